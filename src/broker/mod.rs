@@ -1,0 +1,1 @@
+//! A one-node broker that injects faults and writes Kafka's files.

@@ -1,0 +1,95 @@
+//! Prints a report, and turns it into an exit code.
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::Exit;
+use crate::render;
+use crate::report::{Redaction, Report, Severity};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t = Format::Table, ignore_case = true)]
+    pub format: Format,
+    /// Replace business keys and payloads with salted hashes
+    #[arg(long)]
+    redact: bool,
+    #[command(flatten)]
+    pub threshold: Threshold,
+}
+
+impl Output {
+    /// Each call draws a new salt.
+    pub fn redaction(&self) -> Redaction {
+        Redaction::new(self.redact)
+    }
+
+    pub fn print(&self, mut report: Report) -> Result<Exit> {
+        report.rank();
+        print(self.format, &report)?;
+        Ok(self.threshold.exit(&report))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Threshold {
+    /// Exit with 1 on a finding of this severity or above
+    #[arg(long, value_name = "SEVERITY", default_value = "warning", ignore_case = true, value_parser = severities())]
+    fail_on: Severity,
+}
+
+fn severities() -> impl TypedValueParser<Value = Severity> {
+    const ALL: [Severity; 3] = [Severity::Note, Severity::Warning, Severity::Error];
+    PossibleValuesParser::new(ALL.map(Severity::name))
+        .try_map(|name| ALL.into_iter().find(|severity| severity.name().eq_ignore_ascii_case(&name)).ok_or("unknown"))
+}
+
+impl Threshold {
+    pub fn exit(&self, report: &Report) -> Exit {
+        if report.worst() >= Some(self.fail_on) { Exit::Findings } else { Exit::Clean }
+    }
+}
+
+pub fn print(format: Format, report: &Report) -> Result<()> {
+    match format {
+        Format::Table => styled(|out| render::terminal::write(report, width(), out)),
+        Format::Json => plain(|out| render::json::write(report, out)),
+    }
+}
+
+/// Writes to stdout, where styles stay only on a terminal and without `NO_COLOR`.
+pub fn styled(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Result<()> {
+    let mut text = Vec::new();
+    write(&mut text)?;
+    quiet_if_closed(anstream::stdout().write_all(&text))
+}
+
+/// Writes to stdout as it is.
+pub fn plain(write: impl FnOnce(&mut BufWriter<io::StdoutLock<'_>>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(256 << 10, io::stdout().lock());
+    quiet_if_closed(write(&mut out).and_then(|()| out.flush()))
+}
+
+/// A closed pipe keeps the verdict that was already reached.
+fn quiet_if_closed(result: io::Result<()>) -> Result<()> {
+    result.map_err(anyhow::Error::from).or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+}
+
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|io| io.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// The terminal's width; in a pipe, one that pastes into a ticket.
+pub fn width() -> usize {
+    terminal_size::terminal_size_of(io::stdout()).map_or(80, |(width, _)| usize::from(width.0).clamp(40, 160))
+}

@@ -1,0 +1,1 @@
+//! Lists batches and records.

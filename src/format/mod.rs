@@ -1,0 +1,31 @@
+//! Kafka's on-disk formats, as views of bytes. Nothing here does I/O.
+
+mod batch;
+pub mod checkpoint;
+mod codec;
+mod control;
+mod cursor;
+pub mod index;
+pub mod legacy;
+pub mod message;
+mod record;
+pub mod snapshot;
+mod write;
+
+pub use batch::{Batch, BatchError, HEADER_SIZE, Header, LOG_OVERHEAD, add_sequence};
+pub use codec::{Codec, Decompressor, MAX_INFLATED_BYTES};
+pub use control::{Marker, control_type};
+pub use cursor::{Cursor, Malformed};
+pub use record::{Record, RecordHeaders, Records};
+pub use write::{BatchBuilder, assign_offset, marker_batch, put_uvarint, put_varint};
+
+pub const CONSUMER_OFFSETS: &str = "__consumer_offsets";
+pub const TRANSACTION_STATE: &str = "__transaction_state";
+pub const CLUSTER_METADATA: &str = "__cluster_metadata";
+pub const SCHEMAS: &str = "_schemas";
+
+/// The partition of an internal topic that holds a group or transactional id.
+pub fn coordinator_partition(id: &str, partitions: i32) -> i32 {
+    let hash = id.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    hash.checked_abs().unwrap_or(0) % partitions
+}

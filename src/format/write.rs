@@ -1,0 +1,128 @@
+//! Builds magic 2 batches.
+
+use super::batch::{ATTRIBUTES_AT, CONTROL, MAGIC_AT, TRANSACTIONAL};
+use super::{Codec, HEADER_SIZE, Header, LOG_OVERHEAD, Marker};
+
+/// Collects records into a batch at offset 0; [`assign_offset`] then gives it a place in a log.
+#[derive(Clone, Debug)]
+pub struct BatchBuilder {
+    header: Header,
+    codec: Codec,
+    records: Vec<u8>,
+}
+
+impl Default for BatchBuilder {
+    fn default() -> Self {
+        Self { header: Header::EMPTY, codec: Codec::None, records: Vec::new() }
+    }
+}
+
+impl BatchBuilder {
+    pub fn codec(self, codec: Codec) -> Self {
+        Self { codec, ..self }
+    }
+
+    pub fn producer(self, producer_id: i64, producer_epoch: i16, base_sequence: i32) -> Self {
+        Self { header: Header { producer_id, producer_epoch, base_sequence, ..self.header }, ..self }
+    }
+
+    pub fn transactional(mut self, is_transactional: bool) -> Self {
+        self.header.attributes |= if is_transactional { TRANSACTIONAL } else { 0 };
+        self
+    }
+
+    pub fn push(
+        &mut self,
+        timestamp: i64,
+        key: Option<&[u8]>,
+        value: Option<&[u8]>,
+        headers: &[(&str, Option<&[u8]>)],
+    ) {
+        let header = &mut self.header;
+        if header.count == 0 {
+            header.base_timestamp = timestamp;
+        }
+        header.max_timestamp = header.max_timestamp.max(timestamp);
+        put_record(&mut self.records, timestamp - header.base_timestamp, header.count.into(), key, value, headers);
+        header.count += 1;
+    }
+
+    pub fn build(&self) -> Vec<u8> {
+        let header = &self.header;
+        let mut bytes = Vec::with_capacity(HEADER_SIZE + self.records.len());
+        bytes.resize(ATTRIBUTES_AT, 0);
+        bytes.extend((header.attributes | self.codec as i16).to_be_bytes());
+        bytes.extend((header.count - 1).to_be_bytes());
+        bytes.extend(
+            [header.base_timestamp, header.max_timestamp, header.producer_id].map(i64::to_be_bytes).as_flattened(),
+        );
+        bytes.extend(header.producer_epoch.to_be_bytes());
+        bytes.extend([header.base_sequence, header.count].map(i32::to_be_bytes).as_flattened());
+        self.codec.deflate(&self.records, &mut bytes).expect("writing to memory succeeds");
+        let (length, crc) = ((bytes.len() - LOG_OVERHEAD) as i32, crc32c::crc32c(&bytes[ATTRIBUTES_AT..]));
+        bytes[8..LOG_OVERHEAD].copy_from_slice(&length.to_be_bytes());
+        bytes[MAGIC_AT] = 2;
+        bytes[MAGIC_AT + 1..ATTRIBUTES_AT].copy_from_slice(&crc.to_be_bytes());
+        bytes
+    }
+}
+
+/// The control batch that ends a transaction.
+pub fn marker_batch(producer_id: i64, producer_epoch: i16, marker: Marker, timestamp: i64) -> Vec<u8> {
+    let mut builder = BatchBuilder::default().producer(producer_id, producer_epoch, -1).transactional(true);
+    builder.header.attributes |= CONTROL;
+    let [a, b, c, d] = marker.coordinator_epoch.to_be_bytes();
+    builder.push(timestamp, Some(&[0, 0, 0, marker.committed.into()]), Some(&[0, 0, a, b, c, d]), &[]);
+    builder.build()
+}
+
+/// Sets the two fields that the leader fills in, which the CRC does not cover.
+pub fn assign_offset(batch: &mut [u8], base_offset: i64, leader_epoch: i32) {
+    batch[..8].copy_from_slice(&base_offset.to_be_bytes());
+    batch[LOG_OVERHEAD..MAGIC_AT].copy_from_slice(&leader_epoch.to_be_bytes());
+}
+
+pub(super) fn put_record(
+    out: &mut Vec<u8>,
+    timestamp_delta: i64,
+    offset_delta: i64,
+    key: Option<&[u8]>,
+    value: Option<&[u8]>,
+    headers: &[(&str, Option<&[u8]>)],
+) {
+    let start = out.len();
+    out.push(0);
+    put_varint(out, timestamp_delta);
+    put_varint(out, offset_delta);
+    put_varbytes(out, key);
+    put_varbytes(out, value);
+    put_varint(out, headers.len() as i64);
+    for &(name, value) in headers {
+        put_varbytes(out, Some(name.as_bytes()));
+        put_varbytes(out, value);
+    }
+    // The length comes first, but is known last.
+    let length = out.len() - start;
+    put_varint(out, length as i64);
+    out[start..].rotate_left(length);
+}
+
+fn put_varbytes(out: &mut Vec<u8>, bytes: Option<&[u8]>) {
+    put_varint(out, bytes.map_or(-1, |bytes| bytes.len() as i64));
+    out.extend_from_slice(bytes.unwrap_or_default());
+}
+
+/// A zigzag varint.
+#[inline]
+pub fn put_varint(out: &mut Vec<u8>, value: i64) {
+    put_uvarint(out, (value << 1 ^ value >> 63) as u64);
+}
+
+#[inline]
+pub fn put_uvarint(out: &mut Vec<u8>, mut value: u64) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
+}

@@ -1,0 +1,18 @@
+//! Answers "did Kafka really deliver this exactly once?" from a copied log directory.
+//!
+//! Data flows one way: files ([`logdir`]), batches ([`format`], [`scan`]), state ([`state`], [`analyze`]),
+//! findings ([`report`]), output ([`render`]). `docs/architecture.md` has the map, and a test enforces it.
+
+pub mod analyze;
+pub mod broker;
+pub mod cli;
+pub mod dump;
+pub mod format;
+pub mod lint;
+pub mod logdir;
+pub mod payload;
+pub mod render;
+pub mod report;
+pub mod scan;
+pub mod scenario;
+pub mod state;

@@ -1,0 +1,1 @@
+//! Judges client configs: is idempotence really on?

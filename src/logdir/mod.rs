@@ -1,0 +1,1 @@
+//! Finds and opens what a broker keeps on disk.

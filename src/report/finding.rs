@@ -1,0 +1,155 @@
+//! One thing that is wrong, or worth knowing.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+/// How many pieces of evidence a finding keeps. `count` has the total, and tables are complete.
+pub const EXAMPLES: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        ["note", "warning", "error"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Certainty {
+    Proven,
+    Suspected,
+}
+
+/// A sort of finding, and its page in `eos explain`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Kind {
+    pub id: &'static str,
+    /// The usual one; a finding may differ.
+    pub severity: Severity,
+    /// One line.
+    pub title: &'static str,
+    /// What it means, how eos knows, and what looks like it but is not.
+    pub explanation: &'static str,
+    /// What to do; the default next step of a finding.
+    pub remedy: &'static str,
+}
+
+impl Kind {
+    /// A proven finding with a count of one.
+    pub fn finding(&'static self, message: impl Into<String>) -> Finding {
+        Finding {
+            id: self.id,
+            severity: self.severity,
+            certainty: Certainty::Proven,
+            topic: None,
+            partition: None,
+            count: 1,
+            message: message.into(),
+            cause: None,
+            evidence: Vec::new(),
+            more: None,
+            next_step: self.remedy.into(),
+            commands: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub id: &'static str,
+    pub severity: Severity,
+    pub certainty: Certainty,
+    pub topic: Option<String>,
+    pub partition: Option<i32>,
+    pub count: u64,
+    pub message: String,
+    pub cause: Option<String>,
+    pub evidence: Vec<Evidence>,
+    /// What the evidence leaves out, with the command that lists it.
+    pub more: Option<String>,
+    pub next_step: String,
+    /// Shell commands for the next step, in order. They are never wrapped.
+    pub commands: Vec<String>,
+}
+
+impl Finding {
+    pub fn at(self, topic: &str, partition: impl Into<Option<i32>>) -> Self {
+        Self { topic: Some(topic.into()), partition: partition.into(), ..self }
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub fn suspected_if(self, is_suspected: bool) -> Self {
+        Self { certainty: if is_suspected { Certainty::Suspected } else { self.certainty }, ..self }
+    }
+
+    pub fn count(self, count: u64) -> Self {
+        Self { count, ..self }
+    }
+
+    pub fn cause(self, cause: impl Into<String>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
+    pub fn evidence(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+        self.evidence.extend(evidence);
+        self
+    }
+
+    /// Names the command that lists the rest, if the count exceeds the evidence.
+    pub fn rest(self, command: &str) -> Self {
+        let rest = self.count.saturating_sub(self.evidence.len() as u64);
+        Self { more: (rest > 0).then(|| format!("{} more: {command}", super::words::number(rest))), ..self }
+    }
+
+    pub fn next(self, next_step: impl Into<String>) -> Self {
+        Self { next_step: next_step.into(), ..self }
+    }
+
+    pub fn commands(mut self, commands: impl IntoIterator<Item = String>) -> Self {
+        self.commands.extend(commands);
+        self
+    }
+}
+
+/// A place in a log or a config, and what is there.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Evidence {
+    pub text: String,
+    pub file: Option<String>,
+    pub position: Option<u64>,
+    pub offset: Option<i64>,
+    pub line: Option<usize>,
+}
+
+impl Evidence {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn file(self, file: &Path) -> Self {
+        Self { file: Some(file.display().to_string()), ..self }
+    }
+
+    pub fn position(self, position: u64) -> Self {
+        Self { position: Some(position), ..self }
+    }
+
+    pub fn offset(self, offset: i64) -> Self {
+        Self { offset: Some(offset), ..self }
+    }
+
+    pub fn line(self, line: usize) -> Self {
+        Self { line: Some(line), ..self }
+    }
+}

@@ -1,0 +1,60 @@
+//! What a command concluded, as data. Analyzers and lint rules build it; renderers know nothing else.
+
+mod finding;
+mod redact;
+mod table;
+pub mod words;
+
+pub use finding::{Certainty, EXAMPLES, Evidence, Finding, Kind, Severity};
+pub use redact::Redaction;
+pub use table::{Emit, Table, Value};
+
+/// Something that the input lacks, and that the verdict therefore does not speak for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct NotCovered {
+    pub topic: Option<String>,
+    pub partition: Option<i32>,
+    pub message: String,
+}
+
+impl NotCovered {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { topic: None, partition: None, message: message.into() }
+    }
+
+    pub fn at(self, topic: &str, partition: impl Into<Option<i32>>) -> Self {
+        Self { topic: Some(topic.into()), partition: partition.into(), ..self }
+    }
+}
+
+#[derive(Default)]
+pub struct Report {
+    /// What was checked and found sound, in plain words: the verdict when nothing is wrong.
+    pub all_clear: Vec<String>,
+    pub findings: Vec<Finding>,
+    pub tables: Vec<Table>,
+    /// Closing sentences: what was read, totals and caveats.
+    pub summary: Vec<String>,
+    pub not_covered: Vec<NotCovered>,
+}
+
+impl Report {
+    pub fn merge(&mut self, other: Self) {
+        self.all_clear.extend(other.all_clear);
+        self.findings.extend(other.findings);
+        self.tables.extend(other.tables);
+        self.summary.extend(other.summary);
+        self.not_covered.extend(other.not_covered);
+    }
+
+    /// Puts the gravest and surest findings first, keeping the order of equals.
+    pub fn rank(&mut self) {
+        self.findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.certainty));
+        self.not_covered.sort();
+        self.not_covered.dedup();
+    }
+
+    pub fn worst(&self) -> Option<Severity> {
+        self.findings.iter().map(|finding| finding.severity).max()
+    }
+}

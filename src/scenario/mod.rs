@@ -1,0 +1,1 @@
+//! Seeded reproductions of each failure, with their right answers.
