@@ -130,6 +130,15 @@ pub struct Evidence {
     pub position: Option<u64>,
     pub offset: Option<i64>,
     pub line: Option<usize>,
+    #[serde(skip)]
+    pub excerpt: Option<Box<Excerpt>>,
+}
+
+/// A line of a config, without comments or secrets, and what a diagnostic says under it.
+#[derive(Clone, Debug)]
+pub struct Excerpt {
+    pub source: String,
+    pub label: String,
 }
 
 impl Evidence {

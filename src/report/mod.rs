@@ -5,7 +5,7 @@ mod redact;
 mod table;
 pub mod words;
 
-pub use finding::{Certainty, EXAMPLES, Evidence, Finding, Kind, Severity};
+pub use finding::{Certainty, EXAMPLES, Evidence, Excerpt, Finding, Kind, Severity};
 pub use redact::Redaction;
 pub use table::{Emit, Table, Value};
 
