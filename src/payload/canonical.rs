@@ -1,0 +1,66 @@
+//! The one spelling of each value.
+
+use std::iter::repeat_n;
+
+/// Text as it is, and other bytes as `0x` and hexadecimal digits.
+pub fn bytes<'a>(bytes: &'a [u8], out: &'a mut Vec<u8>) -> &'a [u8] {
+    if is_text(bytes) {
+        return bytes;
+    }
+    out.clear();
+    out.extend(b"0x");
+    hex(bytes, out);
+    out
+}
+
+pub fn is_text(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| (b' '..0x80).contains(byte))
+        || (bytes.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace()) && str::from_utf8(bytes).is_ok())
+}
+
+pub fn hex(bytes: &[u8], out: &mut Vec<u8>) {
+    out.extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| b"0123456789abcdef"[digit as usize]));
+}
+
+/// Appends a JSON number with every digit, no exponent and no needless zero: `1.50e2` is `150`.
+pub fn number(text: &[u8], out: &mut Vec<u8>) {
+    /// Beyond so many zeros the exponent stays.
+    const MAX_ZEROS: i64 = 400;
+    let (mantissa, exponent) = text.split_at(memchr::memchr2(b'e', b'E', text).unwrap_or(text.len()));
+    let exponent = exponent.get(1..).map_or(Some(0), |digits| str::from_utf8(digits).ok()?.parse::<i32>().ok());
+    let Some(exponent) = exponent else { return out.extend(text) };
+    let fraction = memchr::memchr(b'.', mantissa).map_or(0, |point| mantissa.len() - point - 1);
+    let Some(first) = mantissa.iter().position(|byte| (b'1'..=b'9').contains(byte)) else { return out.push(b'0') };
+    out.extend(mantissa.first().filter(|sign| **sign == b'-'));
+    let start = out.len();
+    out.extend(mantissa[first..].iter().filter(|byte| **byte != b'.'));
+    let mut exponent = i64::from(exponent) - fraction as i64;
+    while out.pop_if(|digit| *digit == b'0').is_some() {
+        exponent += 1;
+    }
+    let whole_digits = (out.len() - start) as i64 + exponent;
+    if (0..=MAX_ZEROS).contains(&exponent) {
+        out.extend(repeat_n(b'0', exponent as usize));
+    } else if exponent < 0 && whole_digits > 0 {
+        out.insert(start + whole_digits as usize, b'.');
+    } else if (-MAX_ZEROS..=0).contains(&whole_digits) {
+        out.splice(start..start, b"0.".iter().copied().chain(repeat_n(b'0', -whole_digits as usize)));
+    } else {
+        out.push(b'e');
+        out.extend(itoa::Buffer::new().format(exponent).bytes());
+    }
+}
+
+/// Appends one part of a key that has several. Commas divide them, so a part's own commas are escaped.
+pub fn join(key: &mut Vec<u8>, position: usize, part: &[u8]) {
+    if position > 0 {
+        key.push(b',');
+    }
+    let mut start = 0;
+    for special in memchr::memchr2_iter(b',', b'\\', part) {
+        key.extend(&part[start..special]);
+        key.push(b'\\');
+        start = special;
+    }
+    key.extend(&part[start..]);
+}
