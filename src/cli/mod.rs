@@ -2,6 +2,8 @@
 
 mod commands;
 mod output;
+mod selection;
+mod time;
 
 use std::process::ExitCode;
 

@@ -147,6 +147,30 @@ impl<'a> Batch<'a> {
         })
     }
 
+    /// The length field, and whether the CRC shows `bytes` to be one whole magic 2 batch whatever that field says.
+    pub fn stated_length(bytes: &[u8]) -> Option<(i32, bool)> {
+        let length = Cursor(bytes.get(8..)?).i32().ok()?;
+        Some((length, parse_header(bytes).is_ok_and(|header| header.crc == crc32c::crc32c(&bytes[ATTRIBUTES_AT..]))))
+    }
+
+    /// The first position below `starts` that looks like a header, in a segment with this base offset.
+    pub fn find_plausible(bytes: &[u8], starts: usize, segment_base: i64) -> Option<usize> {
+        let magics = bytes.get(MAGIC_AT..)?;
+        memchr::memchr3_iter(0, 1, 2, &magics[..starts.min(magics.len())]).find(|&start| {
+            let mut cursor = Cursor(&bytes[start..]);
+            let (offset, length) = (cursor.i64().unwrap_or(-1), cursor.i32().unwrap_or(0));
+            let is_sane = |header: Header| (0..=header.last_offset_delta().saturating_add(1)).contains(&header.count);
+            length >= legacy::MIN_LENGTH
+                && (segment_base..=segment_base.saturating_add(u32::MAX.into())).contains(&offset)
+                && match magics[start] {
+                    2 => {
+                        parse_header(&bytes[start..]).is_ok_and(|header| header.attributes >> 7 == 0 && is_sane(header))
+                    }
+                    _ => legacy::is_plausible(&bytes[start..], length),
+                }
+        })
+    }
+
     #[inline]
     pub fn computed_crc(&self) -> u32 {
         match self.header.magic {

@@ -26,6 +26,17 @@ pub(super) fn parse_header(bytes: &[u8]) -> Result<Header, Malformed> {
     })
 }
 
+/// Whether the attributes are known ones, and the lengths of the key and, if it is in sight, the value add up.
+pub(super) fn is_plausible(bytes: &[u8], length: i32) -> bool {
+    let mut cursor = Cursor(&bytes[MAGIC_AT..]);
+    let Ok([magic, 0..16]) = cursor.array() else { return false };
+    let timestamp_size = 8 * usize::from(magic);
+    let Ok(key_length @ -1..) = cursor.take(timestamp_size).and_then(|_| cursor.i32()) else { return false };
+    let room = i64::from(length - MIN_LENGTH) - timestamp_size as i64 - i64::from(key_length.max(0));
+    let value_length = cursor.nullable(key_length.into()).and_then(|_| cursor.i32());
+    room >= 0 && value_length.ok().is_none_or(|value_length| i64::from(value_length.max(0)) == room)
+}
+
 /// A message's key and value.
 pub fn fields<'a>(message: &Batch<'a>) -> Result<[Option<&'a [u8]>; 2], Malformed> {
     let mut cursor = Cursor(message.bytes);

@@ -1,1 +1,21 @@
-//! The one parallel pass over the segments.
+//! The one parallel pass over the segments, and what it learns for every analyzer.
+
+mod analyzer;
+mod catalog;
+mod history;
+mod metadata;
+mod partition;
+mod pass;
+mod scope;
+mod transactions;
+mod walk;
+
+pub use analyzer::{Analyzer, Chunk, Entry, Participant, Running, Scanned};
+pub use catalog::Catalog;
+pub use history::{Gap, Histories, History, Outcome};
+pub use metadata::{Metadata, TopicMetadata};
+pub use partition::{Partition, Source};
+pub use pass::pass;
+pub use scope::Scope;
+pub use transactions::{Aborted, OpenTransaction};
+pub use walk::{Settings, Span, read_records, walk};

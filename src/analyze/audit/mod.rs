@@ -1,0 +1,1 @@
+//! Reconciles a source and a sink by business key.

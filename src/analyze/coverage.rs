@@ -1,0 +1,68 @@
+//! What was read, and what the copy lacks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::format::message::Family;
+use crate::report::{NotCovered, Report, words};
+use crate::scan::{Catalog, Histories};
+
+pub fn report(catalog: &Catalog, histories: &Histories) -> Report {
+    let mut report = Report { not_covered: absent_partitions(catalog), ..Report::default() };
+    report.not_covered.extend(catalog.skipped.iter().cloned());
+    let (mut partitions, mut records) = (0, 0);
+    for (source, history) in histories.selected(catalog) {
+        (partitions, records) = (partitions + 1, records + history.records);
+        let partition = source.partition;
+        let mut lacks =
+            |message| report.not_covered.push(NotCovered::new(message).at(&partition.topic, partition.index));
+        if source.replica.is_partial {
+            lacks(format!("{partition} outside the segments named, and its snapshots"));
+        } else if history.log_start > 0 {
+            let is_tiered = catalog.metadata.config(&partition.topic, "remote.storage.enable") == Some("true");
+            let why = if is_tiered { "deleted, or in tiered storage" } else { "deleted by retention or on request" };
+            lacks(format!("{partition} below offset {} ({why})", history.log_start));
+        }
+        if let Some(end) = history.last_hole_end.filter(|_| partition.is_compacted && !partition.is_internal()) {
+            lacks(format!("what compaction removed from {partition} below offset {end}"));
+        }
+    }
+    let copies = histories
+        .all(catalog)
+        .filter(|(source, _)| !source.is_leading() && source.partition.is_selected && !source.partition.is_metadata());
+    let others = match copies.count() as u64 {
+        0 => String::new(),
+        copies => format!(", and {}", words::count(copies, "further replica")),
+    };
+    report.summary.push(format!(
+        "Read {}, {}{others}.",
+        words::count(partitions, "partition"),
+        words::count(records, "record")
+    ));
+    report
+}
+
+/// Partitions that the metadata, the checkpoints or a gap in the numbering show to exist.
+fn absent_partitions(catalog: &Catalog) -> Vec<NotCovered> {
+    const MOST_PARTITIONS: i32 = 100_000;
+    let log_dirs: BTreeMap<_, _> =
+        catalog.sources().map(|source| (&source.replica.log_dir.path, &source.replica.log_dir)).collect();
+    let mut counts = BTreeMap::<&str, i32>::new();
+    let listed = log_dirs.values().flat_map(|log_dir| log_dir.listed_partitions());
+    let listed = listed.filter(|(topic, _)| !catalog.topic(topic).is_empty());
+    let present = catalog.partitions.iter().map(|partition| (partition.topic.as_str(), partition.index));
+    let known = catalog.metadata.topics.iter().map(|(name, topic)| (name.as_str(), topic.partitions - 1));
+    for (topic, index) in listed.chain(present).chain(known) {
+        let count = counts.entry(topic).or_default();
+        *count = index.saturating_add(1).min(MOST_PARTITIONS).max(*count);
+    }
+    let gaps =
+        counts.into_iter().filter(|(topic, _)| catalog.scope.has_topic(topic) && Family::of_topic(topic).is_none());
+    gaps.filter_map(|(topic, count)| {
+        let absent: BTreeSet<_> = (0..count).filter(|&index| catalog.find(topic, index).is_none()).collect();
+        let names = words::list(absent.iter().map(|index| format!("{topic}-{index}")), 6);
+        let only = absent.first().copied().filter(|_| absent.len() == 1);
+        (!absent.is_empty())
+            .then(|| NotCovered::new(format!("{names} (on other brokers, or not copied)")).at(topic, only))
+    })
+    .collect()
+}

@@ -1,0 +1,1 @@
+//! Was this record written twice, and why?

@@ -1,0 +1,3 @@
+//! Are the files sound?
+
+pub mod damage;

@@ -1,0 +1,165 @@
+//! Names a record in nine bytes, and reads named records again.
+
+use std::io;
+
+use anyhow::Result;
+
+use crate::format::{Decompressor, Header, Record};
+use crate::logdir::{Item, Reader};
+use crate::parallel;
+use crate::scan::{Catalog, Scanned, Settings, Source};
+use crate::spill::{Sorted, Sorter};
+
+/// The largest batch that eos inflates holds fewer records than this many bits count.
+const INDEX_BITS: u32 = 25;
+
+/// A batch's address among all segments laid end to end, and a record's index in it. Places sort in log order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place(pub(super) u128);
+
+impl Place {
+    pub(super) const BITS: u32 = 72;
+
+    #[inline]
+    pub fn new(address: u64, index: usize) -> Self {
+        Self(u128::from(address) << INDEX_BITS | index as u128)
+    }
+
+    pub fn address(self) -> u64 {
+        (self.0 >> INDEX_BITS) as u64
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize & ((1 << INDEX_BITS) - 1)
+    }
+
+    pub(super) fn to_key(self) -> [u8; 16] {
+        self.0.to_be_bytes()
+    }
+
+    /// Reads what [`Fingerprints::select`](super::Fingerprints::select) has collected.
+    pub fn from_key(key: &[u8]) -> Self {
+        Self(u128::from_be_bytes(key.try_into().expect("a place has 16 bytes")))
+    }
+}
+
+/// A record that was read again.
+pub struct Found<'a> {
+    pub source: Source<'a>,
+    pub place: Place,
+    pub header: &'a Header,
+    pub record: Record<'a>,
+}
+
+/// The addresses of the leading copies' segments.
+pub struct Places {
+    /// Each segment's first address, its partition's id and its index there.
+    segments: Vec<(u64, usize, usize)>,
+    /// Where each partition begins in `segments`.
+    partitions: Vec<usize>,
+    /// Addresses from here on, up to 2^47, name no segment and are free for other things.
+    pub end: u64,
+}
+
+impl Places {
+    pub fn new(catalog: &Catalog) -> Self {
+        let mut places = Self { segments: Vec::new(), partitions: Vec::new(), end: 0 };
+        for source in catalog.sources().filter(|source| source.is_leading()) {
+            places.partitions.push(places.segments.len());
+            for (index, segment) in source.replica.segments.iter().enumerate() {
+                places.segments.push((places.end, source.id, index));
+                places.end += segment.size;
+            }
+        }
+        places
+    }
+
+    #[inline]
+    pub fn address(&self, source: Source<'_>, batch: &Scanned<'_>) -> u64 {
+        self.segments[self.partitions[source.id] + batch.segment].0 + batch.entry.position
+    }
+
+    /// The partition's id, and the segment and position in its leading copy.
+    pub fn locate(&self, address: u64) -> (usize, (usize, u64)) {
+        let (start, id, segment) = self.segments[self.segments.partition_point(|segment| segment.0 <= address) - 1];
+        (id, (segment, address - start))
+    }
+
+    /// Reads the records at the `picked` places below `end`, in parallel, and folds the digests in log order.
+    ///
+    /// Returns how many were gone, because a running broker deleted their segment meanwhile.
+    pub fn read<D: Send>(
+        &self,
+        (catalog, settings): (&Catalog, &Settings),
+        picked: &mut Sorter,
+        digest: impl Fn() -> D + Sync,
+        extract: impl Fn(&mut D, Found<'_>) + Sync,
+        mut fold: impl FnMut(D) -> io::Result<()> + Send,
+    ) -> Result<u64> {
+        let (mut sorted, mut held, mut gone) = (picked.sorted()?, None, 0);
+        let tasks = std::iter::from_fn(|| self.next_task(&mut sorted, &mut held, settings.chunk_bytes).transpose());
+        let work = |decompressor: &mut Decompressor, task: io::Result<Vec<Place>>| {
+            let (mut digest, places) = (digest(), task?);
+            let found = self.read_task(catalog, &places, decompressor, |found| extract(&mut digest, found));
+            io::Result::Ok((digest, places.len() - found))
+        };
+        parallel::ordered(tasks, settings.threads, work, |_, done| {
+            let (digest, missed) = done?;
+            gone += missed as u64;
+            fold(digest)
+        })?;
+        Ok(gone)
+    }
+
+    /// The next places that lie in one chunk of one segment.
+    fn next_task(
+        &self,
+        sorted: &mut Sorted<'_>,
+        held: &mut Option<Place>,
+        chunk_bytes: u64,
+    ) -> io::Result<Option<Vec<Place>>> {
+        const MOST: usize = 1 << 14;
+        let mut next = || {
+            io::Result::Ok(
+                sorted.next_pair()?.map(|(key, _)| Place::from_key(key)).filter(|place| place.address() < self.end),
+            )
+        };
+        let Some(first) = held.take().map_or_else(&mut next, |place| Ok(Some(place)))? else { return Ok(None) };
+        let following = self.segments.get(self.segments.partition_point(|segment| segment.0 <= first.address()));
+        let end = following.map_or(self.end, |segment| segment.0).min(first.address() + chunk_bytes);
+        let mut places = vec![first];
+        while let Some(place) = next()? {
+            if place.address() >= end || places.len() >= MOST && place.address() != places[places.len() - 1].address() {
+                *held = Some(place);
+                break;
+            }
+            places.push(place);
+        }
+        Ok(Some(places))
+    }
+
+    fn read_task(
+        &self,
+        catalog: &Catalog,
+        places: &[Place],
+        decompressor: &mut Decompressor,
+        mut visit: impl FnMut(Found<'_>),
+    ) -> usize {
+        let (id, (segment, start)) = self.locate(places[0].address());
+        let (source, position) = (catalog.leading(id), |place: &Place| start + place.address() - places[0].address());
+        let mut reader = Reader::new(&source.replica.segments[segment], start..position(&places[places.len() - 1]) + 1);
+        let mut found = 0;
+        for in_batch in places.chunk_by(|a, b| a.address() == b.address()) {
+            reader.seek(position(&in_batch[0]));
+            let Some(Item::Batch(_, batch)) = reader.read() else { continue };
+            let Ok(mut records) = batch.records(decompressor) else { continue };
+            let (header, mut index) = (batch.header.with_records(&records), 0);
+            for &place in in_batch {
+                let Some(record) = records.nth(place.index() - index) else { break };
+                (index, found) = (place.index() + 1, found + 1);
+                visit(Found { source, place, header: &header, record });
+            }
+        }
+        found
+    }
+}

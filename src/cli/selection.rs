@@ -1,0 +1,98 @@
+//! The arguments that every reader of logs shares: where, what, and with how much of the machine.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use globset::{Glob, GlobMatcher};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::time;
+use crate::analyze::Inspection;
+use crate::report::Redaction;
+use crate::scan::{Catalog, Scope, Settings};
+
+#[derive(Default, clap::Args)]
+pub struct Selection {
+    /// Segment files, partition directories, log directories, or folders that hold several brokers' copies
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// Only this topic: a name or a glob; repeatable
+    #[arg(long = "topic", value_name = "TOPIC", value_parser = topic, help_heading = "Scope")]
+    pub topics: Vec<GlobMatcher>,
+    /// Only this partition; repeatable
+    #[arg(long = "partition", value_name = "N", value_delimiter = ',', help_heading = "Scope")]
+    pub partitions: Vec<i32>,
+    /// Only from this time on: 2027-01-02, "2027-01-02 04:05", 2027-01-02T13:05+09:00 or Unix time; UTC unless it says otherwise
+    #[arg(long, value_name = "TIME", value_parser = time::start, help_heading = "Scope")]
+    pub since: Option<i64>,
+    /// Only up to this time; a date alone includes its whole day
+    #[arg(long, value_name = "TIME", value_parser = time::end, help_heading = "Scope")]
+    pub until: Option<i64>,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Resources")]
+    pub threads: Option<u16>,
+    /// Where to spill what does not fit in memory [default: the system's temporary directory]
+    #[arg(long, value_name = "DIR", help_heading = "Resources")]
+    pub temp_dir: Option<PathBuf>,
+}
+
+fn topic(pattern: &str) -> Result<GlobMatcher, globset::Error> {
+    Ok(Glob::new(pattern.trim())?.compile_matcher())
+}
+
+impl Selection {
+    pub fn open(&self) -> Result<(Catalog, Settings)> {
+        ensure!(
+            self.since.zip(self.until).is_none_or(|(since, until)| since <= until),
+            "--since is later than --until"
+        );
+        let settings = self.settings()?;
+        let scope = Scope {
+            topics: self.topics.clone(),
+            partitions: self.partitions.clone(),
+            since: self.since,
+            until: self.until,
+        };
+        Ok((Catalog::open(&self.paths, scope, settings.threads)?, settings))
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        settings.threads = self.threads.map_or(settings.threads, Into::into);
+        if let Some(directory) = &self.temp_dir {
+            let real =
+                directory.canonicalize().with_context(|| format!("cannot use --temp-dir {}", directory.display()))?;
+            let is_inspected =
+                self.paths.iter().filter_map(|path| path.canonicalize().ok()).any(|path| real.starts_with(path));
+            ensure!(!is_inspected, "--temp-dir {} is inside PATH, where eos never writes", directory.display());
+            settings.spill.directory = directory.clone();
+        }
+        if std::io::stderr().is_terminal() {
+            settings.progress = Box::new(progress_bar()?);
+        }
+        Ok(settings)
+    }
+
+    pub fn inspection(&self, redaction: Redaction) -> Result<Inspection> {
+        let (catalog, settings) = self.open()?;
+        Ok(Inspection { catalog, settings, redaction, paths: self.paths.clone() })
+    }
+}
+
+/// Draws nothing on a short run.
+fn progress_bar() -> Result<impl Fn(u64, u64)> {
+    let style =
+        ProgressStyle::with_template("reading {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left")?;
+    let bar = ProgressBar::no_length().with_style(style);
+    Ok(move |done, total| {
+        if bar.elapsed() > Duration::from_millis(700) && done < total {
+            bar.set_length(total);
+            bar.set_position(done);
+        } else if bar.position() > 0 {
+            bar.finish_and_clear();
+            bar.reset();
+        }
+    })
+}

@@ -1,0 +1,113 @@
+//! Parallel work whose results are used in order, in bounded memory.
+
+use std::collections::BTreeMap;
+use std::sync::{Condvar, Mutex, PoisonError};
+
+/// Runs `work` on every task, and `fold` on the results in the order of the tasks. An error from `fold` stops both.
+///
+/// Each thread has its own `L`, for buffers. Whichever thread completes the next result folds it, so no core idles.
+pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
+    tasks: impl Iterator<Item = T> + Send,
+    threads: usize,
+    work: impl Fn(&mut L, T) -> D + Sync,
+    fold: impl FnMut(&mut L, D) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    let helpers = threads.min(tasks.size_hint().1.unwrap_or(usize::MAX)).saturating_sub(1);
+    let queue = Queue { tasks, started: 0, folded: 0, done: BTreeMap::new(), fold: Some(fold), outcome: None };
+    let (queue, progress) = (Mutex::new(queue), Condvar::new());
+    let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
+    let worker = || {
+        let _unblock = OnDrop(|| {
+            if std::thread::panicking() {
+                lock().outcome.get_or_insert(Ok(()));
+            }
+            progress.notify_all();
+        });
+        let mut local = L::default();
+        let mut queue = lock();
+        loop {
+            let is_far_ahead =
+                |queue: &mut Queue<_, _, _, _>| queue.outcome.is_none() && queue.started > queue.folded + 3 * threads;
+            queue = progress.wait_while(queue, is_far_ahead).unwrap_or_else(PoisonError::into_inner);
+            let Some(task) = queue.outcome.is_none().then(|| queue.tasks.next()).flatten() else { return };
+            let index = queue.started;
+            queue.started += 1;
+            drop(queue);
+            let result = work(&mut local, task);
+            queue = lock();
+            queue.done.insert(index, result);
+            while let Some((mut fold, result)) = queue.next_to_fold() {
+                drop(queue);
+                let folded = fold(&mut local, result);
+                queue = lock();
+                queue.folded += 1;
+                match folded {
+                    Ok(()) => queue.fold = Some(fold),
+                    Err(error) => queue.outcome = Some(Err(error)),
+                }
+                progress.notify_all();
+            }
+        }
+    };
+    std::thread::scope(|scope| {
+        // Under a tight limit on threads or memory, the work is only slower.
+        (0..helpers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, worker)));
+        worker();
+    });
+    lock().outcome.take().unwrap_or(Ok(()))
+}
+
+/// The results of `work`, in the order of `items`.
+pub fn map<T: Send, D: Send>(items: Vec<T>, threads: usize, work: impl Fn(T) -> D + Sync) -> Vec<D> {
+    const GROUP: usize = 64;
+    let (groups, mut results) = (items.len().div_ceil(GROUP), Vec::with_capacity(items.len()));
+    let mut items = items.into_iter();
+    let tasks = (0..groups).map(|_| items.by_ref().take(GROUP).collect::<Vec<_>>());
+    let work = |(): &mut (), group: Vec<T>| group.into_iter().map(&work).collect::<Vec<_>>();
+    let Ok(()) = ordered(tasks, threads, work, |(), group| {
+        results.extend(group);
+        Ok::<_, std::convert::Infallible>(())
+    });
+    results
+}
+
+struct Queue<I, D, F, E> {
+    tasks: I,
+    started: usize,
+    folded: usize,
+    done: BTreeMap<usize, D>,
+    /// Taken by the thread that is folding.
+    fold: Option<F>,
+    /// Set to stop early.
+    outcome: Option<Result<(), E>>,
+}
+
+impl<I, D, F, E> Queue<I, D, F, E> {
+    fn next_to_fold(&mut self) -> Option<(F, D)> {
+        self.fold.as_ref()?;
+        let result = self.done.remove(&self.folded)?;
+        Some((self.fold.take()?, result))
+    }
+}
+
+struct OnDrop<F: Fn()>(F);
+
+impl<F: Fn()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn folds_in_order_and_stops_at_an_error() {
+        let mut seen = Vec::new();
+        let work = |(): &mut (), task: u64| (0..task % 7).fold(task, |task, _| (std::thread::yield_now(), task).1);
+        let result = super::ordered(0..5000, 4, work, |(), task| {
+            seen.push(task);
+            if task == 999 { Err(task) } else { Ok(()) }
+        });
+        assert_eq!((result, seen), (Err(999), (0..1000).collect()));
+    }
+}

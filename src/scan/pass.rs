@@ -1,0 +1,98 @@
+//! Reads each wanted replica once, for all analyzers.
+
+use anyhow::Result;
+
+use super::analyzer::Extraction;
+use super::history::Replay;
+use super::{Catalog, Chunk, Entry, Histories, Participant, Scanned, Settings, Source, Span, walk};
+use crate::format::{Decompressor, Marker};
+use crate::logdir::{Damage, Flaw, Item, Reader};
+
+/// Reads the replicas that `also` accepts or an analyzer wants, and returns the history of each.
+pub fn pass(
+    catalog: &Catalog,
+    settings: &Settings,
+    analyzers: &[&dyn Participant],
+    also: impl Fn(Source<'_>) -> bool,
+) -> Result<Histories> {
+    let audiences = catalog
+        .sources()
+        .map(|source| (source, analyzers.iter().copied().filter(|analyzer| analyzer.wants(source)).collect()));
+    let plan: Vec<(Source<'_>, Vec<_>)> =
+        audiences.filter(|(source, audience): &(_, Vec<_>)| !audience.is_empty() || also(*source)).collect();
+    let segments = |(step, (source, _)): (usize, &(Source<'_>, _))| {
+        (0..source.replica.segments.len()).map(move |segment| (step, segment))
+    };
+    let origins: Vec<_> = plan.iter().enumerate().flat_map(segments).collect();
+    let spans: Vec<_> =
+        origins.iter().map(|&(step, segment)| Span::whole(&plan[step].0.replica.segments[segment])).collect();
+
+    let mut progress = Progress { plan: &plan, step: 0, replay: None, histories: Histories::new(catalog) };
+    walk(
+        &spans,
+        settings,
+        |decompressor, span, reader| {
+            let (step, segment) = origins[span];
+            let (source, audience) = &plan[step];
+            let mut extractions: Vec<_> = audience.iter().map(|analyzer| analyzer.begin(*source)).collect();
+            (read_chunk(reader, segment, decompressor, &mut extractions), extractions)
+        },
+        |span, (chunk, extractions)| {
+            let step = origins[span].0;
+            progress.advance_to(step);
+            let source = plan[step].0;
+            progress.replay.get_or_insert_with(|| Replay::new(source)).fold(&chunk);
+            extractions.into_iter().try_for_each(|extraction| extraction.fold(source, &chunk))
+        },
+    )?;
+    progress.advance_to(plan.len());
+    Ok(progress.histories)
+}
+
+struct Progress<'a> {
+    plan: &'a [(Source<'a>, Vec<&'a dyn Participant>)],
+    step: usize,
+    replay: Option<Replay<'a>>,
+    histories: Histories,
+}
+
+impl Progress<'_> {
+    /// Closes the replicas before `step`.
+    fn advance_to(&mut self, step: usize) {
+        for (source, audience) in &self.plan[self.step..step] {
+            let history = self.replay.take().unwrap_or_else(|| Replay::new(*source)).finish();
+            audience.iter().for_each(|analyzer| analyzer.close(*source, &history));
+            self.histories.insert(*source, history);
+        }
+        self.step = step;
+    }
+}
+
+fn read_chunk(
+    reader: &mut Reader<'_>,
+    segment: usize,
+    decompressor: &mut Decompressor,
+    extractions: &mut [Box<dyn Extraction + '_>],
+) -> Chunk {
+    let mut extractions: Vec<_> = extractions.iter_mut().filter(|extraction| extraction.reads_records()).collect();
+    let mut chunk = Chunk { segment, ..Chunk::default() };
+    while let Some(item) = reader.read() {
+        match item {
+            Item::Damage(damage, _) => chunk.damage.push(damage),
+            Item::Batch(position, batch) => match batch.records(decompressor) {
+                Err(reason) => chunk
+                    .damage
+                    .push(Damage { bytes: position..position + batch.bytes.len() as u64, flaw: Flaw::Records(reason) }),
+                Ok(records) => {
+                    let first_control = if batch.header.is_control() { records.clone().next() } else { None };
+                    let marker = first_control.and_then(|record| Marker::parse(&record));
+                    let entry = Entry { position, header: batch.header.with_records(&records), marker };
+                    let scanned = Scanned { segment, entry: &entry, records };
+                    extractions.iter_mut().for_each(|extraction| extraction.extract(&scanned));
+                    chunk.entries.push(entry);
+                }
+            },
+        }
+    }
+    chunk
+}
