@@ -2,6 +2,7 @@
 
 mod commands;
 mod output;
+mod schemas;
 mod selection;
 mod time;
 

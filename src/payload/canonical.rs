@@ -9,17 +9,21 @@ pub fn bytes<'a>(bytes: &'a [u8], out: &'a mut Vec<u8>) -> &'a [u8] {
     }
     out.clear();
     out.extend(b"0x");
-    hex(bytes, out);
+    out.extend(hex(bytes));
     out
 }
 
-pub fn is_text(bytes: &[u8]) -> bool {
+pub fn string(raw: &[u8]) -> String {
+    String::from_utf8_lossy(bytes(raw, &mut Vec::new())).into_owned()
+}
+
+fn is_text(bytes: &[u8]) -> bool {
     bytes.iter().all(|byte| (b' '..0x80).contains(byte))
         || (bytes.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace()) && str::from_utf8(bytes).is_ok())
 }
 
-pub fn hex(bytes: &[u8], out: &mut Vec<u8>) {
-    out.extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| b"0123456789abcdef"[digit as usize]));
+pub fn hex(bytes: &[u8]) -> impl Iterator<Item = u8> {
+    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| b"0123456789abcdef"[digit as usize])
 }
 
 /// Appends a JSON number with every digit, no exponent and no needless zero: `1.50e2` is `150`.

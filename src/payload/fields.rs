@@ -34,11 +34,12 @@ fn leaves(schemas: &Schemas, record: &Record) -> Leaves {
     for (source, bytes) in [(Source::Value, record.value), (Source::Key, record.key)] {
         let Some(bytes) = bytes else { continue };
         let document = || json::tree(bytes).filter(|tree| tree.is_object() || tree.is_array());
-        let tree = schemas.decode(bytes).or_else(document).unwrap_or_else(|| text(bytes).into());
+        let decoded = if source == Source::Key { schemas.decode_key(bytes) } else { schemas.decode(bytes) };
+        let tree = decoded.or_else(document).unwrap_or_else(|| canonical::string(bytes).into());
         collect(tree, &mut Part { source, path: Vec::new() }, &mut leaves);
     }
     for (name, value) in record.headers.iter() {
-        leaves.push((format!("header:{}", String::from_utf8_lossy(name)), value.map(text)));
+        leaves.push((format!("header:{}", String::from_utf8_lossy(name)), value.map(canonical::string)));
     }
     leaves
 }
@@ -49,7 +50,7 @@ fn collect(value: Value, part: &mut Part, leaves: &mut Leaves) {
         Value::Array(items) => items.into_iter().enumerate().map(|(at, value)| (Step::Index(at), value)).collect(),
         Value::String(text) => return leaves.push((part.to_string(), Some(text))),
         scalar => {
-            let text = json::text(scalar.to_string().as_bytes(), &mut Vec::new()).ok().map(text);
+            let text = json::text(scalar.to_string().as_bytes(), &mut Vec::new()).ok().map(canonical::string);
             return leaves.push((part.to_string(), text));
         }
     };
@@ -58,8 +59,4 @@ fn collect(value: Value, part: &mut Part, leaves: &mut Leaves) {
         collect(child, part, leaves);
         part.path.pop();
     }
-}
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(canonical::bytes(bytes, &mut Vec::new())).into_owned()
 }

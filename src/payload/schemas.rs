@@ -1,40 +1,218 @@
-//! The schemas that binary payloads need.
+//! The schemas that binary payloads need, and which of them a payload was written with.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
+use std::sync::OnceLock;
 
+use anyhow::{Context, Result};
+use hashbrown::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::json;
-use crate::format::Record;
+use super::{Unreadable, avro, json, protobuf};
+use crate::format::{Cursor, Record};
+
+/// Registries count up from 1, or from 100,001.
+const LIKELY_MAX_ID: u32 = 1 << 20;
 
 #[derive(Default)]
 pub struct Schemas {
-    by_id: HashMap<u32, String>,
+    by_id: HashMap<u32, Entry>,
+    ids: HashMap<(String, i64), u32>,
+    /// For payloads that the registry does not explain.
+    pub(super) given: Vec<Given>,
+}
+
+struct Entry {
+    registration: Registration,
+    is_exported: bool,
+    /// On first use, since a registry may hold thousands of schemas for other topics.
+    compiled: OnceLock<Option<Compiled>>,
+}
+
+/// A schema as a registry stores and serves it.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Registration {
+    pub id: Option<u32>,
+    pub subject: Option<String>,
+    pub version: Option<i64>,
+    pub schema_type: Option<String>,
+    pub references: Option<Vec<Reference>>,
+    pub schema: String,
 }
 
 #[derive(Deserialize)]
-struct Registration {
-    id: u32,
-    schema: String,
+pub(super) struct Reference {
+    subject: String,
+    version: i64,
+}
+
+enum Compiled {
+    Json,
+    Avro(avro::Schema),
+    Protobuf(protobuf::Schema),
+}
+
+pub(super) enum Given {
+    Avro(avro::Schema),
+    Protobuf(protobuf::Schema, Option<protobuf::MessageId>),
+}
+
+/// A payload without its framing, and how to read it.
+pub(super) enum Body<'a> {
+    Json(&'a [u8]),
+    Avro(&'a avro::Schema, &'a [u8]),
+    Protobuf(protobuf::Message<'a>, &'a [u8]),
 }
 
 impl Schemas {
-    /// Takes note of a record of `_schemas`. They must come in log order.
+    /// Takes note of a record of `_schemas`. A deleted schema stays, since old records still use it.
     pub fn learn(&mut self, record: &Record) {
-        if let Ok(Registration { id, schema }) = serde_json::from_slice(record.value.unwrap_or_default()) {
-            self.by_id.insert(id, schema);
+        if let Ok(registration) = serde_json::from_slice(record.value.unwrap_or_default()) {
+            self.register(registration, false);
         }
     }
 
-    /// A framed or binary payload as JSON.
+    pub(super) fn register(&mut self, registration: Registration, is_exported: bool) {
+        let Some(id) = registration.id else { return };
+        // Each of a registry's contexts counts ids for itself, and a payload does not name its context.
+        let rank = |entry: &Entry| {
+            (entry.is_exported, !entry.registration.subject.as_ref().is_some_and(|subject| subject.starts_with(":.")))
+        };
+        self.ids.extend(registration.subject.clone().zip(registration.version).map(|version| (version, id)));
+        let entry = Entry { registration, is_exported, compiled: OnceLock::new() };
+        if self.by_id.get(&id).is_none_or(|known| rank(known) <= rank(&entry)) {
+            self.by_id.insert(id, entry);
+        }
+    }
+
+    /// A record's value as JSON, if it is framed or binary.
     pub fn decode(&self, bytes: &[u8]) -> Option<Value> {
-        json::tree(unframe(bytes)?.1)
+        self.read(bytes, |body| match body {
+            Body::Json(json) if json.len() == bytes.len() && json::is_valid(json) => Err(Unreadable::Missing),
+            body => body.decode(),
+        })
+        .ok()
+    }
+
+    /// The same for a record's key, which a schema given for values does not describe.
+    pub fn decode_key(&self, bytes: &[u8]) -> Option<Value> {
+        self.read_registered(bytes, Body::decode)
+    }
+
+    /// Offers `read` each way in which the payload may be written, until it is well formed in one.
+    #[inline]
+    pub(super) fn read<'a, T>(
+        &'a self,
+        bytes: &'a [u8],
+        mut read: impl FnMut(Body<'a>) -> Result<T, Unreadable>,
+    ) -> Result<T, Unreadable> {
+        let framed = unframe(bytes);
+        let is_document = |bytes: &[u8]| matches!(bytes.trim_ascii_start(), [b'{' | b'[', ..]);
+        let (first, failure) = match framed.map(|(id, body)| (self.registered(id, body), body)) {
+            Some((Ok(body), _)) => (Some(body), Unreadable::Malformed),
+            Some((Err(failure), body)) => (is_document(body).then_some(Body::Json(body)), failure),
+            None => (is_document(bytes).then_some(Body::Json(bytes)), Unreadable::Malformed),
+        };
+        match first.map(&mut read) {
+            None | Some(Err(Unreadable::Malformed)) => {}
+            Some(result) => return result,
+        }
+        for given in &self.given {
+            let mut bodies = [framed.and_then(|(_, body)| given.framed(body)), given.bare(bytes)];
+            // Bare Avro may start with a zero too, and now and then is well formed both ways.
+            if framed.is_some_and(|(id, _)| id > LIKELY_MAX_ID) {
+                bodies.reverse();
+            }
+            for body in bodies.into_iter().flatten() {
+                match read(body) {
+                    Err(Unreadable::Malformed) => {}
+                    result => return result,
+                }
+            }
+        }
+        Err(failure)
+    }
+
+    /// Reads a payload only if it names a known schema.
+    #[inline]
+    pub(super) fn read_registered<'a, T>(
+        &'a self,
+        bytes: &'a [u8],
+        read: impl FnOnce(Body<'a>) -> Result<T, Unreadable>,
+    ) -> Option<T> {
+        let (id, body) = unframe(bytes)?;
+        self.registered(id, body).and_then(read).ok()
+    }
+
+    #[inline]
+    fn registered<'a>(&'a self, id: u32, body: &'a [u8]) -> Result<Body<'a>, Unreadable> {
+        let entry = self.by_id.get(&id).ok_or(Unreadable::MissingSchema(id))?;
+        match entry.compiled.get_or_init(|| self.compile(&entry.registration).ok()) {
+            None => Err(Unreadable::InvalidSchema(id)),
+            Some(Compiled::Json) => Ok(Body::Json(body)),
+            Some(Compiled::Avro(schema)) => Ok(Body::Avro(schema, body)),
+            Some(Compiled::Protobuf(schema)) => {
+                let mut body = Cursor(body);
+                Ok(Body::Protobuf(schema.indexed(&mut body)?.ok_or(Unreadable::Malformed)?, body.0))
+            }
+        }
+    }
+
+    fn compile(&self, registration: &Registration) -> Result<Compiled> {
+        let sources = self.with_references(registration);
+        match registration.schema_type.as_deref() {
+            None | Some("AVRO") => avro::Schema::parse(&sources).map(Compiled::Avro),
+            Some("PROTOBUF") => {
+                let files = sources.iter().map(|source| protobuf::parse("schema.proto", source));
+                Ok(Compiled::Protobuf(protobuf::Schema::link(files.collect::<Result<_>>()?)))
+            }
+            other => (other == Some("JSON")).then_some(Compiled::Json).context("an unknown type of schema"),
+        }
+    }
+
+    /// The text of a schema, then of each known one that it refers to, directly or not.
+    fn with_references<'a>(&'a self, registration: &'a Registration) -> Vec<&'a str> {
+        let (mut pending, mut seen, mut sources) = (vec![registration], HashSet::new(), Vec::new());
+        while let Some(registration) = pending.pop() {
+            sources.push(&*registration.schema);
+            let references = registration.references.iter().flatten();
+            let ids = references.filter_map(|reference| self.ids.get(&(reference.subject.clone(), reference.version)));
+            pending.extend(ids.filter(|id| seen.insert(**id)).map(|id| &self.by_id[id].registration));
+        }
+        sources
     }
 }
 
-/// The schema id and the body of a payload in Confluent's framing.
-pub(super) fn unframe(bytes: &[u8]) -> Option<(u32, &[u8])> {
+impl Given {
+    fn framed<'a>(&'a self, body: &'a [u8]) -> Option<Body<'a>> {
+        let Self::Protobuf(schema, _) = self else { return self.bare(body) };
+        let mut body = Cursor(body);
+        let indexed = schema.indexed(&mut body).ok()?;
+        self.bare(body.0).or(indexed.map(|message| Body::Protobuf(message, body.0)))
+    }
+
+    fn bare<'a>(&'a self, bytes: &'a [u8]) -> Option<Body<'a>> {
+        match self {
+            Self::Avro(schema) => Some(Body::Avro(schema, bytes)),
+            Self::Protobuf(schema, message) => Some(Body::Protobuf(schema.message((*message)?), bytes)),
+        }
+    }
+}
+
+impl Body<'_> {
+    fn decode(self) -> Result<Value, Unreadable> {
+        match self {
+            Self::Json(json) => json::tree(json).ok_or(Unreadable::Malformed),
+            Self::Avro(schema, bytes) => schema.find(bytes, &[]).map(Value::from),
+            Self::Protobuf(message, bytes) => message.find(bytes, &[], true).map(Value::from),
+        }
+    }
+}
+
+/// The schema id and the body of a payload in Confluent's framing. Ids start at 1.
+#[inline]
+fn unframe(bytes: &[u8]) -> Option<(u32, &[u8])> {
     let (id, body) = bytes.strip_prefix(&[0])?.split_first_chunk()?;
-    Some((u32::from_be_bytes(*id), body))
+    Some((u32::from_be_bytes(*id), body)).filter(|(id, _)| *id > 0)
 }

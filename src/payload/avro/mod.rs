@@ -1,0 +1,6 @@
+//! Avro's binary encoding, read by the writer's schema.
+
+mod read;
+mod schema;
+
+pub use schema::Schema;

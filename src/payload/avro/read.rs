@@ -1,0 +1,193 @@
+//! Walks one Avro datum from end to end, and decodes only what a path selects.
+
+use serde_json::{Map, Value};
+
+use super::schema::{Field, Meaning, Schema, Type};
+use crate::format::Cursor;
+use crate::payload::leaf::Leaf;
+use crate::payload::selector::Step;
+use crate::payload::{MAX_DEPTH, Unreadable, canonical, json};
+
+type Result<T> = std::result::Result<T, Unreadable>;
+
+impl Schema {
+    /// Bytes that are left over show that this is not the writer's schema.
+    #[inline]
+    pub fn find<'a>(&'a self, bytes: &'a [u8], path: &[Step]) -> Result<Leaf<'a>> {
+        let fuel = 4096 + 8 * bytes.len();
+        let mut reader = Reader { schema: self, cursor: Cursor(bytes), fuel, depth: 0 };
+        let mut found = Err(Unreadable::Missing);
+        reader.follow(&self.root, path, &mut found)?;
+        if reader.cursor.is_empty() { found } else { Err(Unreadable::Malformed) }
+    }
+}
+
+struct Reader<'a> {
+    schema: &'a Schema,
+    cursor: Cursor<'a>,
+    /// How many more values may come. Nulls and empty records take no bytes, so length alone bounds nothing.
+    fuel: usize,
+    depth: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn follow(&mut self, kind: &'a Type, path: &[Step], found: &mut Result<Leaf<'a>>) -> Result<()> {
+        let kind = self.resolve(kind)?;
+        let mut visit = |reader: &mut Self, kind, is_on_path| {
+            if is_on_path { reader.follow(kind, &path[1..], found) } else { reader.skip(kind) }
+        };
+        match (kind, path.first()) {
+            (Type::Record(fields), Some(Step::Field(wanted))) => {
+                let named = fields.iter().find(|field| field.name == *wanted);
+                let wanted = named.or_else(|| fields.iter().find(|field| field.aliases.contains(wanted)));
+                self.fields(fields, |reader, field| {
+                    visit(reader, &field.kind, wanted.is_some_and(|wanted| std::ptr::eq(wanted, field)))
+                })
+            }
+            (Type::Map(values), Some(Step::Field(wanted))) => self.items(|reader| {
+                let is_wanted = reader.bytes()? == wanted.as_bytes();
+                visit(reader, values, is_wanted)
+            }),
+            (Type::Array(items), Some(Step::Index(wanted))) => {
+                let mut indexes = 0..;
+                self.items(|reader| visit(reader, items, indexes.next() == Some(*wanted)))
+            }
+            (Type::Null, _) | (_, None) => self.leaf(kind).map(|leaf| *found = Ok(leaf)),
+            _ => self.skip(kind),
+        }
+    }
+
+    #[inline(always)]
+    fn skip(&mut self, kind: &'a Type) -> Result<()> {
+        match self.resolve(kind)? {
+            Type::String | Type::Bytes(_) => self.bytes().map(drop),
+            Type::Long => Ok(self.cursor.uvarint().map(drop)?),
+            Type::Enum(symbols) => self.choose(symbols).map(drop),
+            Type::Null => Ok(()),
+            Type::Boolean => self.boolean().map(drop),
+            Type::Float => Ok(self.cursor.take(4).map(drop)?),
+            Type::Double => Ok(self.cursor.take(8).map(drop)?),
+            Type::Fixed(size, _) => Ok(self.cursor.take(*size).map(drop)?),
+            container => self.skip_container(container),
+        }
+    }
+
+    fn skip_container(&mut self, kind: &'a Type) -> Result<()> {
+        match kind {
+            Type::Record(fields) => self.fields(fields, |reader, field| reader.skip(&field.kind)),
+            Type::Array(items) => self.items(|reader| reader.skip(items)),
+            Type::Map(values) => self.items(|reader| reader.bytes().and_then(|_| reader.skip(values))),
+            _ => Err(Unreadable::Malformed),
+        }
+    }
+
+    fn leaf(&mut self, kind: &'a Type) -> Result<Leaf<'a>> {
+        Ok(match self.resolve(kind)? {
+            Type::String => Leaf::Text(self.bytes()?),
+            Type::Long => Leaf::Signed(self.cursor.varint()?),
+            Type::Enum(symbols) => Leaf::Text(self.choose(symbols)?.as_bytes()),
+            Type::Bytes(meaning) => interpret(self.bytes()?, *meaning),
+            Type::Fixed(size, meaning) => interpret(self.cursor.take(*size)?, *meaning),
+            Type::Null => Leaf::Other(Value::Null),
+            Type::Boolean => Leaf::Other(self.boolean()?.into()),
+            Type::Float => Leaf::float(f32::from_le_bytes(self.cursor.array()?)),
+            Type::Double => Leaf::float(f64::from_le_bytes(self.cursor.array()?)),
+            container => Leaf::Other(self.container(container)?),
+        })
+    }
+
+    fn container(&mut self, kind: &'a Type) -> Result<Value> {
+        let (mut list, mut members) = (Vec::new(), Map::new());
+        let mut member = |reader: &mut Self, name: String, kind| {
+            reader.leaf(kind).map(|leaf| drop(members.insert(name, leaf.into())))
+        };
+        match kind {
+            Type::Record(fields) => {
+                self.fields(fields, |reader, field| member(reader, field.name.clone(), &field.kind))
+            }
+            Type::Map(values) => self.items(|reader| {
+                let name = String::from_utf8_lossy(reader.bytes()?);
+                member(reader, name.into(), values)
+            }),
+            Type::Array(items) => {
+                self.items(|reader| reader.leaf(items).map(|leaf| list.push(Value::from(leaf))))?;
+                return Ok(list.into());
+            }
+            _ => Err(Unreadable::Malformed),
+        }?;
+        Ok(members.into())
+    }
+
+    /// Takes a union's branch, and looks up a name. A union directly in a union, which Avro forbids, stays one.
+    #[inline(always)]
+    fn resolve(&mut self, mut kind: &'a Type) -> Result<&'a Type> {
+        if let Type::Union(branches) = kind {
+            kind = self.choose(branches)?;
+        }
+        Ok(if let Type::Named(id) = kind { &self.schema.named[*id] } else { kind })
+    }
+
+    #[inline(always)]
+    fn fields(&mut self, fields: &'a [Field], mut each: impl FnMut(&mut Self, &'a Field) -> Result<()>) -> Result<()> {
+        self.descend(fields.len())?;
+        for field in fields {
+            each(self, field)?;
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    /// The blocks of an array or a map.
+    #[inline(always)]
+    fn items(&mut self, mut each: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        loop {
+            let count = match self.cursor.varint()? {
+                0 => return Ok(()),
+                count @ 1.. => count.unsigned_abs(),
+                negated => self.cursor.varint().map(|_size_in_bytes| negated.unsigned_abs())?,
+            };
+            self.descend(count.try_into().unwrap_or(usize::MAX))?;
+            for _ in 0..count {
+                each(self)?;
+            }
+            self.depth -= 1;
+        }
+    }
+
+    #[inline(always)]
+    fn descend(&mut self, values: usize) -> Result<()> {
+        self.depth += 1;
+        self.fuel = self.fuel.checked_sub(values).filter(|_| self.depth <= MAX_DEPTH).ok_or(Unreadable::Malformed)?;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn choose<T>(&mut self, choices: &'a [T]) -> Result<&'a T> {
+        usize::try_from(self.cursor.varint()?).ok().and_then(|index| choices.get(index)).ok_or(Unreadable::Malformed)
+    }
+
+    #[inline(always)]
+    fn boolean(&mut self) -> Result<bool> {
+        self.cursor.u8()?.try_into().map_err(|_| Unreadable::Malformed)
+    }
+
+    #[inline(always)]
+    fn bytes(&mut self) -> Result<&'a [u8]> {
+        self.cursor.varbytes()?.ok_or(Unreadable::Malformed)
+    }
+}
+
+/// A decimal of more than 38 digits stays bytes.
+fn interpret(bytes: &[u8], meaning: Meaning) -> Leaf<'_> {
+    match (meaning, bytes) {
+        (Meaning::Decimal { scale }, [first, rest @ ..]) if rest.len() < 16 => {
+            let unscaled = rest.iter().fold(i128::from(*first as i8), |high, byte| high << 8 | i128::from(*byte));
+            Leaf::Other(json::tree(format!("{unscaled}e{}", scale.saturating_neg()).as_bytes()).into())
+        }
+        (Meaning::Uuid, _) if bytes.len() == 16 => {
+            let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| canonical::hex(&bytes[group]).map(char::from));
+            Leaf::Other(groups.map(String::from_iter).join("-").into())
+        }
+        _ => Leaf::Bytes(bytes),
+    }
+}

@@ -1,0 +1,159 @@
+//! Finds the value at one path in many documents, checking the syntax of each to its end.
+//!
+//! The documents of a topic differ in their scalars and hardly in the gaps between them. So the finder remembers which
+//! gaps have followed which, and parses a gap only when comparing bytes with those fails.
+
+use std::collections::HashMap;
+
+use super::gap::{Gap, Place, Scalar, Sighting};
+use crate::payload::Unreadable;
+use crate::payload::selector::Step;
+
+/// Bounds on what is remembered, since names may be data: maps keyed by ids, say.
+const MAX_GAPS: usize = 2048;
+const MAX_GAP_BYTES: usize = 512;
+const MAX_SUCCESSORS: usize = 12;
+/// After so many documents that did not fit, learning starts afresh.
+const MAX_MISFITS: usize = 20_000;
+
+pub struct Finder<'a> {
+    path: &'a [Step],
+    /// The first stands for the start of a document.
+    nodes: Vec<Node>,
+    ids: HashMap<(Place, Box<[u8]>), usize>,
+    misfits: usize,
+}
+
+/// A gap that was seen: where it leads, and what has followed it.
+#[derive(Default)]
+struct Node {
+    place: Place,
+    successors: Vec<Successor>,
+}
+
+struct Successor {
+    bytes: Box<[u8]>,
+    gap: Gap,
+    node: usize,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(path: &'a [Step]) -> Self {
+        Self { path, nodes: vec![Node::default()], ids: HashMap::new(), misfits: 0 }
+    }
+
+    /// The document from the start of the value on. Of a repeated name the last counts, as in most parsers.
+    #[inline]
+    pub fn find<'j>(&mut self, json: &'j [u8]) -> Result<&'j [u8], Unreadable> {
+        let Sighting { position, steps } = self.last_sighting(json).ok_or(Unreadable::Malformed)?;
+        match &json[position..] {
+            [b'n', ..] => Err(Unreadable::Null),
+            value if steps == self.path.len() => Ok(value),
+            _ => Err(Unreadable::Missing),
+        }
+    }
+
+    fn last_sighting(&mut self, json: &[u8]) -> Option<Sighting> {
+        let mut walk = Walk::new(json);
+        let mut node = 0;
+        'gaps: loop {
+            for successor in &self.nodes[node].successors {
+                if starts_with(walk.rest, &successor.bytes) && walk.pass(&successor.gap).is_some() {
+                    if successor.gap.then == Scalar::EndOfDocument {
+                        return Some(walk.last);
+                    }
+                    node = successor.node;
+                    continue 'gaps;
+                }
+            }
+            if !self.learn(node, walk.rest)? {
+                return self.misfit(node, walk);
+            }
+        }
+    }
+
+    /// Adds the gap that `json` starts with to a node's successors, if there is room.
+    #[cold]
+    fn learn(&mut self, node: usize, json: &[u8]) -> Option<bool> {
+        if self.nodes.len() == MAX_GAPS || self.nodes[node].successors.len() == MAX_SUCCESSORS {
+            return Some(false);
+        }
+        let before = self.nodes[node].place;
+        let mut place = before;
+        let gap = place.cross(json, self.path)?;
+        let (bytes, rest) = json.split_at(gap.length);
+        gap.then.skip(rest)?;
+        if gap.length > MAX_GAP_BYTES {
+            return Some(false);
+        }
+        let next = *self.ids.entry((before, bytes.into())).or_insert_with(|| {
+            self.nodes.push(Node { place, successors: Vec::new() });
+            self.nodes.len() - 1
+        });
+        self.nodes[node].successors.push(Successor { bytes: bytes.into(), gap, node: next });
+        Some(true)
+    }
+
+    fn misfit(&mut self, node: usize, walk: Walk) -> Option<Sighting> {
+        let place = self.nodes[node].place;
+        self.misfits += 1;
+        if self.misfits == MAX_MISFITS {
+            *self = Self::new(self.path);
+        }
+        walk.parse(place, self.path)
+    }
+}
+
+pub fn is_valid(json: &[u8]) -> bool {
+    Walk::new(json).parse(Place::default(), &[]).is_some()
+}
+
+/// The progress through one document.
+#[derive(Clone, Copy)]
+struct Walk<'a> {
+    rest: &'a [u8],
+    length: usize,
+    last: Sighting,
+}
+
+impl<'a> Walk<'a> {
+    fn new(json: &'a [u8]) -> Self {
+        Self { rest: json, length: json.len(), last: Sighting::default() }
+    }
+
+    /// Reads to the end with no help from memory.
+    #[inline(never)]
+    fn parse(mut self, mut place: Place, path: &[Step]) -> Option<Sighting> {
+        loop {
+            let gap = place.cross(self.rest, path)?;
+            self.pass(&gap)?;
+            if gap.then == Scalar::EndOfDocument {
+                return Some(self.last);
+            }
+        }
+    }
+
+    /// Moves over a gap and its scalar, or stays if that scalar is not there.
+    #[inline(always)]
+    fn pass(&mut self, gap: &Gap) -> Option<()> {
+        let rest = gap.then.skip(self.rest.get(gap.length..)?)?;
+        if let Some(Sighting { position, steps }) = gap.sighting {
+            self.last = Sighting { position: self.length - self.rest.len() + position, steps };
+        }
+        self.rest = rest;
+        Some(())
+    }
+}
+
+/// For a few bytes, two overlapping loads are quicker than a call of `memcmp`.
+#[inline(always)]
+fn starts_with(json: &[u8], prefix: &[u8]) -> bool {
+    fn ends_equal<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    json.get(..prefix.len()).is_some_and(|start| match prefix.len() {
+        8..=16 => ends_equal::<8>(start, prefix),
+        17..=32 => ends_equal::<16>(start, prefix),
+        _ => start == prefix,
+    })
+}

@@ -1,0 +1,67 @@
+//! JSON payloads.
+
+mod finder;
+mod gap;
+mod token;
+
+use std::collections::BTreeMap;
+
+pub use finder::{Finder, is_valid};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Unreadable, canonical};
+
+/// The canonical text of the well-formed value that `json` starts with.
+#[inline(always)]
+pub fn text<'a>(json: &'a [u8], out: &'a mut Vec<u8>) -> Result<&'a [u8], Unreadable> {
+    if let [b'"', inside @ ..] = json
+        && let rest @ [b'"', ..] = token::plain_text(inside)
+    {
+        return Ok(&inside[..inside.len() - rest.len()]);
+    }
+    out.clear();
+    match token::bare(json).map(|rest| &json[..json.len() - rest.len()]) {
+        Some(b"null") => Err(Unreadable::Null),
+        Some(plain) if plain[0].is_ascii_alphabetic() || plain.iter().all(u8::is_ascii_digit) => Ok(plain),
+        Some(number) => {
+            canonical::number(number, out);
+            Ok(out)
+        }
+        None => respell(json, out).ok_or(Unreadable::Malformed),
+    }
+}
+
+/// For a string with escapes, an object or an array.
+fn respell<'a>(json: &[u8], out: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+    let mut parser = serde_json::Deserializer::from_slice(json);
+    match json {
+        [b'"', ..] => out.extend(String::deserialize(&mut parser).ok()?.as_bytes()),
+        _ => serde_json::to_writer(&mut *out, &tree(<&RawValue>::deserialize(&mut parser).ok()?.get().as_bytes())?)
+            .ok()?,
+    }
+    Some(out)
+}
+
+/// A document with its names sorted and its numbers canonical. A number that would lose digits becomes a string.
+pub fn tree(json: &[u8]) -> Option<Value> {
+    fn convert(raw: &str) -> serde_json::Result<Value> {
+        match raw.as_bytes() {
+            [b'{', ..] => serde_json::from_str::<BTreeMap<String, &RawValue>>(raw)?
+                .into_iter()
+                .map(|(name, raw)| Ok((name, convert(raw.get())?)))
+                .collect(),
+            [b'[', ..] => serde_json::from_str::<Vec<&RawValue>>(raw)?.iter().map(|raw| convert(raw.get())).collect(),
+            number @ [b'-' | b'0'..=b'9', ..] => {
+                let mut digits = Vec::new();
+                canonical::number(number, &mut digits);
+                let digits = String::from_utf8_lossy(&digits);
+                let exact = digits.parse().ok().filter(|number: &serde_json::Number| number.to_string() == digits);
+                Ok(exact.map_or_else(|| digits.into(), Value::Number))
+            }
+            _ => serde_json::from_str(raw),
+        }
+    }
+    is_valid(json).then(|| convert(&String::from_utf8_lossy(json.trim_ascii())).ok())?
+}
