@@ -1,1 +1,84 @@
-//! Judges client configs: is idempotence really on?
+//! `eos lint`: is idempotence really on?
+//!
+//! Files become flat documents ([`syntax`]), which [`dialects`] layer into clients as their frameworks do; [`log`] finds
+//! clients in application logs. [`libraries`] give each client a verdict, and [`rules`] turn that into findings.
+
+mod client;
+mod dialects;
+mod document;
+mod input;
+mod key;
+mod libraries;
+mod log;
+mod observed;
+mod project;
+mod rules;
+mod secret;
+mod server;
+mod setting;
+mod setup;
+mod summary;
+mod syntax;
+mod verdict;
+mod version;
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use self::input::Input;
+pub use self::libraries::{LIBRARIES, Library};
+pub use self::observed::{Observed, Seen};
+use self::setup::Setup;
+pub use self::version::Version;
+use crate::report::{Finding, Kind, Report, Severity};
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// For files that do not show theirs.
+    pub library: Option<&'static Library>,
+    pub version: Option<Version>,
+    /// The active profiles, the strongest last. With none, each is judged.
+    pub profiles: Vec<String>,
+    /// Also run the quiet rules.
+    pub is_pedantic: bool,
+    /// The ids of findings to leave out.
+    pub allowed: Vec<String>,
+}
+
+pub fn kinds() -> Vec<&'static Kind> {
+    rules::RULES.iter().map(|rule| rule.kind).chain(observed::KINDS.iter().copied()).collect()
+}
+
+/// Lints files and folders; `-` reads `stdin`. See [`failure`] for input that could not be judged.
+pub fn lint(paths: &[PathBuf], stdin: impl Read, options: &Options) -> Result<Report> {
+    let setup = Setup::new(Input::read(paths, stdin, options)?, paths, options);
+    Ok(summary::report(&setup, rules::check(&setup, options), options))
+}
+
+/// Lints the bytes of one file, whose name may hint at its syntax. It touches no file.
+pub fn lint_bytes(name: &Path, bytes: &[u8], options: &Options) -> Report {
+    let mut input = Input::default();
+    input.add(name, bytes, true, options).expect("a slice can always be read");
+    let setup = Setup::new(input, &[name.into()], options);
+    summary::report(&setup, rules::check(&setup, options), options)
+}
+
+/// Lints configs, and holds them against what a log directory showed. Input that cannot be judged is an error.
+pub fn against_log(paths: &[PathBuf], options: &Options, observed: &Observed) -> Result<Report> {
+    let setup = Setup::new(Input::read(paths, io::empty(), options)?, paths, options);
+    let findings = [rules::check(&setup, options), observed::links(&setup, observed)].concat();
+    let mut report = summary::report(&setup, findings, options);
+    if let Some(failure) = failure(&report) {
+        bail!("{}", failure.message);
+    }
+    report.tables.iter_mut().for_each(|table| table.shown = &[]);
+    Ok(report)
+}
+
+/// The finding, if any, which says that eos could not do what was asked.
+pub fn failure(report: &Report) -> Option<&Finding> {
+    let ids = [rules::unreadable_config::RULE.kind.id, rules::no_kafka_client::RULE.kind.id];
+    report.findings.iter().find(|finding| ids.contains(&finding.id) && finding.severity == Severity::Error)
+}

@@ -1,6 +1,9 @@
 //! A [`Report`](crate::report::Report) as text, JSON or HTML.
 
+pub mod diagnostic;
 pub mod escape;
+pub mod github;
 pub mod json;
+pub mod sarif;
 pub mod table;
 pub mod terminal;

@@ -1,0 +1,203 @@
+//! A producer or consumer, as its files configure it.
+
+use std::collections::BTreeMap;
+
+use super::document::{BOM, Document, Entry};
+use super::libraries::Library;
+use super::setting::{Origin, Setting};
+use super::verdict::Judgement;
+use super::version::{Release, Version};
+use super::{Options, key};
+use crate::report::Finding;
+
+/// Of one client.
+const MOST_IGNORED: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Role {
+    Producer,
+    Consumer,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        ["producer", "consumer"][self as usize]
+    }
+
+    pub fn keys(self) -> &'static [&'static str] {
+        [key::PRODUCER, key::CONSUMER][self as usize]
+    }
+}
+
+/// A delivery key that cannot reach the client.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ignored {
+    pub entry: Entry,
+    pub meant: &'static str,
+    pub why: &'static str,
+    /// Where no other spelling would work.
+    pub fix: Option<&'static str>,
+}
+
+#[derive(Clone)]
+pub struct Client {
+    pub role: Role,
+    pub name: String,
+    pub dialect: &'static str,
+    pub library: &'static Library,
+    pub release: Release,
+    pub profile: Option<String>,
+    /// The line that shows the client to exist.
+    pub anchor: Entry,
+    /// What goes before a Kafka key in this dialect for it to reach the client.
+    pub prefix: String,
+    /// What the client is given. Defaults are the library's.
+    pub settings: BTreeMap<&'static str, Setting>,
+    pub ignored: Vec<Ignored>,
+    /// The first key that the library has never heard of, if it minds.
+    pub unknown: Option<Entry>,
+    /// A verdict that the framework or a log reaches without asking the library.
+    pub ruling: Option<Judgement>,
+    /// Why the framework leaves idempotence off, if it does.
+    pub off_by_default: Option<&'static str>,
+    /// A prerequisite that a request for exactly-once lacks, though the client starts.
+    pub missing: Option<Missing>,
+    /// False if the framework offers this client, and nothing shows that it is used.
+    pub is_evident: bool,
+    /// Why findings about it are only suspected.
+    pub doubt: Option<&'static str>,
+}
+
+#[derive(Clone)]
+pub struct Missing {
+    pub request: Entry,
+    pub what: String,
+    pub fix: String,
+}
+
+impl Client {
+    pub fn new(role: Role, dialect: &'static str, name: &str, anchor: &Entry, library: &'static Library) -> Self {
+        Self {
+            role,
+            name: name.into(),
+            dialect,
+            library,
+            release: Release { version: library.current, source: None },
+            profile: None,
+            anchor: anchor.clone(),
+            prefix: String::new(),
+            settings: BTreeMap::new(),
+            ignored: Vec::new(),
+            unknown: None,
+            ruling: None,
+            off_by_default: None,
+            missing: None,
+            is_evident: true,
+            doubt: library.doubt,
+        }
+    }
+
+    /// Takes the version from the command line, or else from what surrounds `document`.
+    pub fn released(mut self, document: &Document, options: &Options) -> Self {
+        let given = options.version.map(|version| Release::stated(version, "--client-version"));
+        if self.library.is_java() {
+            self.release = given.or(document.release.clone()).unwrap_or(self.release);
+            self.release.version = self.release.version.apache();
+        } else if let Some(given) = given {
+            self.release = given;
+        }
+        self
+    }
+
+    pub fn version(&self) -> Version {
+        self.release.version
+    }
+
+    /// Hands entries to the client, each under its path. Later ones win.
+    pub fn apply(&mut self, entries: &[Entry]) {
+        for entry in entries {
+            if let Some(key) = (self.library.key)(&entry.path, self.role) {
+                self.set(key, entry);
+            } else if self.role == Role::Producer && self.library.opts_out(&entry.path) {
+                self.set(key::IDEMPOTENCE, &entry.with_value((!entry.is("true")).to_string()));
+            } else if let Some(knows) = self.library.knows {
+                self.unknown = self.unknown.take().or_else(|| (!knows(&entry.path)).then(|| entry.clone()));
+            } else {
+                self.stray(entry, "the client has no key of this name");
+            }
+        }
+    }
+
+    pub fn set(&mut self, key: &'static str, entry: &Entry) {
+        self.settings.insert(key, Setting::written(key, entry));
+    }
+
+    pub fn preset(&mut self, framework: &'static str, settings: &[(&'static str, &str)]) {
+        for &(key, value) in settings {
+            self.settings.insert(key, Setting { key, value: value.into(), origin: Origin::Framework(framework) });
+        }
+    }
+
+    /// Notes an entry that does not reach the client, if it looks like a delivery key.
+    pub fn stray(&mut self, entry: &Entry, why: &'static str) {
+        let keys: &[_] = match self.role {
+            Role::Producer => key::PRODUCER,
+            Role::Consumer => &[key::AUTO_COMMIT, key::ISOLATION, key::OFFSET_RESET],
+        };
+        let Some(meant) = key::meant(&entry.path, keys) else { return };
+        if entry.path.starts_with(BOM) {
+            let why = "the file starts with a byte order mark, which Java takes as part of the first key";
+            self.ignore(entry, meant, why, Some("Save the file as UTF-8 without a byte order mark."));
+        } else {
+            self.ignore(entry, meant, why, None);
+        }
+    }
+
+    pub fn ignore(&mut self, entry: &Entry, meant: &'static str, why: &'static str, fix: Option<&'static str>) {
+        if self.ignored.len() < MOST_IGNORED && self.ignored.iter().all(|known| known.entry.key != entry.key) {
+            self.ignored.push(Ignored { entry: entry.clone(), meant, why, fix });
+        }
+    }
+
+    /// Drops what the user wrote for a key that the framework keeps to itself.
+    pub fn discard(&mut self, key: &'static str, why: &'static str) {
+        if let Some(entry) = self.settings.remove(key).as_ref().and_then(Setting::entry) {
+            self.ignore(entry, key, why, Some("Remove the key."));
+        }
+    }
+
+    /// The effective setting.
+    pub fn get(&self, key: &'static str) -> Option<Setting> {
+        let default = || (self.library.default)(key, self).map(|value| Setting::default(key, value));
+        self.settings.get(key).cloned().or_else(default)
+    }
+
+    pub fn number(&self, key: &'static str) -> Option<i64> {
+        self.get(key)?.number()
+    }
+
+    /// How to write `key` so that it reaches this client.
+    pub fn spell(&self, key: &'static str) -> String {
+        let written = self.settings.get(key).and_then(Setting::entry);
+        written.map_or_else(|| self.spell_anew(key), |entry| entry.key.to_string())
+    }
+
+    pub fn spell_anew(&self, key: &'static str) -> String {
+        let spelled = format!("{}{}", self.prefix, self.library.spell(key));
+        if self.anchor.is_variable { spelled.to_uppercase().replace('-', "").replace('.', "_") } else { spelled }
+    }
+
+    /// Gives a finding this client's certainty, and a line to point at if it has none.
+    pub fn own(&self, mut finding: Finding) -> Finding {
+        if finding.evidence.iter().all(|evidence| evidence.file.is_none()) {
+            finding.evidence.insert(0, self.anchor.place(&self.label()));
+        }
+        finding.suspected_if(self.doubt.is_some())
+    }
+
+    pub fn label(&self) -> String {
+        let profile = self.profile.as_ref().map(|profile| format!(" (profile {profile})")).unwrap_or_default();
+        let role = self.role.name();
+        if self.name == role { format!("the {role}{profile}") } else { format!("{role} {}{profile}", self.name) }
+    }
+}

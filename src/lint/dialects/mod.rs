@@ -1,0 +1,87 @@
+//! Where each framework takes its clients' settings from. One file for each, and one line in [`DIALECTS`].
+
+mod application;
+mod broker;
+mod cloud_stream;
+mod connect;
+mod connect_support;
+mod flink;
+mod micronaut;
+mod mirror_maker;
+mod plain;
+mod quarkus;
+mod sections;
+mod spring;
+mod streams;
+mod strimzi;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::rc::Rc;
+
+pub use application::MOST_PROFILES;
+pub use connect::OFF_BY_DEFAULT as CONNECT_DEFAULT;
+
+use super::Options;
+use super::client::{Client, Role};
+use super::document::Document;
+use super::libraries::JAVA;
+use super::server::Server;
+
+/// Each takes the documents that it recognises, so the most particular come first.
+const DIALECTS: &[fn(&mut Reading<'_>)] = &[
+    strimzi::read,
+    mirror_maker::read,
+    connect::read,
+    broker::read,
+    flink::read,
+    spring::read,
+    quarkus::read,
+    micronaut::read,
+    streams::read,
+    plain::read,
+    sections::read,
+];
+
+pub struct Reading<'a> {
+    options: &'a Options,
+    /// Those that no dialect has taken yet.
+    documents: Vec<Document>,
+    pub clients: Vec<Client>,
+    pub servers: Vec<Server>,
+    /// The files that gave something.
+    pub understood: BTreeSet<Rc<Path>>,
+    /// The profiles that the files define.
+    pub profiles: BTreeSet<String>,
+}
+
+pub fn read(documents: Vec<Document>, options: &Options) -> Reading<'_> {
+    let (clients, servers, understood, profiles) = Default::default();
+    let mut reading = Reading { options, documents, clients, servers, understood, profiles };
+    DIALECTS.iter().for_each(|dialect| dialect(&mut reading));
+    reading
+}
+
+impl Reading<'_> {
+    /// Takes the documents that are marked as `dialect`, or that `recognises` accepts.
+    fn take(&mut self, dialect: &str, recognises: impl Fn(&Document) -> bool) -> Vec<Document> {
+        let is_taken =
+            |document: &mut Document| document.dialect.map_or_else(|| recognises(document), |marked| marked == dialect);
+        let taken: Vec<_> = self.documents.extract_if(.., is_taken).collect();
+        self.understood.extend(taken.iter().map(|document| document.file.clone()));
+        taken
+    }
+}
+
+/// A Java client with no settings yet.
+fn java(role: Role, dialect: &'static str, name: &str, document: &Document, options: &Options) -> Client {
+    Client::new(role, dialect, name, &document.entries[0], &JAVA).released(document, options)
+}
+
+/// The variables of a container image that start with one of `prefixes`, as the keys they stand for.
+fn from_image(document: &Document, prefixes: &[&str]) -> Document {
+    let key = |path: &str| prefixes.iter().find_map(|prefix| path.strip_prefix(prefix)).map(str::to_owned);
+    let entries = document.entries.iter().filter(|entry| entry.is_variable);
+    let entries = entries.filter_map(|entry| Some(entry.at(&key(&entry.path)?))).collect();
+    document.part(&document.name, entries).unwrap_or_else(|| document.clone())
+}

@@ -1,0 +1,117 @@
+//! Quarkus and SmallRye Reactive Messaging: a client for each channel.
+
+use super::application::{self, Application, file_profile, names, resolved};
+use super::{Reading, java, streams};
+use crate::lint::Options;
+use crate::lint::client::{Client, Role};
+use crate::lint::document::{Document, Entry, last, sections, under};
+use crate::lint::key::*;
+
+const DIALECT: &str = "quarkus";
+/// These never run in production, so they are judged only on request.
+const LOCAL_PROFILES: [&str; 2] = ["dev", "test"];
+
+pub fn read(reading: &mut Reading<'_>) {
+    let recognises = |document: &Document| {
+        let has = |prefix| document.entries.iter().any(|entry| profiled(&entry.path).1.starts_with(prefix));
+        has("mp.messaging.")
+            || has("kafka-streams.")
+            || has("quarkus.kafka-streams.")
+            || (has("quarkus.") && has("kafka."))
+    };
+    for application in application::take(reading, DIALECT, recognises, application::is_application_file) {
+        let of_keys = application
+            .documents
+            .iter()
+            .flat_map(|document| &document.entries)
+            .flat_map(|entry| profiled(&entry.path).0);
+        let of_files = application.documents.iter().filter_map(file_profile).map(String::from);
+        let (local, profiles): (Vec<_>, Vec<_>) =
+            of_keys.chain(of_files).partition(|name| LOCAL_PROFILES.contains(&name.as_str()));
+        reading.profiles.extend(local.into_iter().chain(["prod".into()]));
+        let base = entries(&application, &[]);
+        let default = last(&base, "quarkus.profile").map(|entry| names(&entry.value)).unwrap_or_default();
+        application::for_each_profile(reading, profiles.into_iter().collect(), default, |reading, active| {
+            let document = application.documents[0].part(application.name(), entries(&application, active));
+            document.map(|document| clients(&document, reading.options)).unwrap_or_default()
+        });
+    }
+}
+
+/// Parts `%dev,test.key` into its profiles and its key.
+fn profiled(path: &str) -> (Vec<String>, &str) {
+    path.strip_prefix('%')
+        .and_then(|rest| rest.split_once('.'))
+        .map_or((Vec::new(), path), |(list, key)| (names(list), key))
+}
+
+fn entries(application: &Application, active: &[String]) -> Vec<Entry> {
+    let position =
+        |name: &str| active.iter().position(|on| on == name).or((active.is_empty() && name == "prod").then_some(0));
+    let is_active = |document: &&Document| file_profile(document).is_none_or(|name| position(name).is_some());
+    let ranked = |entry: Entry| {
+        let (profiles, key) = profiled(&entry.path);
+        let rank = profiles.iter().filter_map(|name| position(name)).max();
+        (profiles.is_empty() || rank.is_some()).then(|| ((entry.is_variable, rank), entry.at(key)))
+    };
+    let mut entries: Vec<_> = application
+        .layered(is_active, |document| position(file_profile(document)?))
+        .into_iter()
+        .filter_map(ranked)
+        .collect();
+    entries.sort_by_key(|(rank, _)| *rank);
+    resolved(&entries.into_iter().map(|(_, entry)| entry).collect::<Vec<_>>())
+}
+
+fn clients(document: &Document, options: &Options) -> Vec<Client> {
+    let entries = &document.entries;
+    let shared = [under(entries, "kafka."), under(entries, "mp.messaging.connector.smallrye-kafka.")].concat();
+    let mut clients = Vec::new();
+    for (role, direction) in [(Role::Producer, "outgoing"), (Role::Consumer, "incoming")] {
+        for (name, own) in channels(&under(entries, &format!("mp.messaging.{direction}."))) {
+            if last(&own, "connector").is_none_or(|connector| connector.is("smallrye-kafka")) {
+                let mut client = java(role, DIALECT, &name, document, options);
+                (client.anchor, client.prefix) = (own[0].clone(), format!("mp.messaging.{direction}.{name}."));
+                clients.push(channel(client, &[&shared[..], &own].concat()));
+            }
+        }
+    }
+    let processor = [under(entries, "quarkus.kafka-streams."), under(entries, "kafka-streams.")];
+    if processor.iter().any(|entries| !entries.is_empty()) {
+        clients.extend(streams::clients(document, &processor[1], "kafka-streams.", options));
+    }
+    if clients.is_empty() && !shared.is_empty() {
+        let client = java(Role::Producer, DIALECT, &document.name, document, options);
+        let doubt = Some("no channel is configured, so the application may build its producers itself");
+        clients.push(channel(Client { prefix: "kafka.".into(), doubt, ..client }, &shared));
+    }
+    clients
+}
+
+/// The channels by name. A variable, which cannot spell dashes, joins the channel of the files that it fits.
+fn channels(entries: &[Entry]) -> impl Iterator<Item = (String, Vec<Entry>)> + use<> {
+    let split: fn(&str) -> Option<(&str, &str)> =
+        |path| path.strip_prefix('"').map_or(path.split_once('.'), |quoted| quoted.split_once("\"."));
+    let (variables, written): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(|entry| entry.is_variable);
+    let mut channels = sections(&written, split);
+    for variable in variables {
+        let fits = |name: &String| {
+            Some((name.clone(), variable.path.strip_prefix(&format!("{}.", name.to_lowercase().replace('-', ".")))?))
+        };
+        let found = channels
+            .keys()
+            .rev()
+            .find_map(fits)
+            .or_else(|| split(&variable.path).map(|(name, key)| (name.into(), key)));
+        found.into_iter().for_each(|(name, key)| channels.entry(name).or_default().push(variable.at(key)));
+    }
+    channels.into_iter()
+}
+
+fn channel(mut client: Client, entries: &[Entry]) -> Client {
+    let default = if client.role == Role::Producer { (ACKS, "1") } else { (AUTO_COMMIT, "false") };
+    client.preset("SmallRye", &[default]);
+    // An empty value unsets a key in MicroProfile Config.
+    client.apply(&entries.iter().filter(|entry| !entry.value.is_empty()).cloned().collect::<Vec<_>>());
+    client
+}

@@ -1,0 +1,142 @@
+//! What each client library does with its settings. One file for each, and one line in [`LIBRARIES`].
+
+mod aiokafka;
+mod franz_go;
+mod idempotence;
+mod java;
+mod kafka_python;
+mod kafkajs;
+mod librdkafka;
+mod sarama;
+
+pub use idempotence::need;
+pub use java::{JAVA, has_broken_default};
+pub use librdkafka::{DOTNET, LIBRDKAFKA};
+
+use self::idempotence::Habits;
+use super::client::{Client, Role};
+use super::key;
+use super::setting::Setting;
+use super::verdict::{Judgement, Refusal};
+use super::version::Version;
+use crate::report::words;
+
+pub static LIBRARIES: &[&Library] = &[
+    &JAVA,
+    &LIBRDKAFKA,
+    &kafka_python::KAFKA_PYTHON,
+    &aiokafka::AIOKAFKA,
+    &kafkajs::KAFKAJS,
+    &sarama::SARAMA,
+    &franz_go::FRANZ_GO,
+];
+
+/// For libraries that take options in code.
+const READ_BY_CODE: Option<&str> = Some("the library reads no files, so the application must pass these values on");
+
+pub struct Library {
+    pub name: &'static str,
+    /// Wrappers and other names for `--client`.
+    pub aliases: &'static [&'static str],
+    /// Assumed when nothing gives a version.
+    pub(super) current: Version,
+    /// The Kafka key that an option sets.
+    pub(super) key: fn(&str, Role) -> Option<&'static str>,
+    /// The options that have other names than Kafka's.
+    pub(super) names: &'static [(&'static str, &'static str)],
+    /// An option, folded, that turns idempotence off when true.
+    opt_out: Option<&'static str>,
+    /// Whether an option exists, for libraries that refuse the others.
+    pub(super) knows: Option<fn(&str) -> bool>,
+    pub(super) default: fn(&str, &Client) -> Option<&'static str>,
+    /// Checks each value alone.
+    pub(super) refuse: fn(&Client) -> Option<Judgement>,
+    /// Checks timeouts against each other.
+    check_timeouts: fn(&Client) -> Option<Judgement>,
+    habits: fn(Version) -> Habits,
+    pub(super) doubt: Option<&'static str>,
+}
+
+/// What the libraries without rules for values and timeouts share.
+const IN_CODE: Library = Library {
+    name: "",
+    aliases: &[],
+    current: Version(0, 0, 0),
+    key: |option, role| key::named(option, role.keys()),
+    names: &[],
+    opt_out: None,
+    knows: None,
+    default: |_, _| None,
+    refuse: |_| None,
+    check_timeouts: |_| None,
+    habits: |_| Habits::STRICT,
+    doubt: READ_BY_CODE,
+};
+
+impl Library {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        let is_named = |library: &&Self| {
+            library.aliases.iter().chain([&library.name]).any(|known| known.eq_ignore_ascii_case(name))
+        };
+        LIBRARIES.iter().copied().find(is_named)
+    }
+
+    pub(super) fn is_java(&self) -> bool {
+        self.name == JAVA.name
+    }
+
+    pub(super) fn opts_out(&self, option: &str) -> bool {
+        self.opt_out.is_some_and(|opt_out| key::fold(option) == opt_out)
+    }
+
+    pub(super) fn spell(&self, key: &'static str) -> &'static str {
+        lookup(self.names, key).unwrap_or(key)
+    }
+
+    /// The settings that idempotence cannot live with.
+    pub(super) fn conflicts(&self, client: &Client) -> Vec<Setting> {
+        idempotence::conflicts(client, (self.habits)(client.version()))
+    }
+
+    /// How to resolve `conflicts`.
+    pub(super) fn advice(&self, client: &Client, conflicts: &[Setting]) -> String {
+        let most_in_flight = (self.habits)(client.version()).most_in_flight;
+        let change =
+            |setting: &Setting| format!("{} to {}", client.spell(setting.key), need(setting.key, most_in_flight));
+        format!("Set {}", words::list(conflicts.iter().map(change), conflicts.len()))
+    }
+
+    /// For a producer whose values are all valid and known.
+    pub(super) fn judge(&self, client: &Client) -> Judgement {
+        let judgement = idempotence::judge(client, (self.habits)(client.version()));
+        if judgement.verdict.starts() { (self.check_timeouts)(client).unwrap_or(judgement) } else { judgement }
+    }
+}
+
+fn lookup(table: &[(&str, &'static str)], key: &str) -> Option<&'static str> {
+    table.iter().find(|(known, _)| *known == key).map(|(_, value)| *value)
+}
+
+/// Refuses the first literal value for which `expected` names what it should have been.
+fn invalid(client: &Client, expected: impl Fn(&Setting) -> Option<String>) -> Option<Judgement> {
+    let mut literals = client.settings.values().filter(|setting| !setting.is_unresolved());
+    let (setting, expected) = literals.find_map(|setting| Some((setting, expected(setting)?)))?;
+    let hint = match &setting.value {
+        value if value.contains('#') => " A comment needs a line of its own.",
+        value if value.contains(['"', '\'']) => " Quotes are part of the value.",
+        value if value.contains('=') => " A backslash at the end of a line joins the next one to it.",
+        _ => "",
+    };
+    let refusal = Judgement::refusal(Refusal::Invalid, format!("the client rejects {setting}"));
+    let fix = format!("Set {} to {expected}.{hint}", client.spell(setting.key));
+    Some(refusal.because(setting, &format!("expected {expected}")).fix(fix))
+}
+
+fn unless_between(setting: &Setting, least: i64, most: i64) -> Option<String> {
+    let is_valid = setting.value.parse().is_ok_and(|number| (least..=most).contains(&number));
+    (!is_valid).then(|| format!("a whole number from {least} to {most}"))
+}
+
+fn unless_among(value: &str, choices: &[&str]) -> Option<String> {
+    (!choices.contains(&value)).then(|| format!("one of {}", choices.join(", ")))
+}

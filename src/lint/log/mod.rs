@@ -1,0 +1,77 @@
+//! Application logs: what the Java client says of itself as it starts.
+//!
+//! A log may be far larger than memory. It is searched a piece at a time, and only the lines around a match are read.
+
+mod line;
+mod startup;
+mod witness;
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use memchr::{memchr, memchr_iter, memmem, memrchr};
+
+use super::Options;
+use super::client::Client;
+pub use witness::MOST_CLIENTS;
+use witness::Witness;
+
+/// Fits the processor's cache, and is the longest line that is read whole.
+const PIECE: usize = 512 << 10;
+
+/// Every line that matters outside a block has one of these.
+static CLUES: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let clues =
+        ["Config values:", "ConfigException: ", "Idempotence will", "Instantiated a", "Kafka version", "SRMSG18258"];
+    AhoCorasick::new(clues).expect("the clues are few and short")
+});
+
+pub fn is_log(bytes: &[u8]) -> bool {
+    let signs = [
+        "ProducerConfig values:",
+        "ConsumerConfig values:",
+        "Idempotence will be",
+        "[Producer clientId=",
+        "ConfigException: ",
+    ];
+    let is_comment =
+        |at: usize| bytes[memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1)..].trim_ascii_start().starts_with(b"#");
+    signs.iter().any(|sign| memmem::find_iter(bytes, sign).take(100).any(|at| !is_comment(at)))
+}
+
+/// The clients that started, and whether some were left out.
+pub fn read(file: &Rc<Path>, mut input: impl Read, options: &Options) -> io::Result<(Vec<Client>, bool)> {
+    let mut witness = Witness::new(file, options);
+    let (mut buffer, mut number) = (Vec::with_capacity(PIECE), 1);
+    loop {
+        input.by_ref().take((PIECE - buffer.len()) as u64).read_to_end(&mut buffer)?;
+        let is_last = buffer.len() < PIECE;
+        let end = memrchr(b'\n', &buffer).filter(|_| !is_last).map_or(buffer.len(), |end| end + 1);
+        number = search(&buffer[..end], number, &mut witness);
+        if is_last {
+            return Ok(witness.finish());
+        }
+        buffer.drain(..end);
+    }
+}
+
+/// Takes the number of the first line, and returns that of the line after the last.
+fn search(mut text: &[u8], mut number: usize, witness: &mut Witness<'_>) -> usize {
+    while !text.is_empty() {
+        let start = match witness.is_in_block() {
+            true => 0,
+            false => CLUES
+                .find(text)
+                .map_or(text.len(), |clue| memrchr(b'\n', &text[..clue.start()]).map_or(0, |end| end + 1)),
+        };
+        number += memchr_iter(b'\n', &text[..start]).count();
+        let end = memchr(b'\n', &text[start..]).map(|length| start + length);
+        witness.read(&String::from_utf8_lossy(&text[start..end.unwrap_or(text.len())]), number);
+        number += usize::from(end.is_some());
+        text = end.map_or(&[], |end| &text[end + 1..]);
+    }
+    number
+}

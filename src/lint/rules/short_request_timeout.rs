@@ -1,0 +1,34 @@
+use super::{Check, Rule};
+use crate::lint::key::{ACKS, REQUEST_TIMEOUT, RETRIES};
+use crate::lint::server::REPLICA_LAG;
+use crate::lint::setting::Setting;
+use crate::lint::setup::{Judged, Setup};
+use crate::report::{Finding, Kind, Severity};
+
+pub static RULE: Rule = Rule {
+    kind: &Kind {
+        id: "short-request-timeout",
+        severity: Severity::Note,
+        title: "The producer gives up on an answer before the broker gives up on a follower",
+        explanation: "With acks=all the leader may wait replica.lag.time.max.ms, 30 seconds by default, for a slow \
+            follower. A shorter request.timeout.ms makes the producer retry a write that is about to \
+            succeed. Only a producer without idempotence duplicates it, so no other is reported.",
+        remedy: "Turn idempotence on, or raise request.timeout.ms above replica.lag.time.max.ms.",
+    },
+    check: Check::Producer(check),
+    is_quiet: false,
+};
+
+fn check(Judged { client, judgement, .. }: &Judged, setup: &Setup) -> Option<Finding> {
+    let timeout =
+        client.get(REQUEST_TIMEOUT).filter(|_| judgement.verdict.is_off() && client.number(RETRIES) != Some(0))?;
+    let lag = setup.broker(REPLICA_LAG).cloned().unwrap_or(Setting::default(REPLICA_LAG, "30000"));
+    (timeout.number()? < lag.number()? && client.number(ACKS) != Some(0)).then(|| {
+        let finding = RULE
+            .kind
+            .finding(format!("{} retries writes that are still under way: {timeout} is below {lag}", client.label()));
+        finding
+            .evidence([timeout.evidence("the producer's patience"), lag.evidence("the broker's patience")])
+            .suspected_if(true)
+    })
+}

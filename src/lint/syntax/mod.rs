@@ -1,0 +1,94 @@
+//! Turns text into [`Document`]s. What the keys mean is for the dialects.
+
+mod deployment;
+mod describe;
+mod properties;
+mod sql;
+mod variables;
+mod yaml;
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::document::{BOM, Document, Entry, Syntax};
+
+/// Of one file.
+const MOST_ENTRIES: usize = 100_000;
+
+#[derive(Debug)]
+pub struct SyntaxError {
+    pub line: usize,
+    /// Never quotes the file.
+    pub message: String,
+}
+
+/// The entries of each document of a file.
+type Parsed = Result<Vec<Vec<Entry>>, SyntaxError>;
+
+/// Reads a file, and whatever files and environments it holds.
+pub fn parse(file: &Rc<Path>, text: &str) -> Result<Vec<Document>, SyntaxError> {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let documents = documents(file, &name, text)?.into_iter().map(deployment::unpack);
+    Ok(documents.collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+fn documents(file: &Rc<Path>, name: &str, text: &str) -> Result<Vec<Document>, SyntaxError> {
+    let lines = || lines(text.trim_start_matches(BOM)).map(str::trim).filter(|line| is_content(line));
+    let (syntax, parsed) = match name.to_lowercase().rsplit('.').next() {
+        Some("yml" | "yaml" | "json") => (Syntax::Yaml, yaml::parse(file, text)),
+        Some("sql") => (Syntax::Properties, sql::parse(file, text)),
+        _ if lines().any(describe::is_topic) => (Syntax::Properties, describe::parse(file, text)),
+        _ if lines().any(sql::is_table) => (Syntax::Properties, sql::parse(file, text)),
+        _ if variables::is_mostly(lines()) => (Syntax::Variables, variables::parse(file, text)),
+        Some("properties") => (Syntax::Properties, properties::parse(file, text)),
+        _ if lines().next().is_some_and(|line| line.starts_with('{') || line == "[" || line.starts_with("[{"))
+            || (lines().any(|line| line.ends_with(':') || line == "---")
+                && !lines().next().is_some_and(|line| line.contains('='))) =>
+        {
+            (Syntax::Yaml, yaml::parse(file, text))
+        }
+        _ => (Syntax::Properties, properties::parse(file, text)),
+    };
+    let (name, home) = (name.to_owned(), Default::default());
+    let whole = Document { file: file.clone(), name, syntax, entries: Vec::new(), home, release: None, dialect: None };
+    Ok(parsed?.into_iter().filter_map(|entries| whole.part(&whole.name, entries)).collect())
+}
+
+fn is_content(line: &str) -> bool {
+    !line.is_empty() && !line.starts_with(['#', '!']) && !line.starts_with("//")
+}
+
+/// Lines end at LF, CRLF or CR, as in Java.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split('\n').flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
+}
+
+/// Collects the documents of a file, within [`MOST_ENTRIES`].
+#[derive(Default)]
+struct Collector {
+    documents: Vec<Vec<Entry>>,
+    current: Vec<Entry>,
+    count: usize,
+}
+
+impl Collector {
+    fn push(&mut self, entry: Entry) -> Result<(), SyntaxError> {
+        self.count += 1;
+        if self.count > MOST_ENTRIES {
+            return Err(SyntaxError { line: entry.line, message: format!("it has more than {MOST_ENTRIES} keys") });
+        }
+        self.current.push(entry);
+        Ok(())
+    }
+
+    fn end_document(&mut self) {
+        if !self.current.is_empty() {
+            self.documents.push(std::mem::take(&mut self.current));
+        }
+    }
+
+    fn finish(mut self) -> Parsed {
+        self.end_document();
+        Ok(self.documents)
+    }
+}

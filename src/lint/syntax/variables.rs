@@ -1,0 +1,44 @@
+//! `.env` files, as a shell reads them.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::{Collector, Parsed, lines};
+use crate::lint::document::{BOM, Entry};
+
+pub fn is_mostly<'a>(lines: impl Iterator<Item = &'a str>) -> bool {
+    lines.filter(|line| line.contains('=')).map(|line| if assignment(line).is_some() { 1 } else { -1 }).sum::<i64>() > 0
+}
+
+pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
+    let mut collector = Collector::default();
+    for (number, line) in (1..).zip(lines(text.trim_start_matches(BOM))) {
+        if let Some((name, value)) = assignment(line) {
+            let entry = Entry::new(name, unquoted(value), &format!("{name}="), file, number);
+            collector.push(variable(&entry, name))?;
+        }
+    }
+    collector.finish()
+}
+
+/// A variable as the process sees it, taking the fallback of `${NAME:-fallback}`.
+pub fn variable(entry: &Entry, name: &str) -> Entry {
+    let fallback = entry.value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')?.split_once(":-"));
+    fallback.map_or_else(|| entry.clone(), |(_, value)| entry.with_value(value)).variable(name)
+}
+
+fn assignment(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim();
+    let (name, value) =
+        ["export ", "ENV "].iter().find_map(|word| line.strip_prefix(word)).unwrap_or(line).split_once('=')?;
+    let name = name.trim();
+    let is_name = name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
+        && name.starts_with(|c: char| c.is_ascii_uppercase())
+        && name.contains('_');
+    is_name.then_some((name, value.trim()))
+}
+
+fn unquoted(value: &str) -> &str {
+    let quoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.split_once(quote));
+    quoted.or_else(|| value.split_once(" #")).map_or(value, |(value, _)| value.trim_end())
+}
