@@ -1,1 +1,52 @@
-//! Lists batches and records.
+//! `eos dump`: what is in a log, streamed. [`kafka`] is the drop-in for `kafka-dump-log.sh`; in eos's own formats a
+//! [`Query`] picks the rows and a [`Sink`] renders them.
+
+pub mod at;
+mod console;
+mod contents;
+mod filter;
+mod hex;
+mod internal;
+mod java;
+mod jsonl;
+pub mod kafka;
+mod outcomes;
+mod pick;
+mod query;
+mod seek;
+mod stream;
+mod table;
+mod text;
+
+use anyhow::Result;
+pub use console::{Console, Trouble};
+pub use contents::Contents;
+pub use filter::{Filter, Isolation, Limit};
+pub use jsonl::JsonLines;
+pub use pick::{Picked, Row, Sink};
+pub use query::{Query, sources};
+pub use stream::Page;
+pub use table::Table;
+
+use crate::logdir::Segment;
+use crate::scan::Source;
+
+/// A format whose pages go to the console.
+pub trait TextSink: Sink<Page = Vec<u8>> {
+    /// Comes before a segment's first row.
+    fn heading(&self, _out: &mut Vec<u8>, _source: Source<'_>, _segment: &Segment, _is_first: bool) {}
+}
+
+/// Returns how many rows there were.
+pub fn print(query: Query<'_>, sink: &impl TextSink, console: &mut Console<'_>) -> Result<u64> {
+    let mut current = None;
+    query.run(sink, console, |console, source, segment, page| {
+        let place = Some((source.id, segment.base_offset));
+        if !page.is_empty() && current != place {
+            let mut heading = Vec::new();
+            sink.heading(&mut heading, source, segment, std::mem::replace(&mut current, place).is_none());
+            console.out.write_all(&heading)?;
+        }
+        Ok(console.out.write_all(page)?)
+    })
+}

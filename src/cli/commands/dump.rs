@@ -1,11 +1,149 @@
-use crate::cli::Exit;
+mod filter;
+mod kafka;
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, ensure};
+use filter::FilterArgs;
+use kafka::KafkaArgs;
+
+use crate::analyze::keys::learn_schemas;
+use crate::cli::schemas::SchemaArgs;
+use crate::cli::selection::Selection;
+use crate::cli::{Exit, output};
+use crate::dump::{self, Console, Contents, Filter, JsonLines, Query, Table, Trouble, at};
+use crate::render::escape;
+use crate::report::Redaction;
+use crate::scan::Settings;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Table,
+    /// A JSON object on a line, for each row
+    Jsonl,
+    /// What kafka-dump-log.sh prints
+    Kafka,
+}
 
 /// What is in this file? With --files, a drop-in for kafka-dump-log.sh
+///
+/// Prints a row for each batch, or with --records for each record, tagged with the outcome of its transaction. Kafka's
+/// internal topics, Avro and Protobuf are decoded. After damage it goes on with the next sound batch, and exits with 1.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    infer_long_args = true,
+    after_help = "Examples:
+  eos dump payments-0/00000000000000000000.log
+  eos dump /backup/kafka --topic payments --records --tail 10
+  eos dump /backup/kafka --key order_id --equals ORD-17
+  eos dump /backup/kafka/payments-0 --at 1042
+  eos dump /backup/kafka --topic payments --isolation read_committed --format jsonl
+  eos dump --files 00000000000000000000.log --print-data-log"
+)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Show records, with their keys, values and headers
+    #[arg(long)]
+    records: bool,
+    /// Say what is at this offset, and what a read_committed consumer gets next
+    #[arg(long, value_name = "OFFSET", conflicts_with_all = ["FilterArgs", "since", "until"])]
+    at: Option<i64>,
+    /// Show the bytes of each batch's header, field by field
+    #[arg(long)]
+    hex: bool,
+    /// How to print the rows [default: table]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
+    /// Replace keys, values and header values with salted hashes
+    #[arg(long)]
+    redact: bool,
+    #[command(flatten)]
+    filter: FilterArgs,
+    #[command(flatten)]
+    schemas: SchemaArgs,
+    #[command(flatten)]
+    kafka: KafkaArgs,
+}
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("eos dump is not built yet")
+    pub fn run(mut self) -> Result<Exit> {
+        let is_kafka = self.kafka.has_flags() || !self.kafka.files.is_empty();
+        let format = self.format.unwrap_or(if is_kafka { Format::Kafka } else { Format::Table });
+        ensure!(format == Format::Kafka || !self.kafka.has_flags(), "kafka-dump-log.sh's flags need --format kafka");
+        ensure!(format == Format::Table || !self.hex, "--hex needs --format table");
+        ensure!(format != Format::Kafka || self.at.is_none(), "--at needs --format table or jsonl");
+        if !self.kafka.files.is_empty() {
+            self.selection.paths = self.kafka.files.iter().filter(|file| !file.is_empty()).map(Into::into).collect();
+        }
+
+        let mut worst = Trouble::Note;
+        let mut tell = |trouble, text: &str| {
+            worst = worst.max(trouble);
+            let lines: String = text.lines().map(|line| escape::terminal(line).into_owned() + "\n").collect();
+            _ = io::stderr().write_all(lines.as_bytes());
+        };
+        let result = self.dump(format, &mut Console { out: &mut io::stdout(), tell: &mut tell });
+        result.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+        Ok([Exit::Clean, Exit::Findings, Exit::Failed][worst as usize])
+    }
+
+    fn dump(&self, format: Format, console: &mut Console<'_>) -> Result<()> {
+        let redaction = Redaction::new(self.redact);
+        let mut filter = self.filter.filter(self.records)?;
+        let options = self.kafka.options(filter.has_records, redaction.clone(), io::stdout().is_terminal());
+        filter.has_records = options.lines.has_records;
+        let settings = self.settings(&filter)?;
+        if format == Format::Kafka && self.filter.is_empty() && self.selection.since.or(self.selection.until).is_none()
+        {
+            return dump::kafka::dump_files(&self.files(console)?, &options, &settings, console);
+        }
+        ensure!(options.max_bytes.is_none(), "--max-bytes does not go with a filter; use --head");
+
+        let (catalog, mut schemas) = (self.selection.open()?.0, self.schemas.load()?);
+        console.unreadable(&catalog);
+        if filter.has_records || self.at.is_some() {
+            learn_schemas(&catalog, &mut schemas);
+        }
+        let query = Query { catalog: &catalog, settings: &settings, schemas: &schemas, filter: &filter };
+        let contents = Contents { schemas: &schemas, redaction: &redaction };
+        let table = Table { contents, has_hex: self.hex };
+        if let Some(offset) = self.at {
+            return at::print(query, offset, (format == Format::Table).then_some(&table), console);
+        }
+        let Filter { has_records, key, equals, .. } = &filter;
+        let json = JsonLines { contents, has_records: *has_records, has_business_key: key.is_some() };
+        let rows = match format {
+            Format::Table => dump::print(query, &table, console),
+            Format::Jsonl => dump::print(query, &json, console),
+            Format::Kafka => dump::print(query, &options.lines, console),
+        }?;
+        if rows == 0 {
+            ensure!(
+                equals.is_none(),
+                "no record has that key; --key alone shows the key that eos reads in each record"
+            );
+            (console.tell)(Trouble::Note, if *has_records { "No record to show." } else { "No batch to show." });
+        }
+        Ok(())
+    }
+
+    /// No progress bar among the rows; and records make far more text than batches, which had better stay in the cache.
+    fn settings(&self, filter: &Filter) -> Result<Settings> {
+        let (threads, defaults) = (self.selection.settings()?.threads, Settings::default());
+        Ok(Settings { threads, chunk_bytes: defaults.chunk_bytes / if filter.has_records { 4 } else { 1 }, ..defaults })
+    }
+
+    /// Files as they were named, or else the segments of each partition under the directories.
+    fn files(&self, console: &mut Console<'_>) -> Result<Vec<String>> {
+        let Selection { paths, topics, partitions, .. } = &self.selection;
+        let has_directory = self.kafka.files.is_empty() && paths.iter().any(|path| path.is_dir());
+        if !has_directory && topics.is_empty() && partitions.is_empty() {
+            return Ok(paths.iter().map(|path| path.to_string_lossy().into()).collect());
+        }
+        let catalog = self.selection.open()?.0;
+        console.unreadable(&catalog);
+        let segments = dump::sources(&catalog).into_iter().flat_map(|source| &source.replica.segments);
+        Ok(segments.map(|segment| segment.path.to_string_lossy().into()).collect())
     }
 }

@@ -1,0 +1,146 @@
+//! The stdout of `kafka-dump-log.sh`, byte for byte.
+
+mod decoder;
+mod index;
+mod lines;
+mod log;
+mod remote;
+
+use std::io;
+use std::path::{MAIN_SEPARATOR_STR, Path, is_separator};
+
+use anyhow::Result;
+pub use decoder::{Decoder, DecoderClass};
+pub use index::IndexMode;
+use index::SideFile;
+pub(super) use lines::Checksum;
+pub use lines::Lines;
+use log::{LogPage, Logs};
+
+use super::stream::stream;
+use super::{Console, Trouble};
+use crate::logdir::Segment;
+use crate::scan::{Settings, Span};
+
+pub struct Options {
+    pub lines: Lines,
+    pub index_mode: IndexMode,
+    pub max_bytes: Option<u64>,
+}
+
+/// Dumps each file by its suffix. All logs share one parallel walk, and the other files go between them.
+pub fn dump_files(paths: &[String], options: &Options, settings: &Settings, console: &mut Console<'_>) -> Result<()> {
+    let paths: Vec<_> = paths.iter().map(|path| as_java_spells_it(path)).collect();
+    let open = |path: &String| matches!(suffix(path), "log" | "checkpoint").then(|| Segment::at(Path::new(path)));
+    let segments: Vec<_> = paths.iter().map(open).collect();
+    let logs = segments.iter().enumerate().filter_map(|(file, segment)| Some((file, segment.as_ref()?.as_ref().ok()?)));
+    let span = |segment| Span { segment, bytes: 0..segment.size.min(options.max_bytes.unwrap_or(u64::MAX)) };
+    let (files, spans): (Vec<_>, Vec<_>) = logs.map(|(file, segment)| (file, span(segment))).unzip();
+
+    let mut writer = Writer { paths: &paths, segments: &segments, options, console, begun: 0, log: Log::default() };
+    let logs = Logs { lines: &options.lines, spans: &spans, max_bytes: options.max_bytes };
+    stream(&spans, settings, &logs, |span, page| {
+        writer.begin_files_before(files[span] + 1)?;
+        Ok(writer.write(spans[span].segment, page)?)
+    })?;
+    Ok(writer.begin_files_before(paths.len())?)
+}
+
+struct Writer<'a, 'c> {
+    paths: &'a [String],
+    segments: &'a [Option<io::Result<Segment>>],
+    options: &'a Options,
+    console: &'a mut Console<'c>,
+    begun: usize,
+    log: Log,
+}
+
+/// What is known of the log that is being written.
+#[derive(Default)]
+struct Log {
+    has_ended: bool,
+    has_undecoded: bool,
+    has_holes: bool,
+    last_offset: Option<i64>,
+}
+
+impl Writer<'_, '_> {
+    /// Writes the heading of a log, and all of any other file.
+    fn begin_files_before(&mut self, end: usize) -> io::Result<()> {
+        for file in std::mem::replace(&mut self.begun, end)..end {
+            let (path, mut out) = (&self.paths[file], Vec::new());
+            self.options.lines.put_heading(&mut out, path);
+            self.log = Log::default();
+            let (base_offset, mode) = (base_offset(file_name(path)).unwrap_or(0), self.options.index_mode);
+            let failure = match (&self.segments[file], suffix(path)) {
+                (Some(segment), _) => segment.as_ref().err().map(ToString::to_string),
+                (None, suffix @ ("index" | "timeindex" | "txnindex" | "snapshot")) => {
+                    let (start, console) = (out.len(), &mut *self.console);
+                    let result = SideFile { path, base_offset, mode, out: &mut out, console }.dump(suffix);
+                    if out[start..].starts_with(path.as_bytes()) {
+                        out.pop();
+                        self.options.lines.end_line(&mut out, start);
+                    }
+                    result.err().map(|error| error.to_string())
+                }
+                (None, _) => {
+                    (self.console.tell)(Trouble::Note, &format!("Ignoring unknown file {path}"));
+                    None
+                }
+            };
+            self.console.out.write_all(&out)?;
+            if let Some(error) = failure {
+                (self.console.tell)(Trouble::Failure, &format!("error: cannot read {path}: {error}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, segment: &Segment, page: &LogPage) -> io::Result<()> {
+        if self.log.has_ended {
+            return Ok(());
+        }
+        self.log.has_ended = page.is_last;
+        self.console.out.write_all(&page.text)?;
+        page.damage.iter().for_each(|damage| self.console.damage(segment, damage));
+        let (file, tell) = (segment.path.display(), &mut *self.console.tell);
+        if page.is_last && page.damage.last().is_some_and(|damage| damage.bytes.end < segment.size) {
+            tell(Trouble::Note, "note: sound batches follow, which `eos dump` reads when it is run without --files");
+        }
+        if let Some((offset, reason)) = page.undecoded.filter(|_| !std::mem::replace(&mut self.log.has_undecoded, true))
+        {
+            tell(Trouble::Damage, &format!("error: {file}, offset {offset}: {reason}"));
+        }
+        let mut holes = String::new();
+        for &(first, last) in &page.runs {
+            if let Some(before) = self.log.last_offset.replace(last).filter(|before| before.wrapping_add(1) != first) {
+                if !std::mem::replace(&mut self.log.has_holes, true) {
+                    tell(Trouble::Note, &format!("Non-consecutive offsets in {file}"));
+                }
+                holes += &format!("  {before} is followed by {first}\n");
+            }
+        }
+        if !holes.is_empty() {
+            tell(Trouble::Note, &holes);
+        }
+        Ok(())
+    }
+}
+
+/// With no separator doubled or at the end.
+fn as_java_spells_it(path: &str) -> String {
+    let parts = path.split(is_separator).enumerate().filter(|(index, part)| *index == 0 || !part.is_empty());
+    parts.map(|(_, part)| part).collect::<Vec<_>>().join(MAIN_SEPARATOR_STR)
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit(is_separator).next().unwrap_or(path)
+}
+
+fn suffix(path: &str) -> &str {
+    file_name(path).rsplit_once('.').map_or("", |(_, suffix)| suffix)
+}
+
+fn base_offset(name: &str) -> Option<i64> {
+    name.split('.').next()?.parse().ok()
+}
