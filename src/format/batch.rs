@@ -71,6 +71,11 @@ impl Header {
         (self.attributes & DELETE_HORIZON != 0).then_some(self.base_timestamp)
     }
 
+    /// Only the cleaner thins a batch out, or gives it a delete horizon.
+    pub fn shows_cleaning(&self) -> bool {
+        self.count <= self.last_offset_delta() || self.delete_horizon().is_some()
+    }
+
     /// Only the id tells: some clients write epoch 0 and sequence 0 without idempotence.
     pub fn has_producer_id(&self) -> bool {
         self.producer_id >= 0
@@ -147,10 +152,10 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// The length field, and whether the CRC shows `bytes` to be one whole magic 2 batch whatever that field says.
-    pub fn stated_length(bytes: &[u8]) -> Option<(i32, bool)> {
-        let length = Cursor(bytes.get(8..)?).i32().ok()?;
-        Some((length, parse_header(bytes).is_ok_and(|header| header.crc == crc32c::crc32c(&bytes[ATTRIBUTES_AT..]))))
+    /// Whether the CRC shows `bytes` to be one whole batch, whatever its length field says.
+    pub fn is_whole(bytes: &'a [u8]) -> bool {
+        let header = if bytes.get(MAGIC_AT) == Some(&2) { parse_header(bytes) } else { legacy::parse_header(bytes) };
+        header.is_ok_and(|header| Self { header, bytes }.crc_is_valid())
     }
 
     /// The first position below `starts` that looks like a header, in a segment with this base offset.

@@ -43,14 +43,37 @@ pub struct BadLine {
 
 pub fn parse_offsets(text: &str) -> Result<Vec<PartitionOffset<'_>>, BadLine> {
     parse(text, |[topic, partition, offset]| {
+        let topic = Some(topic).filter(|topic| is_name(topic, b"._-"))?;
         Some(PartitionOffset { topic, partition: partition.parse().ok()?, offset: offset.parse().ok()? })
     })
 }
 
 pub fn parse_leader_epochs(text: &str) -> Result<Vec<EpochStart>, BadLine> {
-    parse(text, |[epoch, offset]| {
+    let epochs = parse(text, |[epoch, offset]| {
         Some(EpochStart { leader_epoch: epoch.parse().ok()?, start_offset: offset.parse().ok()? })
-    })
+    })?;
+    let falls = |pair: &[EpochStart]| {
+        pair[1].leader_epoch <= pair[0].leader_epoch || pair[1].start_offset < pair[0].start_offset
+    };
+    match epochs.windows(2).position(falls) {
+        Some(before) => Err(BadLine { line: before + 4, reason: "the entry is out of order" }),
+        None => Ok(epochs),
+    }
+}
+
+/// Of `partition.metadata`, which has a version and a topic id.
+pub fn check_partition_metadata(text: &str) -> Result<(), BadLine> {
+    let mut lines = text.lines();
+    if lines.next() != Some("version: 0") {
+        return Err(BadLine { line: 1, reason: "the version is not 0" });
+    }
+    let id = lines.next().and_then(|line| line.strip_prefix("topic_id: "));
+    let is_id = id.is_some_and(|id| id.len() == 22 && is_name(id, b"_-"));
+    if is_id { Ok(()) } else { Err(BadLine { line: 2, reason: "the line is not a topic id" }) }
+}
+
+fn is_name(text: &str, punctuation: &[u8]) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
 }
 
 /// An empty file has no entries, as for the broker.

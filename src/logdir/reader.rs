@@ -1,68 +1,16 @@
 //! Reads a segment's batches, and finds the next sound one after damage.
 
-use std::fmt;
 use std::fs::File;
-use std::io::{self, ErrorKind};
 use std::ops::Range;
 
-use super::{Segment, Window};
-use crate::format::{Batch, BatchError, HEADER_SIZE, Header, Malformed};
+use super::{Damage, Flaw, Segment, Window};
+use crate::format::{Batch, BatchError, Cursor, HEADER_SIZE, Header, LOG_OVERHEAD};
 
 /// A length field above this is taken for damage. Brokers refuse requests above 100 MiB by default.
 pub const MAX_BATCH_BYTES: usize = 256 << 20;
 /// What a reader may spend on checksums that fail, which keeps the search for a sound batch linear.
 const CRC_BUDGET: usize = 4 * MAX_BATCH_BYTES;
 const SEARCH_STEP: usize = 1 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flaw {
-    Crc {
-        stored: u32,
-        computed: u32,
-    },
-    Length(i32),
-    Magic(i8),
-    /// The CRC holds, yet the records do not decode.
-    Records(Malformed),
-    /// The file ends inside a batch.
-    Torn,
-    /// Zeros up to the end of the file, as preallocation leaves them.
-    Padding,
-    /// The file shrank, vanished or was replaced after it was listed: a broker is running on it.
-    Changed,
-    Unreadable(ErrorKind),
-}
-
-impl fmt::Display for Flaw {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Crc { stored, computed } => write!(f, "its CRC is {computed}, not the stored {stored}"),
-            Self::Length(length) => write!(f, "its length field of {length} is wrong"),
-            Self::Magic(magic) => write!(f, "its magic byte of {magic} is unknown"),
-            Self::Records(reason) => reason.fmt(f),
-            Self::Torn => f.write_str("the file ends inside it"),
-            Self::Padding => f.write_str("it is all zeros"),
-            Self::Changed => f.write_str("the file shrank, vanished or was replaced during the scan"),
-            Self::Unreadable(kind) => write!(f, "the file cannot be read ({kind})"),
-        }
-    }
-}
-
-impl From<io::Error> for Flaw {
-    fn from(error: io::Error) -> Self {
-        match error.kind() {
-            ErrorKind::NotFound | ErrorKind::UnexpectedEof => Self::Changed,
-            kind => Self::Unreadable(kind),
-        }
-    }
-}
-
-/// Bytes of a segment that hold no sound batch.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Damage {
-    pub bytes: Range<u64>,
-    pub flaw: Flaw,
-}
 
 pub enum Item<'a> {
     /// A batch whose CRC holds, and its position.
@@ -171,7 +119,7 @@ impl<'s> Reader<'s> {
                 Err(BatchError::Length(length)) => return Err(Flaw::Length(length)),
                 Err(BatchError::Magic(magic)) => return Err(Flaw::Magic(magic)),
                 Err(BatchError::Incomplete(size)) if size > MAX_BATCH_BYTES => {
-                    return Err(Flaw::Length((size - 12) as i32));
+                    return Err(Flaw::Length((size - LOG_OVERHEAD) as i32));
                 }
                 Err(BatchError::Incomplete(size)) if at + size as u64 > self.size => return Err(self.early_end()),
                 Err(BatchError::Incomplete(size)) => self.load(at, size)?,
@@ -192,7 +140,7 @@ impl<'s> Reader<'s> {
         let header = self.frame(at)?;
         let size = header.size as usize;
         if size > self.crc_budget.max(1024) {
-            return Err(Flaw::Length(size as i32 - 12));
+            return Err(Flaw::Length((size - LOG_OVERHEAD) as i32));
         }
         let computed = Batch { header, bytes: &self.loaded(at)[..size] }.computed_crc();
         if computed == header.crc {
@@ -211,13 +159,16 @@ impl<'s> Reader<'s> {
         if self.next_sound <= start {
             self.next_sound = self.search(start + 1, self.size).unwrap_or(self.size);
         }
+        while let Some(end) = self.payload_end(start, self.next_sound) {
+            self.next_sound = self.search(end, self.size).unwrap_or(self.size);
+        }
         let framed = self.frame(start).ok().filter(|header| start + u64::from(header.size) <= self.next_sound);
         let framed_end = framed.map(|header| start + u64::from(header.size));
         let is_last = self.next_sound == self.size;
         let (end, flaw) = match framed_end {
             _ if is_last && self.is_zero_from(start) => (self.size, Flaw::Padding),
             // A preallocated file, copied in mid-write.
-            Some(end) if is_last && end < self.size && self.is_zero_from(end - 1) => (self.size, Flaw::Torn),
+            Some(end) if is_last && end < self.size && self.is_zero_from(end - 2) => (self.size, Flaw::Torn),
             Some(end) if end == self.next_sound || self.frame(end).is_ok() => (end, flaw),
             _ => (self.next_sound, self.wrong_length(start, flaw)),
         };
@@ -227,14 +178,47 @@ impl<'s> Reader<'s> {
         Item::Damage(Damage { bytes: start..end, flaw }, batch)
     }
 
+    /// Where the run of batches at `candidate` ends, if it is only a part of the payload of the damaged batch at `start`.
+    fn payload_end(&mut self, start: u64, candidate: u64) -> Option<u64> {
+        const LONGEST_RUN: usize = 256;
+        let (offset, size) = self.glance(start)?;
+        let stated_end = (start + size).min(self.size);
+        if candidate >= stated_end || self.is_whole(start..candidate) {
+            return None;
+        }
+        let (mut end, mut last_offset) = (candidate, offset);
+        for _ in 0..LONGEST_RUN {
+            match self.glance(end) {
+                _ if end >= stated_end => break,
+                Some((offset, size)) if offset >= last_offset => (end, last_offset) = (end + size, offset),
+                _ => return Some(end.max(candidate + 1)),
+            }
+        }
+        None
+    }
+
+    /// The base offset and size that a plausible header states.
+    fn glance(&mut self, at: u64) -> Option<(i64, u64)> {
+        let base_offset = self.segment.base_offset;
+        let bytes = self.load(at, HEADER_SIZE).ok()?;
+        Batch::find_plausible(bytes, 1, base_offset)?;
+        let mut cursor = Cursor(bytes);
+        Some((cursor.i64().ok()?, u64::from(cursor.u32().ok()?) + LOG_OVERHEAD as u64))
+    }
+
+    /// Whether the CRC shows these bytes to be one batch, whatever its length field says.
+    fn is_whole(&mut self, bytes: Range<u64>) -> bool {
+        let size = (bytes.end - bytes.start) as usize;
+        self.crc_budget = self.crc_budget.saturating_sub(size);
+        size <= MAX_BATCH_BYTES.min(self.crc_budget)
+            && self.load(bytes.start, size).is_ok_and(|loaded| loaded.get(..size).is_some_and(Batch::is_whole))
+    }
+
     /// A length that points past the end of the file is wrong, not torn, if batches follow or the CRC holds for what is there.
     fn wrong_length(&mut self, start: u64, flaw: Flaw) -> Flaw {
-        let (is_followed, size) = (self.next_sound < self.size, (self.next_sound - start) as usize);
-        let Ok(bytes) = self.load(start, size.min(MAX_BATCH_BYTES)) else { return flaw };
-        match Batch::stated_length(&bytes[..size.min(bytes.len())]) {
-            Some((length, is_whole)) if is_whole || (is_followed && flaw == Flaw::Torn) => Flaw::Length(length),
-            _ => flaw,
-        }
+        let is_wrong = flaw == Flaw::Torn && self.next_sound < self.size || self.is_whole(start..self.next_sound);
+        let length = self.load(start + 8, 4).ok().and_then(|bytes| Cursor(bytes).i32().ok());
+        length.filter(|_| is_wrong).map_or(flaw, Flaw::Length)
     }
 
     fn is_zero_from(&mut self, mut position: u64) -> bool {

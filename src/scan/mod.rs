@@ -4,6 +4,7 @@ mod analyzer;
 mod catalog;
 mod history;
 mod metadata;
+mod order;
 mod partition;
 mod pass;
 mod scope;

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::analyzer::Extraction;
 use super::history::Replay;
+use super::order::Order;
 use super::{Catalog, Chunk, Entry, Histories, Participant, Scanned, Settings, Source, Span, walk};
 use crate::format::{Decompressor, Marker};
 use crate::logdir::{Damage, Flaw, Item, Reader};
@@ -27,7 +28,7 @@ pub fn pass(
     let spans: Vec<_> =
         origins.iter().map(|&(step, segment)| Span::whole(&plan[step].0.replica.segments[segment])).collect();
 
-    let mut progress = Progress { plan: &plan, step: 0, replay: None, histories: Histories::new(catalog) };
+    let mut progress = Progress { plan: &plan, step: 0, current: None, histories: Histories::new(catalog) };
     walk(
         &spans,
         settings,
@@ -37,11 +38,13 @@ pub fn pass(
             let mut extractions: Vec<_> = audience.iter().map(|analyzer| analyzer.begin(*source)).collect();
             (read_chunk(reader, segment, decompressor, &mut extractions), extractions)
         },
-        |span, (chunk, extractions)| {
+        |span, (mut chunk, extractions)| {
             let step = origins[span].0;
             progress.advance_to(step);
             let source = plan[step].0;
-            progress.replay.get_or_insert_with(|| Replay::new(source)).fold(&chunk);
+            let (order, replay) = progress.current.get_or_insert_with(|| (Order::new(source), Replay::new(source)));
+            order.check(&mut chunk);
+            replay.fold(&chunk);
             extractions.into_iter().try_for_each(|extraction| extraction.fold(source, &chunk))
         },
     )?;
@@ -52,7 +55,7 @@ pub fn pass(
 struct Progress<'a> {
     plan: &'a [(Source<'a>, Vec<&'a dyn Participant>)],
     step: usize,
-    replay: Option<Replay<'a>>,
+    current: Option<(Order<'a>, Replay<'a>)>,
     histories: Histories,
 }
 
@@ -60,7 +63,7 @@ impl Progress<'_> {
     /// Closes the replicas before `step`.
     fn advance_to(&mut self, step: usize) {
         for (source, audience) in &self.plan[self.step..step] {
-            let history = self.replay.take().unwrap_or_else(|| Replay::new(*source)).finish();
+            let history = self.current.take().map_or_else(|| Replay::new(*source), |(_, replay)| replay).finish();
             audience.iter().for_each(|analyzer| analyzer.close(*source, &history));
             self.histories.insert(*source, history);
         }

@@ -1,72 +1,216 @@
 //! Findings for the gaps that any pass runs into.
 
+use std::ops::Range;
+
+use super::diagnosis::{Diagnosis, diagnose, is_between_segments};
+use super::kinds::*;
 use crate::logdir::Flaw;
-use crate::report::{EXAMPLES, Evidence, Finding, Kind, Severity};
-use crate::scan::{Catalog, Gap, Histories, Source};
-
-pub static CORRUPT_BATCH: Kind = Kind {
-    id: "corrupt-batch",
-    severity: Severity::Error,
-    title: "Bytes in a segment hold no sound batch",
-    explanation: "A batch fails its CRC, has a wrong length or does not decode, or a closed segment ends inside a batch.",
-    remedy: "copy the file again to rule out the copy. If it is the same, restore the partition from another replica.",
-};
-
-pub static TORN_TAIL: Kind = Kind {
-    id: "torn-tail",
-    severity: Severity::Note,
-    title: "The active segment ends inside a batch",
-    explanation: "A copy of a running broker, or a crash, leaves the last write unfinished.",
-    remedy: "nothing. A broker trims this when it starts.",
-};
-
-pub static MISSING_OFFSETS: Kind = Kind {
-    id: "missing-offsets",
-    severity: Severity::Error,
-    title: "Offsets are missing from a topic that is not compacted",
-    explanation: "Offsets have no holes unless compaction makes them, so a segment is gone.",
-    remedy: "check that the copy has every segment. If the broker lacks it too, restore it from another replica.",
-};
-
-pub static UNREADABLE_FILE: Kind = Kind {
-    id: "unreadable-file",
-    severity: Severity::Warning,
-    title: "A file or directory could not be read",
-    explanation: "Its permissions or its disk refused, or a running broker deleted or replaced it during the scan.",
-    remedy: "run eos as a user who may read it, on a copy that holds still.",
-};
+use crate::report::{EXAMPLES, Evidence, Finding, NotCovered, Severity, Table, Value, words};
+use crate::row;
+use crate::scan::{Catalog, Gap, Histories, History, Source};
 
 pub fn findings(catalog: &Catalog, histories: &Histories) -> Vec<Finding> {
-    let unlisted =
-        catalog.unreadable.iter().map(|(path, error)| UNREADABLE_FILE.finding(format!("{}: {error}", path.display())));
+    let unlisted = catalog.unreadable.iter().map(|(path, error)| {
+        let message = format!("{} cannot be read: {error}", path.display());
+        UNREADABLE_FILE.finding(message).evidence([Evidence::new(error.kind().to_string()).file(path)])
+    });
     let mut findings: Vec<_> = unlisted.collect();
     for (source, history) in histories.all(catalog) {
-        for kind in [&CORRUPT_BATCH, &MISSING_OFFSETS, &UNREADABLE_FILE, &TORN_TAIL] {
-            let gaps: Vec<_> = history.gaps.iter().filter(|gap| kind_of(source, gap) == kind).collect();
-            if !gaps.is_empty() {
-                let finding = kind.finding(format!("{}: {}", source.name(), kind.title)).count(gaps.len() as u64);
-                let evidence = gaps.iter().take(EXAMPLES).map(|gap| evidence(source, gap));
-                findings.push(finding.at(&source.partition.topic, source.partition.index).evidence(evidence));
-            }
+        let mut rest = diagnose(catalog, source, history);
+        while let Some(&(_, diagnosis)) = rest.first() {
+            let gaps = rest.extract_if(.., |(_, other)| *other == diagnosis).map(|(gap, _)| gap).collect();
+            findings.push(Group { source, history, diagnosis, gaps }.finding(catalog, histories));
         }
     }
     findings
 }
 
-fn kind_of(source: Source<'_>, gap: &Gap) -> &'static Kind {
-    match gap.flaw {
-        None => &MISSING_OFFSETS,
-        Some(Flaw::Changed | Flaw::Unreadable(_)) => &UNREADABLE_FILE,
-        Some(Flaw::Torn) if gap.segment + 1 == source.replica.segments.len() => &TORN_TAIL,
-        Some(_) => &CORRUPT_BATCH,
+/// The offsets that no verdict speaks for.
+pub fn not_covered(catalog: &Catalog, histories: &Histories) -> Vec<NotCovered> {
+    let lacks = histories.all(catalog).filter_map(|(source, history)| {
+        let ranges: Vec<_> = history.losses().filter(|gap| loses_records(gap)).map(offsets).collect();
+        let message = (!ranges.is_empty())
+            .then(|| format!("{} at {} (absent or unreadable)", source.name(), words::list(ranges, EXAMPLES)))?;
+        Some(NotCovered::new(message).at(&source.partition.topic, source.partition.index))
+    });
+    lacks.collect()
+}
+
+/// Every gap, of which findings show only a few.
+pub fn table(catalog: &Catalog, histories: &Histories) -> Table {
+    const COLUMNS: [&str; 10] = [
+        "topic",
+        "partition",
+        "finding",
+        "file",
+        "position",
+        "bytes",
+        "first_offset",
+        "next_good_offset",
+        "reason",
+        "intact_in",
+    ];
+    let mut rows = Vec::new();
+    for (source, history) in histories.all(catalog) {
+        rows.extend(diagnose(catalog, source, history).into_iter().map(|(gap, diagnosis)| {
+            let Evidence { file, position, .. } = evidence(source, gap, diagnosis);
+            let intact = catalog.copies(source.id).filter(|other| holds(histories, *other, history, gap));
+            row![
+                source.partition.topic.clone(),
+                source.partition.index,
+                diagnosis.kind.id,
+                file,
+                position,
+                gap.bytes.end - gap.bytes.start,
+                gap.offsets.start,
+                Some(gap.offsets.end).filter(|end| *end < history.log_end),
+                reason(gap),
+                intact.map(|other| other.replica.directory.display().to_string()).collect::<Value<'_>>(),
+            ]
+        }));
+    }
+    Table::of("damage", &COLUMNS, rows, |row| row.clone())
+}
+
+/// The gaps of one replica that have one diagnosis.
+struct Group<'a> {
+    source: Source<'a>,
+    history: &'a History,
+    diagnosis: Diagnosis,
+    gaps: Vec<&'a Gap>,
+}
+
+impl Group<'_> {
+    fn finding(&self, catalog: &Catalog, histories: &Histories) -> Finding {
+        let Self { source, diagnosis, .. } = *self;
+        let mut finding = (diagnosis.kind.finding(format!("{}: {}", source.name(), self.headline())))
+            .at(&source.partition.topic, source.partition.index)
+            .severity(diagnosis.severity)
+            .suspected_if(diagnosis.doubt.is_some())
+            .count(self.gaps.len() as u64)
+            .evidence(self.gaps.iter().take(EXAMPLES).map(|gap| evidence(source, gap, diagnosis)))
+            .rest(&format!("eos verify --format json {}", words::quoted(&source.replica.directory.to_string_lossy())));
+        finding.cause = diagnosis.doubt.map(Into::into);
+        if diagnosis.severity > Severity::Note {
+            let advice = [self.restart(), Some(self.other_replicas(catalog, histories))];
+            finding.next_step = advice.into_iter().flatten().fold(finding.next_step, |text, more| text + " " + &more);
+        } else if diagnosis.doubt.is_some() {
+            finding.next_step =
+                "copy the partition again, with the files in its log directory's root, to be sure.".into();
+        }
+        finding
+    }
+
+    fn headline(&self) -> String {
+        let (kind, first) = (self.diagnosis.kind, self.gaps[0]);
+        let bytes = words::bytes(self.gaps.iter().map(|gap| gap.bytes.end - gap.bytes.start).sum());
+        let lost: Vec<_> = self.gaps.iter().copied().filter(|gap| loses_records(gap)).map(offsets).collect();
+        let (has_lost, lost) = (!lost.is_empty(), words::list(lost, EXAMPLES));
+        match first.flaw {
+            Some(Flaw::Offset { stated, expected, is_repeat: true }) => {
+                format!("offsets go back from {} to {stated}, and are used twice", expected - 1)
+            }
+            Some(Flaw::Offset { stated, expected, .. }) => {
+                format!("the batch at offset {expected} says that it is at {stated}, so offsets go backwards")
+            }
+            Some(Flaw::Torn) if self.diagnosis.doubt.is_none() && kind == &TORN_TAIL => {
+                format!("the active segment ends {bytes} into the batch at offset {}", first.offsets.start)
+            }
+            Some(Flaw::Changed) => format!("a segment changed during the scan, which missed {lost}"),
+            Some(Flaw::Unreadable(_)) => format!("a segment cannot be read, so the scan missed {lost}"),
+            None if kind == &MISSING_OFFSETS => format!("the log lacks {lost}"),
+            None | Some(Flaw::Torn) if self.gaps.len() == 1 => format!("a segment is cut short, and lacks {lost}"),
+            _ if has_lost => format!("{bytes} of damage, with the loss of {lost}"),
+            _ => format!("{bytes} of damage at offset {}; no record is lost", first.offsets.start),
+        }
+    }
+
+    /// Recovery checks framing and CRCs from the segment that holds the recovery point on, and only after a crash.
+    fn restart(&self) -> Option<String> {
+        let replica = self.source.replica;
+        let is_seen = |gap: &&Gap| {
+            matches!(gap.flaw, Some(Flaw::Crc { .. } | Flaw::Length(_) | Flaw::Magic(_) | Flaw::Torn | Flaw::Zeros))
+        };
+        let mut seen = self.gaps.iter().copied().filter(is_seen).peekable();
+        let first = seen.peek()?.offsets.start;
+        let flushed = replica.checkpointed.recovery_point.unwrap_or(0);
+        let recovered =
+            seen.find(|gap| replica.segments.get(gap.segment + 1).is_none_or(|next| next.base_offset > flushed));
+        let Some(gap) = recovered else {
+            return Some(format!(
+                "A restart leaves it in place, since it lies below the recovery point {flushed}; but if the segment's \
+                 index is deleted, the broker cuts that segment at offset {first}."
+            ));
+        };
+        let discarded = match self.history.log_end.saturating_sub(gap.offsets.end) {
+            ..=0 => String::new(),
+            sound => format!(", and discards the {} after the damage", words::count(sound as u64, "offset")),
+        };
+        let when = if replica.log_dir.is_shut_down {
+            "The broker stopped cleanly, so its next start leaves it in place; a start after a crash"
+        } else {
+            "A start after a crash or kill"
+        };
+        Some(format!("{when} truncates the log at offset {}{discarded}.", gap.offsets.start))
+    }
+
+    fn other_replicas(&self, catalog: &Catalog, histories: &Histories) -> String {
+        let others = || catalog.copies(self.source.id).filter(|other| other.copy != self.source.copy);
+        let whole = others().filter(|other| self.gaps.iter().all(|gap| holds(histories, *other, self.history, gap)));
+        match whole.map(|other| other.replica.directory.display()).collect::<Vec<_>>() {
+            whole if !whole.is_empty() => format!("These offsets are intact in {}.", words::list(whole, EXAMPLES)),
+            _ if others().any(|other| histories.get(other).is_none()) => {
+                "`eos verify` checks the other replicas.".into()
+            }
+            _ if others().next().is_some() => "No other given replica has all of these offsets.".into(),
+            _ => "No other replica was given.".into(),
+        }
     }
 }
 
-fn evidence(source: Source<'_>, gap: &Gap) -> Evidence {
-    let why = gap.flaw.map_or("nothing is there".into(), |flaw| flaw.to_string());
-    source.evidence(
-        (gap.segment, gap.bytes.start),
-        gap.offsets.start,
-        format!("from offset {}: {why}", gap.offsets.start),
-    )
+/// Whether `other` has what the gap in `damaged` took, and from the same leader.
+fn holds(histories: &Histories, other: Source<'_>, damaged: &History, gap: &Gap) -> bool {
+    let at_least_one = |offsets: &Range<i64>| offsets.start..offsets.end.max(offsets.start.saturating_add(1));
+    let wanted = at_least_one(&gap.offsets);
+    let overlaps = |lost: Range<i64>| lost.start < wanted.end && wanted.start < lost.end;
+    let epoch_at = |history: &History, offset| {
+        history.leader_epochs.iter().rfind(|epoch| epoch.start_offset <= offset).map(|epoch| epoch.leader_epoch)
+    };
+    // The damaged copy knows its leader epochs only outside the gap.
+    let witness = if gap.offsets.end < damaged.log_end { gap.offsets.end } else { wanted.start.saturating_sub(1) };
+    histories.get(other).is_some_and(|history| {
+        other.replica.first_base_offset() <= wanted.start
+            && wanted.end <= history.log_end
+            && !history.gaps.iter().any(|lost| overlaps(at_least_one(&lost.offsets)))
+            && (witness >= history.log_end || epoch_at(history, witness) == epoch_at(damaged, witness))
+    })
+}
+
+fn loses_records(gap: &Gap) -> bool {
+    !matches!(gap.flaw, Some(Flaw::Offset { .. } | Flaw::LeaderEpoch { .. }))
+}
+
+fn offsets(gap: &Gap) -> String {
+    match gap.offsets.end.saturating_sub(gap.offsets.start) {
+        ..=0 => format!("what it held from offset {}", gap.offsets.start),
+        1 => format!("offset {}", gap.offsets.start),
+        _ => format!("offsets {}-{}", gap.offsets.start, gap.offsets.end - 1),
+    }
+}
+
+fn reason(gap: &Gap) -> String {
+    gap.flaw.map_or("no batch holds these offsets".into(), |flaw| flaw.to_string())
+}
+
+fn evidence(source: Source<'_>, gap: &Gap, diagnosis: Diagnosis) -> Evidence {
+    let (start, place) = (gap.offsets.start, (gap.segment, gap.bytes.start));
+    if is_between_segments(source, gap) && diagnosis.kind != &MISSING_OFFSETS {
+        let end = (gap.segment - 1, source.replica.segments[gap.segment - 1].size);
+        source.evidence(end, start, format!("the file ends before {}", offsets(gap)))
+    } else if gap.flaw.is_none() {
+        source.evidence(place, start, format!("offset {} comes where {start} is due", gap.offsets.end))
+    } else {
+        let Range { start: from, end: to } = gap.bytes;
+        source.evidence(place, start, format!("bytes {from}-{}, the batch at offset {start}: {}", to - 1, reason(gap)))
+    }
 }

@@ -1,3 +1,104 @@
 //! Are the files sound?
+//!
+//! Every pass checks the batches, and [`damage`] reports what it found. [`Integrity`] adds the files beside them.
 
+mod aborts;
 pub mod damage;
+mod diagnosis;
+mod epochs;
+mod faults;
+mod indexes;
+mod kinds;
+mod retention;
+mod side_files;
+
+use anyhow::Result;
+pub use kinds::KINDS;
+
+use super::Inspection;
+use crate::parallel;
+use crate::report::{Finding, Report, Severity, words};
+use crate::scan::{Analyzer, Chunk, Histories, History, Source};
+use faults::Faults;
+
+/// Compares each replica's indexes and leader epochs with its batches.
+pub struct Integrity;
+
+#[derive(Default)]
+pub struct State {
+    current: Checks,
+    findings: Vec<Finding>,
+    /// For each replica, in the order of the pass.
+    timelines: Vec<retention::Timeline>,
+}
+
+/// What is kept of the replica that is being read.
+#[derive(Default)]
+struct Checks {
+    indexes: indexes::Indexes,
+    aborts: aborts::Markers,
+    epochs: epochs::Runs,
+    timeline: retention::Timeline,
+}
+
+impl Analyzer for Integrity {
+    type Digest<'a> = ();
+    type State = State;
+
+    fn wants(&self, source: Source<'_>) -> bool {
+        source.partition.is_selected
+    }
+
+    fn fold(&self, state: &mut State, source: Source<'_>, chunk: &Chunk, _: Option<()>) -> Result<()> {
+        let checks = &mut state.current;
+        checks.indexes.fold(source, chunk);
+        for entry in &chunk.entries {
+            checks.aborts.note(entry);
+            checks.epochs.note(chunk.segment, entry);
+            checks.timeline.note(chunk.segment, entry);
+        }
+        Ok(())
+    }
+
+    fn close(&self, state: &mut State, source: Source<'_>, history: &History) {
+        let (checks, mut faults) = (std::mem::take(&mut state.current), Faults::default());
+        checks.indexes.check(source, history, &mut faults);
+        checks.aborts.check(source, history, &mut faults);
+        checks.epochs.check(source, history, &mut faults);
+        state.findings.extend(faults.of_replica(source));
+        state.timelines.push(checks.timeline);
+    }
+}
+
+/// The damage in the segments themselves is left to [`Inspection::conclude`].
+pub fn report(inspection: &Inspection, histories: &Histories, state: State) -> Report {
+    let catalog = &inspection.catalog;
+    let replicas: Vec<_> = histories.all(catalog).filter(|(source, _)| Integrity.wants(*source)).collect();
+    let mut report = Report { findings: state.findings, ..Report::default() };
+    let work = replicas.iter().zip(state.timelines).collect();
+    let found = parallel::map(work, inspection.settings.threads, |(&(source, history), timeline)| {
+        let mut findings = side_files::of_replica(source);
+        findings.extend(timeline.findings(catalog, source, history));
+        findings
+    });
+    report.findings.extend(found.into_iter().flatten().chain(side_files::of_log_dirs(catalog)));
+
+    let segments = || replicas.iter().flat_map(|(source, _)| &source.replica.segments);
+    let bytes = segments().map(|segment| segment.size).sum();
+    let active = replicas.iter().filter_map(|(source, _)| Some(source.replica.segments.last()?.size)).sum();
+    report.summary.push(format!(
+        "Checked {} in {} of {}; {} is in active segments, which the cleaner never touches.",
+        words::count(replicas.iter().map(|(_, history)| history.batches).sum(), "batch"),
+        words::count(segments().count() as u64, "segment"),
+        words::bytes(bytes),
+        words::bytes(active),
+    ));
+    let damage = damage::findings(catalog, histories);
+    if report.findings.iter().chain(&damage).all(|finding| finding.severity == Severity::Note) {
+        report
+            .all_clear
+            .push("No damage in the segments, or in the indexes, snapshots and checkpoints beside them.".into());
+    }
+    report.not_covered = damage::not_covered(catalog, histories);
+    report
+}

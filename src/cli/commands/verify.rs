@@ -1,11 +1,37 @@
+use crate::analyze::integrity::{self, Integrity};
 use crate::cli::Exit;
+use crate::cli::output::Output;
+use crate::cli::selection::Selection;
+use crate::scan::{self, Running};
 
 /// Are the files sound?
+///
+/// Checks every replica in one pass: CRCs, that every record decodes, the order of offsets and leader epochs, indexes,
+/// snapshots and checkpoints. After damage it goes on at the next sound batch, and says which offsets are lost, what a
+/// restart would truncate, and whether another replica has them. It also finds timestamps in the wrong unit, and a
+/// cleaner that has stalled.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  eos verify /var/lib/kafka/data
+  eos verify broker-1 broker-2 broker-3 --topic payments
+  eos verify payments-0/00000000000000000000.log --format json")]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    output: Output,
+}
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("eos verify is not built yet")
+        let mut inspection = self.selection.inspection(self.output.redaction())?;
+        let (state, histories) = inspection.survey(|catalog, settings| {
+            let integrity = Running::new(Integrity, integrity::State::default());
+            let histories = scan::pass(catalog, settings, &[&integrity], |_| false)?;
+            Ok((integrity.finish(), histories))
+        })?;
+        let mut report = integrity::report(&inspection, &histories, state);
+        report.tables.push(integrity::damage::table(&inspection.catalog, &histories));
+        self.output.print(inspection.conclude(&histories, report))
     }
 }
