@@ -1,1 +1,154 @@
-//! A one-node broker that injects faults and writes Kafka's files.
+//! A one-node Kafka broker that injects faults and writes Kafka's files.
+//!
+//! [`Broker`] has no socket and no clock: it maps a request and a given time to a reply. [`Server`] adds both.
+
+mod coordinator;
+mod event;
+mod fault;
+mod program;
+mod requests;
+mod server;
+mod settings;
+mod store;
+mod write;
+
+use std::collections::BTreeMap;
+use std::net::{IpAddr, Ipv4Addr};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use kafka_protocol::protocol::Request;
+
+use coordinator::{Group, Transaction};
+pub use event::Event;
+pub use fault::{Action, Armed, Fault, error_name};
+pub use program::Program;
+pub use requests::{Pending, Reply, decode_response, encode_request};
+pub use server::{Server, now};
+pub use settings::Settings;
+use store::Store;
+pub use store::TopicPartition;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub settings: Settings,
+    pub node_id: i32,
+    /// A directory keeps its own epoch if that is higher.
+    pub leader_epoch: i32,
+    /// Decides the faults that are left to chance and, with the time of opening, every id.
+    pub seed: u64,
+    /// The host and port that clients are told to use.
+    pub advertised: (String, u16),
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let advertised = (Ipv4Addr::LOCALHOST.to_string(), 9092);
+        Self { settings: Settings::default(), node_id: 1, leader_epoch: 0, seed: 1, advertised }
+    }
+}
+
+/// What came of a request.
+pub struct Handled<T> {
+    pub reply: Reply<T>,
+    /// The fault that hit it. The caller carries out a delay or a kill; `reply` already shows the rest.
+    pub fault: Option<Action>,
+}
+
+/// Dropping it leaves the files as `kill -9` would. Times are in milliseconds since 1970.
+/// An `Err` from any method means that the files could not be read or written, and the broker must not go on.
+pub struct Broker {
+    options: Options,
+    now: i64,
+    store: Store,
+    transactions: BTreeMap<String, Transaction>,
+    groups: BTreeMap<String, Group>,
+    faults: Vec<Armed>,
+    /// For faults alone, so that a seed hits the same requests in every run.
+    dice: fastrand::Rng,
+    held: Vec<write::Held>,
+    events: Vec<Event>,
+    deduplicated: u64,
+}
+
+impl Broker {
+    pub fn open(directory: &Path, options: Options, now: i64) -> Result<Self> {
+        let open = || -> Result<Self> {
+            let mut broker = Self {
+                store: Store::open(directory, &options, now)?,
+                dice: fastrand::Rng::with_seed(options.seed),
+                options,
+                now,
+                transactions: BTreeMap::new(),
+                groups: BTreeMap::new(),
+                faults: Vec::new(),
+                held: Vec::new(),
+                events: Vec::new(),
+                deduplicated: 0,
+            };
+            broker.load_groups()?;
+            broker.load_transactions()?;
+            Ok(broker)
+        };
+        open().with_context(|| format!("cannot use {}", directory.display()))
+    }
+
+    /// Serves any bytes as one request, without the size that precedes it on the wire.
+    pub fn handle(&mut self, request: Bytes, peer: IpAddr, now: i64) -> Result<Handled<Bytes>> {
+        self.now = now;
+        let handled = requests::dispatch(self, request, peer)?;
+        self.release_held_writes()?;
+        Ok(handled)
+    }
+
+    /// [`Broker::handle`] for a typed request.
+    pub fn call<R: Request + 'static>(
+        &mut self,
+        request: &R,
+        version: i16,
+        client_id: &str,
+        now: i64,
+    ) -> Result<Handled<R::Response>> {
+        let request = encode_request(request, version, client_id)?;
+        let Handled { reply, fault } = self.handle(request, Ipv4Addr::LOCALHOST.into(), now)?;
+        Ok(Handled { reply: reply.map(move |response| decode_response::<R>(response, version))?, fault })
+    }
+
+    /// Lets time pass: transactions and members time out, and checkpoints are written.
+    pub fn tick(&mut self, now: i64) -> Result<()> {
+        self.now = now;
+        self.abort_expired_transactions()?;
+        self.release_held_writes()?;
+        self.expire_members(now)?;
+        self.store.tick(now)
+    }
+
+    /// A clean shutdown.
+    pub fn stop(mut self) -> Result<()> {
+        self.store.close()
+    }
+
+    /// Of several faults that are due, the one added first hits.
+    pub fn add_fault(&mut self, fault: Fault) {
+        self.faults.push(Armed { fault, matched: 0, fired: 0 });
+    }
+
+    pub fn clear_faults(&mut self) {
+        self.faults.clear();
+    }
+
+    pub fn faults(&self) -> &[Armed] {
+        &self.faults
+    }
+
+    /// What has happened since the last call.
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.events)
+    }
+
+    /// How many retried batches were recognised and not written again.
+    pub fn deduplicated(&self) -> u64 {
+        self.deduplicated
+    }
+}

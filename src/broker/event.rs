@@ -1,0 +1,68 @@
+//! What the broker has to tell, most of which no log shows.
+
+use std::fmt;
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::ApiKey;
+
+use super::{Action, TopicPartition, error_name};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// A fault hit the `nth` request that matched its aim.
+    Fired {
+        action: Action,
+        request: ApiKey,
+        nth: u64,
+        client_id: String,
+        topics: Vec<String>,
+    },
+    /// A retry was answered with the offset of the original, and not written.
+    Deduplicated {
+        partition: TopicPartition,
+        producer_id: i64,
+        base_sequence: i32,
+        offset: i64,
+    },
+    /// A held write reached its partition: its offset, or why it was refused.
+    Released {
+        partition: TopicPartition,
+        outcome: Result<i64, ResponseError>,
+    },
+    TimedOut {
+        transactional_id: String,
+    },
+    /// A request could not be served, so its connection was closed.
+    Malformed {
+        reason: String,
+    },
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fired { action, request, nth, client_id, topics } => {
+                let topics = if topics.is_empty() { String::new() } else { format!(" for {}", topics.join(", ")) };
+                write!(f, "fault {action} hit {request:?} #{nth} from {client_id}{topics}")
+            }
+            Self::Deduplicated { partition, producer_id, base_sequence, offset } => write!(
+                f,
+                "deduplicated a retry: {partition} has sequence {base_sequence} of producer {producer_id} at offset {offset}"
+            ),
+            Self::Released { partition, outcome: Ok(offset) } => {
+                write!(f, "the held write landed after its marker, at {partition} offset {offset}")
+            }
+            Self::Released { partition, outcome: Err(error) } => {
+                write!(
+                    f,
+                    "the held write came after its marker, and {partition} refused it with {}",
+                    error_name(*error)
+                )
+            }
+            Self::TimedOut { transactional_id } => {
+                write!(f, "aborted the transaction of {transactional_id}: it timed out")
+            }
+            Self::Malformed { reason } => write!(f, "closed a connection: {reason}"),
+        }
+    }
+}
