@@ -6,5 +6,6 @@ pub mod duplicates;
 mod inspection;
 pub mod integrity;
 pub mod keys;
+pub mod partitions;
 
 pub use inspection::Inspection;

@@ -38,6 +38,16 @@ pub struct Selection {
     pub temp_dir: Option<PathBuf>,
 }
 
+/// A consumer's `isolation.level`.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum Isolation {
+    #[value(alias = "read-committed")]
+    ReadCommitted,
+    #[value(alias = "read-uncommitted")]
+    ReadUncommitted,
+}
+
 fn topic(pattern: &str) -> Result<GlobMatcher, globset::Error> {
     Ok(Glob::new(pattern.trim())?.compile_matcher())
 }

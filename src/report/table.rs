@@ -108,6 +108,16 @@ impl Table {
         })
     }
 
+    /// For a table that is small enough to hold as it is.
+    pub fn listed<const N: usize>(
+        name: &'static str,
+        columns: &'static [&'static str; N],
+        rows: impl IntoIterator<Item = [Value<'static>; N]>,
+    ) -> Self {
+        let rows: Vec<_> = rows.into_iter().collect();
+        Self::streamed(name, columns, rows.len() as u64, move |emit| rows.iter().try_for_each(|row| emit(row)))
+    }
+
     pub fn showing(self, shown: &'static [&'static str]) -> Self {
         Self { shown, ..self }
     }

@@ -1,11 +1,44 @@
+use crate::analyze::duplicates::{self, Query};
 use crate::cli::Exit;
+use crate::cli::output::Output;
+use crate::cli::selection::{Isolation, Selection};
+use crate::payload::Selector;
 
 /// Was this record written twice, and why?
+///
+/// With --key, lists every repeat of a business key in a topic, across partitions, with its cause. Without it, compares whole
+/// records, and warns only where the log itself shows a fault.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  eos dupes logs/ --topic payments --key order_id
+  eos dupes logs/ --key header:ce_id --format json
+  eos dupes logs/ --key order_id --equals ORD-17")]
+pub struct Args {
+    /// The business key: a path in the value (order_id, items[0].sku), header:NAME, @key or @key.field; commas join several
+    #[arg(long)]
+    key: Option<Selector>,
+    /// Ask about this one value of the key
+    #[arg(long, value_name = "VALUE", requires = "key", allow_hyphen_values = true)]
+    equals: Option<String>,
+    /// Count what a consumer with this isolation level gets
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Isolation::ReadCommitted)]
+    isolation: Isolation,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    output: Output,
+}
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("eos dupes is not built yet")
+        let query = Query {
+            equals: self.key.as_ref().zip(self.equals).map(|(key, value)| key.literal(&value)),
+            key: self.key,
+            schemas: Default::default(),
+            reads_uncommitted: self.isolation == Isolation::ReadUncommitted,
+            falls_back: false,
+        };
+        let mut inspection = self.selection.inspection(self.output.redaction())?;
+        self.output.print(duplicates::check(&mut inspection, query)?)
     }
 }

@@ -1,0 +1,185 @@
+//! From repeated hashes to groups of records whose keys really are equal.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Mutex;
+
+use anyhow::Result;
+use hashbrown::HashTable;
+
+use super::Query;
+use super::collect::TopicId;
+use super::group::{Group, Written};
+use super::identity::{Identifier, Identity, WHOLE_RECORD, content_hash};
+use super::store::{Store, put_payload};
+use crate::analyze::Inspection;
+use crate::analyze::keys::{Fingerprints, Found, Place, Places, Share};
+use crate::format::{Cursor, Record};
+use crate::scan::{Catalog, Histories, Outcome};
+use crate::spill::Sorter;
+
+/// A whole record that comes more often is a heartbeat or a reading, and is not read again.
+const RECURRING: u32 = 32;
+
+pub struct Confirmer<'a> {
+    pub inspection: &'a Inspection,
+    pub histories: &'a Histories,
+    pub query: &'a Query,
+    pub places: &'a Places,
+}
+
+#[derive(Default)]
+pub struct Confirmed {
+    /// For each topic, how many of its records recur too often to be duplicates.
+    pub recurring: BTreeMap<TopicId, u64>,
+    /// Candidates that a running broker deleted before they were read again.
+    pub gone: u64,
+}
+
+/// The candidates of one chunk.
+struct Digest<'a> {
+    identifier: Identifier<'a>,
+    /// Each with the end of its sort key in `keys`. Payload ranges are within `payloads`.
+    copies: Vec<(Written, usize)>,
+    keys: Vec<u8>,
+    payloads: Vec<u8>,
+}
+
+/// Each repeated hash, and how often it came.
+type Tallies = HashTable<(u64, u32)>;
+
+impl Confirmer<'_> {
+    /// Offers each group to `judge`, by topic and key. It says whether the group is to be listed.
+    pub fn confirm(
+        &self,
+        fingerprints: Fingerprints,
+        store: &mut Store,
+        mut judge: impl FnMut(&Group) -> bool,
+    ) -> Result<Confirmed> {
+        let Inspection { catalog, settings, .. } = self.inspection;
+        let (places, histories, query, recurring) = (self.places, self.histories, self.query, Mutex::default());
+        let at_least = if query.equals.is_some() { 1 } else { 2 };
+        let mut picked = fingerprints.select(settings, |tallies, share, pick| {
+            let mut skipped = BTreeMap::<_, u64>::new();
+            pick_repeats(tallies, share, at_least, |place, is_recurring| match is_recurring {
+                true => *skipped.entry(places.locate(place.address()).0).or_default() += 1,
+                false => pick(place),
+            })?;
+            let mut recurring = recurring.lock().expect("a panic has ended the run");
+            let recurring: &mut BTreeMap<_, _> = &mut recurring;
+            skipped.into_iter().for_each(|(id, count)| *recurring.entry(topic_of(catalog, id)).or_default() += count);
+            Ok(())
+        })?;
+
+        let mut copies = Sorter::new(settings.spill.clone());
+        let gone = places.read(
+            (catalog, settings),
+            &mut picked,
+            || Digest {
+                identifier: Identifier::new(query),
+                copies: Vec::new(),
+                keys: Vec::new(),
+                payloads: Vec::new(),
+            },
+            |digest, found| digest.add(catalog, histories, &found),
+            |digest| digest.move_to(&mut copies, store),
+        )?;
+        drop(picked);
+        self.group(&mut copies, store, &mut judge)?;
+        Ok(Confirmed { recurring: recurring.into_inner().expect("a panic has ended the run"), gone })
+    }
+
+    fn group(&self, copies: &mut Sorter, store: &mut Store, judge: &mut impl FnMut(&Group) -> bool) -> io::Result<()> {
+        let catalog = &self.inspection.catalog;
+        let mut end = |group: &mut Group, store: &mut Store| {
+            group.order_head();
+            store.end(group, group.is_in_scope && judge(group))
+        };
+        let (mut sorted, mut group, mut last) = (copies.sorted()?, Group::default(), None);
+        while let Some((sort_key, copy)) = sorted.next_pair()? {
+            let (mut key, copy) = (Cursor(sort_key), Written::decode(copy));
+            let prefix = key.u32().map_err(io::Error::other)? as usize;
+            let (topic, is_whole) = (prefix >> 1, prefix & 1 == 1);
+            if last.is_none() || (topic, is_whole, key.0) != (group.topic, group.is_whole, &group.key) {
+                end(&mut group, store)?;
+                group.reset(topic, is_whole, key.0);
+            } else if last == Some((copy.partition_id, copy.offset)) {
+                // Overlapping segments hold one record twice; a consumer gets each offset once.
+                continue;
+            }
+            last = Some((copy.partition_id, copy.offset));
+            group.is_in_scope |= catalog.partitions[copy.partition_id].is_selected
+                && catalog.scope.overlaps(copy.timestamp, copy.timestamp);
+            if !copy.outcome.is_delivered() && !self.query.reads_uncommitted {
+                group.hidden.get_or_insert(copy);
+            } else if let Some(copy) = group.add(copy) {
+                store.overflow(&copy)?;
+            }
+        }
+        end(&mut group, store)
+    }
+}
+
+fn topic_of(catalog: &Catalog, partition_id: usize) -> TopicId {
+    catalog.topic(&catalog.partitions[partition_id].topic).start
+}
+
+/// Names each place whose hash comes `at_least` times, and says whether it is of a record that merely recurs.
+fn pick_repeats(
+    (seen, repeated): &mut (HashTable<u64>, Tallies),
+    share: &Share<'_>,
+    at_least: u32,
+    mut pick: impl FnMut(Place, bool),
+) -> io::Result<()> {
+    // The hash has 56 bits, and the table wants its highest ones.
+    let spread = |hash: u64| hash.rotate_right(16) ^ hash << 8;
+    seen.clear();
+    repeated.clear();
+    share.for_each(|hash, _| match seen.entry(spread(hash), |other| *other == hash, |other| spread(*other)) {
+        hashbrown::hash_table::Entry::Vacant(vacant) if at_least > 1 => drop(vacant.insert(hash)),
+        _ => {
+            let mut tally =
+                repeated.entry(spread(hash), |other| other.0 == hash, |other| spread(other.0)).or_insert((hash, 1));
+            tally.get_mut().1 = tally.get().1.saturating_add(1);
+        }
+    })?;
+    if repeated.is_empty() {
+        return Ok(());
+    }
+    share.for_each(|hash, place| {
+        if let Some((_, count)) = repeated.find(spread(hash), |other| other.0 == hash) {
+            pick(place, hash & WHOLE_RECORD != 0 && *count > RECURRING);
+        }
+    })
+}
+
+impl Digest<'_> {
+    fn add(&mut self, catalog: &Catalog, histories: &Histories, found: &Found<'_>) {
+        let (record, content) = (&found.record, content_hash(&found.record));
+        let whole = content.to_be_bytes();
+        let (key, is_whole) = match self.identifier.identify(record) {
+            Identity::Key(key) => (key, false),
+            Identity::Whole(_) => (&whole[..], true),
+            Identity::None(_) => return,
+        };
+        let topic = topic_of(catalog, found.source.id);
+        self.keys.extend((2 * topic as u32 + u32::from(is_whole)).to_be_bytes());
+        self.keys.extend_from_slice(key);
+        let start = self.payloads.len() as u64;
+        put_payload(
+            &mut self.payloads,
+            &if is_whole { Record { key: record.key, ..Record::default() } } else { *record },
+        );
+        let outcome = histories.get(found.source).map_or(Outcome::Plain, |history| history.outcome(found.header));
+        self.copies.push((Written::new(found, outcome, content, start..self.payloads.len() as u64), self.keys.len()));
+    }
+
+    fn move_to(self, copies: &mut Sorter, store: &mut Store) -> io::Result<()> {
+        let (base, mut key_start) = (store.payloads.append(&self.payloads)?.start, 0);
+        for (mut copy, key_end) in self.copies {
+            copy.payload = base + copy.payload.start..base + copy.payload.end;
+            copies.push(&self.keys[std::mem::replace(&mut key_start, key_end)..key_end], &copy.encode())?;
+        }
+        Ok(())
+    }
+}
