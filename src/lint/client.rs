@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::document::{BOM, Document, Entry};
+use super::document::{BOM, Document, Entry, SWALLOWED};
 use super::libraries::Library;
 use super::setting::{Origin, Setting};
 use super::verdict::Judgement;
@@ -99,12 +99,12 @@ impl Client {
 
     /// Takes the version from the command line, or else from what surrounds `document`.
     pub fn released(mut self, document: &Document, options: &Options) -> Self {
-        let given = options.version.map(|version| Release::stated(version, "--client-version"));
+        let is_meant = options.library.is_none_or(|library| library.name == self.library.name);
+        let given = options.version.filter(|_| is_meant).map(|version| Release::stated(version, "--client-version"));
+        let built = document.release.clone().filter(|_| self.library.is_java());
+        self.release = given.or(built).unwrap_or(self.release);
         if self.library.is_java() {
-            self.release = given.or(document.release.clone()).unwrap_or(self.release);
             self.release.version = self.release.version.apache();
-        } else if let Some(given) = given {
-            self.release = given;
         }
         self
     }
@@ -116,12 +116,15 @@ impl Client {
     /// Hands entries to the client, each under its path. Later ones win.
     pub fn apply(&mut self, entries: &[Entry]) {
         for entry in entries {
-            if let Some(key) = (self.library.key)(&entry.path, self.role) {
+            // A library that checks each option as it comes never sees a later one mend an earlier one.
+            if self.library.knows.is_some() && (self.library.refuse)(self).is_some() {
+                return;
+            } else if let Some(key) = (self.library.key)(&entry.path, self.role) {
                 self.set(key, entry);
             } else if self.role == Role::Producer && self.library.opts_out(&entry.path) {
                 self.set(key::IDEMPOTENCE, &entry.with_value((!entry.is("true")).to_string()));
             } else if let Some(knows) = self.library.knows {
-                self.unknown = self.unknown.take().or_else(|| (!knows(&entry.path)).then(|| entry.clone()));
+                self.unknown = (!knows(&entry.path)).then(|| entry.clone());
             } else {
                 self.stray(entry, "the client has no key of this name");
             }
@@ -148,6 +151,9 @@ impl Client {
         if entry.path.starts_with(BOM) {
             let why = "the file starts with a byte order mark, which Java takes as part of the first key";
             self.ignore(entry, meant, why, Some("Save the file as UTF-8 without a byte order mark."));
+        } else if entry.path.starts_with(SWALLOWED) {
+            let why = "the line above ends in a backslash, so this one is part of its value";
+            self.ignore(entry, meant, why, Some("Remove the backslash."));
         } else {
             self.ignore(entry, meant, why, None);
         }
@@ -193,6 +199,12 @@ impl Client {
             finding.evidence.insert(0, self.anchor.place(&self.label()));
         }
         finding.suspected_if(self.doubt.is_some())
+    }
+
+    /// Whether the two differ in nothing but their names and places.
+    pub fn behaves_as(&self, other: &Self) -> bool {
+        let verdict = |client: &Self| client.ruling.as_ref().map(|ruling| ruling.verdict);
+        (&self.settings, &self.ignored, verdict(self)) == (&other.settings, &other.ignored, verdict(other))
     }
 
     pub fn label(&self) -> String {

@@ -9,6 +9,8 @@ use super::version::Release;
 use crate::report::{Evidence, Excerpt};
 
 pub const BOM: char = '\u{feff}';
+/// Starts the path of a line that a backslash joined to the one above.
+pub const SWALLOWED: char = '\\';
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Entry {

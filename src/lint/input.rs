@@ -21,8 +21,24 @@ const LARGEST_CONFIG: usize = 4 << 20;
 const EXTENSIONS: &[&str] = &["properties", "yml", "yaml", "json", "conf", "config", "cfg", "env", "sql"];
 const SKIPPED_FOLDERS: &[&str] = &["target", "build", "out", "obj", "dist", "node_modules", "vendor", "venv"];
 /// In a folder, only files with one of these words are parsed.
-const SIGNS: &[&str] =
-    &["kafka", "bootstrap", "acks", "idempot", "connector", "messaging", "spring", "replica", "guarantee"];
+const SIGNS: &[&str] = &[
+    "kafka",
+    "bootstrap",
+    "acks",
+    "idempot",
+    "connector",
+    "messaging",
+    "spring",
+    "replica",
+    "guarantee",
+    "converter",
+    "serializer",
+    "in.flight",
+    "transactional.id",
+    "isolation.level",
+    "group.id",
+    "unclean",
+];
 
 #[derive(Default)]
 pub struct Input {
@@ -97,12 +113,12 @@ impl Input {
         let (file, mut head) = (Rc::from(path), Vec::new());
         reader.by_ref().take(LARGEST_CONFIG as u64 + 1).read_to_end(&mut head)?;
         let is_large = head.len() > LARGEST_CONFIG;
-        if is_named && (is_large || log::is_log(&head)) {
+        if is_named && (is_large || log::is_log(&String::from_utf8_lossy(&head))) {
             return self.log(&file, head.chain(reader), is_large, options);
         }
         let text = String::from_utf8_lossy(&head);
-        let lower = text.to_lowercase();
-        if !is_named && !SIGNS.iter().any(|sign| lower.replace('\0', "").contains(sign)) {
+        let lower = text.to_ascii_lowercase().replace('\0', "");
+        if !is_named && !SIGNS.iter().any(|sign| lower.contains(sign)) {
             return Ok(());
         }
         let parsed = match text.contains('\0') {

@@ -73,7 +73,9 @@ struct Build(Vec<(&'static str, String)>);
 impl Build {
     fn version_of(&self, artifact: &str) -> Option<(Version, &'static str)> {
         self.0.iter().find_map(|(name, text)| {
-            let mut mentions = text.split(artifact).skip(1);
+            let is_whole = |at: &usize| text[..*at].ends_with(['>', ':', '"', '\'']);
+            let mut mentions =
+                text.match_indices(artifact).map(|(at, _)| at).filter(is_whole).map(|at| &text[at + artifact.len()..]);
             Some((mentions.find_map(|rest| self.resolve(declared(rest)?))?, *name))
         })
     }

@@ -57,7 +57,8 @@ impl Setup {
             problems.extend(paths.iter().map(|path| no_kafka_client::finding(path, "no file in it configures one")));
         }
         problems.iter_mut().filter(|_| is_empty).for_each(|problem| problem.severity = Severity::Error);
-        not_covered.extend(profile_gaps(&reading.profiles, options));
+        not_covered
+            .extend(reading.gaps.into_iter().chain(profile_gaps(&reading.profiles, options)).map(NotCovered::new));
         let mut transactional = HashMap::new();
         for (index, judged) in
             clients.iter().enumerate().rev().filter(|(_, judged)| judged.judgement.verdict == Verdict::Transactional)
@@ -97,7 +98,11 @@ fn identity(client: &Client) -> Identity {
 
 /// Frameworks' defaults follow the version too, so the files are read anew.
 fn judgements(documents: Vec<Document>, version: Version, options: &Options) -> HashMap<Identity, Judgement> {
-    let options = Options { version: Some(version), ..options.clone() };
+    let options = Options {
+        version: Some(version),
+        library: options.library.filter(|library| library.is_java()),
+        ..options.clone()
+    };
     dialects::read(documents, &options)
         .clients
         .iter()
@@ -105,7 +110,7 @@ fn judgements(documents: Vec<Document>, version: Version, options: &Options) -> 
         .collect()
 }
 
-fn profile_gaps(defined: &BTreeSet<String>, options: &Options) -> Vec<NotCovered> {
+fn profile_gaps(defined: &BTreeSet<String>, options: &Options) -> Vec<String> {
     let known = if defined.is_empty() { "none".into() } else { words::list(defined, 8) };
     let unknown = options.profiles.iter().filter(|asked| !defined.iter().any(|name| name.eq_ignore_ascii_case(asked)));
     let mut gaps: Vec<_> =
@@ -113,5 +118,5 @@ fn profile_gaps(defined: &BTreeSet<String>, options: &Options) -> Vec<NotCovered
     if options.profiles.is_empty() && defined.len() > dialects::MOST_PROFILES {
         gaps.push(format!("Only {} profiles of an application are judged; pass --profile", dialects::MOST_PROFILES));
     }
-    gaps.into_iter().map(NotCovered::new).collect()
+    gaps
 }

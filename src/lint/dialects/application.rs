@@ -36,9 +36,21 @@ pub fn take(
     let mut applications = Vec::new();
     for documents in files.into_values() {
         let application = Application { documents };
-        let is_alone = homes.len() == 1;
-        let environments = reading
-            .take(dialect, |document| !is_file(document) && application.runs_in(document, is_alone, &recognises));
+        let (home, name, wanted) = (&application.documents[0].home, application.name(), application.placeholders());
+        // Variables are this application's by name, or if it would read them and no other is nearer.
+        let runs_in = |variables: &Document| {
+            let is_read = || {
+                variables
+                    .entries
+                    .iter()
+                    .any(|entry| wanted.contains(&*entry.key) || entry.path.ends_with("profiles.active"))
+            };
+            let is_near = homes.len() == 1 || variables.home == *home;
+            home.ends_with(&variables.name)
+                || name == variables.name
+                || (is_near && (is_read() || recognises(variables)))
+        };
+        let environments = reading.take(dialect, |document| !is_file(document) && runs_in(document));
         applications.extend(application.in_each(environments));
     }
     let others = reading.take(dialect, &recognises);
@@ -47,18 +59,12 @@ pub fn take(
 }
 
 impl Application {
-    /// Whether these variables are this application's, by place, by name, or because nothing else would read them.
-    fn runs_in(&self, variables: &Document, is_alone: bool, recognises: impl Fn(&Document) -> bool) -> bool {
-        let home = &self.documents[0].home;
-        let entries = || self.documents.iter().flat_map(|document| &document.entries);
-        let is_named = home.ends_with(&variables.name) || self.name() == variables.name;
-        let wanted: BTreeSet<_> = entries()
+    fn placeholders(&self) -> BTreeSet<&str> {
+        let entries = self.documents.iter().flat_map(|document| &document.entries);
+        entries
             .flat_map(|entry| entry.value.split("${").skip(1))
             .filter_map(|rest| rest.split([':', '}']).next())
-            .collect();
-        let is_read =
-            variables.entries.iter().any(|entry| wanted.contains(&*entry.key) || entry.path.contains("profile"));
-        is_named || ((is_alone || variables.home == *home) && (is_read || recognises(variables)))
+            .collect()
     }
 
     /// `.env` files add up; each container is a deployment of its own.
@@ -125,13 +131,12 @@ pub fn for_each_profile(
     if asked.is_empty() {
         selections.extend(profiles.iter().take(MOST_PROFILES).map(|profile| vec![profile.clone()]));
     }
-    let mut seen = HashMap::<_, Vec<_>>::new();
+    let mut seen = HashMap::<_, Vec<usize>>::new();
     for active in selections {
         for client in clients(reading, &active) {
             let variants = seen.entry((client.role, client.name.clone())).or_default();
-            let variant = (client.settings.clone(), client.ignored.clone());
-            if !variants.contains(&variant) {
-                variants.push(variant);
+            if variants.iter().all(|index| !reading.clients[*index].behaves_as(&client)) {
+                variants.push(reading.clients.len());
                 reading.clients.push(Client { profile: (!active.is_empty()).then(|| active.join(",")), ..client });
             }
         }

@@ -1,15 +1,19 @@
 //! Spring Cloud Stream's Kafka binder: a client for each binding.
 
+use hashbrown::HashMap;
+
 use super::application::{after, below, find};
 use super::{java, spring, streams};
 use crate::lint::Options;
 use crate::lint::client::{Client, Role};
 use crate::lint::document::{Document, Entry, sections};
 use crate::lint::key::*;
+use crate::lint::setting::Setting;
 use crate::lint::version::Version;
 
 const DIALECT: &str = "spring-cloud-stream";
 const BINDER: &str = "the Kafka binder";
+const UNKNOWN_TO_BINDER: &str = "the binder has no such property";
 const ROOT: &str = "spring.cloud.stream";
 
 pub fn is_kafka(entry: &Entry) -> bool {
@@ -36,12 +40,21 @@ pub fn clients(document: &Document, options: &Options) -> Vec<Client> {
         ["bindings", "kafka.bindings"].iter().any(|name| after(entry, &format!("{ROOT}.{name}")).is_some())
     };
     let shared: Vec<_> = document.entries.iter().filter(|entry| !is_binding(entry)).cloned().collect();
+    let default_binder = find(&shared, "spring.cloud.stream.default-binder").map(|entry| entry.value.clone());
+    let mut binders = HashMap::new();
     let client = |(name, binding): (String, Vec<Entry>)| {
         let extended = extended.remove(&name).unwrap_or_default();
-        let entries = with_binder(&shared, &binding)?;
-        let mut client = java(role(&name, &binding, &extended), DIALECT, &name, document, options);
+        let (role, binder) = (
+            role(&name, &binding, &extended),
+            find(&binding, "binder").map(|entry| entry.value.clone()).or(default_binder.clone()),
+        );
+        let base = binders.entry((role, binder)).or_insert_with_key(|(_, binder)| {
+            Some(of_binder(java(role, DIALECT, "", document, options), &with_binder(&shared, binder.as_ref())?))
+        });
+        let mut client = Client { name, ..base.clone()? };
         client.anchor = binding.iter().chain(&extended).next().unwrap_or(&client.anchor).clone();
-        configure(&mut client, &entries, &binding, &extended);
+        bind(&mut client, &binding, &below(&extended, role.name()));
+        spring::make_transactional(&mut client);
         Some(client)
     };
     bindings.into_iter().filter_map(client).collect()
@@ -63,65 +76,72 @@ fn role(name: &str, binding: &[Entry], extended: &[Entry]) -> Role {
     if reads && !says(["out", "output"]) && !has("producer") { Role::Consumer } else { Role::Producer }
 }
 
-/// The shared entries with the environment of the binding's named binder on top, unless that is no Kafka binder.
-fn with_binder(shared: &[Entry], binding: &[Entry]) -> Option<Vec<Entry>> {
+/// The shared entries with the environment of a named binder on top, unless that is no Kafka binder.
+fn with_binder(shared: &[Entry], name: Option<&String>) -> Option<Vec<Entry>> {
     let binders = sections(&below(shared, "spring.cloud.stream.binders"), |path| path.split_once('.'));
-    let named =
-        find(binding, "binder").or(find(shared, "spring.cloud.stream.default-binder")).map(|entry| &entry.value);
-    let Some(name) = named.or(binders.keys().next()) else { return Some(shared.to_vec()) };
+    let Some(name) = name.or(binders.keys().next()) else { return Some(shared.to_vec()) };
     let binder = binders.get(name).map_or(&[][..], Vec::as_slice);
     let kind = find(binder, "type").map_or(name, |kind| &kind.value);
     kind.contains("kafka").then(|| [shared, &below(binder, "environment")].concat())
 }
 
-fn configure(client: &mut Client, entries: &[Entry], binding: &[Entry], extended: &[Entry]) {
+/// Gives a client what all bindings of its binder share.
+fn of_binder(mut client: Client, entries: &[Entry]) -> Client {
     let (role, is_producer) = (client.role.name(), client.role == Role::Producer);
     let (boot, kafka) = (below(entries, "spring.kafka"), below(entries, "spring.cloud.stream.kafka"));
-    match find(&kafka, "binder.required-acks") {
+    let binder = below(&kafka, "binder");
+    match find(&binder, "required-acks") {
         Some(acks) if is_producer => client.set(ACKS, acks),
         None if is_producer => client.preset(BINDER, &[(ACKS, required_acks(client.version()))]),
-        _ => client.preset(
-            BINDER,
-            &[(AUTO_COMMIT, "false"), (OFFSET_RESET, find(binding, "group").map_or("latest", |_| "earliest"))],
-        ),
+        _ => client.preset(BINDER, &[(AUTO_COMMIT, "false")]),
     }
-    spring::layer(client, &boot);
+    spring::layer(&mut client, &boot);
     client.prefix = format!("{ROOT}.kafka.binder.{role}-properties.");
-    client.apply(&below(&kafka, "binder.configuration"));
-    client.apply(&below(&kafka, &format!("binder.{role}-properties")));
-    let own = [below(&kafka, &format!("default.{role}")), below(extended, role)].concat();
-    match find(&kafka, "binder.transaction.transaction-id-prefix")
-        .filter(|prefix| is_producer && !prefix.value.is_empty())
-    {
+    client.apply(&[below(&binder, "configuration"), below(&binder, &format!("{role}-properties"))].concat());
+    match find(&binder, "transaction.transaction-id-prefix").filter(|prefix| !prefix.value.is_empty()) {
+        _ if !is_producer => {}
         Some(prefix) => {
             client.set(TRANSACTIONAL_ID, prefix);
-            client.apply(&below(&kafka, "binder.transaction.producer.configuration"));
-            for entry in below(&own, "configuration") {
-                let Some(meant) = meant(&entry.path, PRODUCER) else { continue };
-                let fix = "Move it to spring.cloud.stream.kafka.binder.transaction.producer.configuration.";
-                client.ignore(&entry, meant, "with transactions, all bindings share one producer", Some(fix));
-            }
+            client.apply(&below(&binder, "transaction.producer.configuration"));
         }
-        None if is_producer => {
-            client.apply(&below(&own, "configuration"));
-            spring::ignore_transaction_prefix(
-                client,
-                &boot,
-                "Write spring.cloud.stream.kafka.binder.transaction.transaction-id-prefix.",
-            );
-        }
-        None => client.apply(&below(&own, "configuration")),
+        None => spring::ignore_transaction_prefix(
+            &mut client,
+            &boot,
+            "Write spring.cloud.stream.kafka.binder.transaction.transaction-id-prefix.",
+        ),
     }
-    spring::make_transactional(client);
-    let is_read = |entry: &&Entry| {
-        ["configuration", "required-acks", "consumer-properties", "producer-properties"]
-            .iter()
-            .any(|name| after(entry, name).is_some())
-    };
-    for entry in
-        [below(&kafka, "binder"), own].concat().iter().filter(|entry| !is_read(entry)).chain(&below(binding, role))
-    {
-        client.stray(entry, "the binder has no such property");
+    let read = ["configuration", "required-acks", "consumer-properties", "producer-properties"];
+    for entry in binder.iter().filter(|entry| read.iter().all(|name| after(entry, name).is_none())) {
+        client.stray(entry, UNKNOWN_TO_BINDER);
+    }
+    configure(&mut client, &below(&kafka, &format!("default.{role}")));
+    client
+}
+
+fn bind(client: &mut Client, binding: &[Entry], own: &[Entry]) {
+    if client.role == Role::Consumer && !client.settings.contains_key(OFFSET_RESET) {
+        client.preset(BINDER, &[(OFFSET_RESET, find(binding, "group").map_or("latest", |_| "earliest"))]);
+    }
+    configure(client, own);
+    below(binding, client.role.name()).iter().for_each(|entry| client.stray(entry, UNKNOWN_TO_BINDER));
+}
+
+/// Applies the Kafka properties of a binding, of which only `configuration` reaches the client.
+fn configure(client: &mut Client, own: &[Entry]) {
+    let is_shared = client
+        .settings
+        .get(TRANSACTIONAL_ID)
+        .and_then(Setting::entry)
+        .is_some_and(|id| id.path.starts_with("transaction."));
+    for entry in own {
+        match after(entry, "configuration").map(|key| (key, meant(key, PRODUCER))) {
+            Some((_, Some(meant))) if is_shared => {
+                let fix = "Move it to spring.cloud.stream.kafka.binder.transaction.producer.configuration.";
+                client.ignore(entry, meant, "with transactions, all bindings share one producer", Some(fix));
+            }
+            Some((key, _)) => client.apply(&[entry.at(key)]),
+            None => client.stray(entry, UNKNOWN_TO_BINDER),
+        }
     }
 }
 

@@ -35,22 +35,42 @@ pub fn read(reading: &mut Reading<'_>) {
     let workers: Vec<_> = reading.take(WORKER, is_worker).iter().map(in_image).collect();
     let mut is_idle = vec![true; workers.len()];
     for connector in connectors.iter().flat_map(split) {
-        let is_near = |index: &usize| workers[*index].home == connector.home || workers.len() == 1;
-        let near: Vec<_> = (0..workers.len()).filter(is_near).collect();
+        let near = workers_of(&connector, &workers);
         if near.is_empty() {
             reading.clients.push(task(None, Some(&connector), reading.options));
         }
+        let mut tasks = Vec::<Client>::new();
         for index in near {
             is_idle[index] = false;
-            reading.clients.push(task(Some(&workers[index]), Some(&connector), reading.options));
+            let task = task(Some(&workers[index]), Some(&connector), reading.options);
+            if tasks.iter().all(|known| !known.behaves_as(&task)) {
+                tasks.push(task);
+            }
         }
+        reading.clients.extend(tasks);
     }
     let idle = workers.iter().zip(is_idle).filter(|(_, is_idle)| *is_idle);
     reading.clients.extend(idle.map(|(worker, _)| task(Some(worker), None, reading.options)));
 }
 
+/// The workers in the connector's folder; failing those, the only one of its application, or the only one of all.
+fn workers_of(connector: &Document, workers: &[Document]) -> Vec<usize> {
+    let all = Vec::from_iter(0..workers.len());
+    let at_home: Vec<_> = all.iter().copied().filter(|index| workers[*index].home == connector.home).collect();
+    let beside: Vec<_> =
+        at_home.iter().copied().filter(|index| workers[*index].file.parent() == connector.file.parent()).collect();
+    if beside.is_empty() {
+        [at_home, all].into_iter().find(|found| found.len() == 1).unwrap_or_default()
+    } else {
+        beside
+    }
+}
+
 fn is_class(entry: &Entry) -> bool {
-    entry.path.strip_suffix(CLASS).is_some_and(|prefix| prefix.is_empty() || prefix.ends_with(['.', BOM]))
+    entry.path.strip_suffix(CLASS).is_some_and(|prefix| {
+        let owner = prefix.trim_start_matches(BOM).trim_end_matches('.').rsplit('.').next().unwrap_or_default();
+        owner == "config" || owner.bytes().all(|c| c.is_ascii_digit())
+    })
 }
 
 /// The connectors of a document: flat, as the REST API takes them, or in a list.

@@ -38,10 +38,11 @@ fn clients(document: &Document, options: &Options) -> Vec<Client> {
         if role == Role::Producer && sections.is_empty() {
             sections.insert("default".into(), Vec::new());
         }
+        let mut base = java(role, DIALECT, "", document, options);
+        base.apply(&shared);
         for (name, own) in sections {
-            let mut client = java(role, DIALECT, &name, document, options);
-            client.prefix = format!("kafka.{section}.{name}.");
-            client.apply(&[&shared[..], &own].concat());
+            let mut client = Client { prefix: format!("kafka.{section}.{name}."), name, ..base.clone() };
+            client.apply(&own);
             clients.push(client);
         }
     }

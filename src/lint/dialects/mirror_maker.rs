@@ -10,7 +10,7 @@ use crate::lint::verdict::Verdict;
 const DIALECT: &str = "mirror-maker";
 const INTERNAL_REST: &str = "dedicated.mode.enable.internal.rest";
 /// Each flow is read against the whole file.
-const MOST_FLOWS: usize = 1000;
+const MOST_FLOWS: usize = 256;
 
 pub fn read(reading: &mut Reading<'_>) {
     let recognises = |document: &Document| {
@@ -20,8 +20,12 @@ pub fn read(reading: &mut Reading<'_>) {
         let flows = sections(&document.entries, |path| path.split_once('.').filter(|(flow, _)| flow.contains("->")));
         let is_enabled =
             |own: &[Entry]| own.iter().rfind(|entry| entry.path == "enabled").is_some_and(|enabled| enabled.is("true"));
-        let enabled = flows.into_iter().filter(|(_, own)| is_enabled(own)).take(MOST_FLOWS);
-        reading.clients.extend(enabled.filter_map(|(flow, own)| producer(&document, &flow, own, reading.options)));
+        let mut enabled = flows.into_iter().filter(|(_, own)| is_enabled(own));
+        let judged = enabled.by_ref().take(MOST_FLOWS);
+        reading.clients.extend(judged.filter_map(|(flow, own)| producer(&document, &flow, own, reading.options)));
+        reading.gaps.extend(
+            enabled.next().map(|_| format!("{}: the flows past the first {MOST_FLOWS}", document.file.display())),
+        );
     }
 }
 

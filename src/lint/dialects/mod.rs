@@ -53,11 +53,13 @@ pub struct Reading<'a> {
     pub understood: BTreeSet<Rc<Path>>,
     /// The profiles that the files define.
     pub profiles: BTreeSet<String>,
+    /// What the verdicts do not speak for.
+    pub gaps: Vec<String>,
 }
 
 pub fn read(documents: Vec<Document>, options: &Options) -> Reading<'_> {
-    let (clients, servers, understood, profiles) = Default::default();
-    let mut reading = Reading { options, documents, clients, servers, understood, profiles };
+    let (clients, servers, understood, profiles, gaps) = Default::default();
+    let mut reading = Reading { options, documents, clients, servers, understood, profiles, gaps };
     DIALECTS.iter().for_each(|dialect| dialect(&mut reading));
     reading
 }

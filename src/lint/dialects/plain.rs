@@ -8,6 +8,7 @@ use crate::lint::libraries::{JAVA, LIBRDKAFKA, Library};
 use crate::lint::verdict::{Judgement, Refusal};
 
 const SERVERS: &str = "bootstrap.servers";
+const REGISTRY_KEYS: [&str; 2] = ["schema.registry.", "basic.auth."];
 const JAVA_ONLY: &[&str] = &[
     "key.serializer",
     "value.serializer",
@@ -61,6 +62,13 @@ pub fn read(reading: &mut Reading<'_>) {
             let mut client = Client::new(role, dialect, document.stem(), &document.entries[0], library)
                 .released(&document, reading.options);
             client.apply(&document.entries);
+            if client
+                .unknown
+                .as_ref()
+                .is_some_and(|entry| REGISTRY_KEYS.iter().any(|prefix| entry.path.starts_with(prefix)))
+            {
+                client.doubt = Some("applications often take the schema registry's keys out first");
+            }
             client.ruling = spoiled(&document, &[SERVERS]).filter(|_| library.is_java());
             reading.clients.push(client);
         }

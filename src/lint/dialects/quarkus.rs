@@ -11,6 +11,8 @@ const DIALECT: &str = "quarkus";
 /// These never run in production, so they are judged only on request.
 const LOCAL_PROFILES: [&str; 2] = ["dev", "test"];
 
+const OTHER_BROKERS: [&str; 5] = ["amqp", "rabbitmq", "pulsar", "mqtt", "jms"];
+
 pub fn read(reading: &mut Reading<'_>) {
     let recognises = |document: &Document| {
         let has = |prefix| document.entries.iter().any(|entry| profiled(&entry.path).1.starts_with(prefix));
@@ -60,19 +62,28 @@ fn entries(application: &Application, active: &[String]) -> Vec<Entry> {
         .filter_map(ranked)
         .collect();
     entries.sort_by_key(|(rank, _)| *rank);
-    resolved(&entries.into_iter().map(|(_, entry)| entry).collect::<Vec<_>>())
+    let entries = resolved(&entries.into_iter().map(|(_, entry)| entry).collect::<Vec<_>>());
+    // To MicroProfile Config, an empty value is no value.
+    entries.into_iter().filter(|entry| !entry.value.is_empty()).collect()
 }
 
 fn clients(document: &Document, options: &Options) -> Vec<Client> {
     let entries = &document.entries;
     let shared = [under(entries, "kafka."), under(entries, "mp.messaging.connector.smallrye-kafka.")].concat();
-    let mut clients = Vec::new();
+    let mentions = |word: &str| entries.iter().any(|entry| entry.path.contains(word) || entry.value.contains(word));
+    let (is_kafka, mut clients) = (mentions("kafka"), Vec::new());
+    let is_default_connector = is_kafka || !OTHER_BROKERS.into_iter().any(mentions);
     for (role, direction) in [(Role::Producer, "outgoing"), (Role::Consumer, "incoming")] {
+        let mut base = java(role, DIALECT, &document.name, document, options);
+        base.doubt = (!is_kafka).then_some("nothing in the files says that the channels use Kafka");
+        base.preset("SmallRye", &[if role == Role::Producer { (ACKS, "1") } else { (AUTO_COMMIT, "false") }]);
+        base.apply(&shared);
         for (name, own) in channels(&under(entries, &format!("mp.messaging.{direction}."))) {
-            if last(&own, "connector").is_none_or(|connector| connector.is("smallrye-kafka")) {
-                let mut client = java(role, DIALECT, &name, document, options);
-                (client.anchor, client.prefix) = (own[0].clone(), format!("mp.messaging.{direction}.{name}."));
-                clients.push(channel(client, &[&shared[..], &own].concat()));
+            if last(&own, "connector").map_or(is_default_connector, |connector| connector.is("smallrye-kafka")) {
+                let prefix = format!("mp.messaging.{direction}.{name}.");
+                let mut client = Client { name, anchor: own[0].clone(), prefix, ..base.clone() };
+                client.apply(&own);
+                clients.push(client);
             }
         }
     }
@@ -81,9 +92,12 @@ fn clients(document: &Document, options: &Options) -> Vec<Client> {
         clients.extend(streams::clients(document, &processor[1], "kafka-streams.", options));
     }
     if clients.is_empty() && !shared.is_empty() {
-        let client = java(Role::Producer, DIALECT, &document.name, document, options);
-        let doubt = Some("no channel is configured, so the application may build its producers itself");
-        clients.push(channel(Client { prefix: "kafka.".into(), doubt, ..client }, &shared));
+        let mut client = java(Role::Producer, DIALECT, &document.name, document, options);
+        (client.prefix, client.doubt) =
+            ("kafka.".into(), Some("the files name no channel, so the application may build its producers itself"));
+        client.preset("SmallRye", &[(ACKS, "1")]);
+        client.apply(&shared);
+        clients.push(client);
     }
     clients
 }
@@ -106,12 +120,4 @@ fn channels(entries: &[Entry]) -> impl Iterator<Item = (String, Vec<Entry>)> + u
         found.into_iter().for_each(|(name, key)| channels.entry(name).or_default().push(variable.at(key)));
     }
     channels.into_iter()
-}
-
-fn channel(mut client: Client, entries: &[Entry]) -> Client {
-    let default = if client.role == Role::Producer { (ACKS, "1") } else { (AUTO_COMMIT, "false") };
-    client.preset("SmallRye", &[default]);
-    // An empty value unsets a key in MicroProfile Config.
-    client.apply(&entries.iter().filter(|entry| !entry.value.is_empty()).cloned().collect::<Vec<_>>());
-    client
 }

@@ -69,7 +69,7 @@ fn clients(reading: &Reading<'_>, application: &Application, entries: &[Entry]) 
             client.prefix = format!("{name}.");
             client.is_evident = !only_connects || name.contains(role.name());
             client.doubt = client.doubt.or(Some("the application must pass this section to its client"));
-            for entry in own {
+            for entry in own.iter().filter(|entry| !entry.value.is_empty()) {
                 match key::named(&entry.path, role.keys()) {
                     // An application that reads its own section may spell keys as it likes.
                     Some(key) if !is_dotnet => client.set(key, entry),

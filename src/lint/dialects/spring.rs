@@ -37,6 +37,12 @@ pub fn read(reading: &mut Reading<'_>) {
         let profiles =
             profiles.flat_map(|condition| names(&condition.replace(['!', '&', '|', '(', ')'], ","))).collect();
         let base = entries(&application, &[]);
+        let import = base.iter().find(|entry| after(entry, "spring.config.import").is_some());
+        reading.gaps.extend(
+            import.map(|import| {
+                format!("{}:{}: what spring.config.import brings in", import.file.display(), import.line)
+            }),
+        );
         let default = list(&base, "spring.profiles.active").into_iter().filter(|name| !name.contains('$')).collect();
         application::for_each_profile(reading, profiles, default, |reading, active| {
             let groups = active

@@ -50,6 +50,9 @@ pub fn clients(document: &Document, entries: &[Entry], prefix: &str, options: &O
     for entry in entries.iter().filter(|entry| entry.path != GUARANTEE) {
         stray_guarantee(&mut producer, entry, "Kafka Streams has no key of this name");
     }
+    for entry in under(entries, "consumer.").iter().filter(|entry| entry.path != REQUEST_TIMEOUT) {
+        producer.stray(entry, "it has the consumer's prefix");
+    }
     force(&mut consumer, AUTO_COMMIT, "false");
     if is_exactly_once {
         force(&mut producer, IDEMPOTENCE, "true");

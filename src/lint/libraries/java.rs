@@ -18,7 +18,7 @@ pub static JAVA: Library = Library {
     knows: None,
     default,
     refuse: |client| invalid(client, |setting| expected(setting, client.version())),
-    check_timeouts: |client| delivery_timeout(client).or_else(|| two_phase_timeout(client)),
+    check_together: |client| delivery_timeout(client).or_else(|| two_phase_timeout(client)),
     habits,
     doubt: None,
 };

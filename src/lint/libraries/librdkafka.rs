@@ -1,7 +1,7 @@
 //! librdkafka, and the wrappers for Python, Go, .NET, Node, Rust and Ruby.
 
 use super::idempotence::Habits;
-use super::{Library, invalid, lookup, unless_among, unless_between};
+use super::{Library, invalid, lookup, unless_among, unless_between, unreadable};
 use crate::lint::client::{Client, Role};
 use crate::lint::document::{BOM, Entry};
 use crate::lint::key::{self, *};
@@ -10,12 +10,15 @@ use crate::lint::setting::{Setting, leading_number};
 use crate::lint::verdict::{Judgement, Refusal, demand};
 use crate::lint::version::{ANY, Version};
 
-/// The names that `rd_kafka_conf_properties_show` lists in 2.16.0, callbacks aside.
+/// The names that `rd_kafka_conf_properties_show` lists in 2.16.0, callbacks aside. Topic properties are also under `topic.`.
 const PROPERTIES: &str = include_str!("librdkafka.txt");
 /// Wrappers and kcat take these out before librdkafka sees them.
 const WRAPPER_PREFIXES: [&str; 4] = ["go.", "dotnet.", "kcat.", "kafkacat."];
 
 const MESSAGE_TIMEOUT: &str = "message.timeout.ms";
+const SOCKET_TIMEOUT: &str = "socket.timeout.ms";
+const GAPLESS: &str = "enable.gapless.guarantee";
+const QUEUING: &str = "queuing.strategy";
 const TWINS: &[(&str, &str)] = &[
     ("request.required.acks", ACKS),
     ("message.send.max.retries", RETRIES),
@@ -42,7 +45,7 @@ const RULES: Library = Library {
     knows: Some(knows),
     default,
     refuse: |client| client.unknown.as_ref().map(unknown).or_else(|| invalid(client, expected)),
-    check_timeouts,
+    check_together: |client| ordering(client).or_else(|| message_timeout(client)).or_else(|| socket_timeout(client)),
     habits: |_| Habits::STRICT,
     doubt: None,
 };
@@ -71,25 +74,20 @@ pub static DOTNET: Library = Library {
         (ISOLATION, "IsolationLevel"),
     ],
     knows: None,
-    refuse: |_| None,
+    refuse: unreadable,
     doubt: Some("the application must bind this section to its client's config"),
     ..RULES
 };
 
 fn option(option: &str, role: Role) -> Option<&'static str> {
-    let topic_keys = [ACKS, DELIVERY_TIMEOUT, REQUEST_TIMEOUT, OFFSET_RESET];
-    let name = option.strip_prefix("topic.").unwrap_or(option);
+    let name = option.strip_prefix("topic.").filter(|_| knows(option)).unwrap_or(option);
     let name = lookup(TWINS, name).unwrap_or(name);
-    let key = role.keys().iter().copied().find(|key| *key == name && *key != TWO_PHASE_COMMIT);
-    key.filter(|key| !option.starts_with("topic.") || topic_keys.contains(key))
+    let own: &[_] = if role == Role::Producer { &[GAPLESS, QUEUING, SOCKET_TIMEOUT] } else { &[] };
+    role.keys().iter().chain(own).copied().find(|key| *key == name && *key != TWO_PHASE_COMMIT)
 }
 
 fn knows(option: &str) -> bool {
-    let is_listed = |name| PROPERTIES.lines().any(|known| known == name);
-    is_listed(option)
-        || option
-            .strip_prefix("topic.")
-            .is_some_and(|name| is_listed(name) && self::option(name, Role::Producer).is_none())
+    PROPERTIES.lines().any(|known| known == option)
         || WRAPPER_PREFIXES.iter().any(|prefix| option.starts_with(prefix))
         || option == "\u{feff}#"
 }
@@ -148,9 +146,28 @@ fn expected(setting: &Setting) -> Option<String> {
     }
 }
 
-fn check_timeouts(client: &Client) -> Option<Judgement> {
-    let transaction =
-        client.get(TRANSACTION_TIMEOUT).filter(|_| demand(client).is_some_and(|id| id.key == TRANSACTIONAL_ID));
+fn ordering(client: &Client) -> Option<Judgement> {
+    let (setting, why) = match demand(client) {
+        Some(_) => (client.settings.get(QUEUING).filter(|queuing| queuing.is("lifo"))?, "rules idempotence out"),
+        None => (client.settings.get(GAPLESS).filter(|gapless| gapless.flag() == Some(true))?, "needs idempotence"),
+    };
+    Some(Judgement::refusal(Refusal::Conflict, format!("{setting} {why}")).because(setting, why))
+}
+
+fn transaction_timeout(client: &Client) -> Option<Setting> {
+    client.get(TRANSACTION_TIMEOUT).filter(|_| demand(client).is_some_and(|id| id.key == TRANSACTIONAL_ID))
+}
+
+fn socket_timeout(client: &Client) -> Option<Judgement> {
+    let (socket, transaction) = (client.settings.get(SOCKET_TIMEOUT)?, transaction_timeout(client)?);
+    (socket.number()? > transaction.number()?.saturating_add(100)).then(|| {
+        let refusal = Judgement::refusal(Refusal::Timeout, format!("{socket} is more than 100 ms above {transaction}"));
+        refusal.because(socket, "too long").beside(&transaction, "the bound")
+    })
+}
+
+fn message_timeout(client: &Client) -> Option<Judgement> {
+    let transaction = transaction_timeout(client);
     let message = client.get(DELIVERY_TIMEOUT).or(transaction.clone())?;
     let timeout = message.number().filter(|timeout| *timeout != 0)?;
     let linger = client.settings.get(LINGER).filter(|linger| linger.number() >= Some(timeout));

@@ -51,13 +51,13 @@ pub struct Library {
     pub(super) default: fn(&str, &Client) -> Option<&'static str>,
     /// Checks each value alone.
     pub(super) refuse: fn(&Client) -> Option<Judgement>,
-    /// Checks timeouts against each other.
-    check_timeouts: fn(&Client) -> Option<Judgement>,
+    /// Checks the values that depend on each other, beyond those that decide idempotence.
+    check_together: fn(&Client) -> Option<Judgement>,
     habits: fn(Version) -> Habits,
     pub(super) doubt: Option<&'static str>,
 }
 
-/// What the libraries without rules for values and timeouts share.
+/// What the libraries that take their options in code share.
 const IN_CODE: Library = Library {
     name: "",
     aliases: &[],
@@ -67,8 +67,8 @@ const IN_CODE: Library = Library {
     opt_out: None,
     knows: None,
     default: |_, _| None,
-    refuse: |_| None,
-    check_timeouts: |_| None,
+    refuse: unreadable,
+    check_together: |_| None,
     habits: |_| Habits::STRICT,
     doubt: READ_BY_CODE,
 };
@@ -109,7 +109,7 @@ impl Library {
     /// For a producer whose values are all valid and known.
     pub(super) fn judge(&self, client: &Client) -> Judgement {
         let judgement = idempotence::judge(client, (self.habits)(client.version()));
-        if judgement.verdict.starts() { (self.check_timeouts)(client).unwrap_or(judgement) } else { judgement }
+        if judgement.verdict.starts() { (self.check_together)(client).unwrap_or(judgement) } else { judgement }
     }
 }
 
@@ -130,6 +130,15 @@ fn invalid(client: &Client, expected: impl Fn(&Setting) -> Option<String>) -> Op
     let refusal = Judgement::refusal(Refusal::Invalid, format!("the client rejects {setting}"));
     let fix = format!("Set {} to {expected}.{hint}", client.spell(setting.key));
     Some(refusal.because(setting, &format!("expected {expected}")).fix(fix))
+}
+
+/// Where the application parses the values, only those that nothing could parse are refused.
+fn unreadable(client: &Client) -> Option<Judgement> {
+    invalid(client, |setting| match setting.key {
+        key::IDEMPOTENCE => setting.flag().is_none().then(|| "true or false".into()),
+        key::ACKS => setting.number().is_none().then(|| "all, or a number".into()),
+        _ => None,
+    })
 }
 
 fn unless_between(setting: &Setting, least: i64, most: i64) -> Option<String> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 /// Undoes what JSON and syslog do to line breaks, tabs and signs, even twice over.
 pub fn unescaped(line: &str) -> Cow<'_, str> {
-    const ESCAPES: [(&str, &str); 8] = [
+    const ESCAPES: [(&str, &str); 9] = [
         (r"\\", r"\"),
         (r"\n", "\n"),
         (r"\r", ""),
@@ -13,8 +13,9 @@ pub fn unescaped(line: &str) -> Cow<'_, str> {
         (r"\u003d", "="),
         ("#012", "\n"),
         ("#011", "\t"),
+        (super::NO_BREAK, " "),
     ];
-    if !line.contains(['\\', '#']) {
+    if !line.contains(['\\', '#', '\u{a0}']) {
         return line.into();
     }
     ESCAPES.iter().fold(line.to_owned(), |line, (escape, plain)| line.replace(escape, plain)).into()
@@ -24,8 +25,11 @@ pub fn unescaped(line: &str) -> Cow<'_, str> {
 pub fn process(line: &str) -> &str {
     let compose = line.split_once('|').map(|(name, _)| name.trim_end());
     let kubectl = || line.strip_prefix("[pod/")?.split(']').next();
-    let is_name =
-        |name: &&str| !name.contains(' ') && !name.starts_with(|c: char| c.is_ascii_digit() || "{[\t".contains(c));
+    let is_name = |name: &&str| {
+        !name.contains([' ', '='])
+            && name.contains(char::is_lowercase)
+            && !name.starts_with(|c: char| c.is_ascii_digit() || "{[\t".contains(c))
+    };
     compose.filter(is_name).or_else(kubectl).unwrap_or("")
 }
 
@@ -40,15 +44,19 @@ pub fn thread(line: &str, start: usize) -> Option<&str> {
     ];
     let in_json = field.iter().find_map(|field| line.split_once(field)?.1.split('"').next());
     let bracketed = line[..start].rsplit(['[', '(']).filter_map(|part| Some(part.split_once([']', ')'])?.0.trim()));
-    let is_thread = |name: &&str| !name.contains(['.', '=', ':']) && name.contains(char::is_lowercase);
+    let is_thread = |name: &&str| {
+        let is_logger = ["Config", "Parser"].iter().any(|class| name.ends_with(class));
+        !is_logger && !name.contains(['.', '=', ':']) && name.contains(char::is_lowercase)
+    };
     in_json.or_else(|| bracketed.into_iter().find(is_thread))
 }
 
-/// The `key = value` of one row of a block.
-pub fn row(row: &str) -> Option<(&str, &str)> {
-    let (before, value) = row.split_once(" = ").or_else(|| Some((row.trim_end().strip_suffix(" =")?, "")))?;
-    let key = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '.').next().filter(|key| !key.is_empty())?;
-    Some((key, word(value)))
+/// Each `key = value` of a block in this line.
+pub fn rows(line: &str) -> impl Iterator<Item = (&str, &str)> {
+    line.match_indices(" = ").filter_map(|(at, sign)| {
+        let key = line[..at].rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '.').next()?;
+        Some((key, word(&line[at + sign.len()..])))
+    })
 }
 
 /// The word that `text` starts with, without the punctuation of a sentence or of JSON after it.

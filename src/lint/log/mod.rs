@@ -12,7 +12,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
-use memchr::{memchr, memchr_iter, memmem, memrchr};
+use memchr::{memchr, memchr_iter, memrchr};
 
 use super::Options;
 use super::client::Client;
@@ -24,12 +24,17 @@ const PIECE: usize = 512 << 10;
 
 /// Every line that matters outside a block has one of these.
 static CLUES: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let clues =
-        ["Config values:", "ConfigException: ", "Idempotence will", "Instantiated a", "Kafka version", "SRMSG18258"];
-    AhoCorasick::new(clues).expect("the clues are few and short")
+    let phrases = ["Config values:", "Kafka version"]
+        .into_iter()
+        .flat_map(|phrase| [phrase.into(), phrase.replace(' ', NO_BREAK)]);
+    let words = ["ConfigException:", "Idempotence", "Instantiated", "SRMSG18258"].map(String::from);
+    AhoCorasick::new(phrases.chain(words)).expect("the clues are few and short")
 });
 
-pub fn is_log(bytes: &[u8]) -> bool {
+/// What a space becomes when a log is pasted through a ticket or a chat.
+const NO_BREAK: &str = "\u{a0}";
+
+pub fn is_log(text: &str) -> bool {
     let signs = [
         "ProducerConfig values:",
         "ConsumerConfig values:",
@@ -37,9 +42,8 @@ pub fn is_log(bytes: &[u8]) -> bool {
         "[Producer clientId=",
         "ConfigException: ",
     ];
-    let is_comment =
-        |at: usize| bytes[memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1)..].trim_ascii_start().starts_with(b"#");
-    signs.iter().any(|sign| memmem::find_iter(bytes, sign).take(100).any(|at| !is_comment(at)))
+    let has_sign = |line: &str| signs.iter().any(|sign| line.contains(sign));
+    text.lines().any(|line| !line.trim_start().starts_with('#') && has_sign(&line.replace(NO_BREAK, " ")))
 }
 
 /// The clients that started, and whether some were left out.

@@ -66,7 +66,8 @@ impl<'a> Witness<'a> {
         let line = line::unescaped(line);
         let name = Some(line::process(&line))
             .filter(|name| self.processes.len() < MOST_PENDING || self.processes.contains_key(*name));
-        let name = name.unwrap_or("");
+        // What looked like a container's name may be a field of the layout, which the rows of a block lack.
+        let name = name.filter(|name| !name.is_empty()).or(self.open.keys().next().map(String::as_str)).unwrap_or("");
         let (name, mut process) =
             self.processes.remove_entry(name).unwrap_or_else(|| (name.into(), Process::default()));
         if let Some(start) = super::CLUES.find(&*line).map(|clue| clue.start()) {
@@ -83,7 +84,7 @@ impl<'a> Witness<'a> {
 
     fn rows(&mut self, name: &str, process: &mut Process, line: &str, number: usize) {
         let Some(startup) = process.starting.get_mut(process.in_block) else { return };
-        for (key, value) in line.split(['\n', '\t']).filter_map(line::row) {
+        for (key, value) in line::rows(line) {
             if key == "client.id" && !value.is_empty() {
                 startup.name = Some(value.into());
             } else if startup.role.keys().contains(&key) && value != "null" {

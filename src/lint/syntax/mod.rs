@@ -2,6 +2,7 @@
 
 mod deployment;
 mod describe;
+mod mend;
 mod properties;
 mod sql;
 mod variables;
@@ -29,7 +30,11 @@ type Parsed = Result<Vec<Vec<Entry>>, SyntaxError>;
 pub fn parse(file: &Rc<Path>, text: &str) -> Result<Vec<Document>, SyntaxError> {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let documents = documents(file, &name, text)?.into_iter().map(deployment::unpack);
-    Ok(documents.collect::<Result<Vec<_>, _>>()?.concat())
+    let mut documents: Vec<_> = documents.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+    for document in documents.iter_mut().filter(|document| document.syntax == Syntax::Variables) {
+        variables::expand(&mut document.entries);
+    }
+    Ok(documents)
 }
 
 fn documents(file: &Rc<Path>, name: &str, text: &str) -> Result<Vec<Document>, SyntaxError> {

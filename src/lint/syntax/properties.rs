@@ -4,7 +4,8 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::{Collector, Parsed, SyntaxError, lines};
-use crate::lint::document::Entry;
+use crate::lint::document::{Entry, SWALLOWED};
+use crate::lint::key::PRODUCER;
 
 const BLANKS: [char; 3] = [' ', '\t', '\x0c'];
 
@@ -21,10 +22,12 @@ pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
         if joined.is_empty() || joined.starts_with(['#', '!']) {
             continue;
         }
-        let mut piece = line;
+        let (mut piece, mut swallowed) = (line, None);
         while piece.bytes().rev().take_while(|c| *c == b'\\').count() % 2 == 1 {
             joined.pop();
-            piece = lines.next().map_or("", |(_, next)| next.trim_start_matches(BLANKS));
+            let (number, next) = lines.next().unwrap_or_default();
+            piece = next.trim_start_matches(BLANKS);
+            swallowed = swallowed.or_else(|| delivery_key(piece, file, number));
             joined.push_str(piece);
         }
         let (key, value) = split(&joined);
@@ -32,8 +35,16 @@ pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
         let malformed = || SyntaxError { line: number, message: r"Java refuses this malformed \uxxxx escape".into() };
         let (key, value) = unescape(key).zip(unescape(value)).ok_or_else(malformed)?;
         collector.push(Entry::new(&key, &value, lead, file, number))?;
+        swallowed.map_or(Ok(()), |entry| collector.push(entry))?;
     }
     collector.finish()
+}
+
+/// A continuation line that was surely meant as a line of its own.
+fn delivery_key(line: &str, file: &Rc<Path>, number: usize) -> Option<Entry> {
+    let (key, value) = split(line);
+    let entry = Entry::new(key, value, &line[..line.len() - value.len()], file, number);
+    PRODUCER.contains(&key).then(|| entry.at(&format!("{SWALLOWED}{key}")))
 }
 
 fn split(line: &str) -> (&str, &str) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use super::{Collector, Parsed, lines};
+use super::{Collector, MOST_ENTRIES, Parsed, lines, yaml};
 use crate::lint::document::{BOM, Entry};
 
 pub fn is_mostly<'a>(lines: impl Iterator<Item = &'a str>) -> bool {
@@ -25,6 +25,31 @@ pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
 pub fn variable(entry: &Entry, name: &str) -> Entry {
     let fallback = entry.value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')?.split_once(":-"));
     fallback.map_or_else(|| entry.clone(), |(_, value)| entry.with_value(value)).variable(name)
+}
+
+/// Adds the settings inside `JAVA_OPTS` and `SPRING_APPLICATION_JSON`, which beat the other variables.
+pub fn expand(entries: &mut Vec<Entry>) {
+    let inside = |entry: &Entry| -> Vec<Entry> {
+        let new = |key: &str, value: &str| Entry::new(key, value, &format!("{key}="), &entry.file, entry.line);
+        if &*entry.key == "SPRING_APPLICATION_JSON" {
+            yaml::parse(&entry.file, &entry.value)
+                .unwrap_or_default()
+                .concat()
+                .iter()
+                .map(|inner| new(&inner.key, &inner.value))
+                .collect()
+        } else if entry.key.starts_with("JAVA_") || entry.key.starts_with("JDK_") {
+            entry
+                .value
+                .split_whitespace()
+                .filter_map(|word| word.strip_prefix("-D")?.split_once('='))
+                .map(|(key, value)| new(key, value))
+                .collect()
+        } else {
+            Vec::new()
+        }
+    };
+    entries.extend(entries.iter().flat_map(inside).take(MOST_ENTRIES).collect::<Vec<_>>());
 }
 
 fn assignment(line: &str) -> Option<(&str, &str)> {

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle, Span};
 
+use super::mend::mended;
 use super::{Collector, Parsed, SyntaxError};
 use crate::lint::document::{BOM, Entry};
 
@@ -14,7 +15,7 @@ use crate::lint::document::{BOM, Entry};
 const MOST_BYTES: usize = 32 << 20;
 
 pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
-    let text = without_extensions(text.trim_start_matches(BOM));
+    let text = mended(text.trim_start_matches(BOM));
     let (collector, levels, anchors) = Default::default();
     let mut flattener = Flattener { file, collector, levels, anchors, path: String::new(), bytes: 0 };
     for event in Parser::new_from_str(&text) {
@@ -23,42 +24,6 @@ pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
         flattener.take(event, span)?;
     }
     flattener.collector.finish()
-}
-
-/// Drops what the real readers never trip over: comments in .NET's JSON, and the `@` of Maven's `@name@`.
-fn without_extensions(text: &str) -> String {
-    let is_json = text
-        .lines()
-        .map(str::trim)
-        .find(|line| super::is_content(line))
-        .is_some_and(|line| line.starts_with(['{', '[']));
-    if !is_json {
-        return text.replace(": @", ": $@").replace("- @", "- $@");
-    }
-    let (mut plain, mut rest) = (String::new(), text);
-    while let Some(first) = rest.chars().next() {
-        let comment = [("//", "\n"), ("/*", "*/")].into_iter().find(|(opening, _)| rest.starts_with(opening));
-        let length = match comment {
-            Some((_, closing)) => rest.find(closing).map_or(rest.len(), |at| at + closing.len()),
-            None if first == '"' => string_length(rest),
-            None => first.len_utf8(),
-        };
-        plain.extend(
-            rest[..length].chars().filter(|c| comment.is_none() || *c == '\n').map(|c| if c == '\t' { ' ' } else { c }),
-        );
-        rest = &rest[length..];
-    }
-    plain
-}
-
-fn string_length(text: &str) -> usize {
-    let mut is_escaped = false;
-    let closes = |c: char| {
-        let closes = c == '"' && !is_escaped;
-        is_escaped = c == '\\' && !is_escaped;
-        closes
-    };
-    text[1..].find(closes).map_or(text.len(), |at| at + 2)
 }
 
 /// An open mapping or sequence.
