@@ -27,6 +27,8 @@ pub struct Reader<'s> {
     size: u64,
     window: Window,
     window_start: u64,
+    /// The furthest that any map has reached.
+    mapped_end: u64,
     position: u64,
     limit: u64,
     /// Known from the last search.
@@ -44,6 +46,7 @@ impl<'s> Reader<'s> {
             file: opened.map(|(file, _)| file).map_err(Flaw::from),
             window: Window::Copied(Vec::new()),
             window_start: range.start,
+            mapped_end: 0,
             position: range.start,
             limit: range.end.min(segment.size),
             next_sound: 0,
@@ -72,8 +75,8 @@ impl<'s> Reader<'s> {
 
     /// Whether the file shrank under a map, so that what was read may have been zeros.
     pub fn is_stale(&self) -> bool {
-        let has_shrunk = |file: &File| file.metadata().is_ok_and(|now| now.len() < self.size);
-        matches!(self.window, Window::Mapped(_)) && self.file.as_ref().is_ok_and(has_shrunk)
+        let has_shrunk = |file: &File| file.metadata().is_ok_and(|now| now.len() < self.mapped_end);
+        self.mapped_end > 0 && self.file.as_ref().is_ok_and(has_shrunk)
     }
 
     #[inline]
@@ -104,7 +107,9 @@ impl<'s> Reader<'s> {
             let end = needed_end.max(ahead).min(self.size);
             self.window = Window::new(self.file.as_ref().map_err(|flaw| *flaw)?, from..end)?;
             self.window_start = from;
-            if from + (self.window.len() as u64) < end {
+            if let Window::Mapped(_) = self.window {
+                self.mapped_end = self.mapped_end.max(end);
+            } else if from + (self.window.len() as u64) < end {
                 self.size = from + self.window.len() as u64;
             }
         }
@@ -169,6 +174,7 @@ impl<'s> Reader<'s> {
             _ if is_last && self.is_zero_from(start) => (self.size, Flaw::Padding),
             // A preallocated file, copied in mid-write.
             Some(end) if is_last && end < self.size && self.is_zero_from(end - 2) => (self.size, Flaw::Torn),
+            None if is_last && self.is_zero_from(start + LOG_OVERHEAD as u64) => (self.size, Flaw::Torn),
             Some(end) if end == self.next_sound || self.frame(end).is_ok() => (end, flaw),
             _ => (self.next_sound, self.wrong_length(start, flaw)),
         };

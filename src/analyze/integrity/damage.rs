@@ -25,6 +25,24 @@ pub fn findings(catalog: &Catalog, histories: &Histories) -> Vec<Finding> {
     findings
 }
 
+/// A clean stop flushes the whole log and then checkpoints its end, so the checkpoints cannot be ahead of it.
+pub(super) fn lost_end(source: Source<'_>, history: &History) -> Option<Finding> {
+    let (replica, end) = (source.replica, history.log_end);
+    let flushed = replica.checkpointed.recovery_point.min(history.high_watermark).filter(|flushed| *flushed > end)?;
+    let last = replica.segments.len().checked_sub(1)?;
+    let is_explained = !replica.log_dir.is_shut_down || history.gaps.last().is_some_and(|gap| gap.offsets.end >= end);
+    let text = format!("the recovery point and the high watermark had reached {flushed} when the broker stopped");
+    let finding = (MISSING_OFFSETS.finding(format!(
+        "{}: the log ends early, and lacks offsets {end}-{}",
+        source.name(),
+        flushed - 1
+    )))
+    .at(&source.partition.topic, source.partition.index)
+    .evidence([source.evidence((last, replica.segments[last].size), end, text)])
+    .cause("the end of the log is lost, unless the segments were copied before the broker stopped.");
+    (!is_explained).then_some(finding.severity(Severity::Warning).suspected_if(true))
+}
+
 /// The offsets that no verdict speaks for.
 pub fn not_covered(catalog: &Catalog, histories: &Histories) -> Vec<NotCovered> {
     let lacks = histories.all(catalog).filter_map(|(source, history)| {

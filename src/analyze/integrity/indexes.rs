@@ -37,7 +37,7 @@ pub struct Indexes {
 impl Indexes {
     pub fn fold(&mut self, source: Source<'_>, chunk: &Chunk) {
         if self.segment != Some(chunk.segment) {
-            self.end_segment(source);
+            self.end_segment(source, i64::MAX);
             self.segment = Some(chunk.segment);
             self.offsets = Index::open(source, chunk.segment, &mut self.faults);
             self.times = Index::open(source, chunk.segment, &mut self.faults);
@@ -46,16 +46,18 @@ impl Indexes {
         self.times.iter_mut().for_each(|index| index.compare(&chunk.entries));
     }
 
-    fn end_segment(&mut self, source: Source<'_>) {
+    fn end_segment(&mut self, source: Source<'_>, log_end: i64) {
         let Some(segment) = self.segment else { return };
-        let limit = source.replica.segments.get(segment + 1).map_or(i64::MAX, |next| next.base_offset);
+        let limit = source.replica.segments.get(segment + 1).map_or(log_end, |next| next.base_offset);
         let offsets = self.offsets.take().and_then(|index| index.finish(limit));
         let times = self.times.take().and_then(|index| index.finish(limit));
         self.mismatches.extend(offsets.into_iter().chain(times).map(|evidence| (segment, evidence)));
     }
 
     pub fn check(mut self, source: Source<'_>, history: &History, faults: &mut Faults) {
-        self.end_segment(source);
+        let is_whole =
+            source.replica.log_dir.is_shut_down && source.replica.checkpointed.recovery_point == Some(history.log_end);
+        self.end_segment(source, if is_whole { history.log_end } else { i64::MAX });
         faults.merge(self.faults);
         for (segment, evidence) in self.mismatches {
             if !history.losses().any(|gap| gap.segment == segment) {
@@ -74,11 +76,8 @@ trait Claim: index::Entry + Copy {
 
     fn follows(self, previous: Self) -> bool;
 
-    /// Whether the batch is, or lies after, the one that the entry points at.
-    fn is_reached(self, batch: &Entry) -> bool;
-
-    /// Takes the first batch that reaches the entry.
-    fn fits(self, batch: &Entry) -> bool;
+    /// Whether the entry is right, unless a later batch decides. `is_anchored` starts as false for each entry.
+    fn judge(self, batch: &Entry, is_anchored: &mut bool) -> Option<bool>;
 
     fn describe(self) -> String;
 }
@@ -94,15 +93,12 @@ impl Claim for OffsetEntry {
         self.offset > previous.offset && self.position > previous.position
     }
 
-    fn is_reached(self, batch: &Entry) -> bool {
-        batch.position as i64 >= i64::from(self.position) || batch.header.last_offset >= self.offset
-    }
-
-    /// An append of several batches may have indexed its last offset at its first position.
-    fn fits(self, batch: &Entry) -> bool {
-        let header = &batch.header;
-        batch.position as i64 == i64::from(self.position)
-            && (self.offset >= header.last_offset || self.offset == header.base_offset)
+    /// An append of several batches may have indexed its last offset at its first position, and old brokers its first.
+    fn judge(self, Entry { position, header, .. }: &Entry, is_anchored: &mut bool) -> Option<bool> {
+        let past = *position as i64 - i64::from(self.position);
+        *is_anchored |= past == 0;
+        let is_boundary = self.offset == header.last_offset || self.offset == header.base_offset;
+        (header.last_offset >= self.offset || past > 0 && !*is_anchored).then_some(*is_anchored && is_boundary)
     }
 
     fn describe(self) -> String {
@@ -121,12 +117,8 @@ impl Claim for TimeEntry {
         self.offset >= previous.offset && self.timestamp >= previous.timestamp
     }
 
-    fn is_reached(self, batch: &Entry) -> bool {
-        batch.header.last_offset >= self.offset
-    }
-
-    fn fits(self, batch: &Entry) -> bool {
-        batch.header.max_timestamp == self.timestamp || batch.header.magic < 2
+    fn judge(self, Entry { header, .. }: &Entry, _: &mut bool) -> Option<bool> {
+        (header.last_offset >= self.offset).then_some(header.max_timestamp == self.timestamp || header.magic < 2)
     }
 
     fn describe(self) -> String {
@@ -141,6 +133,7 @@ struct Index<C> {
     base_offset: i64,
     count: usize,
     fitting: usize,
+    is_anchored: bool,
     misfit: Option<C>,
 }
 
@@ -155,7 +148,7 @@ impl<C: Claim> Index<C> {
         let entries = bytes.chunks_exact(C::SIZE);
         let is_padded = entries.clone().next_back().is_some_and(|last| !is_used(&last));
         let count = if is_padded { entries.take_while(is_used).count() } else { entries.len() };
-        let index = Self { path, base_offset, count, fitting: 0, misfit: None, bytes };
+        let index = Self { path, base_offset, count, fitting: 0, is_anchored: false, misfit: None, bytes };
         let is_disordered = |&at: &usize| match (at.checked_sub(1).and_then(|at| index.get(at)), index.get(at)) {
             (Some(previous), Some(entry)) => !entry.follows(previous),
             (_, entry) => entry.is_some_and(|entry| entry.offset() < base_offset),
@@ -177,16 +170,16 @@ impl<C: Claim> Index<C> {
         Evidence::new(text).file(&self.path).position((at * C::SIZE) as u64)
     }
 
-    fn compare(&mut self, mut batches: &[Entry]) {
-        while self.misfit.is_none()
-            && let Some(entry) = self.get(self.fitting)
-            && let Some(reached) = batches.iter().position(|batch| entry.is_reached(batch))
-        {
-            batches = &batches[reached..];
-            if entry.fits(&batches[0]) {
-                self.fitting += 1;
-            } else {
-                self.misfit = Some(entry);
+    fn compare(&mut self, batches: &[Entry]) {
+        let mut next = self.get(self.fitting).filter(|_| self.misfit.is_none());
+        for batch in batches {
+            while let Some(fits) = next.and_then(|entry| entry.judge(batch, &mut self.is_anchored)) {
+                if !fits {
+                    self.misfit = next;
+                    return;
+                }
+                (self.fitting, self.is_anchored) = (self.fitting + 1, false);
+                next = self.get(self.fitting);
             }
         }
     }

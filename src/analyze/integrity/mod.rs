@@ -18,7 +18,7 @@ pub use kinds::KINDS;
 use super::Inspection;
 use crate::parallel;
 use crate::report::{Finding, Report, Severity, words};
-use crate::scan::{Analyzer, Chunk, Histories, History, Source};
+use crate::scan::{self, Analyzer, Chunk, Histories, History, Running, Source};
 use faults::Faults;
 
 /// Compares each replica's indexes and leader epochs with its batches.
@@ -70,6 +70,18 @@ impl Analyzer for Integrity {
     }
 }
 
+/// Runs the pass for this check alone.
+pub fn verify(inspection: &mut Inspection) -> Result<Report> {
+    let (state, histories) = inspection.survey(|catalog, settings| {
+        let integrity = Running::new(Integrity, State::default());
+        let histories = scan::pass(catalog, settings, &[&integrity], |_| false)?;
+        Ok((integrity.finish(), histories))
+    })?;
+    let mut report = report(inspection, &histories, state);
+    report.tables.push(damage::table(&inspection.catalog, &histories));
+    Ok(inspection.conclude(&histories, report))
+}
+
 /// The damage in the segments themselves is left to [`Inspection::conclude`].
 pub fn report(inspection: &Inspection, histories: &Histories, state: State) -> Report {
     let catalog = &inspection.catalog;
@@ -78,6 +90,7 @@ pub fn report(inspection: &Inspection, histories: &Histories, state: State) -> R
     let work = replicas.iter().zip(state.timelines).collect();
     let found = parallel::map(work, inspection.settings.threads, |(&(source, history), timeline)| {
         let mut findings = side_files::of_replica(source);
+        findings.extend(damage::lost_end(source, history));
         findings.extend(timeline.findings(catalog, source, history));
         findings
     });

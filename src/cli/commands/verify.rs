@@ -1,8 +1,7 @@
-use crate::analyze::integrity::{self, Integrity};
+use crate::analyze::integrity;
 use crate::cli::Exit;
 use crate::cli::output::Output;
 use crate::cli::selection::Selection;
-use crate::scan::{self, Running};
 
 /// Are the files sound?
 ///
@@ -25,13 +24,6 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
         let mut inspection = self.selection.inspection(self.output.redaction())?;
-        let (state, histories) = inspection.survey(|catalog, settings| {
-            let integrity = Running::new(Integrity, integrity::State::default());
-            let histories = scan::pass(catalog, settings, &[&integrity], |_| false)?;
-            Ok((integrity.finish(), histories))
-        })?;
-        let mut report = integrity::report(&inspection, &histories, state);
-        report.tables.push(integrity::damage::table(&inspection.catalog, &histories));
-        self.output.print(inspection.conclude(&histories, report))
+        self.output.print(integrity::verify(&mut inspection)?)
     }
 }
