@@ -70,7 +70,7 @@ pub fn print(query: Query<'_>, offset: i64, table: Option<&Table<'_>>, console: 
             Some(table) => {
                 put!(&mut out, if index == 0 { "" } else { "\n" });
                 answer.message.lines().for_each(|line| put!(&mut out, &*escape::terminal(line), "\n"));
-                query.stream(&[(&log, offset..=offset)], table, |source, segment, selected| {
+                query.stream(&[(&log, offset..=offset)], table, |source, segment, selected, _| {
                     if selected.rows > 0 {
                         table.heading(&mut out, source, segment, false);
                         out.append(&mut selected.page);
@@ -87,7 +87,7 @@ pub fn print(query: Query<'_>, offset: i64, table: Option<&Table<'_>>, console: 
 fn answer(query: Query<'_>, log: &Log<'_>, offset: i64) -> Result<Answer> {
     let (partition, end) = (log.source.partition, log.end());
     let (start, mut found) = (partition.log_start.min(end), None);
-    query.stream(&[(log, offset..=offset)], &Finder, |_, _, selected| {
+    query.stream(&[(log, offset..=offset)], &Finder, |_, _, selected, _| {
         found = found.take().or(selected.page.pop());
         Ok(())
     })?;

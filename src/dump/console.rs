@@ -28,8 +28,9 @@ impl Console<'_> {
 
     pub(super) fn damage(&mut self, segment: &Segment, Damage { bytes, flaw }: &Damage) {
         let (trouble, label) = match flaw {
-            Flaw::Padding => return,
-            Flaw::Torn if is_active(segment) => (Trouble::Note, "note[torn-tail]"),
+            Flaw::Offset { .. } => (Trouble::Damage, "error[offset-regression]"),
+            Flaw::Padding if next_base_offset(segment) <= Some(end_offset(segment)) => return,
+            Flaw::Torn if next_base_offset(segment).is_none() => (Trouble::Note, "note[torn-tail]"),
             Flaw::Changed | Flaw::Unreadable(_) => (Trouble::Failure, "error"),
             _ => (Trouble::Damage, "error[corrupt-batch]"),
         };
@@ -38,9 +39,13 @@ impl Console<'_> {
     }
 }
 
-/// Whether no later segment lies beside it.
-fn is_active(segment: &Segment) -> bool {
+/// Of the next segment beside it. The active one has none.
+fn next_base_offset(segment: &Segment) -> Option<i64> {
     let siblings = segment.path.with_file_name(".").read_dir().into_iter().flatten().flatten();
-    let mut offsets = siblings.filter_map(|file| file.file_name().to_str()?.strip_suffix(".log")?.parse::<i64>().ok());
-    offsets.all(|offset| offset <= segment.base_offset)
+    let offsets = siblings.filter_map(|file| file.file_name().to_str()?.strip_suffix(".log")?.parse().ok());
+    offsets.filter(|&offset| offset > segment.base_offset).min()
+}
+
+fn end_offset(segment: &Segment) -> i64 {
+    segment.last_header().map_or(segment.base_offset, |last| last.next_offset())
 }

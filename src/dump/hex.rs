@@ -33,9 +33,10 @@ pub fn put_header(out: &mut Vec<u8>, batch: &Batch<'_>) {
             "crc" if batch.crc_is_valid() => format!("{} (valid)", batch.header.crc),
             "crc" => format!("{} (the bytes give {})", batch.header.crc, batch.computed_crc()),
             "attributes" => attributes(&batch.header),
-            _ => {
-                bytes.iter().fold(i64::from(bytes[0] as i8), |number, &byte| number << 8 | i64::from(byte)).to_string()
-            }
+            _ => bytes[1..]
+                .iter()
+                .fold(i64::from(bytes[0] as i8), |number, &byte| number << 8 | i64::from(byte))
+                .to_string(),
         };
         put!(out, format!("    +{at:<2}  {hex:<23}  {name:<20}  {meaning}\n"));
         at += size;

@@ -1,16 +1,17 @@
 //! Picks batches and records, gives each its outcome, and offers them to a [`Sink`].
 
 use std::cell::OnceCell;
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::RangeInclusive;
 
+use super::Filter;
 use super::kafka::Checksum;
 use super::outcomes::Outcomes;
 use super::query::{Part, Query};
-use super::stream::{Page, Render, Room};
-use crate::format::{Batch, Decompressor, Record};
+use super::stream::{Page, Render, Room, Stop};
+use crate::format::{Batch, Decompressor, Header, Record, Records};
 use crate::logdir::{Damage, Flaw, Item, Segment};
 use crate::payload::KeyReader;
-use crate::scan::{Catalog, Outcome, Source, Span};
+use crate::scan::{Outcome, Scope, Source, Span};
 
 /// A batch that the filter admits.
 pub struct Picked<'a> {
@@ -49,14 +50,12 @@ pub trait Sink: Sync {
 pub(super) struct Selected<P> {
     pub page: P,
     pub rows: u64,
-    pub damage: Vec<Damage>,
 }
 
 impl<P: Page> Page for Selected<P> {
     fn clear(&mut self) {
         self.page.clear();
         self.rows = 0;
-        self.damage.clear();
     }
 }
 
@@ -69,86 +68,106 @@ pub(super) struct Picker<'a, S> {
 }
 
 impl<S: Sink> Render for Picker<'_, S> {
-    type Buffers = Decompressor;
     type Page = Selected<S::Page>;
 
     fn begin<'a>(
         &'a self,
         span: usize,
         decompressor: &'a mut Decompressor,
-    ) -> impl FnMut(&Item<'_>, &mut Self::Page, &mut Room) -> ControlFlow<()> {
+    ) -> impl FnMut(&Item<'_>, &mut Self::Page, &mut Room) -> Result<(), Stop> {
         let ((log, offsets), segment) = (self.owners[span], self.spans[span].segment);
-        let Query { filter, schemas, catalog: Catalog { scope, .. }, .. } = self.query;
-        let mut keys = filter.key.as_ref().map(|selector| KeyReader::new(selector, schemas));
-        let mut outcomes = Outcomes::new(log, segment);
-        move |item, selected, room| {
-            let (position, mut batch) = match item {
-                Item::Batch(position, batch) => (*position, *batch),
-                Item::Damage(damage, batch) => return self.damage(selected, damage.clone(), batch.as_ref()),
-            };
-            let is_legacy = batch.header.magic < 2;
-            if !is_legacy && !self.may_hold(offsets, &batch) {
-                return ControlFlow::Continue(());
+        let Query { filter, schemas, catalog, .. } = self.query;
+        let keys = filter.key.as_ref().map(|selector| KeyReader::new(selector, schemas));
+        let (outcomes, scope) = (Outcomes::new(log, segment), &catalog.scope);
+        let mut chunk = Chunk { sink: self.sink, filter, scope, offsets, source: log.source, segment, outcomes, keys };
+        move |item, selected, room| match item {
+            Item::Batch(position, batch) => chunk.pick(selected, room, decompressor, *position, *batch),
+            Item::Damage(Damage { flaw: Flaw::Padding, .. }, _) => Ok(()),
+            Item::Damage(damage, batch) => {
+                self.sink.damage(&mut selected.page, damage, batch.as_ref());
+                Ok(())
             }
-            let outcome = outcomes.of(position, &batch.header);
-            if !filter.admits(outcome) {
-                return ControlFlow::Continue(());
-            }
-            let records = match (filter.has_records || is_legacy).then(|| batch.records(decompressor)).transpose() {
-                Ok(records) => records,
-                Err(reason) => {
-                    let bytes = position..position + batch.bytes.len() as u64;
-                    return self.damage(selected, Damage { bytes, flaw: Flaw::Records(reason) }, Some(&batch));
-                }
-            };
-            batch.header = records.as_ref().map_or(batch.header, |records| batch.header.with_records(records));
-            if is_legacy && !self.may_hold(offsets, &batch) {
-                return ControlFlow::Continue(());
-            }
-            let picked = Picked { source: log.source, segment, position, batch, outcome, checksums: OnceCell::new() };
-            let Some(records) = records.filter(|_| filter.has_records) else {
-                let (first, last) = (batch.header.base_timestamp, batch.header.max_timestamp);
-                if scope.overlaps(first.min(last), last) {
-                    self.sink.batch(&mut selected.page, &picked);
-                    selected.rows += 1;
-                }
-                return ControlFlow::Continue(());
-            };
-            let mut is_begun = room.is_resuming();
-            room.fill(records, |index, record| {
-                if !offsets.contains(&record.offset) || !scope.overlaps(record.timestamp, record.timestamp) {
-                    return false;
-                }
-                let key = keys.as_mut().filter(|_| outcome != Outcome::Marker).and_then(|keys| keys.read(record).ok());
-                if filter.equals.as_deref().is_some_and(|wanted| key != Some(wanted)) {
-                    return false;
-                }
-                if !std::mem::replace(&mut is_begun, true) {
-                    self.sink.batch(&mut selected.page, &picked);
-                }
-                self.sink.record(&mut selected.page, &picked, &Row { record, index, business_key: key });
-                selected.rows += 1;
-                true
-            })
         }
     }
 }
 
-impl<S: Sink> Picker<'_, S> {
-    /// What the header alone tells.
+/// The work on one run of batches.
+struct Chunk<'a, S> {
+    sink: &'a S,
+    filter: &'a Filter,
+    scope: &'a Scope,
+    offsets: &'a RangeInclusive<i64>,
+    source: Source<'a>,
+    segment: &'a Segment,
+    outcomes: Outcomes<'a>,
+    keys: Option<KeyReader<'a>>,
+}
+
+impl<S: Sink> Chunk<'_, S> {
     #[inline]
-    fn may_hold(&self, offsets: &RangeInclusive<i64>, Batch { header, .. }: &Batch<'_>) -> bool {
-        let producer_ids = &self.query.filter.producer_ids;
-        (header.last_offset >= *offsets.start() && header.base_offset <= *offsets.end())
-            && (producer_ids.is_empty() || producer_ids.contains(&header.producer_id))
-            && self.query.catalog.scope.overlaps(i64::MIN, header.max_timestamp)
+    fn pick(
+        &mut self,
+        selected: &mut Selected<S::Page>,
+        room: &mut Room,
+        decompressor: &mut Decompressor,
+        position: u64,
+        mut batch: Batch<'_>,
+    ) -> Result<(), Stop> {
+        // Only its records tell where a compressed message of magic 0 or 1 begins.
+        let is_legacy = batch.header.magic < 2;
+        let outcome = (is_legacy || self.may_hold(&batch.header)).then(|| self.outcomes.of(position, &batch.header));
+        let Some(outcome) = outcome.filter(|&outcome| self.filter.admits(outcome)) else { return Ok(()) };
+        let records = (self.filter.has_records || is_legacy).then(|| batch.records(decompressor));
+        let records = records.transpose().map_err(Stop::Undecodable)?;
+        batch.header = records.as_ref().map_or(batch.header, |records| batch.header.with_records(records));
+        let Header { base_timestamp, max_timestamp, .. } = batch.header;
+        let picked =
+            Picked { source: self.source, segment: self.segment, position, batch, outcome, checksums: OnceCell::new() };
+        match records {
+            _ if is_legacy && !self.may_hold(&batch.header) => {}
+            Some(records) if self.filter.has_records => return self.pick_records(selected, room, &picked, records),
+            _ if self.scope.overlaps(base_timestamp.min(max_timestamp), max_timestamp) => {
+                self.sink.batch(&mut selected.page, &picked);
+                selected.rows += 1;
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
-    fn damage(&self, selected: &mut Selected<S::Page>, damage: Damage, batch: Option<&Batch<'_>>) -> ControlFlow<()> {
-        if damage.flaw != Flaw::Padding {
-            self.sink.damage(&mut selected.page, &damage, batch);
-            selected.damage.push(damage);
-        }
-        ControlFlow::Continue(())
+    #[inline]
+    fn pick_records(
+        &mut self,
+        selected: &mut Selected<S::Page>,
+        room: &mut Room,
+        picked: &Picked<'_>,
+        records: Records<'_>,
+    ) -> Result<(), Stop> {
+        let mut is_begun = room.is_resuming();
+        room.fill(records, |index, record| {
+            if !self.offsets.contains(&record.offset) || !self.scope.overlaps(record.timestamp, record.timestamp) {
+                return false;
+            }
+            let keys = self.keys.as_mut().filter(|_| picked.outcome != Outcome::Marker);
+            let business_key = keys.and_then(|keys| keys.read(record).ok());
+            if self.filter.equals.as_deref().is_some_and(|wanted| business_key != Some(wanted)) {
+                return false;
+            }
+            if !std::mem::replace(&mut is_begun, true) {
+                self.sink.batch(&mut selected.page, picked);
+            }
+            self.sink.record(&mut selected.page, picked, &Row { record, index, business_key });
+            selected.rows += 1;
+            true
+        })
+    }
+
+    /// What the header alone tells.
+    #[inline]
+    fn may_hold(&self, header: &Header) -> bool {
+        let producer_ids = &self.filter.producer_ids;
+        (header.last_offset >= *self.offsets.start() && header.base_offset <= *self.offsets.end())
+            && (producer_ids.is_empty() || producer_ids.contains(&header.producer_id))
+            && self.scope.overlaps(i64::MIN, header.max_timestamp)
     }
 }

@@ -9,7 +9,7 @@ use super::outcomes::Log;
 use super::pick::{Picked, Picker, Row, Selected, Sink};
 use super::stream::{Enough, stream, unless_enough};
 use super::{Console, Filter, Isolation, Limit, seek};
-use crate::logdir::Segment;
+use crate::logdir::{Damage, Segment};
 use crate::payload::Schemas;
 use crate::scan::{Catalog, Settings, Source};
 
@@ -49,10 +49,10 @@ impl<'a> Query<'a> {
     ) -> Result<u64> {
         let (logs, mut rows) = (self.logs(), 0);
         let parts = logs.iter().map(|log| Ok((log, self.offsets(log)?))).collect::<Result<Vec<_>>>()?;
-        self.stream(&parts, sink, |source, segment, selected| {
+        self.stream(&parts, sink, |source, segment, selected, damage| {
             rows += selected.rows;
             write(console, source, segment, &mut selected.page)?;
-            selected.damage.iter().for_each(|damage| console.damage(segment, damage));
+            damage.iter().for_each(|damage| console.damage(segment, damage));
             Ok(())
         })?;
         Ok(rows)
@@ -62,7 +62,7 @@ impl<'a> Query<'a> {
         self,
         parts: &[Part<'_>],
         sink: &S,
-        mut write: impl FnMut(Source<'_>, &Segment, &mut Selected<S::Page>) -> Result<()> + Send,
+        mut write: impl FnMut(Source<'_>, &Segment, &mut Selected<S::Page>, &[Damage]) -> Result<()> + Send,
     ) -> Result<()> {
         let (mut spans, mut owners) = (Vec::new(), Vec::new());
         for part @ (log, offsets) in parts.iter().filter(|(_, offsets)| !offsets.is_empty()) {
@@ -73,7 +73,9 @@ impl<'a> Query<'a> {
             spans.iter_mut().for_each(|span| seek::since(span, time));
         }
         let picker = Picker { query: self, sink, spans: &spans, owners: &owners };
-        let write = |span: usize, page: &mut _| write(owners[span].0.source, spans[span].segment, page);
+        let write = |span: usize, page: &mut _, damage: &[Damage]| {
+            write(owners[span].0.source, spans[span].segment, page, damage)
+        };
         unless_enough(stream(&spans, self.settings, &picker, write))
     }
 
@@ -98,7 +100,7 @@ impl<'a> Query<'a> {
     /// The offsets of the first `count` rows.
     pub(super) fn head(self, log: &Log<'_>, offsets: RangeInclusive<i64>, count: usize) -> Result<Vec<i64>> {
         let mut first = Vec::new();
-        self.stream(&[(log, offsets)], &RowOffsets(self.filter.has_records), |_, _, selected| {
+        self.stream(&[(log, offsets)], &RowOffsets(self.filter.has_records), |_, _, selected, _| {
             first.extend(selected.page.iter().take(count - first.len()));
             if first.len() == count { Err(Enough.into()) } else { Ok(()) }
         })?;
@@ -112,7 +114,7 @@ impl<'a> Query<'a> {
         let (end, mut reach) = (replica.last_header().map_or(0, |last| last.last_offset).min(to), count as i64);
         loop {
             let (start, mut last) = (end.saturating_sub(reach).max(from), VecDeque::new());
-            self.stream(&[(log, start..=to)], &RowOffsets(self.filter.has_records), |_, _, selected| {
+            self.stream(&[(log, start..=to)], &RowOffsets(self.filter.has_records), |_, _, selected, _| {
                 last.extend(&selected.page);
                 last.drain(..last.len().saturating_sub(count));
                 Ok(())

@@ -1,12 +1,12 @@
 //! Renders segments in parallel, and hands the pages over in log order, in bounded memory.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::sync::Mutex;
 
 use anyhow::Result;
 
-use crate::format::Record;
-use crate::logdir::{Item, Reader};
+use crate::format::{Batch, Decompressor, Header, Malformed, Record};
+use crate::logdir::{Damage, Flaw, Item, Reader};
 use crate::scan::{Settings, Span, walk};
 
 /// Roughly what one page may hold while it waits for its turn.
@@ -32,6 +32,12 @@ pub struct Room {
     done: usize,
 }
 
+impl Default for Room {
+    fn default() -> Self {
+        Self { bytes: PAGE_BYTES, done: 0 }
+    }
+}
+
 impl Room {
     /// Whether an earlier page holds the beginning of the current batch.
     pub fn is_resuming(&self) -> bool {
@@ -44,10 +50,10 @@ impl Room {
         &mut self,
         records: impl Iterator<Item = Record<'r>>,
         mut put: impl FnMut(usize, &Record<'r>) -> bool,
-    ) -> ControlFlow<()> {
+    ) -> Result<(), Stop> {
         for record in records.skip(self.done) {
             if self.bytes == 0 && self.done > 0 {
-                return ControlFlow::Break(());
+                return Err(Stop::Full);
             }
             if put(self.done, &record) {
                 let size = [record.key, record.value].iter().flatten().map(|bytes| bytes.len()).sum::<usize>();
@@ -55,62 +61,115 @@ impl Room {
             }
             self.done += 1;
         }
-        ControlFlow::Continue(())
+        Ok(())
     }
 }
 
+/// Why a batch was not added whole.
+pub enum Stop {
+    Full,
+    Undecodable(Malformed),
+}
+
 pub trait Render: Sync {
-    /// One for each thread.
-    type Buffers: Default;
     type Page: Page;
 
     /// Gives the function that adds the items of one chunk of a span to a page.
     fn begin<'a>(
         &'a self,
         span: usize,
-        buffers: &'a mut Self::Buffers,
-    ) -> impl FnMut(&Item<'_>, &mut Self::Page, &mut Room) -> ControlFlow<()>;
+        decompressor: &'a mut Decompressor,
+    ) -> impl FnMut(&Item<'_>, &mut Self::Page, &mut Room) -> Result<(), Stop>;
 }
 
-/// What did not fit: these bytes, less some records of the first batch.
-struct Rest {
-    bytes: Range<u64>,
-    done: usize,
+/// A page, and what was met while it was filled.
+struct Filled<P> {
+    page: P,
+    damage: Vec<Damage>,
+    first: Option<(u64, Header)>,
+    next_offset: Option<i64>,
+    /// What did not fit: these bytes, less so many records of the first batch.
+    rest: Option<(Range<u64>, usize)>,
 }
 
+/// Calls `write` with the index of a span, a page of it, and the damage there.
 pub fn stream<R: Render>(
     spans: &[Span<'_>],
     settings: &Settings,
     render: &R,
-    mut write: impl FnMut(usize, &mut R::Page) -> Result<()> + Send,
+    mut write: impl FnMut(usize, &mut R::Page, &[Damage]) -> Result<()> + Send,
 ) -> Result<()> {
     let spare = Mutex::new(Vec::new());
     let spare = || spare.lock().expect("a panic has ended the dump");
-    let fill = |buffers: &mut R::Buffers, span, reader: &mut Reader<'_>, mut room: Room| {
-        let (mut page, mut put) = (spare().pop().unwrap_or_default(), render.begin(span, buffers));
-        loop {
-            let start = reader.position();
-            let Some(item) = reader.read() else { return (page, None) };
-            if room.bytes == 0 || put(&item, &mut page, &mut room).is_break() {
-                while reader.read().is_some() {}
-                return (page, Some(Rest { bytes: start..reader.position(), done: room.done }));
+    let extract = |decompressor: &mut Decompressor, span, reader: &mut Reader<'_>, done| {
+        let page = spare().pop().unwrap_or_default();
+        fill(page, reader, done, render.begin(span, decompressor))
+    };
+    let (mut current, mut next_offset) = (0, None);
+    walk(
+        spans,
+        settings,
+        |decompressor, span, reader| extract(decompressor, span, reader, 0),
+        |span, mut filled| {
+            next_offset = next_offset.filter(|_| current == span);
+            current = span;
+            loop {
+                filled
+                    .damage
+                    .extend(filled.first.and_then(|(position, header)| regression(next_offset, position, &header)));
+                filled.damage.sort_by_key(|damage| damage.bytes.start);
+                next_offset = filled.next_offset.or(next_offset);
+                write(span, &mut filled.page, &filled.damage)?;
+                filled.page.clear();
+                spare().push(filled.page);
+                let Some((bytes, done)) = filled.rest else { return Ok(()) };
+                filled =
+                    extract(&mut Decompressor::default(), span, &mut Reader::new(spans[span].segment, bytes), done);
             }
-            room.done = 0;
+        },
+    )
+}
+
+#[inline]
+fn fill<P>(
+    page: P,
+    reader: &mut Reader<'_>,
+    done: usize,
+    mut put: impl FnMut(&Item<'_>, &mut P, &mut Room) -> Result<(), Stop>,
+) -> Filled<P> {
+    let mut filled = Filled { page, damage: Vec::new(), first: None, next_offset: None, rest: None };
+    // Only one page at a time resumes a batch, and each must inflate it again.
+    let mut room = Room { bytes: if done > 0 { 4 * PAGE_BYTES } else { PAGE_BYTES }, done };
+    loop {
+        let start = reader.position();
+        let Some(item) = reader.read() else { return filled };
+        let result = if room.bytes == 0 { Err(Stop::Full) } else { put(&item, &mut filled.page, &mut room) };
+        match (item, result) {
+            (_, Err(Stop::Full)) => {
+                while reader.read().is_some() {}
+                return Filled { rest: Some((start..reader.position(), room.done)), ..filled };
+            }
+            (Item::Damage(damage, _), _) => filled.damage.push(damage),
+            (Item::Batch(..), Err(Stop::Undecodable(reason))) => {
+                filled.damage.push(Damage { bytes: start..reader.position(), flaw: Flaw::Records(reason) })
+            }
+            (Item::Batch(_, Batch { header, .. }), Ok(())) => {
+                filled.first.get_or_insert((start, header));
+                if let Some(damage) = regression(filled.next_offset.replace(header.next_offset()), start, &header) {
+                    filled.damage.push(damage);
+                }
+            }
         }
-    };
-    let extract = |buffers: &mut R::Buffers, span, reader: &mut Reader<'_>| {
-        fill(buffers, span, reader, Room { bytes: PAGE_BYTES, done: 0 })
-    };
-    walk(spans, settings, extract, |span, (mut page, mut rest)| {
-        loop {
-            write(span, &mut page)?;
-            page.clear();
-            spare().push(page);
-            let Some(Rest { bytes, done }) = rest else { return Ok(()) };
-            let mut reader = Reader::new(spans[span].segment, bytes);
-            (page, rest) = fill(&mut R::Buffers::default(), span, &mut reader, Room { bytes: 4 * PAGE_BYTES, done });
-        }
-    })
+        room.done = 0;
+    }
+}
+
+/// No CRC covers a base offset.
+#[inline]
+fn regression(expected: Option<i64>, position: u64, header: &Header) -> Option<Damage> {
+    let (stated, expected) = (header.base_offset, expected.filter(|&expected| header.base_offset < expected)?);
+    let flaw = Flaw::Offset { stated, expected, is_repeat: true };
+    Some(Damage { bytes: position..position + u64::from(header.size), flaw })
 }
 
 /// Ends a walk early.

@@ -75,6 +75,7 @@ impl Args {
         ensure!(format != Format::Kafka || self.at.is_none(), "--at needs --format table or jsonl");
         if !self.kafka.files.is_empty() {
             self.selection.paths = self.kafka.files.iter().filter(|file| !file.is_empty()).map(Into::into).collect();
+            ensure!(!self.selection.paths.is_empty(), "--files names no file");
         }
 
         let mut worst = Trouble::Note;

@@ -44,7 +44,7 @@ impl Lines {
         } else {
             put!(out, "baseOffset: ", header.base_offset, " lastOffset: ", header.last_offset);
             put!(out, " count: ", header.count, " baseSequence: ", header.base_sequence);
-            put!(out, " lastSequence: ", header.last_sequence(), " producerId: ", header.producer_id);
+            put!(out, " lastSequence: ", last_sequence(header), " producerId: ", header.producer_id);
             put!(out, " producerEpoch: ", header.producer_epoch, " partitionLeaderEpoch: ", header.leader_epoch);
             put!(out, " isTransactional: ", header.is_transactional(), " isControl: ", header.is_control());
             match header.delete_horizon() {
@@ -125,6 +125,17 @@ pub fn checksums(batch: &Batch<'_>) -> Vec<Checksum> {
     let mut decompressor = Decompressor::default();
     let messages = Batch::all(legacy::message_set(batch, &mut decompressor).unwrap_or_default());
     messages.map(|message| Checksum { crc: message.header.crc, is_valid: message.crc_is_valid() }).collect()
+}
+
+/// The tool counts on from a negative sequence too, unless it is -1.
+#[inline]
+fn last_sequence(header: &Header) -> i32 {
+    let (first, delta) = (header.base_sequence, header.last_offset_delta());
+    match first {
+        -1 => -1,
+        _ if first > i32::MAX.wrapping_sub(delta) => first.wrapping_add(delta) ^ i32::MIN,
+        _ => first.wrapping_add(delta),
+    }
 }
 
 #[inline]

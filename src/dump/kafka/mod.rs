@@ -19,7 +19,8 @@ use log::{LogPage, Logs};
 
 use super::stream::stream;
 use super::{Console, Trouble};
-use crate::logdir::Segment;
+use crate::logdir::{Damage, Segment};
+use crate::report::words;
 use crate::scan::{Settings, Span};
 
 pub struct Options {
@@ -39,9 +40,9 @@ pub fn dump_files(paths: &[String], options: &Options, settings: &Settings, cons
 
     let mut writer = Writer { paths: &paths, segments: &segments, options, console, begun: 0, log: Log::default() };
     let logs = Logs { lines: &options.lines, spans: &spans, max_bytes: options.max_bytes };
-    stream(&spans, settings, &logs, |span, page| {
+    stream(&spans, settings, &logs, |span, page, damage| {
         writer.begin_files_before(files[span] + 1)?;
-        Ok(writer.write(spans[span].segment, page)?)
+        Ok(writer.write(spans[span].segment, page, damage)?)
     })?;
     Ok(writer.begin_files_before(paths.len())?)
 }
@@ -96,16 +97,23 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
-    fn write(&mut self, segment: &Segment, page: &LogPage) -> io::Result<()> {
-        if self.log.has_ended {
+    fn write(&mut self, segment: &Segment, page: &LogPage, damage: &[Damage]) -> io::Result<()> {
+        let has_ended = self.log.has_ended;
+        self.log.has_ended |= page.unread_from.is_some();
+        self.console.out.write_all(if has_ended { &[] } else { &page.text })?;
+        damage.iter().for_each(|damage| self.console.damage(segment, damage));
+        if has_ended {
             return Ok(());
         }
-        self.log.has_ended = page.is_last;
-        self.console.out.write_all(&page.text)?;
-        page.damage.iter().for_each(|damage| self.console.damage(segment, damage));
         let (file, tell) = (segment.path.display(), &mut *self.console.tell);
-        if page.is_last && page.damage.last().is_some_and(|damage| damage.bytes.end < segment.size) {
-            tell(Trouble::Note, "note: sound batches follow, which `eos dump` reads when it is run without --files");
+        if page.unread_from.is_some_and(|position| position < segment.size) && self.options.max_bytes.is_none() {
+            tell(
+                Trouble::Note,
+                &format!(
+                    "note: kafka-dump-log.sh stops here; `eos dump {}` reads on",
+                    words::quoted(&file.to_string())
+                ),
+            );
         }
         if let Some((offset, reason)) = page.undecoded.filter(|_| !std::mem::replace(&mut self.log.has_undecoded, true))
         {

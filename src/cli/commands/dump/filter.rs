@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::dump::{Filter, Isolation, Limit};
+use crate::cli::selection::Isolation;
+use crate::dump::{self, Filter, Limit};
 use crate::payload::Selector;
 use crate::scan::Outcome;
 
@@ -26,7 +27,7 @@ pub struct FilterArgs {
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = outcomes())]
     outcome: Vec<Outcome>,
     /// Only the records that such a consumer gets
-    #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = isolations())]
+    #[arg(long, value_name = "LEVEL", ignore_case = true, value_enum)]
     isolation: Option<Isolation>,
     /// Show each record's business key: a field (order_id, payload.after.id), header:NAME, @key or @key.field
     #[arg(long)]
@@ -48,12 +49,6 @@ fn outcomes() -> impl TypedValueParser<Value = Outcome> {
         .try_map(|name| ALL.into_iter().find(|outcome| outcome.name().eq_ignore_ascii_case(&name)).ok_or("unknown"))
 }
 
-fn isolations() -> impl TypedValueParser<Value = Isolation> {
-    PossibleValuesParser::new(["read_committed", "read_uncommitted"]).map(|name| {
-        if name.eq_ignore_ascii_case("read_committed") { Isolation::ReadCommitted } else { Isolation::ReadUncommitted }
-    })
-}
-
 impl FilterArgs {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
@@ -70,7 +65,10 @@ impl FilterArgs {
             offsets,
             producer_ids: self.producer_id.clone(),
             outcomes: self.outcome.clone(),
-            isolation: self.isolation,
+            isolation: self.isolation.map(|level| match level {
+                Isolation::ReadCommitted => dump::Isolation::ReadCommitted,
+                Isolation::ReadUncommitted => dump::Isolation::ReadUncommitted,
+            }),
             equals: key.as_ref().zip(self.equals.as_ref()).map(|(selector, typed)| selector.literal(typed)),
             key,
             limit: self.head.map(Limit::Head).or(self.tail.map(Limit::Tail)),
