@@ -13,6 +13,7 @@ use crate::logdir;
 use crate::parallel;
 use crate::report::{NotCovered, words};
 
+#[derive(Default)]
 pub struct Catalog {
     /// By topic and index, but `__consumer_offsets` comes first and `__transaction_state` last. So an analyzer knows the
     /// commits before it sees the data, and knows what to ask the coordinator before it sees that history.

@@ -20,7 +20,7 @@ use std::rc::Rc;
 use anyhow::Result;
 pub use cause::Cause;
 pub use collect::{Collected, Collector};
-pub use report::{Verdict, report};
+pub use report::{Verdict, absent_key, report};
 
 use super::Inspection;
 use crate::payload::{Schemas, Selector};

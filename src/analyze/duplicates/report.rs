@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::rc::Rc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::business_key::Sample;
 use super::collect::{Collected, Topic, TopicId};
@@ -18,7 +18,7 @@ use super::store::Store;
 use super::{ABORTED_COPY_VISIBLE, Cause, Query, UNREADABLE_RECORDS};
 use crate::analyze::Inspection;
 use crate::analyze::keys::Places;
-use crate::payload::Unreadable;
+use crate::payload::{Schemas, Selector, Unreadable};
 use crate::report::{EXAMPLES, Finding, NotCovered, Report, Table, words};
 use crate::row;
 use crate::scan::{Catalog, Histories};
@@ -110,17 +110,27 @@ pub fn report(
 /// A key that no record has is a typing error, and no clean bill of health.
 fn ensure_key_occurs(catalog: &Catalog, query: &Query, topics: &BTreeMap<TopicId, Topic>) -> Result<()> {
     let Some(key) = query.key.as_ref().filter(|_| !topics.values().any(|topic| topic.has_keys)) else { return Ok(()) };
-    let samples: Vec<_> =
-        largest(topics).take(4 * TOPICS_SAMPLED).map(|id| Sample::take(catalog, id, &query.schemas)).collect();
+    let reasons = topics.values().flat_map(|topic| topic.reasons.keys().copied()).collect();
+    Err(absent_key(catalog, &query.schemas, key, largest(topics).take(4 * TOPICS_SAMPLED), reasons))
+}
+
+/// Says why no record has the key, and which fields the topics do have.
+pub fn absent_key(
+    catalog: &Catalog,
+    schemas: &Schemas,
+    key: &Selector,
+    topics: impl Iterator<Item = TopicId>,
+    reasons: std::collections::BTreeSet<Unreadable>,
+) -> anyhow::Error {
+    let samples: Vec<_> = topics.map(|id| Sample::take(catalog, id, schemas)).collect();
     let fields: std::collections::BTreeSet<_> = samples.iter().flat_map(Sample::selectors).collect();
-    let reasons: std::collections::BTreeSet<_> = topics.values().flat_map(|topic| topic.reasons.keys()).collect();
     let why =
         if reasons.is_empty() { "there are no records to search".into() } else { words::list(reasons.iter().rev(), 3) };
     let key = key.to_string();
     match &words::near_misses(key.rsplit(',').next().unwrap_or(&key), fields.iter().copied())[..] {
-        [] if fields.is_empty() => bail!("no record has the key {key}: {why}"),
-        [] => bail!("no record has the key {key}: {why}\nthe records have {}", words::list(fields, 20)),
-        near => bail!("no record has the key {key}: {why}\ndid you mean {}?", near.join(" or ")),
+        [] if fields.is_empty() => anyhow!("no record has the key {key}: {why}"),
+        [] => anyhow!("no record has the key {key}: {why}\nthe records have {}", words::list(fields, 20)),
+        near => anyhow!("no record has the key {key}: {why}\ndid you mean {}?", near.join(" or ")),
     }
 }
 

@@ -33,7 +33,7 @@ impl Place {
         self.0 as usize & ((1 << INDEX_BITS) - 1)
     }
 
-    pub(super) fn to_key(self) -> [u8; 16] {
+    pub fn to_key(self) -> [u8; 16] {
         self.0.to_be_bytes()
     }
 

@@ -1,6 +1,7 @@
 use crate::analyze::duplicates::{self, Query};
 use crate::cli::Exit;
 use crate::cli::output::Output;
+use crate::cli::schemas::SchemaArgs;
 use crate::cli::selection::{Isolation, Selection};
 use crate::payload::Selector;
 
@@ -26,6 +27,8 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
+    schemas: SchemaArgs,
+    #[command(flatten)]
     output: Output,
 }
 
@@ -34,7 +37,7 @@ impl Args {
         let query = Query {
             equals: self.key.as_ref().zip(self.equals).map(|(key, value)| key.literal(&value)),
             key: self.key,
-            schemas: Default::default(),
+            schemas: self.schemas.load()?,
             reads_uncommitted: self.isolation == Isolation::ReadUncommitted,
             falls_back: false,
         };

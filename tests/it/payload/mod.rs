@@ -6,13 +6,12 @@ mod protobuf;
 mod registry;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use eos::format::{Batch, BatchBuilder, Decompressor, Record};
 use eos::payload::{KeyReader, Schemas, Selector, Unreadable, differs_in, fields};
 use serde_json::{Value, json};
 
-use crate::support::{data, truth};
+use crate::support::{command, data, truth};
 
 fn valued(value: &[u8]) -> Record<'_> {
     Record { value: Some(value), ..Record::default() }
@@ -65,35 +64,33 @@ fn assert_reads_as(schemas: &Schemas, bytes: &[u8], expected: &Value, random: &m
     }
 }
 
-fn each_record(data: &Path, topic: &str, mut visit: impl FnMut(&Record)) {
-    let segments = (0..).map(|partition| data.join(format!("{topic}-{partition}/{:020}.log", 0)));
-    for segment in segments.map_while(|segment| std::fs::read(segment).ok()) {
-        for batch in Batch::all(&segment) {
-            batch.records(&mut Decompressor::default()).unwrap().for_each(|record| visit(&record));
+#[test]
+fn real_serializers_repeat_exactly_the_keys_that_were_sent_twice() {
+    let data = data("payloads");
+    for case in truth(&data)["workload"]["dupes"].as_array().unwrap() {
+        let mut command = command();
+        command.current_dir(data.parent().unwrap()).args(["dupes", "data", "--format=json"]);
+        let flags = [("topic", &case["topic"]), ("key", &case["key"])].into_iter();
+        for (flag, value) in flags.chain(case["args"].as_object().unwrap().iter().map(|(flag, value)| (&**flag, value)))
+        {
+            command.arg(format!("--{flag}={}", value.as_str().unwrap()));
+        }
+        let report: Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
+        let duplicates = report["duplicates"].as_array().unwrap();
+        let mut repeated: Vec<_> = duplicates.iter().map(|row| row["key"].as_str()).collect();
+        repeated.sort();
+        assert_eq!(json!(repeated), case["repeated"], "{}", case["topic"]);
+        assert!(duplicates.iter().all(|row| row["cause"] == case["cause"]), "{}", case["topic"]);
+        for count in ["records", "unreadable", "tombstones"] {
+            assert_eq!(report["topics"][0][count], case[count], "{count} of {}", case["topic"]);
         }
     }
 }
 
 #[test]
-fn real_serializers_repeat_exactly_the_keys_that_were_sent_twice() {
-    let data = data("payloads");
-    for case in truth(&data)["workload"]["dupes"].as_array().unwrap() {
-        let mut schemas = Schemas::default();
-        match case["args"]["proto"].as_str() {
-            Some(file) => schemas.load_proto(&data.with_file_name(file), case["args"]["message"].as_str()).unwrap(),
-            None => each_record(&data, "_schemas", |record| schemas.learn(record)),
-        }
-        let selector: Selector = case["key"].as_str().unwrap().parse().unwrap();
-        let (mut reader, mut counts) = (KeyReader::new(&selector, &schemas), BTreeMap::new());
-        each_record(&data, case["topic"].as_str().unwrap(), |record| {
-            *counts.entry(reader.read(record).map(|key| selector.text(key).into_owned())).or_insert(0) += 1;
-        });
-        let tombstones = counts.remove(&Err(Unreadable::Tombstone)).unwrap_or(0);
-        let unreadable: u64 = counts.iter().filter(|(key, _)| key.is_err()).map(|(_, count)| count).sum();
-        let repeated: Vec<_> = counts.iter().filter(|(_, count)| **count > 1).flat_map(|(key, _)| key).collect();
-        let expected = json!([case["repeated"], case["unreadable"], case["tombstones"]]);
-        assert_eq!(json!([repeated, unreadable, tombstones]), expected, "{}", case["topic"]);
-    }
+fn without_the_registry_a_topic_is_never_called_clean() {
+    let run = crate::eos!("dupes", data("payloads").join("avro-two-versions-0"), "--key", "order.id");
+    assert!(run.code == 2 && run.stderr.contains("schema id 1 is unknown"), "{}{}", run.stdout, run.stderr);
 }
 
 #[test]

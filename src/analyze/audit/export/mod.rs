@@ -1,0 +1,107 @@
+//! The keys in a file that a database client or a spreadsheet wrote.
+
+mod cells;
+mod columns;
+mod json_lines;
+mod table;
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::spill::{Budget, Spool};
+
+/// The header must end within this many bytes.
+const HEAD_BYTES: u64 = 256 << 10;
+const MAX_ROW_BYTES: u64 = 16 << 20;
+
+pub struct Export {
+    pub path: PathBuf,
+    /// Where in a row the key was taken from, such as `column "Order ID"`.
+    pub origin: String,
+    pub rows: u64,
+    /// Rows whose key is empty or null.
+    pub keyless: Lines,
+    /// Rows that do not parse or do not fit the header, and so may hide a key.
+    pub malformed: Lines,
+    /// Ids that a spreadsheet has turned into floating-point numbers, and their exponents.
+    pub mangled: Lines,
+    pub mangled_exponents: BTreeSet<usize>,
+    /// The lines of a plain list up to this one look like titles: they may match, and are no fault if they do not.
+    pub last_title: u64,
+    /// Each key after its line's number.
+    keys: Spool,
+}
+
+#[derive(Default)]
+pub struct Lines {
+    pub count: u64,
+    pub first: u64,
+}
+
+impl Lines {
+    fn add(&mut self, line: u64) {
+        self.first = if self.count == 0 { line } else { self.first };
+        self.count += 1;
+    }
+}
+
+impl Export {
+    /// Reads the file once, so that it may be a pipe. `key` names columns, or fields in JSON Lines.
+    pub fn read(path: &Path, key: &str, budget: &Budget) -> Result<Self> {
+        let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+        Self::parse(path, file, key, budget).with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    pub fn parse(path: &Path, bytes: impl Read, key: &str, budget: &Budget) -> Result<Self> {
+        let (origin, keyless, malformed, mangled, mangled_exponents) = Default::default();
+        let (path, keys) = (path.into(), Spool::new(budget.share(32)));
+        let mut export =
+            Self { path, origin, rows: 0, keyless, malformed, mangled, mangled_exponents, last_title: 0, keys };
+        let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        let mut head = Vec::new();
+        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        ensure!(!head.contains(&0), "it is not text. Unpack an archive, and save a workbook as CSV");
+        ensure!(!head.trim_ascii().is_empty(), "it is empty. A table with no rows still needs its header");
+        let all = head.chain(text);
+        match head.trim_ascii_start() {
+            [b'{', rest @ ..] if !rest.first().is_some_and(u8::is_ascii_hexdigit) => {
+                json_lines::read(all, key, &mut export)?
+            }
+            [b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b'"' | b']', ..]) => {
+                anyhow::bail!("it is a JSON array. Give one object a line, as jq -c '.[]' writes")
+            }
+            _ => table::Layout::detect(&head, key)?.read(all, &mut export)?,
+        }
+        Ok(export)
+    }
+
+    /// Visits each key with the number of its line, in order.
+    pub fn for_each(&self, mut visit: impl FnMut(u64, &[u8]) -> io::Result<()>) -> io::Result<()> {
+        let mut reader = self.keys.reader(0..self.keys.end());
+        while let Some((line, key)) = reader.next_frame()?.and_then(<[u8]>::split_first_chunk) {
+            visit(u64::from_le_bytes(*line), key)?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, line: u64, key: &[u8]) -> io::Result<()> {
+        self.rows += 1;
+        self.keys.append_frame(&[&line.to_le_bytes(), key])
+    }
+
+    /// Whether a mangled row may have held this key.
+    pub fn may_have_mangled(&self, key: &[u8]) -> bool {
+        let exponent = |part: &[u8]| {
+            let number = str::from_utf8(part).ok()?.parse::<f64>().ok().filter(|number| number.is_finite())?;
+            Some(number.abs().log10() as usize)
+        };
+        // Rounding may carry into the next power of ten.
+        let is_mangled = |exponent| self.mangled_exponents.range(exponent..=exponent + 1).next().is_some();
+        self.mangled.count > 0 && key.split(|byte| *byte == b',').filter_map(exponent).any(is_mangled)
+    }
+}
