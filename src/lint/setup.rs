@@ -1,5 +1,6 @@
 //! Everything that the input shows, judged: what the rules look at.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -36,8 +37,11 @@ pub struct Setup {
 impl Setup {
     pub fn new(input: Input, paths: &[PathBuf], options: &Options) -> Self {
         let Input { documents, logged, named, mut problems, mut not_covered, .. } = input;
-        let [on_3, on_4] = [3, 4].map(|major| judgements(documents.clone(), Version(major, ANY, ANY), options));
-        let reading = dialects::read(documents, options);
+        let [on_3, on_4] = [3, 4].map(|major| {
+            let documents = &documents;
+            LazyCell::new(move || judgements(documents.clone(), Version(major, ANY, ANY), options))
+        });
+        let reading = dialects::read(documents.clone(), options);
         let judged = |client: Client| {
             let other = if client.release.source.is_none() {
                 Some(&on_3)

@@ -12,8 +12,8 @@ use crate::lint::version::{ANY, Version};
 
 /// The names that `rd_kafka_conf_properties_show` lists in 2.16.0, callbacks aside. Topic properties are also under `topic.`.
 const PROPERTIES: &str = include_str!("librdkafka.txt");
-/// Wrappers and kcat take these out before librdkafka sees them.
-const WRAPPER_PREFIXES: [&str; 4] = ["go.", "dotnet.", "kcat.", "kafkacat."];
+/// INI readers, wrappers and kcat take these out before librdkafka sees them.
+const WRAPPER_PREFIXES: [&str; 5] = ["[", "go.", "dotnet.", "kcat.", "kafkacat."];
 
 const MESSAGE_TIMEOUT: &str = "message.timeout.ms";
 const SOCKET_TIMEOUT: &str = "socket.timeout.ms";

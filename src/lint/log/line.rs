@@ -1,6 +1,30 @@
 //! Takes one line of a log apart, whatever its layout.
 
 use std::borrow::Cow;
+use std::path::Path;
+use std::rc::Rc;
+
+use crate::lint::document::Entry;
+
+/// A line that holds a clue.
+pub struct Line<'a> {
+    pub text: &'a str,
+    /// Where the clue is.
+    pub start: usize,
+    pub thread: Option<&'a str>,
+    pub file: &'a Rc<Path>,
+    pub number: usize,
+}
+
+impl Line<'_> {
+    pub fn message(&self) -> &str {
+        &self.text[self.start..]
+    }
+
+    pub fn entry(&self, key: &str, value: &str, lead: &str) -> Entry {
+        Entry::new(key, value, lead, self.file, self.number)
+    }
+}
 
 /// Undoes what JSON and syslog do to line breaks, tabs and signs, even twice over.
 pub fn unescaped(line: &str) -> Cow<'_, str> {
@@ -22,7 +46,7 @@ pub fn unescaped(line: &str) -> Cow<'_, str> {
 }
 
 /// The container that wrote the line, where Compose or kubectl mixes several.
-pub fn process(line: &str) -> &str {
+pub fn process(line: &str) -> Option<&str> {
     let compose = line.split_once('|').map(|(name, _)| name.trim_end());
     let kubectl = || line.strip_prefix("[pod/")?.split(']').next();
     let is_name = |name: &&str| {
@@ -30,7 +54,7 @@ pub fn process(line: &str) -> &str {
             && name.contains(char::is_lowercase)
             && !name.starts_with(|c: char| c.is_ascii_digit() || "{[\t".contains(c))
     };
-    compose.filter(is_name).or_else(kubectl).unwrap_or("")
+    compose.filter(is_name).or_else(kubectl)
 }
 
 /// The thread that wrote the message at `start`, if the layout names it.

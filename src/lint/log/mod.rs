@@ -3,6 +3,7 @@
 //! A log may be far larger than memory. It is searched a piece at a time, and only the lines around a match are read.
 
 mod line;
+mod process;
 mod startup;
 mod witness;
 
@@ -11,7 +12,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::Options;
@@ -28,7 +29,11 @@ static CLUES: LazyLock<AhoCorasick> = LazyLock::new(|| {
         .into_iter()
         .flat_map(|phrase| [phrase.into(), phrase.replace(' ', NO_BREAK)]);
     let words = ["ConfigException:", "Idempotence", "Instantiated", "SRMSG18258"].map(String::from);
-    AhoCorasick::new(phrases.chain(words)).expect("the clues are few and short")
+    // Only this kind of match is searched with vector instructions.
+    AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostFirst)
+        .build(phrases.chain(words))
+        .expect("the clues are few and short")
 });
 
 /// What a space becomes when a log is pasted through a ticket or a chat.

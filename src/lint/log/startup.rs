@@ -3,6 +3,7 @@
 //! A block shows defaults and explicit values alike, and is printed after idempotence was turned off.
 //! So it is never judged as if it were a config.
 
+use super::line::Line;
 use crate::lint::Options;
 use crate::lint::client::{Client, Role};
 use crate::lint::dialects::CONNECT_DEFAULT;
@@ -30,9 +31,9 @@ pub struct Startup {
 }
 
 impl Startup {
-    pub fn new(role: Role, thread: Option<&str>, anchor: Entry) -> Self {
+    pub fn new(role: Role, line: &Line<'_>) -> Self {
         let (name, version, rows, causes, complaint) = Default::default();
-        let thread = thread.map(String::from);
+        let (thread, anchor) = (line.thread.map(String::from), line.entry("", "", ""));
         Self { role, thread, anchor, name, version, has_block: false, rows, causes, is_instantiated: false, complaint }
     }
 

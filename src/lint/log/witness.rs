@@ -6,13 +6,13 @@ use std::rc::Rc;
 
 use hashbrown::HashSet;
 
-use super::line::{self, after};
+use super::line::{self, Line, after};
+use super::process::Process;
 use super::startup::Startup;
 use crate::lint::Options;
-use crate::lint::client::{Client, Role};
+use crate::lint::client::Client;
 use crate::lint::document::Entry;
-use crate::lint::key::{self, *};
-use crate::lint::version::Version;
+use crate::lint::key::PRODUCER;
 
 /// Past this many, a client is kept only if it is the first of its verdict and cause.
 pub const MOST_CLIENTS: usize = 1000;
@@ -20,26 +20,6 @@ pub const MOST_CLIENTS: usize = 1000;
 const MOST_PENDING: usize = 256;
 /// How many foreign lines may interrupt a block.
 const PATIENCE: usize = 20;
-
-/// The client's complaints, and the key that each is about.
-const COMPLAINTS: [(&str, &str); 7] = [
-    ("Must set acks to all", ACKS),
-    ("Must set retries to non-zero", RETRIES),
-    ("Must set max.in.flight", IN_FLIGHT),
-    ("To use the idempotent producer, max.in.flight", IN_FLIGHT),
-    ("Cannot set a transactional.id without", IDEMPOTENCE),
-    ("delivery.timeout.ms should be equal to or larger", DELIVERY_TIMEOUT),
-    ("Cannot set transaction.timeout.ms when", TRANSACTION_TIMEOUT),
-];
-
-#[derive(Default)]
-struct Process {
-    /// Those that have not yet printed their version, oldest first.
-    starting: Vec<Startup>,
-    /// The start whose block is being printed.
-    in_block: usize,
-    version: Option<Version>,
-}
 
 pub struct Witness<'a> {
     file: &'a Rc<Path>,
@@ -64,14 +44,15 @@ impl<'a> Witness<'a> {
 
     pub fn read(&mut self, line: &str, number: usize) {
         let line = line::unescaped(line);
-        let name = Some(line::process(&line))
+        let name = line::process(&line)
             .filter(|name| self.processes.len() < MOST_PENDING || self.processes.contains_key(*name));
         // What looked like a container's name may be a field of the layout, which the rows of a block lack.
-        let name = name.filter(|name| !name.is_empty()).or(self.open.keys().next().map(String::as_str)).unwrap_or("");
+        let name = name.or(self.open.keys().next().map(String::as_str)).unwrap_or("-");
         let (name, mut process) =
             self.processes.remove_entry(name).unwrap_or_else(|| (name.into(), Process::default()));
         if let Some(start) = super::CLUES.find(&*line).map(|clue| clue.start()) {
-            self.message(&name, &mut process, &line, start, number);
+            let thread = line::thread(&line, start);
+            self.message(&name, &mut process, &Line { text: &line, start, thread, file: self.file, number });
         }
         if self.open.contains_key(&name) {
             self.rows(&name, &mut process, &line, number);
@@ -99,50 +80,23 @@ impl<'a> Witness<'a> {
         }
     }
 
-    fn message(&mut self, name: &str, process: &mut Process, line: &str, start: usize, number: usize) {
-        let (message, thread) = (&line[start..], line::thread(line, start));
-        let file = self.file;
-        let entry = |key: &str, value: &str, lead: &str| Entry::new(key, value, lead, file, number);
-        let new = |role| Startup::new(role, thread, entry("", "", ""));
-        if message.starts_with("Config values:") {
+    fn message(&mut self, name: &str, process: &mut Process, line: &Line<'_>) {
+        if line.message().starts_with("Config values:") {
             self.open.remove(name);
-            let roles = [("Producer", Role::Producer), ("Consumer", Role::Consumer)];
-            let Some((_, role)) = roles.into_iter().find(|(word, _)| line[..start].ends_with(word)) else { return };
-            process.in_block = process.find(new(role), |startup| !startup.has_block && !startup.is_instantiated);
-            process.starting[process.in_block].has_block = true;
-            self.open.insert(name.into(), number + PATIENCE);
-        } else if let Some(cause) =
-            after(message, "Idempotence will be disabled because ").and_then(|key| key::named(key, PRODUCER))
+            if process.begin_block(line) {
+                self.open.insert(name.into(), line.number + PATIENCE);
+            }
+        } else if let Some(version) =
+            after(line.message(), "Kafka version: ").or(after(line.message(), "Kafka version : "))
         {
-            let lead = format!("Idempotence will be disabled because {cause} is set to ");
-            let is_same =
-                |startup: &Startup| !startup.has_block && startup.causes.iter().all(|known| known.path != cause);
-            let index = process.find(new(Role::Producer), is_same);
-            process.starting[index].causes.push(entry(cause, after(message, " is set to ").unwrap_or(""), &lead));
-        } else if let Some(id) = after(line, "[Producer clientId=").filter(|_| message.contains(" producer.")) {
-            let is_same = |startup: &Startup| startup.name.as_deref() == Some(id) && !startup.is_instantiated;
-            let index = process.find(Startup { thread: None, ..new(Role::Producer) }, is_same);
-            let startup = &mut process.starting[index];
-            (startup.name, startup.is_instantiated) = (Some(id.into()), true);
-            startup.rows.extend(
-                after(line, "transactionalId=")
-                    .filter(|_| !startup.has_block && message.contains("a transactional"))
-                    .map(|id| entry(TRANSACTIONAL_ID, id, "transactionalId=")),
-            );
-        } else if let Some(id) = after(message, "SRMSG18258: Kafka producer ") {
-            let is_same = |startup: &&mut Startup| startup.name.is_none() && startup.is_on(thread);
-            process.starting.iter_mut().rfind(is_same).into_iter().for_each(|startup| startup.name = Some(id.into()));
-        } else if let Some(version) = after(message, "Kafka version: ").or(after(message, "Kafka version : ")) {
-            process.version = version.parse().ok().map(Version::apache);
-            process.starting.iter_mut().for_each(|startup| startup.version = startup.version.or(process.version));
-            self.settle(name, process, |startup| startup.is_on(thread));
-        } else if let Some((key, is_invalid)) = complaint(message) {
-            let is_same = |startup: &Startup| startup.complaint.is_none() && !startup.is_instantiated;
-            let index = process.find(Startup { thread: None, ..new(Role::Producer) }, |startup| {
-                is_same(startup) && startup.could_fail_on(key)
-            });
-            process.starting[index].complaint = Some((key, is_invalid, entry(key, "", "")));
+            process.identify(version);
+            self.settle(name, process, |startup| startup.is_on(line.thread));
+        } else if process.complain(line) {
             self.settle(name, process, |startup| startup.complaint.is_some());
+        } else {
+            process.disable(line);
+            process.instantiate(line);
+            process.name_channel(line);
         }
         if process.starting.len() > MOST_PENDING {
             self.settle(name, process, |_| true);
@@ -178,24 +132,4 @@ impl<'a> Witness<'a> {
         self.clients.sort_by_key(|client| client.anchor.line);
         (self.clients, self.has_dropped)
     }
-}
-
-impl Process {
-    /// The newest start on the same thread that `is_same` accepts; failing that, `new` joins them.
-    fn find(&mut self, new: Startup, is_same: impl Fn(&Startup) -> bool) -> usize {
-        let fits =
-            |startup: &Startup| startup.role == new.role && startup.is_on(new.thread.as_deref()) && is_same(startup);
-        self.starting.iter().rposition(fits).unwrap_or_else(|| {
-            self.starting.push(new);
-            self.starting.len() - 1
-        })
-    }
-}
-
-/// The producer key that an exception is about, and whether its value is at fault by itself.
-fn complaint(message: &str) -> Option<(&'static str, bool)> {
-    let text = message.strip_prefix("ConfigException: ")?;
-    let conflict = COMPLAINTS.iter().find(|(complaint, _)| text.starts_with(complaint)).map(|(_, key)| (*key, false));
-    let invalid = || key::named(after(text, " for configuration ")?, PRODUCER).filter(|key| *key != REQUEST_TIMEOUT);
-    conflict.or_else(|| Some((invalid()?, true)))
 }

@@ -2,6 +2,7 @@
 
 mod deployment;
 mod describe;
+mod hocon;
 mod mend;
 mod properties;
 mod sql;
@@ -52,6 +53,7 @@ fn documents(file: &Rc<Path>, name: &str, text: &str) -> Result<Vec<Document>, S
         {
             (Syntax::Yaml, yaml::parse(file, text))
         }
+        _ if lines().any(hocon::opens_block) => (Syntax::Yaml, hocon::parse(file, text)),
         _ => (Syntax::Properties, properties::parse(file, text)),
     };
     let (name, home) = (name.to_owned(), Default::default());

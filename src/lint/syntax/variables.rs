@@ -63,7 +63,7 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
     is_name.then_some((name, value.trim()))
 }
 
-fn unquoted(value: &str) -> &str {
+pub fn unquoted(value: &str) -> &str {
     let quoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.split_once(quote));
     quoted.or_else(|| value.split_once(" #")).map_or(value, |(value, _)| value.trim_end())
 }
