@@ -1,6 +1,6 @@
 //! What was read, and what the copy lacks.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::format::message::Family;
 use crate::report::{NotCovered, Report, words};
@@ -41,28 +41,14 @@ pub fn report(catalog: &Catalog, histories: &Histories) -> Report {
     report
 }
 
-/// Partitions that the metadata, the checkpoints or a gap in the numbering show to exist.
 fn absent_partitions(catalog: &Catalog) -> Vec<NotCovered> {
-    const MOST_PARTITIONS: i32 = 100_000;
-    let log_dirs: BTreeMap<_, _> =
-        catalog.sources().map(|source| (&source.replica.log_dir.path, &source.replica.log_dir)).collect();
-    let mut counts = BTreeMap::<&str, i32>::new();
-    let listed = log_dirs.values().flat_map(|log_dir| log_dir.listed_partitions());
-    let listed = listed.filter(|(topic, _)| !catalog.topic(topic).is_empty());
-    let present = catalog.partitions.iter().map(|partition| (partition.topic.as_str(), partition.index));
-    let known = catalog.metadata.topics.iter().map(|(name, topic)| (name.as_str(), topic.partitions - 1));
-    for (topic, index) in listed.chain(present).chain(known) {
-        let count = counts.entry(topic).or_default();
-        *count = index.saturating_add(1).min(MOST_PARTITIONS).max(*count);
-    }
-    let gaps =
-        counts.into_iter().filter(|(topic, _)| catalog.scope.has_topic(topic) && Family::of_topic(topic).is_none());
-    gaps.filter_map(|(topic, count)| {
-        let absent: BTreeSet<_> = (0..count).filter(|&index| catalog.find(topic, index).is_none()).collect();
+    let topics: BTreeSet<_> = catalog.partitions.iter().map(|partition| &partition.topic).chain(catalog.metadata.topics.keys()).collect();
+    let asked = topics.into_iter().filter(|topic| catalog.scope.has_topic(topic) && Family::of_topic(topic).is_none());
+    let gap = |topic: &String| {
+        let absent = catalog.absent_partitions(topic);
         let names = words::list(absent.iter().map(|index| format!("{topic}-{index}")), 6);
-        let only = absent.first().copied().filter(|_| absent.len() == 1);
-        (!absent.is_empty())
-            .then(|| NotCovered::new(format!("{names} (on other brokers, or not copied)")).at(topic, only))
-    })
-    .collect()
+        let only = Some(*absent.first()?).filter(|_| absent.len() == 1);
+        Some(NotCovered::new(format!("{names} (on other brokers, or not copied)")).at(topic, only))
+    };
+    asked.filter_map(gap).collect()
 }

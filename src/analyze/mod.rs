@@ -7,5 +7,19 @@ mod inspection;
 pub mod integrity;
 pub mod keys;
 pub mod partitions;
+pub mod groups;
+pub mod producers;
+pub mod replicas;
+pub mod transactions;
+mod timeline;
+pub mod triage;
+mod undecoded;
 
 pub use inspection::Inspection;
+
+use crate::report::Kind;
+
+/// Every finding that a log can raise.
+pub fn kinds() -> Vec<&'static Kind> {
+    [duplicates::KINDS, transactions::KINDS, groups::KINDS, producers::KINDS, replicas::KINDS, integrity::KINDS].concat()
+}

@@ -1,5 +1,6 @@
 //! The files in a log directory's root.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -26,7 +27,7 @@ pub struct LogDir {
     pub is_shut_down: bool,
     /// Without this checkpoint, nothing here tells which topics are compacted.
     pub has_cleaner_checkpoint: bool,
-    checkpoints: HashMap<(String, i32), Checkpointed>,
+    checkpoints: HashMap<String, BTreeMap<i32, Checkpointed>>,
 }
 
 impl LogDir {
@@ -44,8 +45,8 @@ impl LogDir {
         };
         let mut load = |name, slot: fn(&mut Checkpointed) -> &mut Option<i64>| {
             for entry in checkpoint::parse_offsets(&text(name)).unwrap_or_default() {
-                *slot(log_dir.checkpoints.entry((entry.topic.into(), entry.partition)).or_default()) =
-                    Some(entry.offset);
+                let topic = log_dir.checkpoints.entry_ref(entry.topic).or_default();
+*slot(topic.entry(entry.partition).or_default()) = Some(entry.offset);
             }
         };
         load(checkpoint::HIGH_WATERMARKS, |offsets| &mut offsets.high_watermark);
@@ -56,13 +57,12 @@ impl LogDir {
     }
 
     pub(super) fn checkpointed(&self, topic: &str, partition: i32) -> Checkpointed {
-        self.checkpoints.get(&(topic.to_owned(), partition)).copied().unwrap_or_default()
+        self.checkpoints.get(topic).and_then(|topic| topic.get(&partition)).copied().unwrap_or_default()
     }
 
-    /// The partitions that the broker held when it last wrote its checkpoints.
-    pub fn listed_partitions(&self) -> impl Iterator<Item = (&str, i32)> {
-        let live = self.checkpoints.iter().filter(|(_, offsets)| offsets.high_watermark.is_some());
-        live.map(|((topic, partition), _)| (topic.as_str(), *partition))
+    /// Of those that the broker held when it last wrote its checkpoints.
+    pub fn highest_partition(&self, topic: &str) -> Option<i32> {
+        self.checkpoints.get(topic)?.iter().rev().find(|(_, offsets)| offsets.high_watermark.is_some()).map(|(index, _)| *index)
     }
 }
 

@@ -7,7 +7,6 @@ use comfy_table::{CellAlignment, ContentArrangement, presets};
 use super::escape;
 use crate::report::{Emit, Table, Value, words};
 
-const ROWS_SHOWN: u64 = 40;
 const ITEMS_SHOWN: usize = 4;
 
 pub fn write(table: &Table, width: usize, out: &mut impl Write) -> io::Result<()> {
@@ -21,7 +20,7 @@ pub fn write(table: &Table, width: usize, out: &mut impl Write) -> io::Result<()
     grid.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
     grid.set_width(width.try_into().unwrap_or(u16::MAX)).set_header(headings);
     let mut is_numeric = vec![false; indexes.len()];
-    first_rows(&table.rows, ROWS_SHOWN, &mut |row| {
+    first_rows(&table.rows, table.rows_shown, &mut |row| {
         grid.add_row(indexes.iter().zip(&mut is_numeric).map(|(&index, is_numeric)| {
             *is_numeric |= matches!(row[index], Value::Int(_) | Value::Float(_));
             escape::terminal(&text(&row[index])).into_owned()
@@ -32,8 +31,8 @@ pub fn write(table: &Table, width: usize, out: &mut impl Write) -> io::Result<()
         column.set_cell_alignment(if is_numeric { CellAlignment::Right } else { CellAlignment::Left });
     }
     writeln!(out, "{}", grid.trim_fmt())?;
-    if table.len > ROWS_SHOWN {
-        writeln!(out, "... {}: add --format json", words::count(table.len - ROWS_SHOWN, "more row"))?;
+    if table.len > table.rows_shown {
+        writeln!(out, "... {}: add --format json", words::count(table.len - table.rows_shown, "more row"))?;
     }
     Ok(())
 }

@@ -81,6 +81,8 @@ pub struct Table {
     pub columns: &'static [&'static str],
     /// The columns that a terminal shows, each as `column` or `column:HEADING`. With none, the table is for JSON and HTML.
     pub shown: &'static [&'static str],
+    /// How many rows a terminal shows.
+    pub rows_shown: u64,
     pub len: u64,
     pub rows: Rows,
 }
@@ -93,7 +95,7 @@ impl Table {
         len: u64,
         rows: impl Fn(Emit<'_>) -> io::Result<()> + 'static,
     ) -> Self {
-        Self { name, columns, shown: &[], len, rows: Box::new(rows) }
+        Self { name, columns, shown: &[], rows_shown: 40, len, rows: Box::new(rows) }
     }
 
     /// One row for each item.
@@ -116,6 +118,11 @@ impl Table {
     ) -> Self {
         let rows: Vec<_> = rows.into_iter().collect();
         Self::streamed(name, columns, rows.len() as u64, move |emit| rows.iter().try_for_each(|row| emit(row)))
+    }
+
+    /// For a table that the user asked for by name.
+    pub fn in_full(self) -> Self {
+        Self { rows_shown: u64::MAX, ..self }
     }
 
     pub fn showing(self, shown: &'static [&'static str]) -> Self {

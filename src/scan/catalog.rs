@@ -8,10 +8,14 @@ use globset::GlobMatcher;
 
 use super::partition::{assemble, ending, split_off_old_topic_ids};
 use super::{Histories, Metadata, Partition, Scope, Source};
-use crate::format::{CLUSTER_METADATA, CONSUMER_OFFSETS, TRANSACTION_STATE};
+use crate::format::{CLUSTER_METADATA, CONSUMER_OFFSETS, TRANSACTION_STATE, coordinator_partition};
 use crate::logdir;
 use crate::parallel;
 use crate::report::{NotCovered, words};
+
+const DEFAULT_COORDINATOR_PARTITIONS: i32 = 50;
+/// Of one topic. A higher number is a stray directory's, and says nothing of absent partitions.
+const MAX_PARTITIONS: i32 = 100_000;
 
 #[derive(Default)]
 pub struct Catalog {
@@ -126,6 +130,32 @@ impl Catalog {
         let ids = self.topic(topic);
         let found = self.partitions[ids.clone()].binary_search_by_key(&index, |partition| partition.index).ok()?;
         Some(self.leading(ids.start + found))
+    }
+
+    /// How many partitions a topic has at least, going by the metadata, the checkpoints and the directories.
+    pub fn partition_count(&self, topic: &str) -> i32 {
+        let present = &self.partitions[self.topic(topic)];
+        let log_dirs = present.iter().flat_map(|partition| &partition.replicas).map(|replica| &replica.log_dir);
+        let highest = log_dirs.filter_map(|log_dir| log_dir.highest_partition(topic)).chain(present.last().map(|last| last.index)).max();
+        let listed = self.metadata.topics.get(topic).map(|topic| topic.partitions);
+        let is_coordinator = [CONSUMER_OFFSETS, TRANSACTION_STATE].contains(&topic);
+        let assumed = if is_coordinator && !present.is_empty() { DEFAULT_COORDINATOR_PARTITIONS } else { 0 };
+        listed.unwrap_or(assumed).max(highest.map_or(0, |highest| highest.saturating_add(1))).min(MAX_PARTITIONS)
+    }
+
+    pub fn absent_partitions(&self, topic: &str) -> Vec<i32> {
+        (0..self.partition_count(topic)).filter(|&index| self.find(topic, index).is_none()).collect()
+    }
+
+    /// The partition of a coordinator's topic that holds a group or a transactional id.
+    pub fn home_of(&self, topic: &str, id: &str) -> i32 {
+        let count = Some(self.partition_count(topic)).filter(|count| *count > 0);
+        coordinator_partition(id, count.unwrap_or(DEFAULT_COORDINATOR_PARTITIONS))
+    }
+
+    /// How far two brokers' clocks may differ: not at all, if there is only one.
+    pub fn clock_skew(&self) -> i64 {
+        if self.metadata.brokers.len() == 1 { 0 } else { super::CLOCK_SKEW_MS }
     }
 
     /// Lets an equal copy lead where the leading one proved damaged. Returns whether any changed, and the pass must run again.

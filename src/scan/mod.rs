@@ -20,3 +20,8 @@ pub use pass::pass;
 pub use scope::Scope;
 pub use transactions::{Aborted, OpenTransaction};
 pub use walk::{Settings, Span, read_records, walk};
+
+/// Brokers' clocks are taken to agree within this.
+pub const CLOCK_SKEW_MS: i64 = 500;
+/// Kafka's default `transaction.max.timeout.ms`. To hold readers for longer deserves a warning.
+pub const LONG_WAIT_MS: i64 = 15 * 60_000;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use super::collect::TopicId;
-use super::identity::content_hash;
+use super::identity::whole_key;
 use crate::payload::{self, Schemas};
 use crate::scan::{Catalog, read_records};
 
@@ -24,7 +24,7 @@ impl Sample {
         for id in catalog.topic(&catalog.partitions[topic].topic) {
             read_records(&catalog.leading(id).replica.segments, 0, |header, record| {
                 if let Some(value) =
-                    record.value.filter(|_| !header.is_control() && contents.insert(content_hash(record)))
+                    record.value.filter(|_| !header.is_control() && contents.insert(whole_key(record)))
                 {
                     for (path, text) in payload::fields(schemas, record) {
                         fields.entry(path).or_default().insert(text);

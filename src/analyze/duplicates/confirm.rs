@@ -10,7 +10,7 @@ use hashbrown::HashTable;
 use super::Query;
 use super::collect::TopicId;
 use super::group::{Group, Written};
-use super::identity::{Identifier, Identity, WHOLE_RECORD, content_hash};
+use super::identity::{Identifier, Identity, WHOLE_RECORD, content_hash, whole_key};
 use super::store::{Store, put_payload};
 use crate::analyze::Inspection;
 use crate::analyze::keys::{Fingerprints, Found, Place, Places, Share};
@@ -156,10 +156,10 @@ fn pick_repeats(
 impl Digest<'_> {
     fn add(&mut self, catalog: &Catalog, histories: &Histories, found: &Found<'_>) {
         let (record, content) = (&found.record, content_hash(&found.record));
-        let whole = content.to_be_bytes();
+        let whole;
         let (key, is_whole) = match self.identifier.identify(record) {
             Identity::Key(key) => (key, false),
-            Identity::Whole(_) => (&whole[..], true),
+            Identity::Whole(_) => { whole = whole_key(record).to_be_bytes(); (&whole[..], true) }
             Identity::None(_) => return,
         };
         let topic = topic_of(catalog, found.source.id);

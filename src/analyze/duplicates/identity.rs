@@ -1,14 +1,10 @@
 //! What makes two records the same.
 
-use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128_with_seed};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::Query;
 use crate::format::Record;
 use crate::payload::{KeyReader, Unreadable};
-
-/// Tracing gives each `send()` new values for these, so they would hide a re-send.
-const TRACING_HEADERS: [&str; 9] =
-    ["traceparent", "tracestate", "b3", "x-b3-", "uber-trace-id", "x-datadog-", "sw8", "newrelic", "elasticapm"];
 
 /// Set in the hash of a whole record.
 pub const WHOLE_RECORD: u64 = 1 << 55;
@@ -49,23 +45,32 @@ pub fn key_hash(key: &[u8], topic: u64) -> u64 {
 
 #[inline]
 pub fn whole_hash(record: &Record<'_>, topic: u64) -> u64 {
-    (xxhash_rust::xxh3::xxh3_64(record.value.unwrap_or_default()) ^ envelope_hash(record, topic)) | WHOLE_RECORD
+    (xxh3_64(record.value.unwrap_or_default()) ^ envelope_hash(record, topic, is_lasting)) | WHOLE_RECORD
 }
 
-/// Wide enough to stand for the record's bytes, and independent of [`whole_hash`].
+/// Wide enough to confirm a match of [`whole_hash`], and independent of it.
+pub fn whole_key(record: &Record<'_>) -> u128 {
+    xxh3_128_with_seed(record.value.unwrap_or_default(), envelope_hash(record, u64::MAX, is_lasting))
+}
+
+/// Stands for every byte of the key, the value and the headers.
 pub fn content_hash(record: &Record<'_>) -> u128 {
-    xxh3_128_with_seed(record.value.unwrap_or_default(), envelope_hash(record, u64::MAX))
+    xxh3_128_with_seed(record.value.unwrap_or_default(), envelope_hash(record, u64::MAX, |_| true))
 }
 
 #[inline]
-fn envelope_hash(record: &Record<'_>, seed: u64) -> u64 {
-    let is_tracing = |name: &[u8]| {
-        TRACING_HEADERS
-            .iter()
-            .any(|prefix| name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes())))
-    };
-    let headers = record.headers.iter().filter(|(name, _)| !is_tracing(name));
+fn envelope_hash(record: &Record<'_>, seed: u64, counts: impl Fn(&[u8]) -> bool) -> u64 {
+    let headers = record.headers.iter().filter(|(name, _)| counts(name));
     headers.fold(xxh3_64_with_seed(record.key.unwrap_or_default(), seed), |hash, (name, value)| {
         xxh3_64_with_seed(value.unwrap_or_default(), xxh3_64_with_seed(name, hash))
     })
+}
+
+/// Tracing and clocks give each `send()` new headers, which would hide a re-send.
+fn is_lasting(header: &[u8]) -> bool {
+    const TRACING: [&str; 8] = ["trace", "b3", "x-b3-", "uber-trace", "x-datadog-", "sw8", "newrelic", "elasticapm"];
+    const CLOCKS: [&str; 5] = ["time", "timestamp", "date", "_at", "-at"];
+    let is = |part: Option<&[u8]>, word: &str| part.is_some_and(|part| part.eq_ignore_ascii_case(word.as_bytes()));
+    !TRACING.iter().any(|start| is(header.get(..start.len()), start))
+        && !CLOCKS.iter().any(|end| is(header.get(header.len().wrapping_sub(end.len())..), end))
 }

@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 
 use super::collect::Topic;
 use super::group::{Group, Written};
-use super::identity::content_hash;
+use super::identity::whole_key;
 use super::repeats::{Narrator, Repeats};
 use super::{Cause, DUPLICATE_RECORDS};
 use crate::report::{Finding, Severity, words};
@@ -95,15 +95,18 @@ impl Keyless {
         // Writing a compacted key's value again changes nothing.
         let is_compacted = narrator.inspection.catalog.partitions[example.topic].is_compacted;
         let (keys, copies) = self.resends().fold((0, 0), |sum, repeats| (sum.0 + repeats.keys, sum.1 + repeats.copies));
-        let resends = keys > 0 && is_otherwise_distinct && !is_compacted && {
-            let is_replay =
-                keys >= 10 && self.share_in_runs() >= 0.9 && !self.suspects.contains_key(&Cause::SameSession);
-            let is_exception = copies * 2 <= records
-                && (self.share_in_runs() >= 0.5
-                    || self.resends().any(|repeats| repeats.opens_session && repeats.keys < 3)
-                    || has_unique_id());
-            (is_replay && copies <= 3 * keys || is_exception) && !self.flips_back(narrator)
+        if keys == 0 || !is_otherwise_distinct || is_compacted {
+            return Convicted { retries, resends: false };
+        }
+        let (in_runs, opens_session) = (self.share_in_runs(), self.resends().any(|repeats| repeats.opens_session));
+        let is_suspect = if copies * 2 <= records {
+            in_runs >= 0.5 || opens_session && keys < 3 || has_unique_id()
+        } else {
+            // Most of the topic came again: a replay, unless one producer publishes the same set over and over.
+            let is_replay = keys >= 10 && copies <= 3 * keys && in_runs >= 0.9 && !self.suspects.contains_key(&Cause::SameSession);
+            is_replay && (opens_session || has_unique_id())
         };
+        let resends = is_suspect && !self.flips_back(narrator);
         Convicted { retries, resends }
     }
 
@@ -173,7 +176,7 @@ fn other_values_between(narrator: &Narrator<'_>, first: &Written, again: &Writte
         if record.offset == first.offset {
             key = record.key.map(<[u8]>::to_vec);
         } else if key.is_some() && record.key == key.as_deref() && !header.is_control() && record.offset < end {
-            values.insert(content_hash(record));
+            values.insert(whole_key(record));
         }
         let is_done = record.offset >= end || values.len() > 2 || record.offset >= first.offset && key.is_none();
         if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

@@ -1,11 +1,29 @@
+use crate::analyze::producers;
 use crate::cli::Exit;
+use crate::cli::output::Output;
+use crate::cli::selection::Selection;
 
 /// Who wrote here, under which ids, epochs and sequences?
+///
+/// Lists each producer id in each partition, and finds gaps and repeats in sequences, writes without idempotence, and
+/// applications that create a producer for each send.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  eos producers logs/ --topic payments
+  eos producers logs/ --producer-id 4001")]
+pub struct Args {
+    /// Keep to this id, and show its timeline, to hold against an OutOfOrderSequence message
+    #[arg(long, value_name = "N")]
+    producer_id: Option<i64>,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    output: Output,
+}
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("eos producers is not built yet")
+        let mut inspection = self.selection.inspection(self.output.redaction())?;
+        self.output.print(producers::check(&mut inspection, self.producer_id)?)
     }
 }

@@ -1,11 +1,31 @@
+use crate::analyze::transactions;
 use crate::cli::Exit;
+use crate::cli::output::Output;
+use crate::cli::selection::Selection;
 
 /// Why is my read_committed consumer stuck?
+///
+/// Lists each transaction without a marker, what it holds back, and whether it hangs, is merely open, or cannot be confirmed
+/// from this copy. Only a hanging one gets an abort command. Also finds late writes and transactions that ended differently in
+/// two partitions.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  eos txns logs/ --topic payments
+  eos txns broker-1 broker-2 broker-3
+  eos txns logs/ --transactional-id checkout-1")]
+pub struct Args {
+    /// Keep to this id, and show its timeline across the coordinator, the data and offset commits
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+    transactional_id: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    output: Output,
+}
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("eos txns is not built yet")
+        let mut inspection = self.selection.inspection(self.output.redaction())?;
+        self.output.print(transactions::check(&mut inspection, self.transactional_id.as_deref())?)
     }
 }

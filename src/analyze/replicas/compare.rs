@@ -1,0 +1,101 @@
+//! Finds where a copy parts from the leading one.
+
+use std::ops::{ControlFlow, RangeInclusive};
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{BLOCK_BITS, Block};
+use crate::scan::{History, Outcome, Source, read_records};
+
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub source: Source<'a>,
+    pub history: &'a History,
+    pub blocks: &'a [Block],
+}
+
+/// What replicas must agree on. The cleaner rewrites batches, so their bytes may differ.
+#[derive(Clone, Copy)]
+pub struct Essence {
+    pub offset: i64,
+    pub leader_epoch: i32,
+    pub timestamp: i64,
+    content: u64,
+    pub outcome: Outcome,
+}
+
+pub struct Divergence {
+    pub leading: Essence,
+    pub losing: Essence,
+    /// The start of the losing copy's block.
+    pub place: (usize, u64),
+    /// Whether only the transaction's outcome differs, and not the record.
+    pub is_outcome_only: bool,
+}
+
+impl Side<'_> {
+    fn records(&self, block: &Block, offsets: RangeInclusive<i64>, mut visit: impl FnMut(Essence)) {
+        let mut outcome = (-1, Outcome::Plain);
+        read_records(&self.source.replica.segments[block.place.0..], block.place.1, |header, record| {
+            if header.last_offset > *offsets.end() {
+                return ControlFlow::Break(());
+            } else if outcome.0 != header.last_offset {
+                outcome = (header.last_offset, self.history.outcome(header));
+            }
+            let parts = [record.key.unwrap_or(b"\0"), record.value.unwrap_or(b"\0"), record.headers.0];
+            let content = parts.iter().fold(header.producer_id as u64, |hash, part| xxh3_64_with_seed(part, hash));
+            if record.offset >= *offsets.start() {
+                visit(Essence { offset: record.offset, leader_epoch: header.leader_epoch, timestamp: record.timestamp, content, outcome: outcome.1 });
+            }
+            ControlFlow::Continue(())
+        });
+    }
+
+    fn block(&self, block: &Block) -> Vec<Essence> {
+        let mut records = Vec::new();
+        self.records(block, 0..=block.index << BLOCK_BITS | ((1 << BLOCK_BITS) - 1), |record| records.push(record));
+        records
+    }
+
+    /// How many data records it holds from an offset on.
+    pub fn records_from(&self, offset: i64) -> u64 {
+        let mut count = 0;
+        if let Some(block) = self.blocks.iter().find(|block| block.index >= offset >> BLOCK_BITS) {
+            self.records(block, offset..=i64::MAX, |record| count += u64::from(record.outcome != Outcome::Marker));
+        }
+        count
+    }
+}
+
+/// An offset that only one side holds is lag, retention or compaction, and no disagreement.
+pub fn first_divergence(leading: Side<'_>, other: Side<'_>) -> Option<Divergence> {
+    // A copy that is as long as the leading one has seen every marker, so what is open in it must be open in both.
+    let has_all_markers = other.history.log_end >= leading.history.log_end && other.history.losses().chain(leading.history.losses()).next().is_none();
+    let only_open_in = |side: Side<'_>, not: Side<'_>| {
+        let mut open = side.history.open.iter().map(|open| open.first_offset);
+        open.find(|&first| has_all_markers && !not.history.open.iter().any(|open| open.first_offset == first)).map(|first| first >> BLOCK_BITS)
+    };
+    let suspects = [only_open_in(leading, other), only_open_in(other, leading)];
+    let mut by_outcome = None;
+    for block in other.blocks {
+        // A batch belongs to the block of its last offset, so batches that differ may put one offset in neighbouring blocks.
+        let start = leading.blocks.partition_point(|twin| twin.index < block.index);
+        let Some(twin) = leading.blocks.get(start) else { break };
+        if (twin.index, twin.sum) == (block.index, block.sum) && !suspects.contains(&Some(block.index)) {
+            continue;
+        }
+        let theirs: Vec<_> = leading.blocks[start.saturating_sub(1)..].iter().take(3).flat_map(|block| leading.block(block)).collect();
+        for losing in other.block(block) {
+            let Ok(found) = theirs.binary_search_by_key(&losing.offset, |record| record.offset) else { continue };
+            let divergence = |is_outcome_only| Divergence { leading: theirs[found], losing, place: block.place, is_outcome_only };
+            let essence = |record: &Essence| (record.leader_epoch, record.timestamp, record.content);
+            let is_settled = has_all_markers || losing.outcome != Outcome::Open && theirs[found].outcome != Outcome::Open;
+            if essence(&theirs[found]) != essence(&losing) {
+                return Some(divergence(false));
+            } else if is_settled && theirs[found].outcome != losing.outcome && other.history.losses().chain(leading.history.losses()).next().is_none() {
+                by_outcome.get_or_insert(divergence(true));
+            }
+        }
+    }
+    by_outcome
+}

@@ -1,0 +1,134 @@
+//! The transaction coordinator's state, replayed. Memory follows the live ids, not their history.
+
+use hashbrown::HashMap;
+
+use super::watch::Watch;
+use super::{Digest, State, Transition};
+use crate::analyze::undecoded::Undecoded;
+use crate::report::{Table, Value};
+use crate::row;
+
+/// A successor's InitProducerId is answered this soon after the abort that it caused.
+const FENCING_MS: i64 = 1500;
+
+#[derive(Default)]
+struct TransactionalId {
+    last: Transition,
+    partitions: String,
+    /// The watches whose partitions it holds.
+    holding: Vec<usize>,
+    commits: u64,
+    aborts: u64,
+    fencings: u64,
+    timeouts: u64,
+    /// The last abort raised the epoch and was no timeout, so the producer or its successor asked for it.
+    may_be_fenced: bool,
+}
+
+/// What the coordinator has said about a producer id that the data shows.
+pub struct Owner {
+    pub transactional_id: String,
+    /// The id of its partition of `__transaction_state`.
+    pub home: usize,
+    pub first: Transition,
+    pub last: Transition,
+}
+
+#[derive(Default)]
+struct Watched {
+    /// By partition name, as indexes into the watches.
+    partitions: HashMap<String, usize>,
+    owner: Option<Owner>,
+}
+
+#[derive(Default)]
+pub struct Coordinator {
+    ids: HashMap<String, TransactionalId>,
+    producers: HashMap<i64, Watched>,
+    /// Each with its producer id.
+    pub watches: Vec<(i64, Watch)>,
+    pub undecoded: Undecoded,
+    pub longest_timeout: i64,
+    skew: i64,
+}
+
+impl Coordinator {
+    pub fn new(skew: i64) -> Self {
+        Self { skew, ..Self::default() }
+    }
+
+    pub fn watch(&mut self, producer_id: i64, partition: String, watch: Watch) {
+        self.producers.entry(producer_id).or_default().partitions.insert(partition, self.watches.len());
+        self.watches.push((producer_id, watch));
+    }
+
+    pub fn owner(&self, producer_id: i64) -> Option<&Owner> {
+        self.producers.get(&producer_id)?.owner.as_ref()
+    }
+
+    pub fn watch_of(&self, producer_id: i64, partition: &str) -> Option<&Watch> {
+        Some(&self.watches[*self.producers.get(&producer_id)?.partitions.get(partition)?].1)
+    }
+
+    pub fn replay(&mut self, home: usize, digest: &Digest) {
+        digest.undecoded.iter().for_each(|&(offset, error)| self.undecoded.add(home, offset, error));
+        let mut holding = Vec::new();
+        for (name, partitions, transition) in digest.iter() {
+            let id = self.ids.entry_ref(name).or_default();
+            holding.clear();
+            if let Some(watched) = self.producers.get_mut(&transition.producer_id) {
+                let new = || Owner { transactional_id: name.into(), home, first: *transition, last: *transition };
+                watched.owner.get_or_insert_with(new).last = *transition;
+                let listed = partitions.split_terminator(' ').filter(|_| transition.state.owes_markers());
+                holding.extend(listed.filter_map(|partition| watched.partitions.get(partition)));
+                holding.sort_unstable();
+            }
+            for &index in id.holding.iter().filter(|index| holding.binary_search(*index).is_err()) {
+                self.watches[index].1.release(&id.last, transition, self.skew);
+            }
+            for &index in holding.iter().filter(|index| id.holding.binary_search(index).is_err()) {
+                self.watches[index].1.add(transition);
+            }
+            std::mem::swap(&mut id.holding, &mut holding);
+            id.advance(transition, partitions);
+            self.longest_timeout = self.longest_timeout.max(transition.timeout_ms);
+            if transition.state == State::Dead {
+                self.ids.remove(name);
+            }
+        }
+    }
+
+    pub fn into_table(self, only: Option<&str>) -> Table {
+        const COLUMNS: [&str; 11] =
+            ["transactional_id", "state", "producer_id", "producer_epoch", "timeout_ms", "partitions", "commits", "aborts", "fencings", "timeouts", "last_update"];
+        let mut ids: Vec<_> = self.ids.into_iter().filter(|(name, _)| only.is_none_or(|only| only == name)).collect();
+        ids.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let table = Table::of("transactional_ids", &COLUMNS, ids, |(name, id)| {
+            let (last, mut partitions) = (&id.last, Vec::from_iter(id.partitions.split_terminator(' ')));
+            partitions.sort_unstable();
+            let (state, partitions, time) = (format!("{:?}", last.state), Value::from_iter(partitions), Value::time(last.time));
+            row![name, state, last.producer_id, last.producer_epoch, last.timeout_ms, partitions, id.commits, id.aborts, id.fencings, id.timeouts, time]
+        });
+        table.showing(&["transactional_id", "state", "producer_id:pid", "commits", "aborts", "fencings:fenced", "timeouts"])
+    }
+}
+
+impl TransactionalId {
+    fn advance(&mut self, next: &Transition, partitions: &str) {
+        let may_be_fenced = std::mem::take(&mut self.may_be_fenced);
+        match next.state {
+            State::CompleteCommit => self.commits += 1,
+            State::CompleteAbort => (self.aborts, self.may_be_fenced) = (self.aborts + 1, may_be_fenced),
+            State::PrepareAbort if self.last.state == State::Ongoing && next.producer_epoch > self.last.producer_epoch => {
+                let has_timed_out = next.time.saturating_sub(next.start_time) > self.last.timeout_ms;
+                self.timeouts += u64::from(has_timed_out);
+                self.fencings += u64::from(!has_timed_out && !next.bumps_epoch);
+                self.may_be_fenced = !has_timed_out && next.bumps_epoch;
+            }
+            State::Empty => self.fencings += u64::from(may_be_fenced && next.time.saturating_sub(self.last.time) < FENCING_MS),
+            _ => {}
+        }
+        self.last = *next;
+        partitions.clone_into(&mut self.partitions);
+    }
+}
