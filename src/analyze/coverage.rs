@@ -42,7 +42,8 @@ pub fn report(catalog: &Catalog, histories: &Histories) -> Report {
 }
 
 fn absent_partitions(catalog: &Catalog) -> Vec<NotCovered> {
-    let topics: BTreeSet<_> = catalog.partitions.iter().map(|partition| &partition.topic).chain(catalog.metadata.topics.keys()).collect();
+    let topics: BTreeSet<_> =
+        catalog.partitions.iter().map(|partition| &partition.topic).chain(catalog.metadata.topics.keys()).collect();
     let asked = topics.into_iter().filter(|topic| catalog.scope.has_topic(topic) && Family::of_topic(topic).is_none());
     let gap = |topic: &String| {
         let absent = catalog.absent_partitions(topic);

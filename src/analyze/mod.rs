@@ -3,15 +3,15 @@
 pub mod audit;
 mod coverage;
 pub mod duplicates;
+pub mod groups;
 mod inspection;
 pub mod integrity;
 pub mod keys;
 pub mod partitions;
-pub mod groups;
 pub mod producers;
 pub mod replicas;
-pub mod transactions;
 mod timeline;
+pub mod transactions;
 pub mod triage;
 mod undecoded;
 
@@ -21,5 +21,6 @@ use crate::report::Kind;
 
 /// Every finding that a log can raise.
 pub fn kinds() -> Vec<&'static Kind> {
-    [duplicates::KINDS, transactions::KINDS, groups::KINDS, producers::KINDS, replicas::KINDS, integrity::KINDS].concat()
+    [duplicates::KINDS, transactions::KINDS, groups::KINDS, producers::KINDS, replicas::KINDS, integrity::KINDS]
+        .concat()
 }

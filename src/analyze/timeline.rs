@@ -70,10 +70,14 @@ impl Subject {
         digest.add_all([*record].into_iter(), (0, 0));
         for (_, partitions, transition) in digest.iter() {
             self.producer_ids.extend((transition.state != State::Dead).then_some(transition.producer_id));
-            let (time, offset, producer) = (transition.time, transition.offset, (transition.producer_id, transition.producer_epoch));
+            let (time, offset, producer) =
+                (transition.time, transition.offset, (transition.producer_id, transition.producer_epoch));
             let detail = (transition.state == State::Ongoing).then(|| words::list(partitions.split_terminator(' '), 3));
             let event = format!("{:?}", transition.state);
-            push(&mut self.steps, Step { order: time, partition_id, event, header: None, time, offset, producer, detail });
+            push(
+                &mut self.steps,
+                Step { order: time, partition_id, event, header: None, time, offset, producer, detail },
+            );
         }
     }
 }
@@ -122,28 +126,70 @@ impl Analyzer for Recorder {
     fn extract(&self, commits: &mut Self::Digest<'_>, batch: &Scanned<'_>) {
         if batch.entry.marker.is_none() && self.producer_ids.contains(&batch.entry.header.producer_id) {
             let described = batch.records.clone().filter_map(|record| {
-                let message::Decoded { key, value, .. } = message::decode(Family::ConsumerOffsets, record.key, record.value).ok().filter(|decoded| decoded.id <= 1)?;
-                Some(format!("{}: {}-{} at {}", key.text("group")?, key.text("topic")?, key.int("partition")?, value?.int("offset")?))
+                let message::Decoded { key, value, .. } =
+                    message::decode(Family::ConsumerOffsets, record.key, record.value)
+                        .ok()
+                        .filter(|decoded| decoded.id <= 1)?;
+                Some(format!(
+                    "{}: {}-{} at {}",
+                    key.text("group")?,
+                    key.text("topic")?,
+                    key.int("partition")?,
+                    value?.int("offset")?
+                ))
             });
             commits.insert(batch.entry.position, words::list(described, 2));
         }
     }
 
-    fn fold(&self, timeline: &mut Timeline, source: Source<'_>, chunk: &Chunk, mut commits: Option<Self::Digest<'_>>) -> Result<()> {
-        let is_asked = |header: &Header| self.producer_ids.contains(&header.producer_id) && self.scope.overlaps(header.max_timestamp, header.max_timestamp);
+    fn fold(
+        &self,
+        timeline: &mut Timeline,
+        source: Source<'_>,
+        chunk: &Chunk,
+        mut commits: Option<Self::Digest<'_>>,
+    ) -> Result<()> {
+        let is_asked = |header: &Header| {
+            self.producer_ids.contains(&header.producer_id)
+                && self.scope.overlaps(header.max_timestamp, header.max_timestamp)
+        };
         for entry in chunk.entries.iter().filter(|entry| is_asked(&entry.header)) {
             let (header, detail) = (entry.header, commits.as_mut().and_then(|commits| commits.remove(&entry.position)));
             let event = entry.marker.map_or(if detail.is_some() { "offsets" } else { "data" }, |marker| marker.name());
             let continues = |run: &&mut Header| {
-                (run.producer_id, run.producer_epoch, run.leader_epoch) == (header.producer_id, header.producer_epoch, header.leader_epoch)
+                (run.producer_id, run.producer_epoch, run.leader_epoch)
+                    == (header.producer_id, header.producer_epoch, header.leader_epoch)
                     && add_sequence(run.base_sequence, run.count) == header.base_sequence
             };
-            match timeline.current.back_mut().and_then(|last| last.header.as_mut()).filter(|_| event == "data").filter(continues) {
-                Some(run) => (run.count, run.last_offset) = (run.count.wrapping_add(header.last_offset_delta()).wrapping_add(1), header.last_offset),
+            match timeline
+                .current
+                .back_mut()
+                .and_then(|last| last.header.as_mut())
+                .filter(|_| event == "data")
+                .filter(continues)
+            {
+                Some(run) => {
+                    (run.count, run.last_offset) =
+                        (run.count.wrapping_add(header.last_offset_delta()).wrapping_add(1), header.last_offset)
+                }
                 None => {
-                    let (time, offset, producer) = (header.max_timestamp, header.base_offset, (header.producer_id, header.producer_epoch));
-                    let header = (event == "data").then_some(Header { count: header.last_offset_delta().wrapping_add(1), ..header });
-                    push(&mut timeline.current, Step { order: time, partition_id: source.id, event: event.into(), header, time, offset, producer, detail });
+                    let (time, offset, producer) =
+                        (header.max_timestamp, header.base_offset, (header.producer_id, header.producer_epoch));
+                    let header = (event == "data")
+                        .then_some(Header { count: header.last_offset_delta().wrapping_add(1), ..header });
+                    push(
+                        &mut timeline.current,
+                        Step {
+                            order: time,
+                            partition_id: source.id,
+                            event: event.into(),
+                            header,
+                            time,
+                            offset,
+                            producer,
+                            detail,
+                        },
+                    );
                 }
             }
         }
@@ -158,15 +204,38 @@ impl Analyzer for Recorder {
 
 impl Timeline {
     pub fn into_report(mut self, catalog: &Catalog) -> Report {
-        const COLUMNS: [&str; 12] =
-            ["time", "event", "topic", "partition", "offset", "last_offset", "producer_id", "producer_epoch", "first_sequence", "last_sequence", "leader_epoch", "detail"];
+        const COLUMNS: [&str; 12] = [
+            "time",
+            "event",
+            "topic",
+            "partition",
+            "offset",
+            "last_offset",
+            "producer_id",
+            "producer_epoch",
+            "first_sequence",
+            "last_sequence",
+            "leader_epoch",
+            "detail",
+        ];
         // Within one millisecond, the coordinator's decision comes before the markers, and its completion after.
-        self.closed.sort_by_key(|step| (step.order, !step.event.starts_with("Prepare") && step.event != "Ongoing", step.event.starts_with("Complete")));
-        let named = self.closed.into_iter().map(|step| (catalog.partitions[step.partition_id].topic.clone(), catalog.partitions[step.partition_id].index, step));
+        self.closed.sort_by_key(|step| {
+            (
+                step.order,
+                !step.event.starts_with("Prepare") && step.event != "Ongoing",
+                step.event.starts_with("Complete"),
+            )
+        });
+        let named = self.closed.into_iter().map(|step| {
+            (catalog.partitions[step.partition_id].topic.clone(), catalog.partitions[step.partition_id].index, step)
+        });
         let table = Table::of("timeline", &COLUMNS, named.collect(), |(topic, partition, step)| {
             let run = step.header.map(|run| (run, add_sequence(run.base_sequence, run.count.wrapping_sub(1))));
             let detail = match run {
-                Some((run, last)) => format!("{topic}-{partition} offsets {} to {}, sequences {} to {last}", step.offset, run.last_offset, run.base_sequence),
+                Some((run, last)) => format!(
+                    "{topic}-{partition} offsets {} to {}, sequences {} to {last}",
+                    step.offset, run.last_offset, run.base_sequence
+                ),
                 None if topic == TRANSACTION_STATE || step.detail.is_some() => step.detail.clone().unwrap_or_default(),
                 None => format!("{topic}-{partition} offset {}", step.offset),
             };
@@ -185,7 +254,9 @@ impl Timeline {
                 detail,
             ]
         });
-        let cut = self.is_cut.then(|| NotCovered::new("all but the latest 100,000 steps in each partition; narrow it with --since and --until"));
+        let cut = self.is_cut.then(|| {
+            NotCovered::new("all but the latest 100,000 steps in each partition; narrow it with --since and --until")
+        });
         let table = table.showing(&["time", "producer_epoch:epoch", "event", "detail"]).in_full();
         Report { tables: vec![table], not_covered: cut.into_iter().collect(), ..Report::default() }
     }

@@ -24,11 +24,23 @@ pub struct Triage {
 pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     keys::learn_schemas(&inspection.catalog, &mut query.schemas);
     let (states, histories) = inspection.survey(|catalog, settings| {
-        let (collector, integrity) = (Collector::start(catalog, settings, &query), Running::new(Integrity, Default::default()));
+        let (collector, integrity) =
+            (Collector::start(catalog, settings, &query), Running::new(Integrity, Default::default()));
         let (matcher, tracker) = (transactions::Matcher::start(catalog), groups::Tracker::start(catalog, None));
         let (census, comparer) = (producers::Census::start(catalog, false), replicas::Comparer::start());
-        let histories = pass(catalog, settings, &[&collector, &integrity, &matcher, &tracker, &census, &comparer], |_| false)?;
-        Ok(((collector.finish(), integrity.finish(), matcher.finish(), tracker.finish(), census.finish(), comparer.finish()), histories))
+        let histories =
+            pass(catalog, settings, &[&collector, &integrity, &matcher, &tracker, &census, &comparer], |_| false)?;
+        Ok((
+            (
+                collector.finish(),
+                integrity.finish(),
+                matcher.finish(),
+                tracker.finish(),
+                census.finish(),
+                comparer.finish(),
+            ),
+            histories,
+        ))
     })?;
     let (collected, integrity, transactions, groups, producers, blocks) = states;
     let catalog = &inspection.catalog;
@@ -45,7 +57,9 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     report.tables.extend([partitions::table(catalog, &histories), groups::table(catalog, &histories, &groups)]);
 
     let mut transactional = std::collections::BTreeMap::new();
-    for (source, history) in histories.selected(catalog).filter(|(source, history)| !source.partition.is_internal() && (history.markers > 0 || !history.open.is_empty())) {
+    for (source, history) in histories.selected(catalog).filter(|(source, history)| {
+        !source.partition.is_internal() && (history.markers > 0 || !history.open.is_empty())
+    }) {
         *transactional.entry(source.partition.topic.clone()).or_default() |= history.aborted_records > 0;
     }
     let plain_writes = producers.topics.into_iter().map(|(name, topic)| (name, topic.plain));

@@ -23,7 +23,8 @@ impl Undecoded {
     pub fn not_covered(&self, catalog: &Catalog) -> impl Iterator<Item = NotCovered> {
         self.0.iter().map(|(&id, (count, offset, error))| {
             let (partition, records) = (&catalog.partitions[id], words::count(*count, "record"));
-            let message = format!("{records} of {partition} that eos cannot decode, the last at offset {offset}: {error}");
+            let message =
+                format!("{records} of {partition} that eos cannot decode, the last at offset {offset}: {error}");
             NotCovered::new(message).at(&partition.topic, partition.index)
         })
     }

@@ -46,7 +46,7 @@ impl LogDir {
         let mut load = |name, slot: fn(&mut Checkpointed) -> &mut Option<i64>| {
             for entry in checkpoint::parse_offsets(&text(name)).unwrap_or_default() {
                 let topic = log_dir.checkpoints.entry_ref(entry.topic).or_default();
-*slot(topic.entry(entry.partition).or_default()) = Some(entry.offset);
+                *slot(topic.entry(entry.partition).or_default()) = Some(entry.offset);
             }
         };
         load(checkpoint::HIGH_WATERMARKS, |offsets| &mut offsets.high_watermark);
@@ -62,7 +62,12 @@ impl LogDir {
 
     /// Of those that the broker held when it last wrote its checkpoints.
     pub fn highest_partition(&self, topic: &str) -> Option<i32> {
-        self.checkpoints.get(topic)?.iter().rev().find(|(_, offsets)| offsets.high_watermark.is_some()).map(|(index, _)| *index)
+        self.checkpoints
+            .get(topic)?
+            .iter()
+            .rev()
+            .find(|(_, offsets)| offsets.high_watermark.is_some())
+            .map(|(index, _)| *index)
     }
 }
 

@@ -136,7 +136,10 @@ impl Catalog {
     pub fn partition_count(&self, topic: &str) -> i32 {
         let present = &self.partitions[self.topic(topic)];
         let log_dirs = present.iter().flat_map(|partition| &partition.replicas).map(|replica| &replica.log_dir);
-        let highest = log_dirs.filter_map(|log_dir| log_dir.highest_partition(topic)).chain(present.last().map(|last| last.index)).max();
+        let highest = log_dirs
+            .filter_map(|log_dir| log_dir.highest_partition(topic))
+            .chain(present.last().map(|last| last.index))
+            .max();
         let listed = self.metadata.topics.get(topic).map(|topic| topic.partitions);
         let is_coordinator = [CONSUMER_OFFSETS, TRANSACTION_STATE].contains(&topic);
         let assumed = if is_coordinator && !present.is_empty() { DEFAULT_COORDINATOR_PARTITIONS } else { 0 };

@@ -4,6 +4,7 @@ mod audit;
 mod broker;
 mod dump;
 mod lint;
+mod oracle;
 mod payload;
 mod scenario;
 mod support;

@@ -23,8 +23,7 @@ impl Sample {
             (BTreeMap::<_, BTreeSet<_>>::new(), BTreeSet::new(), 0, 0);
         for id in catalog.topic(&catalog.partitions[topic].topic) {
             read_records(&catalog.leading(id).replica.segments, 0, |header, record| {
-                if let Some(value) =
-                    record.value.filter(|_| !header.is_control() && contents.insert(whole_key(record)))
+                if let Some(value) = record.value.filter(|_| !header.is_control() && contents.insert(whole_key(record)))
                 {
                     for (path, text) in payload::fields(schemas, record) {
                         fields.entry(path).or_default().insert(text);

@@ -159,7 +159,10 @@ impl Digest<'_> {
         let whole;
         let (key, is_whole) = match self.identifier.identify(record) {
             Identity::Key(key) => (key, false),
-            Identity::Whole(_) => { whole = whole_key(record).to_be_bytes(); (&whole[..], true) }
+            Identity::Whole(_) => {
+                whole = whole_key(record).to_be_bytes();
+                (&whole[..], true)
+            }
             Identity::None(_) => return,
         };
         let topic = topic_of(catalog, found.source.id);

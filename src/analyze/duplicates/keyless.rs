@@ -103,7 +103,8 @@ impl Keyless {
             in_runs >= 0.5 || opens_session && keys < 3 || has_unique_id()
         } else {
             // Most of the topic came again: a replay, unless one producer publishes the same set over and over.
-            let is_replay = keys >= 10 && copies <= 3 * keys && in_runs >= 0.9 && !self.suspects.contains_key(&Cause::SameSession);
+            let is_replay =
+                keys >= 10 && copies <= 3 * keys && in_runs >= 0.9 && !self.suspects.contains_key(&Cause::SameSession);
             is_replay && (opens_session || has_unique_id())
         };
         let resends = is_suspect && !self.flips_back(narrator);

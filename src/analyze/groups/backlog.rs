@@ -35,19 +35,24 @@ impl Backlogs {
     /// `offset` is one that a group has committed.
     pub fn after(&self, partition_id: usize, offset: i64) -> Backlog {
         let stretches = self.closed.get(&partition_id).map_or(&[][..], Vec::as_slice);
-        stretches.binary_search_by_key(&offset, |stretch| stretch.0).map_or(Backlog::default(), |found| stretches[found].1)
+        stretches
+            .binary_search_by_key(&offset, |stretch| stretch.0)
+            .map_or(Backlog::default(), |found| stretches[found].1)
     }
 
     pub(super) fn fold(&mut self, coordinator: &Coordinator, source: Source<'_>, chunk: &Chunk) {
         let stretches = self.stretches.get_or_insert_with(|| {
-            let commits = coordinator.on(&source.partition.topic, source.partition.index).filter_map(|position| position.committed);
+            let commits = coordinator
+                .on(&source.partition.topic, source.partition.index)
+                .filter_map(|position| position.committed);
             let offsets: std::collections::BTreeSet<_> = commits.map(|commit| commit.offset).collect();
             offsets.into_iter().map(|offset| (offset, Backlog::default())).collect()
         });
         let Some(from) = stretches.first().map(|first| first.0.max(source.partition.log_start)) else { return };
         for entry @ Entry { header, .. } in chunk.entries.iter().filter(|entry| entry.header.last_offset >= from) {
             if let Some(marker) = entry.marker {
-                let shares = self.undecided.get_mut(&header.producer_id).into_iter().flat_map(|shares| shares.drain(..));
+                let shares =
+                    self.undecided.get_mut(&header.producer_id).into_iter().flat_map(|shares| shares.drain(..));
                 shares.filter(|_| marker.committed).for_each(|(index, share)| stretches[index].1.add(share));
             } else if !header.is_control() {
                 let mut first = header.base_offset.max(from);

@@ -10,6 +10,9 @@ use crate::analyze::undecoded::Undecoded;
 use crate::report::EXAMPLES;
 use crate::scan::{History, Scope};
 
+/// A group, topic and partition, as Kafka encodes them.
+type Key = Box<[u8]>;
+
 const MAX_EVENTS: usize = 1_000_000;
 /// How many expired commits, and names of groups that are not watched, are remembered.
 const MAX_REMEMBERED: usize = 50_000;
@@ -68,9 +71,21 @@ pub struct Event {
 #[derive(Clone, Debug)]
 pub enum Happening {
     /// One that took effect and moved the position, from `previous`.
-    Commit { topic: Arc<str>, partition: i32, previous: Option<i64>, commit: Commit, home: usize },
-    Expiry { topic: Arc<str>, partition: i32 },
-    Rebalance { generation: i64, members: usize },
+    Commit {
+        topic: Arc<str>,
+        partition: i32,
+        previous: Option<i64>,
+        commit: Commit,
+        home: usize,
+    },
+    Expiry {
+        topic: Arc<str>,
+        partition: i32,
+    },
+    Rebalance {
+        generation: i64,
+        members: usize,
+    },
 }
 
 #[derive(Default)]
@@ -84,10 +99,10 @@ pub struct Coordinator {
     pub undecoded: Undecoded,
     scope: Scope,
     watched: Option<String>,
-    by_key: HashMap<Box<[u8]>, Position>,
-    expired: HashMap<Box<[u8]>, i64>,
+    by_key: HashMap<Key, Position>,
+    expired: HashMap<Key, i64>,
     /// By producer id.
-    pending: HashMap<i64, Vec<(Box<[u8]>, Commit)>>,
+    pending: HashMap<i64, Vec<(Key, Commit)>>,
 }
 
 impl Coordinator {
@@ -97,15 +112,22 @@ impl Coordinator {
 
     /// The groups that have a position in a partition.
     pub fn on(&self, topic: &str, partition: i32) -> impl Iterator<Item = &Position> {
-        let start = self.positions.partition_point(|position| (&*position.topic, position.partition) < (topic, partition));
-        self.positions[start..].iter().take_while(move |position| (&*position.topic, position.partition) == (topic, partition))
+        let start =
+            self.positions.partition_point(|position| (&*position.topic, position.partition) < (topic, partition));
+        self.positions[start..]
+            .iter()
+            .take_while(move |position| (&*position.topic, position.partition) == (topic, partition))
     }
 
     pub(super) fn replay(&mut self, home: usize, digest: Digest) {
         for change in digest.changes {
             match change {
-                Change::Commit { key, producer_id: ..0, size, commit } => self.commit(home, &digest.keys[key], size, commit),
-                Change::Commit { key, producer_id, commit, .. } => self.pending.entry(producer_id).or_default().push((digest.keys[key].into(), commit)),
+                Change::Commit { key, producer_id: ..0, size, commit } => {
+                    self.commit(home, &digest.keys[key], size, commit)
+                }
+                Change::Commit { key, producer_id, commit, .. } => {
+                    self.pending.entry(producer_id).or_default().push((digest.keys[key].into(), commit))
+                }
                 Change::Marker { producer_id, committed } => {
                     let pending = self.pending.remove(&producer_id).filter(|_| committed).unwrap_or_default();
                     pending.into_iter().for_each(|(key, commit)| self.commit(home, &key, 0, commit));
@@ -120,7 +142,16 @@ impl Coordinator {
     fn create(&mut self, home: usize, key: &[u8], first_time: i64) -> &mut Position {
         let (group, topic, partition) = parse_key(key);
         let (is_watched, expired_at) = (self.watched.as_ref() == Some(&group), self.expired.remove(key));
-        let position = Position { group, topic: topic.into(), partition, home, first_time, is_watched, expired_at, ..Position::default() };
+        let position = Position {
+            group,
+            topic: topic.into(),
+            partition,
+            home,
+            first_time,
+            is_watched,
+            expired_at,
+            ..Position::default()
+        };
         self.by_key.entry(key.into()).or_insert(position)
     }
 
@@ -140,11 +171,21 @@ impl Coordinator {
             return position.idle_commits += 1;
         }
         match previous.or(position.expired_at).filter(|&from| (0..from).contains(&commit.offset)) {
-            Some(from) if is_in_range => position.rewind(Rewind { from, to: commit, reached: commit.offset, after_expiry: previous.is_none() }),
-            _ => position.rewinds.last_mut().into_iter().for_each(|last| last.reached = last.reached.max(commit.offset)),
+            Some(from) if is_in_range => {
+                position.rewind(Rewind { from, to: commit, reached: commit.offset, after_expiry: previous.is_none() })
+            }
+            _ => {
+                position.rewinds.last_mut().into_iter().for_each(|last| last.reached = last.reached.max(commit.offset))
+            }
         }
         if position.is_watched {
-            let what = Happening::Commit { topic: position.topic.clone(), partition: position.partition, previous, commit, home };
+            let what = Happening::Commit {
+                topic: position.topic.clone(),
+                partition: position.partition,
+                previous,
+                commit,
+                home,
+            };
             self.note(commit.time, what);
         }
     }

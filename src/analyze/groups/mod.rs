@@ -29,7 +29,10 @@ pub struct Groups {
 impl Tracker {
     /// Keeps the history of the `watched` group, and leaves the others out.
     pub fn start(catalog: &Catalog, watched: Option<&str>) -> Running<Self> {
-        Running::new(Self, Groups { coordinator: Coordinator::new(&catalog.scope, watched), backlogs: Backlogs::default() })
+        Running::new(
+            Self,
+            Groups { coordinator: Coordinator::new(&catalog.scope, watched), backlogs: Backlogs::default() },
+        )
     }
 }
 
@@ -38,7 +41,8 @@ impl Analyzer for Tracker {
     type State = Groups;
 
     fn wants(&self, source: Source<'_>) -> bool {
-        source.is_leading() && (source.is(CONSUMER_OFFSETS) || source.partition.is_selected && !source.partition.is_internal())
+        source.is_leading()
+            && (source.is(CONSUMER_OFFSETS) || source.partition.is_selected && !source.partition.is_internal())
     }
 
     fn digest(&self, source: Source<'_>) -> Option<Digest> {
@@ -75,13 +79,20 @@ impl Groups {
                 commit.offset <= first_offset.max(history.log_start) && next.is_none_or(|next| next >= first_offset)
             })
         };
-        self.coordinator.on(&source.partition.topic, source.partition.index).filter(is_blocked).map(|position| position.group.clone()).collect()
+        self.coordinator
+            .on(&source.partition.topic, source.partition.index)
+            .filter(is_blocked)
+            .map(|position| position.group.clone())
+            .collect()
     }
 
     /// The partitions of `__consumer_offsets` that the copy lacks, and the records that were skipped.
     pub fn not_covered(&self, catalog: &Catalog) -> Vec<NotCovered> {
         let absent = catalog.absent_partitions(CONSUMER_OFFSETS).len() as u64;
-        let message = format!("the groups in {} of {CONSUMER_OFFSETS} (on other brokers, or not copied)", words::count(absent, "partition"));
+        let message = format!(
+            "the groups in {} of {CONSUMER_OFFSETS} (on other brokers, or not copied)",
+            words::count(absent, "partition")
+        );
         let absent = (absent > 0).then(|| NotCovered::new(message).at(CONSUMER_OFFSETS, None));
         absent.into_iter().chain(self.coordinator.undecoded.not_covered(catalog)).collect()
     }
@@ -91,7 +102,11 @@ impl Groups {
         if self.coordinator.events.is_empty() && self.coordinator.positions.is_empty() {
             let home = catalog.home_of(CONSUMER_OFFSETS, group);
             let is_here = catalog.find(CONSUMER_OFFSETS, home).is_some();
-            let hint = if is_here { String::new() } else { format!(" It would be in {CONSUMER_OFFSETS}-{home}, which the copy lacks.") };
+            let hint = if is_here {
+                String::new()
+            } else {
+                format!(" It would be in {CONSUMER_OFFSETS}-{home}, which the copy lacks.")
+            };
             let others = || self.coordinator.other_groups.iter().map(String::as_str);
             match &words::near_misses(group, others())[..] {
                 [] if others().len() == 0 => bail!("no group {group} in this copy.{hint}"),
@@ -105,7 +120,10 @@ impl Groups {
 
 /// `eos groups`.
 pub fn check(inspection: &mut Inspection, watched: Option<&str>) -> Result<Report> {
-    ensure!(!inspection.catalog.topic(CONSUMER_OFFSETS).is_empty(), "groups live in {CONSUMER_OFFSETS}, and this copy has none of its directories");
+    ensure!(
+        !inspection.catalog.topic(CONSUMER_OFFSETS).is_empty(),
+        "groups live in {CONSUMER_OFFSETS}, and this copy has none of its directories"
+    );
     let (groups, histories) = inspection.survey(|catalog, settings| {
         let tracker = Tracker::start(catalog, watched);
         let histories = pass(catalog, settings, &[&tracker], |_| false)?;
@@ -114,7 +132,11 @@ pub fn check(inspection: &mut Inspection, watched: Option<&str>) -> Result<Repor
     let catalog = &inspection.catalog;
     watched.map(|group| groups.ensure_found(catalog, group)).transpose()?;
     let positions = table(catalog, &histories, &groups).showing(tables::SHOWN);
-    let mut report = Report { findings: findings(inspection, &histories, &groups), not_covered: groups.not_covered(catalog), ..Report::default() };
+    let mut report = Report {
+        findings: findings(inspection, &histories, &groups),
+        not_covered: groups.not_covered(catalog),
+        ..Report::default()
+    };
     match positions.len {
         0 => report.summary.push("No group has committed an offset here.".into()),
         _ if report.worst().is_some() => {}
@@ -127,7 +149,12 @@ pub fn check(inspection: &mut Inspection, watched: Option<&str>) -> Result<Repor
     );
     report.tables = vec![positions, tables::members(&groups.coordinator)];
     if watched.is_some() {
-        report.not_covered.extend(groups.coordinator.has_dropped_events.then(|| NotCovered::new("the group's oldest history, since eos keeps a million events")));
+        report.not_covered.extend(
+            groups
+                .coordinator
+                .has_dropped_events
+                .then(|| NotCovered::new("the group's oldest history, since eos keeps a million events")),
+        );
         report.tables.push(tables::history(groups.coordinator.events));
     }
     Ok(inspection.conclude(&histories, report))

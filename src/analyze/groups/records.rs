@@ -16,9 +16,20 @@ pub struct Member {
 
 pub enum Change {
     /// `key` is a range of [`Digest::keys`]; `producer_id` is -1 outside a transaction.
-    Commit { key: Range<usize>, producer_id: i64, size: u32, commit: Commit },
-    Expiry { key: Range<usize>, time: i64 },
-    Marker { producer_id: i64, committed: bool },
+    Commit {
+        key: Range<usize>,
+        producer_id: i64,
+        size: u32,
+        commit: Commit,
+    },
+    Expiry {
+        key: Range<usize>,
+        time: i64,
+    },
+    Marker {
+        producer_id: i64,
+        committed: bool,
+    },
     Membership(Box<(String, i64, Membership)>),
     Undecoded(i64, DecodeError),
 }
@@ -45,12 +56,15 @@ impl Digest {
         let header = &batch.entry.header;
         if header.is_control() {
             let marker = batch.entry.marker;
-            return self.changes.extend(marker.map(|marker| Change::Marker { producer_id: header.producer_id, committed: marker.committed }));
+            return self.changes.extend(
+                marker.map(|marker| Change::Marker { producer_id: header.producer_id, committed: marker.committed }),
+            );
         }
         for record in batch.records.clone() {
             let change = match message::decode(Family::ConsumerOffsets, record.key, record.value) {
                 Ok(decoded) if decoded.id <= 1 => Some(self.commit(batch, &record, decoded.value.as_ref())),
-                Ok(decoded) => membership(&decoded).map(|(group, change)| Change::Membership(Box::new((group.into(), record.timestamp, change)))),
+                Ok(decoded) => membership(&decoded)
+                    .map(|(group, change)| Change::Membership(Box::new((group.into(), record.timestamp, change)))),
                 Err(error) => Some(Change::Undecoded(record.offset, error)),
             };
             self.changes.extend(change);
@@ -86,14 +100,23 @@ fn text(fields: &Struct<'_>, name: &str) -> String {
 }
 
 fn membership<'a>(decoded: &Decoded<'a>) -> Option<(&'a str, Membership)> {
-    let member = |named: &Struct<'_>, value: &Struct<'_>| Member { id: text(named, "memberId"), client_id: text(value, "clientId"), host: text(value, "clientHost") };
+    let member = |named: &Struct<'_>, value: &Struct<'_>| Member {
+        id: text(named, "memberId"),
+        client_id: text(value, "clientId"),
+        host: text(value, "clientHost"),
+    };
     let change = match (decoded.name, &decoded.value) {
-        ("GroupMetadata", Some(value)) => {
-            Membership::Generation(value.int("generation")?, value.list("members")?.structs().map(|fields| member(&fields, &fields)).collect())
-        }
+        ("GroupMetadata", Some(value)) => Membership::Generation(
+            value.int("generation")?,
+            value.list("members")?.structs().map(|fields| member(&fields, &fields)).collect(),
+        ),
         ("ConsumerGroupMetadata" | "StreamsGroupMetadata", Some(value)) => Membership::Epoch(value.int("epoch")?),
-        ("ConsumerGroupMemberMetadata" | "StreamsGroupMemberMetadata", Some(value)) => Membership::Joined(member(&decoded.key, value)),
-        ("ConsumerGroupMemberMetadata" | "StreamsGroupMemberMetadata", None) => Membership::Left(text(&decoded.key, "memberId")),
+        ("ConsumerGroupMemberMetadata" | "StreamsGroupMemberMetadata", Some(value)) => {
+            Membership::Joined(member(&decoded.key, value))
+        }
+        ("ConsumerGroupMemberMetadata" | "StreamsGroupMemberMetadata", None) => {
+            Membership::Left(text(&decoded.key, "memberId"))
+        }
         ("GroupMetadata" | "ConsumerGroupMetadata" | "StreamsGroupMetadata", None) => Membership::Deleted,
         _ => return None,
     };

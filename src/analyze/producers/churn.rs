@@ -39,7 +39,9 @@ impl Churn {
 
     /// If most ids wrote a single batch: how many did, of how many, and over how many milliseconds they came.
     pub fn measure(&self) -> Option<(u64, u64, i64)> {
-        let (single, all) = (self.batches.values().filter(|&&batches| batches == 1).count() as u64, self.batches.len() as u64);
-        (single >= LEAST_IDS && single * 2 > all).then(|| (single + self.unfollowed.0, all + self.unfollowed.1, self.times.1.saturating_sub(self.times.0)))
+        let (single, all) =
+            (self.batches.values().filter(|&&batches| batches == 1).count() as u64, self.batches.len() as u64);
+        (single >= LEAST_IDS && single * 2 > all)
+            .then(|| (single + self.unfollowed.0, all + self.unfollowed.1, self.times.1.saturating_sub(self.times.0)))
     }
 }

@@ -86,14 +86,24 @@ impl Analyzer for Census {
             if std::mem::replace(&mut state.next_offset, header.next_offset()) != header.base_offset {
                 state.hole_end = header.base_offset;
             }
-            let evidence = |text: String| source.evidence((chunk.segment, *position), header.base_offset, format!("{} offset {}: {text}", source.partition, header.base_offset));
+            let evidence = |text: String| {
+                source.evidence(
+                    (chunk.segment, *position),
+                    header.base_offset,
+                    format!("{} offset {}: {text}", source.partition, header.base_offset),
+                )
+            };
             let is_reported = has_clients && self.scope.overlaps(header.max_timestamp, header.max_timestamp);
             if header.has_producer_id() {
                 let session = state.sessions.of(header);
                 if let Some(expected) = session.expects_other_than(header, state.hole_end).filter(|_| is_reported) {
                     let is_repeat = expected.wrapping_sub(header.base_sequence) & i32::MAX < 1 << 30;
                     let (id, epoch, sequence) = (header.producer_id, header.producer_epoch, header.base_sequence);
-                    let text = || evidence(format!("producer {id}, epoch {epoch}, has sequence {sequence} where {expected} was due"));
+                    let text = || {
+                        evidence(format!(
+                            "producer {id}, epoch {epoch}, has sequence {sequence} where {expected} was due"
+                        ))
+                    };
                     if is_repeat { &mut topic.repeats } else { &mut topic.gaps }.add(text);
                 }
                 session.apply(entry);
@@ -128,18 +138,25 @@ impl Analyzer for Census {
 pub fn check(inspection: &mut Inspection, producer_id: Option<i64>) -> Result<Report> {
     let ((mut producers, steps), histories) = inspection.survey(|catalog, settings| {
         let census = Census::start(catalog, true);
-        let recorder = timeline::Recorder::start(catalog, producer_id.map(timeline::Subject::of_producer_id).unwrap_or_default());
+        let recorder =
+            timeline::Recorder::start(catalog, producer_id.map(timeline::Subject::of_producer_id).unwrap_or_default());
         let histories = pass(catalog, settings, &[&census, &recorder], |_| false)?;
         Ok(((census.finish(), recorder.finish()), histories))
     })?;
     let catalog = &inspection.catalog;
     let mut report = report(&producers);
-    if report.worst().is_none_or(|worst| worst == crate::report::Severity::Note) && producers.kept.iter().any(|(_, sessions)| !sessions.is_empty()) {
+    if report.worst().is_none_or(|worst| worst == crate::report::Severity::Note)
+        && producers.kept.iter().any(|(_, sessions)| !sessions.is_empty())
+    {
         report.all_clear.push("every producer's sequences are in order.".into());
     }
-    report.summary.push("A batch that the broker refused, or a retry that it dropped, leaves no trace in the log.".into());
+    report
+        .summary
+        .push("A batch that the broker refused, or a retry that it dropped, leaves no trace in the log.".into());
     for (_, sessions) in &mut producers.kept {
-        sessions.retain(|session| producer_id.is_none_or(|id| id == session.entry.producer_id) && session.overlaps(&catalog.scope));
+        sessions.retain(|session| {
+            producer_id.is_none_or(|id| id == session.entry.producer_id) && session.overlaps(&catalog.scope)
+        });
     }
     report.tables.push(report::table(catalog, producers.kept));
     match producer_id {

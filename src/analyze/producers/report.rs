@@ -51,19 +51,34 @@ pub fn report(producers: &Producers) -> Report {
     let mut report = Report::default();
     for (name, topic) in &producers.topics {
         let finding = |kind: &'static Kind, examples: &Examples, what: &str| {
-            let message = format!("{} in {name} {} {what}", words::count(examples.count, "batch"), words::verb(examples.count, "has", "have"));
-            (examples.count > 0).then(|| kind.finding(message).at(name, None).count(examples.count).evidence(examples.evidence.clone()))
+            let message = format!(
+                "{} in {name} {} {what}",
+                words::count(examples.count, "batch"),
+                words::verb(examples.count, "has", "have")
+            );
+            (examples.count > 0)
+                .then(|| kind.finding(message).at(name, None).count(examples.count).evidence(examples.evidence.clone()))
         };
-        report.findings.extend(finding(&SEQUENCE_GAP, &topic.gaps, "skipped sequence numbers").map(|gap| gap.suspected_if(true)));
+        report
+            .findings
+            .extend(finding(&SEQUENCE_GAP, &topic.gaps, "skipped sequence numbers").map(|gap| gap.suspected_if(true)));
         report.findings.extend(finding(&SEQUENCE_REPEAT, &topic.repeats, "sequence numbers that were stored before"));
         report.findings.extend(churn(name, topic));
         // Schema Registry and Confluent's components write their own topics so, and nobody can change it.
-        if let Some(mut plain) = finding(&NON_IDEMPOTENT_PRODUCER, &topic.plain, "no producer id").filter(|_| !name.starts_with('_')) {
-            plain.message = format!("{} in {name} {} written without idempotence", words::count(topic.plain_records, "record"), words::verb(topic.plain_records, "was", "were"));
+        if let Some(mut plain) =
+            finding(&NON_IDEMPOTENT_PRODUCER, &topic.plain, "no producer id").filter(|_| !name.starts_with('_'))
+        {
+            plain.message = format!(
+                "{} in {name} {} written without idempotence",
+                words::count(topic.plain_records, "record"),
+                words::verb(topic.plain_records, "was", "were")
+            );
             plain.evidence.truncate(1);
             report.findings.push(plain);
         }
-        let let_go = format!("the sequences of producers in {name} that came back after one batch and a long pause; `eos producers` checks those");
+        let let_go = format!(
+            "the sequences of producers in {name} that came back after one batch and a long pause; `eos producers` checks those"
+        );
         report.not_covered.extend(topic.has_let_go.then(|| NotCovered::new(let_go).at(name, None)));
     }
     report
@@ -74,18 +89,42 @@ fn churn(name: &str, topic: &Topic) -> Option<Finding> {
     let (single, all, span) = topic.churn.measure()?;
     let hourly = all.saturating_mul(HOUR_MS) / span.unsigned_abs().max(1);
     let rate = if span as u64 >= HOUR_MS { format!(", {} an hour", words::number(hourly)) } else { String::new() };
-    let message = format!("{name} has {} from {}{rate}; {} wrote a single batch", words::count(all, "producer id"), words::duration(span), words::number(single));
-    Some(PRODUCER_ID_CHURN.finding(message).at(name, None).count(all).severity(if hourly >= 10 { Severity::Warning } else { Severity::Note }))
+    let message = format!(
+        "{name} has {} from {}{rate}; {} wrote a single batch",
+        words::count(all, "producer id"),
+        words::duration(span),
+        words::number(single)
+    );
+    Some(PRODUCER_ID_CHURN.finding(message).at(name, None).count(all).severity(if hourly >= 10 {
+        Severity::Warning
+    } else {
+        Severity::Note
+    }))
 }
 
 pub(super) fn table(catalog: &Catalog, mut kept: Vec<(usize, Vec<Session>)>) -> Table {
     const COLUMNS: &[&str] = &[
-        "topic", "partition", "producer_id", "kind", "first_epoch", "producer_epoch", "first_sequence", "last_sequence", "first_offset", "last_offset",
-        "first_time", "last_time", "batches", "records",
+        "topic",
+        "partition",
+        "producer_id",
+        "kind",
+        "first_epoch",
+        "producer_epoch",
+        "first_sequence",
+        "last_sequence",
+        "first_offset",
+        "last_offset",
+        "first_time",
+        "last_time",
+        "batches",
+        "records",
     ];
     kept.sort_by_key(|(id, _)| catalog.partitions[*id].is_internal());
     let len = kept.iter().map(|(_, sessions)| sessions.len() as u64).sum();
-    let named: Vec<_> = kept.into_iter().map(|(id, sessions)| (catalog.partitions[id].topic.clone(), catalog.partitions[id].index, sessions)).collect();
+    let named: Vec<_> = kept
+        .into_iter()
+        .map(|(id, sessions)| (catalog.partitions[id].topic.clone(), catalog.partitions[id].index, sessions))
+        .collect();
     let rows = move |emit: Emit<'_>| {
         named.iter().try_for_each(|(topic, partition, sessions)| {
             sessions.iter().try_for_each(|session| {
@@ -108,12 +147,29 @@ pub(super) fn table(catalog: &Catalog, mut kept: Vec<(usize, Vec<Session>)>) -> 
             })
         })
     };
-    let shown = &["topic", "partition:part", "producer_id:pid", "kind", "producer_epoch:epoch", "last_sequence:seq", "first_offset:from", "last_offset:to", "records"];
+    let shown = &[
+        "topic",
+        "partition:part",
+        "producer_id:pid",
+        "kind",
+        "producer_epoch:epoch",
+        "last_sequence:seq",
+        "first_offset:from",
+        "last_offset:to",
+        "records",
+    ];
     Table::streamed("producers", COLUMNS, len, rows).showing(shown)
 }
 
 /// Writers without idempotence cannot be told apart, so they are one row for each partition.
 pub(super) fn plain_table(catalog: &Catalog, plain: &BTreeMap<usize, (u64, u64)>) -> Table {
-    let rows = plain.iter().map(|(&id, &(batches, records))| row![catalog.partitions[id].topic.clone(), catalog.partitions[id].index, "plain", batches, records]);
-    Table::listed("plain_writes", &["topic", "partition", "kind", "batches", "records"], rows).showing(&["topic", "partition:part", "kind", "records"])
+    let rows = plain.iter().map(|(&id, &(batches, records))| {
+        row![catalog.partitions[id].topic.clone(), catalog.partitions[id].index, "plain", batches, records]
+    });
+    Table::listed("plain_writes", &["topic", "partition", "kind", "batches", "records"], rows).showing(&[
+        "topic",
+        "partition:part",
+        "kind",
+        "records",
+    ])
 }

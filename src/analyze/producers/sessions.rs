@@ -28,20 +28,36 @@ pub struct Session {
 
 impl Session {
     fn new(entry: ProducerEntry) -> Self {
-        let (first_epoch, is_transactional) = (entry.producer_epoch, entry.coordinator_epoch >= 0 || entry.open_transaction().is_some());
-        Self { entry, first_epoch, first_sequence: -1, first_offset: -1, last_offset: -1, first_time: -1, batches: 0, records: 0, is_transactional }
+        let (first_epoch, is_transactional) =
+            (entry.producer_epoch, entry.coordinator_epoch >= 0 || entry.open_transaction().is_some());
+        Self {
+            entry,
+            first_epoch,
+            first_sequence: -1,
+            first_offset: -1,
+            last_offset: -1,
+            first_time: -1,
+            batches: 0,
+            records: 0,
+            is_transactional,
+        }
     }
 
     /// The sequence that was due, if the batch has another and nothing explains it: a new epoch, or offsets that are gone.
     pub fn expects_other_than(&self, header: &Header, hole_end: i64) -> Option<i32> {
         let entry = &self.entry;
-        let is_comparable = !header.is_control() && header.producer_epoch == entry.producer_epoch && entry.last_sequence >= 0 && entry.last_offset >= hole_end;
-        Some(entry.next_sequence()).filter(|&due| is_comparable && header.base_sequence >= 0 && due != header.base_sequence)
+        let is_comparable = !header.is_control()
+            && header.producer_epoch == entry.producer_epoch
+            && entry.last_sequence >= 0
+            && entry.last_offset >= hole_end;
+        Some(entry.next_sequence())
+            .filter(|&due| is_comparable && header.base_sequence >= 0 && due != header.base_sequence)
     }
 
     pub fn apply(&mut self, Entry { header, marker, .. }: &Entry) {
         if self.first_offset < 0 {
-            (self.first_offset, self.first_epoch, self.first_time) = (header.base_offset, header.producer_epoch, header.max_timestamp);
+            (self.first_offset, self.first_epoch, self.first_time) =
+                (header.base_offset, header.producer_epoch, header.max_timestamp);
         }
         self.last_offset = header.last_offset;
         self.is_transactional |= header.is_transactional();
@@ -80,7 +96,11 @@ impl Sessions {
         if self.all.get(self.last).is_none_or(|last| last.entry.producer_id != new.producer_id) {
             let id_at = |index: &u32| self.all[*index as usize].entry.producer_id;
             let hash = |id: i64| self.hasher.hash_one(id);
-            let slot = self.index.entry(hash(new.producer_id), |index| id_at(index) == new.producer_id, |index| hash(id_at(index)));
+            let slot = self.index.entry(
+                hash(new.producer_id),
+                |index| id_at(index) == new.producer_id,
+                |index| hash(id_at(index)),
+            );
             self.last = *slot.or_insert(self.all.len() as u32).get() as usize;
             if self.last == self.all.len() {
                 self.all.push(Session::new(new));
@@ -99,7 +119,9 @@ impl Sessions {
         if count < CROWDED.max(2 * self.survivors) {
             return false;
         }
-        self.all.extract_if(..count - CROWDED / 8, |session| session.batches <= 1).for_each(|session| farewell(&session));
+        self.all
+            .extract_if(..count - CROWDED / 8, |session| session.batches <= 1)
+            .for_each(|session| farewell(&session));
         self.survivors = self.all.len();
         self.index.clear();
         let hash = |index: &u32| self.hasher.hash_one(self.all[*index as usize].entry.producer_id);

@@ -45,7 +45,13 @@ impl Side<'_> {
             let parts = [record.key.unwrap_or(b"\0"), record.value.unwrap_or(b"\0"), record.headers.0];
             let content = parts.iter().fold(header.producer_id as u64, |hash, part| xxh3_64_with_seed(part, hash));
             if record.offset >= *offsets.start() {
-                visit(Essence { offset: record.offset, leader_epoch: header.leader_epoch, timestamp: record.timestamp, content, outcome: outcome.1 });
+                visit(Essence {
+                    offset: record.offset,
+                    leader_epoch: header.leader_epoch,
+                    timestamp: record.timestamp,
+                    content,
+                    outcome: outcome.1,
+                });
             }
             ControlFlow::Continue(())
         });
@@ -70,10 +76,12 @@ impl Side<'_> {
 /// An offset that only one side holds is lag, retention or compaction, and no disagreement.
 pub fn first_divergence(leading: Side<'_>, other: Side<'_>) -> Option<Divergence> {
     // A copy that is as long as the leading one has seen every marker, so what is open in it must be open in both.
-    let has_all_markers = other.history.log_end >= leading.history.log_end && other.history.losses().chain(leading.history.losses()).next().is_none();
+    let has_all_markers = other.history.log_end >= leading.history.log_end
+        && other.history.losses().chain(leading.history.losses()).next().is_none();
     let only_open_in = |side: Side<'_>, not: Side<'_>| {
         let mut open = side.history.open.iter().map(|open| open.first_offset);
-        open.find(|&first| has_all_markers && !not.history.open.iter().any(|open| open.first_offset == first)).map(|first| first >> BLOCK_BITS)
+        open.find(|&first| has_all_markers && !not.history.open.iter().any(|open| open.first_offset == first))
+            .map(|first| first >> BLOCK_BITS)
     };
     let suspects = [only_open_in(leading, other), only_open_in(other, leading)];
     let mut by_outcome = None;
@@ -84,15 +92,21 @@ pub fn first_divergence(leading: Side<'_>, other: Side<'_>) -> Option<Divergence
         if (twin.index, twin.sum) == (block.index, block.sum) && !suspects.contains(&Some(block.index)) {
             continue;
         }
-        let theirs: Vec<_> = leading.blocks[start.saturating_sub(1)..].iter().take(3).flat_map(|block| leading.block(block)).collect();
+        let theirs: Vec<_> =
+            leading.blocks[start.saturating_sub(1)..].iter().take(3).flat_map(|block| leading.block(block)).collect();
         for losing in other.block(block) {
             let Ok(found) = theirs.binary_search_by_key(&losing.offset, |record| record.offset) else { continue };
-            let divergence = |is_outcome_only| Divergence { leading: theirs[found], losing, place: block.place, is_outcome_only };
+            let divergence =
+                |is_outcome_only| Divergence { leading: theirs[found], losing, place: block.place, is_outcome_only };
             let essence = |record: &Essence| (record.leader_epoch, record.timestamp, record.content);
-            let is_settled = has_all_markers || losing.outcome != Outcome::Open && theirs[found].outcome != Outcome::Open;
+            let is_settled =
+                has_all_markers || losing.outcome != Outcome::Open && theirs[found].outcome != Outcome::Open;
             if essence(&theirs[found]) != essence(&losing) {
                 return Some(divergence(false));
-            } else if is_settled && theirs[found].outcome != losing.outcome && other.history.losses().chain(leading.history.losses()).next().is_none() {
+            } else if is_settled
+                && theirs[found].outcome != losing.outcome
+                && other.history.losses().chain(leading.history.losses()).next().is_none()
+            {
                 by_outcome.get_or_insert(divergence(true));
             }
         }

@@ -63,16 +63,23 @@ impl Analyzer for Comparer {
 /// `eos diff`.
 pub fn check(inspection: &mut Inspection) -> Result<Report> {
     let has_copies = inspection.catalog.sources().any(|source| Comparer.wants(source));
-    ensure!(has_copies, "there is nothing to compare: no partition has two copies here. Name the log directories of several brokers");
+    ensure!(
+        has_copies,
+        "there is nothing to compare: no partition has two copies here. Name the log directories of several brokers"
+    );
     let ((blocks, groups), histories) = inspection.survey(|catalog, settings| {
         let (comparer, tracker) = (Comparer::start(), groups::Tracker::start(catalog, None));
         let histories = pass(catalog, settings, &[&comparer, &tracker], |_| false)?;
         Ok(((comparer.finish(), tracker.finish()), histories))
     })?;
     let mut report = report(inspection, &histories, &blocks, &groups);
-    let single = inspection.catalog.partitions.iter().filter(|partition| partition.is_selected && partition.replicas.len() == 1);
+    let single =
+        inspection.catalog.partitions.iter().filter(|partition| partition.is_selected && partition.replicas.len() == 1);
     let message = |partition| format!("{partition}, of which there is only one copy");
-    report.not_covered.extend(single.map(|partition| crate::report::NotCovered::new(message(partition)).at(&partition.topic, partition.index)));
+    report.not_covered.extend(
+        single
+            .map(|partition| crate::report::NotCovered::new(message(partition)).at(&partition.topic, partition.index)),
+    );
     report.tables.push(report::copies_table(&inspection.catalog, &histories));
     Ok(inspection.conclude(&histories, report))
 }

@@ -99,17 +99,49 @@ impl Coordinator {
     }
 
     pub fn into_table(self, only: Option<&str>) -> Table {
-        const COLUMNS: [&str; 11] =
-            ["transactional_id", "state", "producer_id", "producer_epoch", "timeout_ms", "partitions", "commits", "aborts", "fencings", "timeouts", "last_update"];
+        const COLUMNS: [&str; 11] = [
+            "transactional_id",
+            "state",
+            "producer_id",
+            "producer_epoch",
+            "timeout_ms",
+            "partitions",
+            "commits",
+            "aborts",
+            "fencings",
+            "timeouts",
+            "last_update",
+        ];
         let mut ids: Vec<_> = self.ids.into_iter().filter(|(name, _)| only.is_none_or(|only| only == name)).collect();
         ids.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let table = Table::of("transactional_ids", &COLUMNS, ids, |(name, id)| {
             let (last, mut partitions) = (&id.last, Vec::from_iter(id.partitions.split_terminator(' ')));
             partitions.sort_unstable();
-            let (state, partitions, time) = (format!("{:?}", last.state), Value::from_iter(partitions), Value::time(last.time));
-            row![name, state, last.producer_id, last.producer_epoch, last.timeout_ms, partitions, id.commits, id.aborts, id.fencings, id.timeouts, time]
+            let (state, partitions, time) =
+                (format!("{:?}", last.state), Value::from_iter(partitions), Value::time(last.time));
+            row![
+                name,
+                state,
+                last.producer_id,
+                last.producer_epoch,
+                last.timeout_ms,
+                partitions,
+                id.commits,
+                id.aborts,
+                id.fencings,
+                id.timeouts,
+                time
+            ]
         });
-        table.showing(&["transactional_id", "state", "producer_id:pid", "commits", "aborts", "fencings:fenced", "timeouts"])
+        table.showing(&[
+            "transactional_id",
+            "state",
+            "producer_id:pid",
+            "commits",
+            "aborts",
+            "fencings:fenced",
+            "timeouts",
+        ])
     }
 }
 
@@ -119,13 +151,17 @@ impl TransactionalId {
         match next.state {
             State::CompleteCommit => self.commits += 1,
             State::CompleteAbort => (self.aborts, self.may_be_fenced) = (self.aborts + 1, may_be_fenced),
-            State::PrepareAbort if self.last.state == State::Ongoing && next.producer_epoch > self.last.producer_epoch => {
+            State::PrepareAbort
+                if self.last.state == State::Ongoing && next.producer_epoch > self.last.producer_epoch =>
+            {
                 let has_timed_out = next.time.saturating_sub(next.start_time) > self.last.timeout_ms;
                 self.timeouts += u64::from(has_timed_out);
                 self.fencings += u64::from(!has_timed_out && !next.bumps_epoch);
                 self.may_be_fenced = !has_timed_out && next.bumps_epoch;
             }
-            State::Empty => self.fencings += u64::from(may_be_fenced && next.time.saturating_sub(self.last.time) < FENCING_MS),
+            State::Empty => {
+                self.fencings += u64::from(may_be_fenced && next.time.saturating_sub(self.last.time) < FENCING_MS)
+            }
             _ => {}
         }
         self.last = *next;

@@ -38,7 +38,11 @@ pub struct Transactions {
 
 impl Matcher {
     pub fn start(catalog: &Catalog) -> Running<Self> {
-        let state = Transactions { coordinator: Coordinator::new(catalog.clock_skew()), watches: HashMap::new(), unstamped: Vec::new() };
+        let state = Transactions {
+            coordinator: Coordinator::new(catalog.clock_skew()),
+            watches: HashMap::new(),
+            unstamped: Vec::new(),
+        };
         Running::new(Self { has_coordinator: !catalog.topic(TRANSACTION_STATE).is_empty() }, state)
     }
 }
@@ -48,7 +52,10 @@ impl Analyzer for Matcher {
     type State = Transactions;
 
     fn wants(&self, source: Source<'_>) -> bool {
-        source.is_leading() && (source.is(TRANSACTION_STATE) || source.is(crate::format::CONSUMER_OFFSETS) || source.partition.is_selected && !source.partition.is_metadata())
+        source.is_leading()
+            && (source.is(TRANSACTION_STATE)
+                || source.is(crate::format::CONSUMER_OFFSETS)
+                || source.partition.is_selected && !source.partition.is_metadata())
     }
 
     fn digest(&self, source: Source<'_>) -> Option<Digest> {
@@ -66,7 +73,9 @@ impl Analyzer for Matcher {
         }
         for entry in chunk.entries.iter().filter(|_| self.has_coordinator) {
             let header = &entry.header;
-            if header.is_transactional() && state.watches.entry(header.producer_id).or_default().observe(chunk.segment, entry) {
+            if header.is_transactional()
+                && state.watches.entry(header.producer_id).or_default().observe(chunk.segment, entry)
+            {
                 state.unstamped.push(header.producer_id);
             }
             if header.is_control() || header.is_log_append_time() {
@@ -92,7 +101,8 @@ impl Analyzer for Matcher {
 
 /// `eos txns`. With a transactional id, adds its timeline.
 pub fn check(inspection: &mut Inspection, transactional_id: Option<&str>) -> Result<Report> {
-    let subject = transactional_id.map(|id| timeline::Subject::of_transactional_id(&inspection.catalog, id)).transpose()?;
+    let subject =
+        transactional_id.map(|id| timeline::Subject::of_transactional_id(&inspection.catalog, id)).transpose()?;
     let ((transactions, groups, steps), histories) = inspection.survey(|catalog, settings| {
         let (matcher, tracker) = (Matcher::start(catalog), groups::Tracker::start(catalog, None));
         let recorder = timeline::Recorder::start(catalog, subject.clone().unwrap_or_default());
@@ -100,7 +110,14 @@ pub fn check(inspection: &mut Inspection, transactional_id: Option<&str>) -> Res
         Ok(((matcher.finish(), tracker.finish(), recorder.finish()), histories))
     })?;
     let mut report = report(inspection, &histories, &transactions, &groups, transactional_id);
-    let shown: &[_] = &["topic", "partition:part", "log_start_offset:start", "last_stable_offset:lso", "log_end_offset:end", "aborted_share:aborted"];
+    let shown: &[_] = &[
+        "topic",
+        "partition:part",
+        "log_start_offset:start",
+        "last_stable_offset:lso",
+        "log_end_offset:end",
+        "aborted_share:aborted",
+    ];
     let table = partitions::table(&inspection.catalog, &histories);
     report.tables.push(if subject.is_some() { table } else { table.showing(shown) });
     report.tables.push(transactions.coordinator.into_table(transactional_id));

@@ -20,7 +20,14 @@ pub enum State {
 }
 
 impl State {
-    const LOGGED: [Self; 6] = [Self::Empty, Self::Ongoing, Self::PrepareCommit, Self::PrepareAbort, Self::CompleteCommit, Self::CompleteAbort];
+    const LOGGED: [Self; 6] = [
+        Self::Empty,
+        Self::Ongoing,
+        Self::PrepareCommit,
+        Self::PrepareAbort,
+        Self::CompleteCommit,
+        Self::CompleteAbort,
+    ];
 
     /// Whether the coordinator owes a marker to the partitions that it lists.
     pub fn owes_markers(self) -> bool {
@@ -67,14 +74,23 @@ impl Digest {
 
     fn decode(&mut self, record: &Record<'_>, place: (usize, u64)) -> Result<(), DecodeError> {
         let decoded = message::decode(Family::TransactionState, record.key, record.value)?;
-        let mut transition = Transition { state: State::Dead, producer_id: -1, time: record.timestamp, offset: record.offset, place, ..Default::default() };
+        let mut transition = Transition {
+            state: State::Dead,
+            producer_id: -1,
+            time: record.timestamp,
+            offset: record.offset,
+            place,
+            ..Default::default()
+        };
         let start = self.text.len();
         self.text.push_str(&String::from_utf8_lossy(decoded.key.bytes("transactionalId").unwrap_or_default()));
         let id = start..self.text.len();
         if let Some(value) = decoded.value {
             let number = |name| value.int(name).unwrap_or(-1);
             transition = Transition {
-                state: *State::LOGGED.get(number("transactionStatus") as usize).ok_or(Malformed("its state is unknown"))?,
+                state: *State::LOGGED
+                    .get(number("transactionStatus") as usize)
+                    .ok_or(Malformed("its state is unknown"))?,
                 producer_id: number("producerId"),
                 producer_epoch: number("producerEpoch") as i16,
                 timeout_ms: number("transactionTimeoutMs"),
@@ -96,6 +112,8 @@ impl Digest {
 
     /// Each transactional id with its partitions, which spaces divide, and its new state.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str, &Transition)> {
-        self.transitions.iter().map(|(id, end, transition)| (&self.text[id.clone()], &self.text[id.end..*end], transition))
+        self.transitions
+            .iter()
+            .map(|(id, end, transition)| (&self.text[id.clone()], &self.text[id.end..*end], transition))
     }
 }

@@ -67,7 +67,8 @@ impl Case<'_> {
         };
         if judgement.verdict == Verdict::Hanging && self.history.has_loss_from(self.open.open_up_to) {
             let reason = "its marker may lie in a range of this copy that is damaged or missing.";
-            return self.unconfirmed(reason.into(), format!("copy {} again, or from another replica.", self.source.partition));
+            return self
+                .unconfirmed(reason.into(), format!("copy {} again, or from another replica.", self.source.partition));
         }
         judgement
     }
@@ -87,7 +88,8 @@ impl Case<'_> {
 
     /// Whether a record after `offset` may be unread, because of damage or a version that eos does not know.
     fn is_unread_after(&self, id: usize, offset: i64) -> bool {
-        self.coordinator.undecoded.last_offset(id) > Some(offset) || self.coordinator_log(id).losses().any(|gap| gap.offsets.end.max(gap.offsets.start + 1) > offset)
+        self.coordinator.undecoded.last_offset(id) > Some(offset)
+            || self.coordinator_log(id).losses().any(|gap| gap.offsets.end.max(gap.offsets.start + 1) > offset)
     }
 
     fn judgement(&self, verdict: Verdict, reason: String, next_step: String) -> Judgement {
@@ -106,7 +108,7 @@ impl Case<'_> {
         let now = self.history.broker_time.max(self.coordinator_log(owner.home).broker_time).unwrap_or(added.time);
         let deadline = last.start_time.saturating_add(last.timeout_ms);
         let (reason, next_step) = match last.state {
-            State::Ongoing if last.timeout_ms == i32::MAX.into() => (
+            State::Ongoing if last.timeout_ms == i64::from(i32::MAX) => (
                 format!("{id} is in a two-phase transaction, which has no timeout."),
                 "have the transaction manager that prepared it commit or abort it.".into(),
             ),
@@ -128,7 +130,8 @@ impl Case<'_> {
     }
 
     fn released(&self, owner: &Owner, released: &Transition) -> Judgement {
-        let (id, partition, home) = (&owner.transactional_id, self.source.partition, self.catalog.leading(owner.home).partition);
+        let (id, partition, home) =
+            (&owner.transactional_id, self.source.partition, self.catalog.leading(owner.home).partition);
         let is_overdue = self.seen_open() > Some(owner.last.timeout_ms.saturating_add(GRACE_MS));
         let when = words::time(released.time);
         let judgement = if self.is_unread_after(owner.home, released.offset) {
@@ -139,11 +142,16 @@ impl Case<'_> {
                 format!("copy {partition} again, or ask the live cluster with kafka-transactions.sh find-hanging."),
             )
         } else if is_overdue || self.is_clearly_after(self.coordinator_log(owner.home).broker_time, self.open.open_by) {
-            let reason = format!("{id} was {:?} at {when} and has not held {partition} since, so the coordinator will never write this marker.", released.state);
+            let reason = format!(
+                "{id} was {:?} at {when} and has not held {partition} since, so the coordinator will never write this marker.",
+                released.state
+            );
             self.judgement(Verdict::Hanging, reason, String::new())
         } else {
             self.unconfirmed(
-                format!("the copy of {home} may be older than this data, so the coordinator may know more than it shows."),
+                format!(
+                    "the copy of {home} may be older than this data, so the coordinator may know more than it shows."
+                ),
                 format!("copy {home} again, after the data."),
             )
         };
@@ -152,15 +160,26 @@ impl Case<'_> {
 
     fn unread(&self, home: usize) -> Judgement {
         let home = self.catalog.leading(home).partition;
-        self.unconfirmed(format!("{home} has records that eos could not read, and they may concern it."), format!("copy {home} again, or from another replica."))
+        self.unconfirmed(
+            format!("{home} has records that eos could not read, and they may concern it."),
+            format!("copy {home} again, or from another replica."),
+        )
     }
 
     /// The coordinator's records are keyed by transactional id, so any of its partitions may hold the producer id.
     fn unknown(&self) -> Judgement {
-        let (present, absent) = (self.catalog.topic(TRANSACTION_STATE), self.catalog.absent_partitions(TRANSACTION_STATE));
+        let (present, absent) =
+            (self.catalog.topic(TRANSACTION_STATE), self.catalog.absent_partitions(TRANSACTION_STATE));
         if present.is_empty() || !absent.is_empty() {
-            let names = if present.is_empty() { format!("{TRANSACTION_STATE}-*") } else { words::list(absent.iter().map(|index| format!("{TRANSACTION_STATE}-{index}")), 8) };
-            return self.unconfirmed("its coordinator's log is not in this copy.".into(), format!("fetch {names} from the brokers that hold them, and run eos on all the copies together."));
+            let names = if present.is_empty() {
+                format!("{TRANSACTION_STATE}-*")
+            } else {
+                words::list(absent.iter().map(|index| format!("{TRANSACTION_STATE}-{index}")), 8)
+            };
+            return self.unconfirmed(
+                "its coordinator's log is not in this copy.".into(),
+                format!("fetch {names} from the brokers that hold them, and run eos on all the copies together."),
+            );
         } else if let Some(home) = present.clone().find(|&id| self.is_unread_after(id, -1)) {
             return self.unread(home);
         }
@@ -170,7 +189,11 @@ impl Case<'_> {
         // A compacted log that was copied much later may have forgotten an id that did end this transaction.
         let is_complete = logs().all(|log| is_current(log) && log.log_start == 0 && log.last_hole_end.is_none());
         if is_complete || is_overdue && logs().any(is_current) || self.seen_open() > Some(ID_EXPIRY_MS) {
-            return self.judgement(Verdict::Hanging, "no transactional id has this producer id, so no coordinator will ever write its marker.".into(), String::new());
+            return self.judgement(
+                Verdict::Hanging,
+                "no transactional id has this producer id, so no coordinator will ever write its marker.".into(),
+                String::new(),
+            );
         }
         self.unconfirmed(
             format!("no transactional id in this copy has that producer id, but {TRANSACTION_STATE} may have been copied before it began."),

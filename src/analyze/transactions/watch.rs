@@ -83,15 +83,33 @@ impl Watch {
         match (marker, &mut self.current) {
             (Some(marker), _) => {
                 let (offset, epoch, committed) = (header.base_offset, header.producer_epoch, marker.committed);
-                self.end(Ending { committed, first_time: time, last_time: time, offset, place, epoch, data_epoch: None });
+                self.end(Ending {
+                    committed,
+                    first_time: time,
+                    last_time: time,
+                    offset,
+                    place,
+                    epoch,
+                    data_epoch: None,
+                });
             }
             (None, _) if header.is_control() => {}
             (None, Some(data)) => data.created.1 = time,
             (None, None) => {
                 let abort = self.endings.last().filter(|last| !last.committed && last.epoch == header.producer_epoch);
-                let after_abort = abort.filter(|_| time > self.aborted_created).map(|abort| (abort.offset, abort.first_time));
-                let (first_offset, epoch, first_records) = (header.base_offset, header.producer_epoch, header.count as u64);
-                self.current = Some(Data { first_offset, place, epoch, first_records, created: (time, time), written_by: None, after_abort });
+                let after_abort =
+                    abort.filter(|_| time > self.aborted_created).map(|abort| (abort.offset, abort.first_time));
+                let (first_offset, epoch, first_records) =
+                    (header.base_offset, header.producer_epoch, header.count as u64);
+                self.current = Some(Data {
+                    first_offset,
+                    place,
+                    epoch,
+                    first_records,
+                    created: (time, time),
+                    written_by: None,
+                    after_abort,
+                });
                 return after_abort.is_some();
             }
         }
@@ -120,7 +138,8 @@ impl Watch {
 
     /// By how long the data precedes `time`, if that is clearly more than clocks explain, and whether broker time shows it.
     fn lead(&self, data: &Data, time: i64) -> Option<(i64, bool)> {
-        let by_broker = data.written_by.map(|written_by| time.saturating_sub(written_by)).filter(|lead| *lead > LATE_MS);
+        let by_broker =
+            data.written_by.map(|written_by| time.saturating_sub(written_by)).filter(|lead| *lead > LATE_MS);
         let by_producer = time.saturating_sub(data.created.0);
         let is_clear = self.clock_lag.is_some_and(|lag| lag < 60_000 && by_producer > lag + LATE_MS);
         by_broker.map(|lead| (lead, true)).or(is_clear.then_some((by_producer, false)))
@@ -129,16 +148,24 @@ impl Watch {
     pub fn close(&mut self, partition_id: usize, history: &History) {
         self.partition_id = partition_id;
         self.is_whole = !history.has_loss_from(0);
-        self.late_writes.extend(self.current.filter(|data| data.after_abort.is_some()).map(|data| LateWrite { data, commit: None, lead: None }));
+        self.late_writes.extend(self.current.filter(|data| data.after_abort.is_some()).map(|data| LateWrite {
+            data,
+            commit: None,
+            lead: None,
+        }));
     }
 
     /// The coordinator adds the partition to a transaction.
     pub fn add(&mut self, added: &Transition) {
-        let after_abort = self.late_writes.partition_point(|late| late.data.after_abort.is_some_and(|(_, time)| time <= added.time));
+        let after_abort =
+            self.late_writes.partition_point(|late| late.data.after_abort.is_some_and(|(_, time)| time <= added.time));
         if let Some(index) = after_abort.checked_sub(1).filter(|_| self.last_decision == Some(State::PrepareAbort)) {
             let late = self.late_writes[index];
             // Only the first transaction after the abort can have taken it.
-            let is_first = self.released_at().zip(late.data.after_abort).is_some_and(|(released, (_, aborted))| released.abs_diff(aborted) < LATE_MS as u64);
+            let is_first = self
+                .released_at()
+                .zip(late.data.after_abort)
+                .is_some_and(|(released, (_, aborted))| released.abs_diff(aborted) < LATE_MS as u64);
             if is_first && late.commit.is_none_or(|(_, time)| added.time <= time) {
                 self.late_writes[index].lead = self.lead(&late.data, added.time);
             }
@@ -155,7 +182,9 @@ impl Watch {
         if let Hold::Held(added) = std::mem::replace(&mut self.hold, Hold::Released(*released)) {
             let contradiction = match (decision.state, released.state) {
                 (State::PrepareCommit, State::CompleteCommit) => self.abort_of(&added, decision, released, skew),
-                (State::PrepareAbort, State::CompleteAbort) => self.commit_in_place_of(&added, decision, released, skew),
+                (State::PrepareAbort, State::CompleteAbort) => {
+                    self.commit_in_place_of(&added, decision, released, skew)
+                }
                 _ => None,
             };
             self.contradictions.extend(contradiction.map(|ending| (ending, *decision)));
@@ -165,7 +194,9 @@ impl Watch {
     }
 
     fn between(&self, from: i64, to: i64) -> impl Iterator<Item = &Ending> {
-        self.endings[self.endings.partition_point(|ending| ending.last_time < from)..].iter().take_while(move |ending| ending.first_time <= to)
+        self.endings[self.endings.partition_point(|ending| ending.last_time < from)..]
+            .iter()
+            .take_while(move |ending| ending.first_time <= to)
     }
 
     /// An ABORT that closed the data of a transaction that the coordinator committed.
@@ -177,8 +208,16 @@ impl Watch {
     }
 
     /// COMMITs where the coordinator's ABORT should be.
-    fn commit_in_place_of(&self, added: &Transition, decision: &Transition, released: &Transition, skew: i64) -> Option<Ending> {
-        let has_abort = self.between(added.time.saturating_sub(skew + LATE_MS), released.time.saturating_add(skew + LATE_MS)).any(|ending| !ending.committed);
+    fn commit_in_place_of(
+        &self,
+        added: &Transition,
+        decision: &Transition,
+        released: &Transition,
+        skew: i64,
+    ) -> Option<Ending> {
+        let has_abort = self
+            .between(added.time.saturating_sub(skew + LATE_MS), released.time.saturating_add(skew + LATE_MS))
+            .any(|ending| !ending.committed);
         let during = self.between(decision.time.saturating_add(skew), released.time.saturating_sub(skew)).next();
         during.filter(|ending| self.is_whole && !has_abort && ending.last_time > added.time).copied()
     }

@@ -12,7 +12,6 @@ use crate::cli::selection::Selection;
   eos diff broker-1 broker-2 broker-3
   eos diff copies/ --topic payments --partition 0")]
 pub struct Args {
-
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]

@@ -62,11 +62,27 @@ pub fn inspect(directory: &Path, key: Option<Selector>, redaction: Redaction) ->
 }
 
 fn observed(triage: &Triage) -> Observed {
-    let seen = |topic: &String, count, evidence: &[Evidence]| Some(Seen { topic: topic.clone(), count, evidence: evidence.first()?.clone() });
-    let topics = |only_aborted: bool| triage.transactional.iter().filter(move |(_, has_aborts)| **has_aborts || !only_aborted).map(|(topic, _)| topic.clone());
+    let seen = |topic: &String, count, evidence: &[Evidence]| {
+        Some(Seen { topic: topic.clone(), count, evidence: evidence.first()?.clone() })
+    };
+    let topics = |only_aborted: bool| {
+        triage
+            .transactional
+            .iter()
+            .filter(move |(_, has_aborts)| **has_aborts || !only_aborted)
+            .map(|(topic, _)| topic.clone())
+    };
     Observed {
-        without_producer_id: triage.plain_writes.iter().filter_map(|(topic, plain)| seen(topic, plain.count, &plain.evidence)).collect(),
-        retried: triage.retried.iter().filter_map(|finding| seen(finding.topic.as_ref()?, finding.count, &finding.evidence)).collect(),
+        without_producer_id: triage
+            .plain_writes
+            .iter()
+            .filter_map(|(topic, plain)| seen(topic, plain.count, &plain.evidence))
+            .collect(),
+        retried: triage
+            .retried
+            .iter()
+            .filter_map(|finding| seen(finding.topic.as_ref()?, finding.count, &finding.evidence))
+            .collect(),
         transactional: topics(false).collect(),
         aborted: topics(true).collect(),
     }
