@@ -95,6 +95,7 @@ impl Header {
     }
 
     /// With the first offset and the count that only the records of a magic 0 or 1 wrapper reveal.
+    #[inline]
     pub fn with_records(self, records: &Records<'_>) -> Self {
         Self { base_offset: records.base_offset, count: records.left, ..self }
     }
@@ -124,7 +125,7 @@ pub struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     /// Frames the batch at the start of `bytes`, without checking its CRC.
-    #[inline]
+    #[inline(always)]
     pub fn parse(bytes: &'a [u8]) -> Result<Self, BatchError> {
         let Some(&[.., a, b, c, d]) = bytes.first_chunk::<LOG_OVERHEAD>() else {
             return Err(BatchError::Incomplete(LOG_OVERHEAD));
@@ -134,13 +135,17 @@ impl<'a> Batch<'a> {
             return Err(BatchError::Length(length));
         }
         let size = LOG_OVERHEAD + length as usize;
-        let parse = match bytes.get(MAGIC_AT) {
-            Some(2) | None => parse_header,
-            Some(0 | 1) => legacy::parse_header,
-            Some(&magic) => return Err(BatchError::Magic(magic as i8)),
-        };
+        if let Some(&magic @ 3..) = bytes.get(MAGIC_AT) {
+            return Err(BatchError::Magic(magic as i8));
+        }
         let bytes = bytes.get(..size).ok_or(BatchError::Incomplete(size))?;
-        Ok(Self { header: parse(bytes).map_err(|_| BatchError::Length(length))?, bytes })
+        Self::spanning(bytes).map_err(|_| BatchError::Length(length))
+    }
+
+    #[inline(always)]
+    pub(super) fn spanning(bytes: &'a [u8]) -> Result<Self, Malformed> {
+        let header = if bytes.get(MAGIC_AT) == Some(&2) { parse_header(bytes)? } else { legacy::parse_header(bytes)? };
+        Ok(Self { header, bytes })
     }
 
     /// The batches at the start of `bytes`, up to the first that does not frame.
@@ -154,8 +159,7 @@ impl<'a> Batch<'a> {
 
     /// Whether the CRC shows `bytes` to be one whole batch, whatever its length field says.
     pub fn is_whole(bytes: &'a [u8]) -> bool {
-        let header = if bytes.get(MAGIC_AT) == Some(&2) { parse_header(bytes) } else { legacy::parse_header(bytes) };
-        header.is_ok_and(|header| Self { header, bytes }.crc_is_valid())
+        Self::spanning(bytes).is_ok_and(|batch| batch.crc_is_valid())
     }
 
     /// The first position below `starts` that looks like a header, in a segment with this base offset.
@@ -176,10 +180,10 @@ impl<'a> Batch<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn computed_crc(&self) -> u32 {
         match self.header.magic {
-            2 => crc32c::crc32c(&self.bytes[ATTRIBUTES_AT..]),
+            2 => crc_fast::crc32_iscsi(&self.bytes[ATTRIBUTES_AT..]),
             _ => crc32fast::hash(&self.bytes[MAGIC_AT..]),
         }
     }
@@ -190,19 +194,19 @@ impl<'a> Batch<'a> {
     }
 
     /// Decompresses the records and checks that every one decodes.
-    #[inline]
+    #[inline(always)]
     pub fn records<'b>(&self, decompressor: &'b mut Decompressor) -> Result<Records<'b>, Malformed>
     where
         'a: 'b,
     {
         if self.header.magic < 2 {
-            return legacy::records(self, decompressor);
+            return legacy::records(self.bytes, decompressor);
         }
         Records::checked(&self.header, decompressor.inflate(self.header.codec()?, &self.bytes[HEADER_SIZE..])?)
     }
 }
 
-#[inline]
+#[inline(always)]
 fn parse_header(bytes: &[u8]) -> Result<Header, Malformed> {
     let mut cursor = Cursor(Cursor(bytes).take(HEADER_SIZE)?);
     let (base_offset, _length) = (cursor.i64()?, cursor.i32()?);

@@ -70,6 +70,10 @@ impl Decompressor {
         if codec == Codec::None || input.is_empty() {
             return Ok(input);
         }
+        self.decompress(codec, input)
+    }
+
+    fn decompress(&mut self, codec: Codec, input: &[u8]) -> Result<&[u8], Malformed> {
         self.output.filled = 0;
         match codec {
             Codec::Gzip => self.gzip(input),

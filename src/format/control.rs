@@ -16,6 +16,7 @@ pub struct Marker {
 
 impl Marker {
     /// Reads the record of a control batch, unless it is of another kind.
+    #[inline]
     pub fn parse(record: &Record<'_>) -> Option<Self> {
         let kind = control_type(record).filter(|kind| matches!(kind, 0 | 1))?;
         let mut value = Cursor(record.value?);

@@ -7,6 +7,7 @@ use super::{Batch, Codec, Cursor, Decompressor, Header, Malformed, Records};
 /// The length field of the smallest magic 0 message.
 pub(super) const MIN_LENGTH: i32 = 14;
 
+#[inline(always)]
 pub(super) fn parse_header(bytes: &[u8]) -> Result<Header, Malformed> {
     let mut cursor = Cursor(bytes);
     let (offset, _length, crc, magic, attributes) =
@@ -55,10 +56,11 @@ pub fn message_set<'a>(batch: &Batch<'a>, decompressor: &'a mut Decompressor) ->
 }
 
 /// Re-encodes the messages as magic 2 records, so that the hot loops know one format.
-pub(super) fn records<'a>(batch: &Batch<'_>, decompressor: &'a mut Decompressor) -> Result<Records<'a>, Malformed> {
+pub(super) fn records<'a>(bytes: &[u8], decompressor: &'a mut Decompressor) -> Result<Records<'a>, Malformed> {
+    let batch = Batch::spanning(bytes)?;
     let mut encoded = std::mem::take(&mut decompressor.transcoded);
     encoded.clear();
-    let set = message_set(batch, decompressor)?;
+    let set = message_set(&batch, decompressor)?;
     let mut header = Header { count: 0, base_timestamp: 0, ..batch.header };
     let (mut first, mut last, mut size) = (None, 0, 0);
     for message in Batch::all(set) {

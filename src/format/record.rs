@@ -59,7 +59,7 @@ pub struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn checked(header: &Header, bytes: &'a [u8]) -> Result<Self, Malformed> {
         let is_log_append_time = header.is_log_append_time();
         let records = Self {

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::ops::Range;
 
+use super::window::prefetch;
 use super::{Damage, Flaw, Segment, Window};
 use crate::format::{Batch, BatchError, Cursor, HEADER_SIZE, Header, LOG_OVERHEAD};
 
@@ -79,7 +80,7 @@ impl<'s> Reader<'s> {
         self.mapped_end > 0 && self.file.as_ref().is_ok_and(has_shrunk)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self) -> Option<Item<'_>> {
         let start = self.position;
         if start >= self.limit {
@@ -88,9 +89,14 @@ impl<'s> Reader<'s> {
         match self.check(start) {
             Ok(header) => {
                 self.position += u64::from(header.size);
-                Some(Item::Batch(start, Batch { header, bytes: &self.loaded(start)[..header.size as usize] }))
+                let (bytes, following) = self.loaded(start).split_at(header.size as usize);
+                prefetch(following, bytes.len());
+                Some(Item::Batch(start, Batch { header, bytes }))
             }
-            Err(flaw) => Some(self.skip_damage(start, flaw)),
+            Err(flaw) => {
+                let (damage, is_framed) = self.skip_damage(start, flaw);
+                Some(Item::Damage(damage, Batch::parse(self.loaded(start)).ok().filter(|_| is_framed)))
+            }
         }
     }
 
@@ -116,7 +122,7 @@ impl<'s> Reader<'s> {
         Ok(self.loaded(from))
     }
 
-    #[inline]
+    #[inline(always)]
     fn frame(&mut self, at: u64) -> Result<Header, Flaw> {
         loop {
             match Batch::parse(self.loaded(at)) {
@@ -140,7 +146,7 @@ impl<'s> Reader<'s> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn check(&mut self, at: u64) -> Result<Header, Flaw> {
         let header = self.frame(at)?;
         let size = header.size as usize;
@@ -155,11 +161,12 @@ impl<'s> Reader<'s> {
         Err(Flaw::Crc { stored: header.crc, computed })
     }
 
+    /// Also says whether the damage is one batch that still frames, and is loaded.
     #[cold]
-    fn skip_damage(&mut self, start: u64, flaw: Flaw) -> Item<'_> {
+    fn skip_damage(&mut self, start: u64, flaw: Flaw) -> (Damage, bool) {
         if matches!(flaw, Flaw::Changed | Flaw::Unreadable(_)) {
             self.position = self.segment.size;
-            return Item::Damage(Damage { bytes: start..self.position, flaw }, None);
+            return (Damage { bytes: start..self.position, flaw }, false);
         }
         if self.next_sound <= start {
             self.next_sound = self.search(start + 1, self.size).unwrap_or(self.size);
@@ -179,9 +186,7 @@ impl<'s> Reader<'s> {
             _ => (self.next_sound, self.wrong_length(start, flaw)),
         };
         self.position = end;
-        let header = framed.filter(|_| framed_end == Some(end) && self.frame(start).is_ok());
-        let batch = header.map(|header| Batch { header, bytes: &self.loaded(start)[..header.size as usize] });
-        Item::Damage(Damage { bytes: start..end, flaw }, batch)
+        (Damage { bytes: start..end, flaw }, framed_end == Some(end) && self.frame(start).is_ok())
     }
 
     /// Where the run of batches at `candidate` ends, if it is only a part of the payload of the damaged batch at `start`.

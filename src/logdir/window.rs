@@ -53,6 +53,19 @@ impl Deref for Window {
     }
 }
 
+/// Asks for `length` bytes a page ahead. The processor stops prefetching at each page, and every batch would wait for memory.
+#[inline(always)]
+pub(super) fn prefetch(bytes: &[u8], length: usize) {
+    const PAGE: usize = 4096;
+    for _line in bytes.get(PAGE..PAGE + length.min(PAGE)).unwrap_or_default().chunks(64) {
+        // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_line.as_ptr().cast());
+        }
+    }
+}
+
 /// Touching a mapped page past the end of a truncated file raises SIGBUS, which would kill the process.
 /// Windows refuses to truncate a mapped file.
 #[cfg(unix)]

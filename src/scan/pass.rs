@@ -87,12 +87,16 @@ fn read_chunk(
                     .damage
                     .push(Damage { bytes: position..position + batch.bytes.len() as u64, flaw: Flaw::Records(reason) }),
                 Ok(records) => {
-                    let first_control = if batch.header.is_control() { records.clone().next() } else { None };
-                    let marker = first_control.and_then(|record| Marker::parse(&record));
-                    let entry = Entry { position, header: batch.header.with_records(&records), marker };
-                    let scanned = Scanned { segment, entry: &entry, records };
-                    extractions.iter_mut().for_each(|extraction| extraction.extract(&scanned));
-                    chunk.entries.push(entry);
+                    let marker = if batch.header.is_control() {
+                        records.clone().next().and_then(|record| Marker::parse(&record))
+                    } else {
+                        None
+                    };
+                    chunk.entries.push(Entry { position, header: batch.header.with_records(&records), marker });
+                    for extraction in &mut extractions {
+                        let entry = chunk.entries.last().expect("one was just pushed");
+                        extraction.extract(&Scanned { segment, entry, records: records.clone() });
+                    }
                 }
             },
         }
