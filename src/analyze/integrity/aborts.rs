@@ -55,7 +55,7 @@ impl Markers {
             let (path, may_lag) = (segment.path.with_extension("txnindex"), may_have_been_active(source, index));
             let evidence = |(at, text): Wrong| Evidence::new(text).file(&path).position((at * AbortedTxn::SIZE) as u64);
             let Some(bytes) = faults.read(&path) else {
-                if let Some(first) = due.first().filter(|_| is_comparable && !path.exists()) {
+                if let Some(first) = due.first().filter(|_| is_comparable && !path.exists() && path.with_extension("index").exists()) {
                     faults.add(ABSENT, Evidence::new(unlisted(first)).file(&path));
                 }
                 continue;
@@ -66,8 +66,10 @@ impl Markers {
                     let wrong = self
                         .false_entry(source, history, &entries, &offsets, due)
                         .or_else(|| missing_entry(&entries, due, may_lag));
-                    let fault = if may_have_been_cleaned(source, history, index) { OTHER_GENERATION } else { DAMAGED };
-                    wrong.into_iter().for_each(|wrong| faults.add(fault, evidence(wrong)));
+                    if let Some(wrong) = wrong {
+                        let is_excused = may_have_been_cleaned(source, history, index);
+                        faults.add(if is_excused { OTHER_GENERATION } else { DAMAGED }, evidence(wrong));
+                    }
                 }
                 Ok(_) => {}
             }

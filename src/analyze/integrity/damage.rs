@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::diagnosis::{Diagnosis, diagnose, is_between_segments};
 use super::kinds::*;
+use super::recovery::{self, holds};
 use crate::logdir::Flaw;
 use crate::report::{EXAMPLES, Evidence, Finding, NotCovered, Severity, Table, Value, words};
 use crate::row;
@@ -72,7 +73,7 @@ pub fn table(catalog: &Catalog, histories: &Histories) -> Table {
     for (source, history) in histories.all(catalog) {
         rows.extend(diagnose(catalog, source, history).into_iter().map(|(gap, diagnosis)| {
             let Evidence { file, position, .. } = evidence(source, gap, diagnosis);
-            let intact = catalog.copies(source.id).filter(|other| holds(histories, *other, history, gap));
+            let intact = catalog.copies(source.id).filter(|other| other.copy != source.copy && holds(histories, *other, history, gap));
             row![
                 source.partition.topic.clone(),
                 source.partition.index,
@@ -110,7 +111,8 @@ impl Group<'_> {
             .rest(&format!("eos verify --format json {}", words::quoted(&source.replica.directory.to_string_lossy())));
         finding.cause = diagnosis.doubt.map(Into::into);
         if diagnosis.severity > Severity::Note {
-            let advice = [self.restart(), Some(self.other_replicas(catalog, histories))];
+            let others = recovery::other_replicas(catalog, histories, source, self.history, &self.gaps);
+            let advice = [Some(others), recovery::restart(source.replica, self.history, &self.gaps)];
             finding.next_step = advice.into_iter().flatten().fold(finding.next_step, |text, more| text + " " + &more);
         } else if diagnosis.doubt.is_some() {
             finding.next_step =
@@ -142,66 +144,6 @@ impl Group<'_> {
             _ => format!("{bytes} of damage at offset {}; no record is lost", first.offsets.start),
         }
     }
-
-    /// Recovery checks framing and CRCs from the segment that holds the recovery point on, and only after a crash.
-    fn restart(&self) -> Option<String> {
-        let replica = self.source.replica;
-        let is_seen = |gap: &&Gap| {
-            matches!(gap.flaw, Some(Flaw::Crc { .. } | Flaw::Length(_) | Flaw::Magic(_) | Flaw::Torn | Flaw::Zeros))
-        };
-        let mut seen = self.gaps.iter().copied().filter(is_seen).peekable();
-        let first = seen.peek()?.offsets.start;
-        let flushed = replica.checkpointed.recovery_point.unwrap_or(0);
-        let recovered =
-            seen.find(|gap| replica.segments.get(gap.segment + 1).is_none_or(|next| next.base_offset > flushed));
-        let Some(gap) = recovered else {
-            return Some(format!(
-                "A restart leaves it in place, since it lies below the recovery point {flushed}; but if the segment's \
-                 index is deleted, the broker cuts that segment at offset {first}."
-            ));
-        };
-        let discarded = match self.history.log_end.saturating_sub(gap.offsets.end) {
-            ..=0 => String::new(),
-            sound => format!(", and discards the {} after the damage", words::count(sound as u64, "offset")),
-        };
-        let when = if replica.log_dir.is_shut_down {
-            "The broker stopped cleanly, so its next start leaves it in place; a start after a crash"
-        } else {
-            "A start after a crash or kill"
-        };
-        Some(format!("{when} truncates the log at offset {}{discarded}.", gap.offsets.start))
-    }
-
-    fn other_replicas(&self, catalog: &Catalog, histories: &Histories) -> String {
-        let others = || catalog.copies(self.source.id).filter(|other| other.copy != self.source.copy);
-        let whole = others().filter(|other| self.gaps.iter().all(|gap| holds(histories, *other, self.history, gap)));
-        match whole.map(|other| other.replica.directory.display()).collect::<Vec<_>>() {
-            whole if !whole.is_empty() => format!("These offsets are intact in {}.", words::list(whole, EXAMPLES)),
-            _ if others().any(|other| histories.get(other).is_none()) => {
-                "`eos verify` checks the other replicas.".into()
-            }
-            _ if others().next().is_some() => "No other given replica has all of these offsets.".into(),
-            _ => "No other replica was given.".into(),
-        }
-    }
-}
-
-/// Whether `other` has what the gap in `damaged` took, and from the same leader.
-fn holds(histories: &Histories, other: Source<'_>, damaged: &History, gap: &Gap) -> bool {
-    let at_least_one = |offsets: &Range<i64>| offsets.start..offsets.end.max(offsets.start.saturating_add(1));
-    let wanted = at_least_one(&gap.offsets);
-    let overlaps = |lost: Range<i64>| lost.start < wanted.end && wanted.start < lost.end;
-    let epoch_at = |history: &History, offset| {
-        history.leader_epochs.iter().rfind(|epoch| epoch.start_offset <= offset).map(|epoch| epoch.leader_epoch)
-    };
-    // The damaged copy knows its leader epochs only outside the gap.
-    let witness = if gap.offsets.end < damaged.log_end { gap.offsets.end } else { wanted.start.saturating_sub(1) };
-    histories.get(other).is_some_and(|history| {
-        other.replica.first_base_offset() <= wanted.start
-            && wanted.end <= history.log_end
-            && !history.gaps.iter().any(|lost| overlaps(at_least_one(&lost.offsets)))
-            && (witness >= history.log_end || epoch_at(history, witness) == epoch_at(damaged, witness))
-    })
 }
 
 fn loses_records(gap: &Gap) -> bool {

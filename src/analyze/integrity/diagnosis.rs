@@ -32,7 +32,7 @@ impl Diagnosis {
 const COPIED_BEFORE_ROLL: &str =
     "the segment may have been copied just before it rolled; the broker then has the rest.";
 const DELETED_DURING_COPY: &str =
-    "retention seems to have deleted these segments while the directory was being copied.";
+    "retention may have deleted these segments while the directory was being copied.";
 const LOOKS_COMPACTED: &str = "the segments look compacted, though no checkpoint or topic config in the copy says so.";
 const POLICY_UNKNOWN: &str = "compaction would explain it, and the copy has neither __cluster_metadata nor \
     cleaner-offset-checkpoint to tell whether the topic is compacted.";
@@ -94,6 +94,8 @@ fn hole(catalog: &Catalog, source: Source<'_>, history: &History, gap: &Gap, com
         cut_short(source, before, &CORRUPT_BATCH)
     } else if may_have_been_active(source, before) && !began_a_segment {
         cut_short(source, before, &MISSING_OFFSETS)
+    } else if before == 0 && is_trimmed_by_unknown_rule(catalog, source) {
+        Diagnosis::doubted(&MISSING_OFFSETS, Severity::Warning, DELETED_DURING_COPY)
     } else {
         diagnosis
     }
@@ -106,14 +108,10 @@ pub fn may_have_been_active(source: Source<'_>, segment: usize) -> bool {
 
 fn cut_short(source: Source<'_>, segment: usize, kind: &'static Kind) -> Diagnosis {
     let replica = source.replica;
-    let is_preallocated = |extension| {
-        Window::whole(&replica.segments[segment].path.with_extension(extension))
-            .is_ok_and(|index| index.ends_with(&[0; 24]))
-    };
     let is_watermark_older =
         replica.checkpointed.high_watermark.is_some_and(|offset| offset < replica.active_base_offset());
     let is_roll_recent = is_watermark_older || replica.segments.last().is_some_and(|active| active.size == 0);
-    if !replica.log_dir.is_shut_down && ["index", "timeindex"].into_iter().any(is_preallocated) {
+    if !replica.log_dir.is_shut_down && has_preallocated_index(&replica.segments[segment]) {
         Diagnosis::doubted(&TORN_TAIL, Severity::Note, COPIED_BEFORE_ROLL)
     } else if !may_have_been_active(source, segment) {
         Diagnosis::proven(kind)
@@ -122,6 +120,12 @@ fn cut_short(source: Source<'_>, segment: usize, kind: &'static Kind) -> Diagnos
     } else {
         Diagnosis::doubted(kind, Severity::Warning, COPIED_BEFORE_ROLL)
     }
+}
+
+/// Indexes are trimmed when their segment rolls.
+pub fn has_preallocated_index(segment: &Segment) -> bool {
+    let is_padded = |extension| Window::whole(&segment.path.with_extension(extension)).is_ok_and(|index| index.ends_with(&[0; 24]));
+    ["index", "timeindex"].into_iter().any(is_padded)
 }
 
 /// Whether the segment's indexes show that it once reached `offset`.
@@ -139,8 +143,14 @@ fn is_deleted(catalog: &Catalog, source: Source<'_>, history: &History, gap: &Ga
     let replica = source.replica;
     let first_epoch_start = replica.leader_epochs().first().map(|epoch| epoch.start_offset);
     let is_renamed = replica.numbered_files(".deleted").any(|(offset, _)| offset == gap.offsets.start);
-    replica.checkpointed.log_start.max(first_epoch_start) >= Some(gap.offsets.end)
+    replica.checkpointed.log_start.max(first_epoch_start) >= Some(gap.offsets.start)
         || !replica.log_dir.is_shut_down && (is_renamed || retention::was_due(catalog, source, history, gap.segment))
+}
+
+/// The broker's own retention settings are in no log directory.
+fn is_trimmed_by_unknown_rule(catalog: &Catalog, source: Source<'_>) -> bool {
+    let has_own_rule = catalog.metadata.config(&source.partition.topic, "retention.ms").is_some();
+    !source.replica.log_dir.is_shut_down && source.replica.first_base_offset() > 0 && !has_own_rule
 }
 
 /// The policy may be a broker's default, and the checkpoint older than the first cleaning, so the batches count too.

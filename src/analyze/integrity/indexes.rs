@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::diagnosis::has_preallocated_index;
 use super::faults::{Fault, Faults};
 use super::kinds::CORRUPT_INDEX;
 use crate::format::Cursor;
@@ -21,7 +22,13 @@ pub const OTHER_GENERATION: Fault = Fault::new(
 pub fn may_have_been_cleaned(source: Source<'_>, history: &History, segment: usize) -> bool {
     let replica = source.replica;
     let is_compacted = source.partition.is_compacted || history.last_hole_end.is_some();
-    is_compacted && !replica.log_dir.is_shut_down && segment + 1 < replica.segments.len()
+    // Even the last one may have closed after the directory was listed.
+    let has_closed = || {
+        segment + 1 < replica.segments.len()
+            || history.last_hole_end > Some(replica.active_base_offset())
+            || !has_preallocated_index(&replica.segments[segment])
+    };
+    is_compacted && !replica.log_dir.is_shut_down && has_closed()
 }
 
 #[derive(Default)]

@@ -24,8 +24,8 @@ pub static CORRUPT_BATCH: Kind = Kind {
         cut short. Consumers stop there with an error. eos goes on at the next sound batch, but a broker that recovers \
         the segment cuts the log at the damage. A segment that was copied just before it rolled is also cut short, so \
         the one before the active segment is only suspected unless the broker had stopped.",
-    remedy: "copy the file again to rule out the copy. If it is the same, keep the copy and do not restart the broker \
-        yet: restore the partition from a sound replica, or export what survives with `eos dump`.",
+    remedy: "rule out a bad copy. Keep a copy before any restart, and restore the partition from a sound replica, or \
+        export what survives with `eos dump`.",
 };
 
 pub static OFFSET_REGRESSION: Kind = Kind {

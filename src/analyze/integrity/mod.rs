@@ -9,6 +9,7 @@ mod epochs;
 mod faults;
 mod indexes;
 mod kinds;
+mod recovery;
 mod retention;
 mod side_files;
 

@@ -99,13 +99,15 @@ impl Timeline {
     }
 }
 
-/// Whether retention was about to delete the segments before this one.
+/// Whether retention was about to delete the segments before this one. The log grows and ages while it is copied.
 pub fn was_due(catalog: &Catalog, source: Source<'_>, history: &History, segment: usize) -> bool {
+    const LONGEST_COPY_MS: i64 = 3_600_000;
     let (before, kept) = source.replica.segments.split_at(segment);
     let kept_bytes: u64 = kept.iter().map(|segment| segment.size).sum();
-    let age = || Some(history.last_timestamp?.saturating_sub(before.last()?.last_header()?.max_timestamp));
-    config(catalog, source, "retention.bytes").is_some_and(|limit: u64| kept_bytes >= limit)
-        || retention_ms(catalog, source).is_some_and(|limit| age() > Some(limit))
+    let now = history.last_timestamp.max(catalog.metadata.time);
+    let age = || Some(now?.saturating_sub(before.last()?.last_header()?.max_timestamp));
+    config(catalog, source, "retention.bytes").is_some_and(|limit: u64| kept_bytes >= limit / 2)
+        || retention_ms(catalog, source).is_some_and(|limit| age() > Some(limit - LONGEST_COPY_MS))
 }
 
 /// None where nothing is deleted by age.

@@ -1,13 +1,15 @@
 //! Running brokers, and copies of them, raise no alarm.
 
 use std::fs;
+use std::io::Write;
 use std::sync::Once;
+use std::time::Duration;
 
 use eos::analyze::integrity;
 use eos::format::{BatchBuilder, checkpoint};
 use eos::scan::Settings;
 
-use super::log::{Log, NOW};
+use super::log::{Log, NOW, batch};
 use super::{Edit, assert_clean, assert_no_alarm, inspection, numbered, only, verdicts};
 use crate::support::{data, scratch_copy};
 
@@ -94,6 +96,44 @@ fn retention_may_overtake_the_copy() {
         log.delete_segment(12);
         only(log.root(), "note[missing-offsets]?");
     }
+}
+
+#[test]
+fn a_hole_behind_a_trimmed_head_may_be_the_brokers_own_retention() {
+    for (log, verdict) in [(Log::live(), "warning[missing-offsets]?"), (Log::stopped(), "error[missing-offsets]")] {
+        log.delete_segment(0);
+        ["log", "index"].into_iter().for_each(|extension| fs::remove_file(log.file(24, extension)).unwrap());
+        only(log.root(), verdict);
+    }
+}
+
+#[test]
+fn the_last_segment_may_close_and_be_cleaned_after_it_was_listed() {
+    let log = Log::live();
+    log.checkpoint(checkpoint::CLEANER_OFFSETS, 36);
+    let _moved = Edit::new(&log.file(36, "index"), |bytes| bytes[7] -= 9);
+    only(log.root(), "note[corrupt-index]?");
+    let _still_active = Edit::new(&log.file(36, "index"), |bytes| bytes.resize(4096, 0));
+    only(log.root(), "warning[corrupt-index]");
+}
+
+#[test]
+fn writes_into_a_preallocated_segment_raise_no_alarm() {
+    let log = Log::of([vec![batch(NOW); 600]]);
+    let (file, bytes) = (log.file(0, "log"), fs::read(log.file(0, "log")).unwrap());
+        let mut writer = fs::File::create(&file).unwrap();
+        writer.set_len(1 << 20).unwrap();
+        std::thread::scope(|scope| {
+            let writing = scope.spawn(|| {
+                for placed in &log.batches {
+                    writer.write_all(&bytes[placed.bytes.clone()]).unwrap();
+                    std::thread::sleep(Duration::from_micros(50));
+                }
+            });
+            while !writing.is_finished() {
+                assert_no_alarm(log.root());
+            }
+        });
 }
 
 #[test]
