@@ -33,6 +33,7 @@ impl Inspection {
     /// Adds what no report may leave out: the damage, what was read, and what was not.
     pub fn conclude(&self, histories: &Histories, mut report: Report) -> Report {
         report.findings.extend(integrity::damage::findings(&self.catalog, histories));
+        report.not_covered.extend(integrity::damage::not_covered(&self.catalog, histories));
         report.merge(coverage::report(&self.catalog, histories));
         report
     }

@@ -71,6 +71,10 @@ impl Header {
         (self.attributes & DELETE_HORIZON != 0).then_some(self.base_timestamp)
     }
 
+    pub fn has_possible_count(&self) -> bool {
+        self.last_offset_delta() >= 0 && (0..=self.last_offset_delta().saturating_add(1)).contains(&self.count)
+    }
+
     /// Only the cleaner thins a batch out, or gives it a delete horizon.
     pub fn shows_cleaning(&self) -> bool {
         self.count <= self.last_offset_delta() || self.delete_horizon().is_some()
@@ -168,13 +172,11 @@ impl<'a> Batch<'a> {
         memchr::memchr3_iter(0, 1, 2, &magics[..starts.min(magics.len())]).find(|&start| {
             let mut cursor = Cursor(&bytes[start..]);
             let (offset, length) = (cursor.i64().unwrap_or(-1), cursor.i32().unwrap_or(0));
-            let is_sane = |header: Header| (0..=header.last_offset_delta().saturating_add(1)).contains(&header.count);
             length >= legacy::MIN_LENGTH
                 && (segment_base..=segment_base.saturating_add(u32::MAX.into())).contains(&offset)
                 && match magics[start] {
-                    2 => {
-                        parse_header(&bytes[start..]).is_ok_and(|header| header.attributes >> 7 == 0 && is_sane(header))
-                    }
+                    2 => parse_header(&bytes[start..])
+                        .is_ok_and(|header| header.attributes >> 7 == 0 && header.has_possible_count()),
                     _ => legacy::is_plausible(&bytes[start..], length),
                 }
         })

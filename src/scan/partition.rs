@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::{Metadata, Scope};
-use crate::format::{CLUSTER_METADATA, CONSUMER_OFFSETS, SCHEMAS, TRANSACTION_STATE};
-use crate::logdir::Replica;
+use crate::format::{Batch, CLUSTER_METADATA, CONSUMER_OFFSETS, Header, SCHEMAS, TRANSACTION_STATE};
+use crate::logdir::{Item, Reader, Replica, Segment};
 
 #[derive(Debug)]
 pub struct Partition {
@@ -113,12 +113,28 @@ pub(super) fn assemble(mut replicas: Vec<Replica>, metadata: &Metadata, scope: &
 
 /// A copy taken during a cleaning may hold the merged segment beside those that it replaces.
 fn drop_replaced_segments(replica: &mut Replica) {
-    let (active, mut covered_to) = (replica.active_base_offset(), 0);
-    replica.segments.retain(|segment| {
-        let is_replaced = segment.base_offset < covered_to;
-        if !is_replaced && segment.base_offset < active {
-            covered_to = segment.last_header().map(|last| last.next_offset()).filter(|end| *end <= active).unwrap_or(0);
+    let (active, mut index) = (replica.active_base_offset(), 0);
+    while let Some([segment, later @ ..]) = replica.segments.get(index..).filter(|rest| rest.len() > 2) {
+        index += 1;
+        let Some(last) = segment.last_header().filter(|last| last.last_offset < active) else { continue };
+        let covered = later.partition_point(|segment| segment.base_offset <= last.last_offset);
+        if later[..covered].last().is_some_and(|holder| !contradicts(holder, &last)) {
+            replica.segments.drain(index..index + covered);
         }
-        !is_replaced
-    });
+    }
+}
+
+/// Whether the segment has another batch at these offsets, so that one of the two has a damaged base offset.
+fn contradicts(segment: &Segment, header: &Header) -> bool {
+    let identity = |header: &Header| (header.last_offset, header.producer_id, header.base_sequence);
+    let mut reader = Reader::whole(segment);
+    while let Some(item) = reader.read() {
+        if let Item::Batch(_, Batch { header: other, .. }) = item
+            && other.last_offset >= header.last_offset
+        {
+            let is_same_write = other.max_timestamp == header.max_timestamp || header.shows_cleaning();
+            return other.base_offset <= header.last_offset && !(identity(&other) == identity(header) && is_same_write);
+        }
+    }
+    false
 }

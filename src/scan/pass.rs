@@ -6,7 +6,7 @@ use super::analyzer::Extraction;
 use super::history::Replay;
 use super::order::Order;
 use super::{Catalog, Chunk, Entry, Histories, Participant, Scanned, Settings, Source, Span, walk};
-use crate::format::{Decompressor, Marker};
+use crate::format::{Batch, Decompressor, Marker};
 use crate::logdir::{Damage, Flaw, Item, Reader};
 
 /// Reads the replicas that `also` accepts or an analyzer wants, and returns the history of each.
@@ -82,6 +82,14 @@ fn read_chunk(
     while let Some(item) = reader.read() {
         match item {
             Item::Damage(damage, _) => chunk.damage.push(damage),
+            Item::Batch(position, Batch { header, .. })
+                if extractions.is_empty()
+                    && header.magic == 2
+                    && !header.is_control()
+                    && header.has_possible_count() =>
+            {
+                chunk.entries.push(Entry { position, header, marker: None });
+            }
             Item::Batch(position, batch) => match batch.records(decompressor) {
                 Err(reason) => chunk
                     .damage

@@ -55,7 +55,9 @@ impl Markers {
             let (path, may_lag) = (segment.path.with_extension("txnindex"), may_have_been_active(source, index));
             let evidence = |(at, text): Wrong| Evidence::new(text).file(&path).position((at * AbortedTxn::SIZE) as u64);
             let Some(bytes) = faults.read(&path) else {
-                if let Some(first) = due.first().filter(|_| is_comparable && !path.exists() && path.with_extension("index").exists()) {
+                if let Some(first) =
+                    due.first().filter(|_| is_comparable && !path.exists() && path.with_extension("index").exists())
+                {
                     faults.add(ABSENT, Evidence::new(unlisted(first)).file(&path));
                 }
                 continue;

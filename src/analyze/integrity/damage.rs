@@ -73,7 +73,9 @@ pub fn table(catalog: &Catalog, histories: &Histories) -> Table {
     for (source, history) in histories.all(catalog) {
         rows.extend(diagnose(catalog, source, history).into_iter().map(|(gap, diagnosis)| {
             let Evidence { file, position, .. } = evidence(source, gap, diagnosis);
-            let intact = catalog.copies(source.id).filter(|other| other.copy != source.copy && holds(histories, *other, history, gap));
+            let intact = catalog
+                .copies(source.id)
+                .filter(|other| other.copy != source.copy && holds(histories, *other, history, gap));
             row![
                 source.partition.topic.clone(),
                 source.partition.index,

@@ -31,8 +31,7 @@ impl Diagnosis {
 
 const COPIED_BEFORE_ROLL: &str =
     "the segment may have been copied just before it rolled; the broker then has the rest.";
-const DELETED_DURING_COPY: &str =
-    "retention may have deleted these segments while the directory was being copied.";
+const DELETED_DURING_COPY: &str = "retention may have deleted these segments while the directory was being copied.";
 const LOOKS_COMPACTED: &str = "the segments look compacted, though no checkpoint or topic config in the copy says so.";
 const POLICY_UNKNOWN: &str = "compaction would explain it, and the copy has neither __cluster_metadata nor \
     cleaner-offset-checkpoint to tell whether the topic is compacted.";
@@ -124,7 +123,8 @@ fn cut_short(source: Source<'_>, segment: usize, kind: &'static Kind) -> Diagnos
 
 /// Indexes are trimmed when their segment rolls.
 pub fn has_preallocated_index(segment: &Segment) -> bool {
-    let is_padded = |extension| Window::whole(&segment.path.with_extension(extension)).is_ok_and(|index| index.ends_with(&[0; 24]));
+    let is_padded =
+        |extension| Window::whole(&segment.path.with_extension(extension)).is_ok_and(|index| index.ends_with(&[0; 24]));
     ["index", "timeindex"].into_iter().any(is_padded)
 }
 

@@ -16,7 +16,7 @@ mod side_files;
 use anyhow::Result;
 pub use kinds::KINDS;
 
-use super::Inspection;
+use super::{Inspection, partitions};
 use crate::parallel;
 use crate::report::{Finding, Report, Severity, words};
 use crate::scan::{self, Analyzer, Chunk, Histories, History, Running, Source};
@@ -50,6 +50,11 @@ impl Analyzer for Integrity {
         source.partition.is_selected
     }
 
+    /// Asking for the records is what makes the pass check that they decode.
+    fn digest(&self, _: Source<'_>) -> Option<()> {
+        Some(())
+    }
+
     fn fold(&self, state: &mut State, source: Source<'_>, chunk: &Chunk, _: Option<()>) -> Result<()> {
         let checks = &mut state.current;
         checks.indexes.fold(source, chunk);
@@ -79,7 +84,8 @@ pub fn verify(inspection: &mut Inspection) -> Result<Report> {
         Ok((integrity.finish(), histories))
     })?;
     let mut report = report(inspection, &histories, state);
-    report.tables.push(damage::table(&inspection.catalog, &histories));
+    report.tables =
+        vec![partitions::table(&inspection.catalog, &histories), damage::table(&inspection.catalog, &histories)];
     Ok(inspection.conclude(&histories, report))
 }
 
@@ -113,6 +119,5 @@ pub fn report(inspection: &Inspection, histories: &Histories, state: State) -> R
             .all_clear
             .push("No damage in the segments, or in the indexes, snapshots and checkpoints beside them.".into());
     }
-    report.not_covered = damage::not_covered(catalog, histories);
     report
 }

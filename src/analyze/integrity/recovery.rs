@@ -8,7 +8,8 @@ use crate::scan::{Catalog, Gap, Histories, History, Source};
 
 /// Recovery checks framing and CRCs from the segment that holds the recovery point on, and only after a crash.
 pub fn restart(replica: &Replica, history: &History, gaps: &[&Gap]) -> Option<String> {
-    let is_noticed = |flaw| matches!(flaw, Flaw::Crc { .. } | Flaw::Length(_) | Flaw::Magic(_) | Flaw::Torn | Flaw::Zeros);
+    let is_noticed =
+        |flaw| matches!(flaw, Flaw::Crc { .. } | Flaw::Length(_) | Flaw::Magic(_) | Flaw::Torn | Flaw::Zeros);
     let mut noticed = gaps.iter().filter(|gap| gap.flaw.is_some_and(is_noticed)).peekable();
     let first = noticed.peek()?.offsets.start;
     let flushed = replica.checkpointed.recovery_point.unwrap_or(0);
@@ -31,7 +32,13 @@ pub fn restart(replica: &Replica, history: &History, gaps: &[&Gap]) -> Option<St
     Some(format!("{when} truncates the log at offset {}{discarded}.", gap.offsets.start))
 }
 
-pub fn other_replicas(catalog: &Catalog, histories: &Histories, source: Source<'_>, history: &History, gaps: &[&Gap]) -> String {
+pub fn other_replicas(
+    catalog: &Catalog,
+    histories: &Histories,
+    source: Source<'_>,
+    history: &History,
+    gaps: &[&Gap],
+) -> String {
     let others = || catalog.copies(source.id).filter(|other| other.copy != source.copy);
     let whole = others().filter(|other| gaps.iter().all(|gap| holds(histories, *other, history, gap)));
     match whole.map(|other| other.replica.directory.display()).collect::<Vec<_>>() {

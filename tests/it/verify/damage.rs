@@ -87,6 +87,16 @@ fn offsets_that_were_assigned_twice_are_a_regression() {
 }
 
 #[test]
+fn a_misplaced_last_batch_is_not_taken_for_a_merged_segment() {
+    let log = Log::stopped();
+    log.checkpoint(checkpoint::CLEANER_OFFSETS, 36);
+    for offset in 10..60 {
+        let _flip = Edit::new(&log.batches[3].file, |bytes| bytes[log.batches[3].bytes.start + 7] = offset);
+        assert_eq!(only(log.root(), "error[offset-regression]").evidence[0].offset, Some(9));
+    }
+}
+
+#[test]
 fn a_missing_segment_is_as_certain_as_the_cleanup_policy() {
     let log = Log::stopped();
     log.delete_segment(12);

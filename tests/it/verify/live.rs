@@ -121,19 +121,19 @@ fn the_last_segment_may_close_and_be_cleaned_after_it_was_listed() {
 fn writes_into_a_preallocated_segment_raise_no_alarm() {
     let log = Log::of([vec![batch(NOW); 600]]);
     let (file, bytes) = (log.file(0, "log"), fs::read(log.file(0, "log")).unwrap());
-        let mut writer = fs::File::create(&file).unwrap();
-        writer.set_len(1 << 20).unwrap();
-        std::thread::scope(|scope| {
-            let writing = scope.spawn(|| {
-                for placed in &log.batches {
-                    writer.write_all(&bytes[placed.bytes.clone()]).unwrap();
-                    std::thread::sleep(Duration::from_micros(50));
-                }
-            });
-            while !writing.is_finished() {
-                assert_no_alarm(log.root());
+    let mut writer = fs::File::create(&file).unwrap();
+    writer.set_len(1 << 20).unwrap();
+    std::thread::scope(|scope| {
+        let writing = scope.spawn(|| {
+            for placed in &log.batches {
+                writer.write_all(&bytes[placed.bytes.clone()]).unwrap();
+                std::thread::sleep(Duration::from_micros(50));
             }
         });
+        while !writing.is_finished() {
+            assert_no_alarm(log.root());
+        }
+    });
 }
 
 #[test]
