@@ -111,7 +111,8 @@ impl<'a> Query<'a> {
     fn start_of_tail(self, log: &Log<'_>, offsets: RangeInclusive<i64>, count: usize) -> Result<i64> {
         let (from, to) = offsets.into_inner();
         let replica = log.source.replica;
-        let (end, mut reach) = (replica.last_header().map_or(0, |last| last.last_offset).min(to), count as i64);
+        let (end, mut reach) =
+            (replica.last_header().map_or(0, |last| last.last_offset).min(to), count.try_into().unwrap_or(i64::MAX));
         loop {
             let (start, mut last) = (end.saturating_sub(reach).max(from), VecDeque::new());
             self.stream(&[(log, start..=to)], &RowOffsets(self.filter.has_records), |_, _, selected, _| {

@@ -105,6 +105,9 @@ fn filters_combine_with_head_and_tail() {
         assert_eq!(offsets(&directory, &format!("{flags} --head 7")), expected[..few], "{flags}");
         assert_eq!(offsets(&directory, &format!("{flags} --tail 7")), expected[expected.len() - few..], "{flags}");
     }
+    for count in [0, usize::MAX] {
+        assert_eq!(offsets(&directory, &format!("--tail {count}")).len(), count.min(log.records.len()));
+    }
     assert_eq!(rows(&directory, "--tail 2")[0]["position"], log.index[log.index.len() - 2].position);
 }
 
