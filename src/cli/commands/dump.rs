@@ -2,6 +2,7 @@ mod filter;
 mod kafka;
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use filter::FilterArgs;
@@ -11,6 +12,7 @@ use crate::analyze::keys::learn_schemas;
 use crate::cli::schemas::SchemaArgs;
 use crate::cli::selection::Selection;
 use crate::cli::{Exit, output};
+use crate::dump::kafka::{dump_files, is_log, is_side_file};
 use crate::dump::{self, Console, Contents, Filter, JsonLines, Query, Table, Trouble, at};
 use crate::render::escape;
 use crate::report::Redaction;
@@ -68,7 +70,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(mut self) -> Result<Exit> {
-        let is_kafka = self.kafka.has_flags() || !self.kafka.files.is_empty();
+        let has_side_file =
+            self.selection.paths.iter().any(|path| is_side_file(&path.to_string_lossy()) && path.is_file());
+        let is_kafka = self.kafka.has_flags() || !self.kafka.files.is_empty() || has_side_file;
         let format = self.format.unwrap_or(if is_kafka { Format::Kafka } else { Format::Table });
         ensure!(format == Format::Kafka || !self.kafka.has_flags(), "kafka-dump-log.sh's flags need --format kafka");
         ensure!(format == Format::Table || !self.hex, "--hex needs --format table");
@@ -95,9 +99,12 @@ impl Args {
         let options = self.kafka.options(filter.has_records, redaction.clone(), io::stdout().is_terminal());
         filter.has_records = options.lines.has_records;
         let settings = self.settings(&filter)?;
-        if format == Format::Kafka && self.filter.is_empty() && self.selection.since.or(self.selection.until).is_none()
+        if format == Format::Kafka
+            && self.filter.is_empty()
+            && self.selection.since.or(self.selection.until).is_none()
+            && let Some(files) = self.files(console)?
         {
-            return dump::kafka::dump_files(&self.files(console)?, &options, &settings, console);
+            return dump_files(&files, &options, &settings, console);
         }
         ensure!(options.max_bytes.is_none(), "--max-bytes does not go with a filter; use --head");
 
@@ -135,16 +142,19 @@ impl Args {
         Ok(Settings { threads, chunk_bytes: defaults.chunk_bytes / if filter.has_records { 4 } else { 1 }, ..defaults })
     }
 
-    /// Files as they were named, or else the segments of each partition under the directories.
-    fn files(&self, console: &mut Console<'_>) -> Result<Vec<String>> {
+    /// Files as they were named, or else the segments under the paths, unless Kafka's tool would ignore one for its name.
+    fn files(&self, console: &mut Console<'_>) -> Result<Option<Vec<String>>> {
         let Selection { paths, topics, partitions, .. } = &self.selection;
-        let has_directory = self.kafka.files.is_empty() && paths.iter().any(|path| path.is_dir());
-        if !has_directory && topics.is_empty() && partitions.is_empty() {
-            return Ok(paths.iter().map(|path| path.to_string_lossy().into()).collect());
+        let named: Vec<String> = paths.iter().map(|path| path.to_string_lossy().into()).collect();
+        let is_known = |file: &String| (is_log(file) || is_side_file(file)) && Path::new(file).is_file();
+        if topics.is_empty() && partitions.is_empty() && (!self.kafka.files.is_empty() || named.iter().all(is_known)) {
+            return Ok(Some(named));
         }
         let catalog = self.selection.open()?.0;
         console.unreadable(&catalog);
         let segments = dump::sources(&catalog).into_iter().flat_map(|source| &source.replica.segments);
-        Ok(segments.map(|segment| segment.path.to_string_lossy().into()).collect())
+        Ok(segments
+            .map(|segment| Some(segment.path.to_string_lossy().into_owned()).filter(|file| is_log(file)))
+            .collect())
     }
 }

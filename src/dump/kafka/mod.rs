@@ -32,7 +32,7 @@ pub struct Options {
 /// Dumps each file by its suffix. All logs share one parallel walk, and the other files go between them.
 pub fn dump_files(paths: &[String], options: &Options, settings: &Settings, console: &mut Console<'_>) -> Result<()> {
     let paths: Vec<_> = paths.iter().map(|path| as_java_spells_it(path)).collect();
-    let open = |path: &String| matches!(suffix(path), "log" | "checkpoint").then(|| Segment::at(Path::new(path)));
+    let open = |path: &String| is_log(path).then(|| Segment::at(Path::new(path)));
     let segments: Vec<_> = paths.iter().map(open).collect();
     let logs = segments.iter().enumerate().filter_map(|(file, segment)| Some((file, segment.as_ref()?.as_ref().ok()?)));
     let span = |segment| Span { segment, bytes: 0..segment.size.min(options.max_bytes.unwrap_or(u64::MAX)) };
@@ -75,7 +75,7 @@ impl Writer<'_, '_> {
             let (base_offset, mode) = (base_offset(file_name(path)).unwrap_or(0), self.options.index_mode);
             let failure = match (&self.segments[file], suffix(path)) {
                 (Some(segment), _) => segment.as_ref().err().map(ToString::to_string),
-                (None, suffix @ ("index" | "timeindex" | "txnindex" | "snapshot")) => {
+                (None, suffix) if is_side_file(path) => {
                     let (start, console) = (out.len(), &mut *self.console);
                     let result = SideFile { path, base_offset, mode, out: &mut out, console }.dump(suffix);
                     if out[start..].starts_with(path.as_bytes()) {
@@ -133,6 +133,14 @@ impl Writer<'_, '_> {
         }
         Ok(())
     }
+}
+
+pub fn is_log(path: &str) -> bool {
+    matches!(suffix(path), "log" | "checkpoint")
+}
+
+pub fn is_side_file(path: &str) -> bool {
+    matches!(suffix(path), "index" | "timeindex" | "txnindex" | "snapshot")
 }
 
 /// With no separator doubled or at the end.

@@ -41,6 +41,15 @@ fn format_kafka_gives_the_same_text_for_a_directory_and_under_a_filter() {
 }
 
 #[test]
+fn a_path_is_never_ignored_for_its_name() {
+    let directory = data("formats").join("balances-0");
+    let deleted = dump(&directory.join("00000000000000000007.log.deleted"), "--format kafka");
+    assert!(deleted.stdout.contains("baseOffset: 7 "));
+    assert!(dump(&directory.join("00000000000000000086.snapshot"), "").stdout.contains("producerId: "));
+    assert_eq!(dump(&directory.join("absent"), "--format kafka").code, 2);
+}
+
+#[test]
 fn a_class_that_is_not_kafkas_is_refused() {
     let run = dump(&data("legacy"), "--value-decoder-class com.shop.OrderDecoder");
     assert_eq!((run.code, &run.stdout[..]), (2, ""));

@@ -111,6 +111,24 @@ fn filters_combine_with_head_and_tail() {
     assert_eq!(rows(&directory, "--tail 2")[0]["position"], log.index[log.index.len() - 2].position);
 }
 
+/// Every chunk would search to the end of the log, so the partition's history takes over.
+#[test]
+fn outcomes_hold_where_markers_are_far_away() {
+    let mut log = Written::default();
+    for step in 0..300 {
+        let (producer, outcome) = [(0, "aborted"), (1, "committed"), (2, "open")][step % 3];
+        let mut batch = BatchBuilder::default().producer(producer, 0, 0).transactional(true);
+        batch.push(START_MS, None, Some(&[b'x'; 40_000]), &[]);
+        log.append(batch.build(), 1, (producer, START_MS, outcome));
+    }
+    for producer in 0..2 {
+        let marker = Marker { committed: producer == 1, coordinator_epoch: 0 };
+        log.append(marker_batch(producer, 0, marker, START_MS), 1, (producer, START_MS, "marker"));
+    }
+    let found = rows(&partition("orders", &log.bytes).1, "");
+    assert!(found.iter().map(|row| &row["outcome"]).eq(log.records.iter().map(|record| &record.2)));
+}
+
 #[test]
 fn a_batch_larger_than_a_page_is_printed_once_and_whole() {
     let mut batch = BatchBuilder::default().codec(Codec::Zstd);
