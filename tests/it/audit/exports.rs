@@ -36,6 +36,8 @@ fn files_as_people_save_them_give_the_same_keys() {
         (" order_id \n----------\n A-1\n A-2\n(2 Zeilen)\n", "3:A-1 4:A-2"),
         ("A-1\r\n\r\nA-2\r\n", "1:A-1 3:A-2"),
         ("\n{\"Order ID\": \"A\\u002d1\"}\r\n\n{\"x\": {\"Order ID\": 0}, \"Order ID\": \"A-2\"}", "2:A-1 4:A-2"),
+        (" row_to_json\r-------\r {\"order_id\":\"A-1\"}\r(1 row)\r", "3:A-1"),
+        ("```csv\nn,order_id\n1,A-1\nTotal,\n```\n", "3:A-1"),
         ("order_id,n\n", ""),
     ] {
         let export = parse("order_id", text.as_bytes()).unwrap();

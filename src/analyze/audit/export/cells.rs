@@ -17,13 +17,14 @@ pub fn is_decoration(row: &[u8]) -> bool {
 
 /// `(100 rows)`, `100 rows in set (0.01 sec)`, and the like in other languages.
 #[inline]
-pub fn is_footer(row: &[u8]) -> bool {
+fn is_footer(row: &[u8]) -> bool {
     let counted = row.strip_prefix(b"(").unwrap_or(row);
     let after = &counted[counted.iter().take_while(|byte| byte.is_ascii_digit()).count()..];
     let has_count = after.len() < counted.len() && after.starts_with(b" ");
     (has_count && (row.starts_with(b"(") || after.starts_with(b" rows ") || after.starts_with(b" row ")))
         || (row.starts_with(b"Time: ") && row.ends_with(b" ms"))
         || row.starts_with(b"Empty set")
+        || row.starts_with(b"```")
 }
 
 #[inline]

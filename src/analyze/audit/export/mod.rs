@@ -65,17 +65,15 @@ impl Export {
         let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let mut head = Vec::new();
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-        ensure!(!head.contains(&0), "it is not text. Unpack an archive, and save a workbook as CSV");
+        ensure!(
+            !head.iter().take(32).any(|byte| *byte == 0),
+            "it is not text. Unpack an archive, and save a workbook as CSV"
+        );
         ensure!(!head.trim_ascii().is_empty(), "it is empty. A table with no rows still needs its header");
-        let all = head.chain(text);
-        match head.trim_ascii_start() {
-            [b'{', rest @ ..] if !rest.first().is_some_and(u8::is_ascii_hexdigit) => {
-                json_lines::read(all, key, &mut export)?
-            }
-            [b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b'"' | b']', ..]) => {
-                anyhow::bail!("it is a JSON array. Give one object a line, as jq -c '.[]' writes")
-            }
-            _ => table::Layout::detect(&head, key)?.read(all, &mut export)?,
+        let line_end = if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' };
+        match json_lines::titles(&head, line_end)? {
+            Some(titles) => json_lines::read(head.chain(text), line_end, titles, key, &mut export)?,
+            None => table::Layout::detect(&head, line_end, key)?.read(head.chain(text), &mut export)?,
         }
         Ok(export)
     }

@@ -14,7 +14,7 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The header is one of the first so many rows.
 const HEAD_ROWS: usize = 100;
 /// Appended to the file as a row. It arrives unless a quote is still open.
-const END: &[u8] = b"\0";
+const END: &[u8] = b"\0end\0";
 
 pub struct Layout {
     dialect: Dialect,
@@ -49,10 +49,9 @@ impl Dialect {
 
 impl Layout {
     /// The header is the widest early row that names the key, under whichever delimiter.
-    pub fn detect(head: &[u8], key: &str) -> Result<Self> {
+    pub fn detect(head: &[u8], line_end: u8, key: &str) -> Result<Self> {
         let has = |text: &[u8]| memchr::memmem::find(head, text).is_some();
         ensure!(!has(b"-[ RECORD 1 ]") && !has(b"* 1. row *"), "it shows a field a line. Export it without \\x or \\G");
-        let line_end = if has(b"\r") && !has(b"\n") { b'\r' } else { b'\n' };
         let readings = DELIMITERS.map(|delimiter| {
             // A drawn table shows its values as they are.
             let dialect = Dialect { delimiter, line_end, has_quotes: delimiter != b'|' || !has(b"-+-") };
@@ -134,7 +133,9 @@ impl Layout {
             if self.header.get(*column).is_some_and(|name| name.as_bytes() == cell) || is_total(cell) {
                 return Ok(());
             } else if matches!(cell, b"" | b"NULL" | b"\\N" | b"(null)") {
-                export.keyless.add(line);
+                if !row.iter().map(clean).any(is_total) {
+                    export.keyless.add(line);
+                }
                 return Ok(());
             } else if let Some(exponent) = mangled_exponent(cell) {
                 export.mangled.add(line);
