@@ -21,6 +21,14 @@ use crate::report::Kind;
 
 /// Every finding that a log can raise.
 pub fn kinds() -> Vec<&'static Kind> {
-    [duplicates::KINDS, transactions::KINDS, groups::KINDS, producers::KINDS, replicas::KINDS, integrity::KINDS]
-        .concat()
+    [
+        duplicates::KINDS,
+        transactions::KINDS,
+        groups::KINDS,
+        producers::KINDS,
+        replicas::KINDS,
+        integrity::KINDS,
+        audit::KINDS,
+    ]
+    .concat()
 }

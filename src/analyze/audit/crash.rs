@@ -43,8 +43,8 @@ impl Run {
     pub fn diagnose_loss(self, sides: &Sides<'_>) -> Option<Diagnosis> {
         let commits = sides.timeline.as_ref()?.commits(self.partition)?;
         let next_event = sides.seen.eventless.skip(self.partition, self.last.saturating_add(1));
-        let closing = commits.at_or_below(next_event).filter(|commit| commit.offset > self.last);
-        let inner = commits.at_or_below(self.last).filter(|commit| commit.offset > self.first);
+        let closing = commits.at_or_below(next_event).filter(|commit| commit.record.offset > self.last);
+        let inner = commits.at_or_below(self.last).filter(|commit| commit.record.offset > self.first);
         let (pattern, commit) = match (closing, inner) {
             _ if self.starts_at(sides, sides.history(self.partition)?.log_start) => (Pattern::StartedLate, closing),
             (_, Some(_)) => (Pattern::KeptCommitting, closing.or(inner)),
@@ -59,9 +59,10 @@ impl Run {
         let Some(commits) = sides.timeline.as_ref()?.commits(self.partition) else {
             return Some(Diagnosis { pattern: Pattern::CrashedBeforeCommit, commit: None });
         };
-        let rewind = commits.rewinds.iter().find(|rewind| (rewind.commit.offset..rewind.from).contains(&self.first));
+        let rewind =
+            commits.rewinds.iter().find(|rewind| (rewind.commit.record.offset..rewind.from).contains(&self.first));
         let before = commits.at_or_below(self.first);
-        let resumed_at = before.map_or(0, |commit| commit.offset).max(sides.history(self.partition)?.log_start);
+        let resumed_at = before.map_or(0, |commit| commit.record.offset).max(sides.history(self.partition)?.log_start);
         let (pattern, commit) = match rewind {
             Some(rewind) => (Pattern::Rewound, Some(rewind.commit)),
             None if commits.may_lack(self.first) => (Pattern::Forgotten, None),
@@ -79,27 +80,21 @@ impl Run {
 impl Diagnosis {
     /// The commit at the run's edge, and the rebalance that followed it.
     pub fn evidence(self, sides: &Sides<'_>, run: Run) -> Vec<Evidence> {
-        let (catalog, Some(timeline)) = (&sides.inspection.catalog, &sides.timeline) else { return Vec::new() };
-        let (group, partition) = (&timeline.group, &catalog.partitions[run.partition]);
-        let commit = self.commit.map(|Commit { offset, mark }| {
-            let verb = if self.pattern == Pattern::Rewound { "went back to" } else { "committed" };
-            mark.evidence(
-                catalog,
-                format!("{group} {verb} offset {offset} of {partition} at {}", words::time(mark.time)),
-            )
-        });
+        let (Some(timeline), Some(commit)) = (&sides.timeline, self.commit) else { return Vec::new() };
+        let (catalog, record) = (&sides.inspection.catalog, commit.record);
+        let verb = if self.pattern == Pattern::Rewound { "went back to" } else { "committed" };
+        let (partition, time) = (&catalog.partitions[run.partition], words::time(record.time));
+        let text = format!("{} {verb} offset {} of {partition} at {time}", timeline.group, record.offset);
         let is_crash = matches!(self.pattern, Pattern::CommittedFirst | Pattern::CrashedBeforeCommit);
-        let rebalance = timeline.rebalance_after(run.partition, self.commit).filter(|_| is_crash).map(|rebalance| {
-            let when = match self.commit {
-                Some(commit) => {
-                    format!("{} later", words::duration(rebalance.mark.time.saturating_sub(commit.mark.time)))
-                }
-                None => format!("at {}", words::time(rebalance.mark.time)),
-            };
-            let text = format!("it rebalanced {when} (generation {}), before it committed more", rebalance.generation);
-            rebalance.mark.evidence(catalog, text)
+        let rebalance = timeline.rebalance_after(commit).filter(|_| is_crash).map(|rebalance| {
+            let (delay, generation) =
+                (words::duration(rebalance.time.saturating_sub(record.time)), rebalance.generation);
+            Evidence::new(format!("it rebalanced {delay} later (generation {generation}), before it committed more"))
         });
-        commit.into_iter().chain(rebalance).collect()
+        [catalog.leading(commit.home).evidence(record.place, record.record_offset, text)]
+            .into_iter()
+            .chain(rebalance)
+            .collect()
     }
 }
 

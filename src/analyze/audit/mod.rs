@@ -30,10 +30,10 @@ use self::export::Export;
 use self::sides::Sides;
 use self::timeline::Timeline;
 use super::Inspection;
-use crate::format::CONSUMER_OFFSETS;
+use super::groups::{Groups, Tracker};
 use crate::payload::{Schemas, Selector};
 use crate::report::Report;
-use crate::scan::{Histories, pass};
+use crate::scan::{Histories, Participant, Running, pass};
 use crate::spill::Budget;
 
 pub struct Query {
@@ -59,11 +59,11 @@ impl Input {
 /// `eos audit`.
 pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Report> {
     super::keys::learn_schemas(&inspection.catalog, &mut query.schemas);
-    let group = query.group.as_deref().zip(query.topic(sides::SOURCE));
-    let (exports, collected, histories) = read_sides(inspection, &query)?;
+    let (exports, ((collected, groups), histories)) = read_sides(inspection, &query)?;
+    let watched = groups.zip(query.group.as_deref()).zip(query.topic(sides::SOURCE));
     let timeline =
-        group.map(|(group, topic)| Timeline::read(&inspection.catalog, &histories, group, topic)).transpose()?;
-    let sides = Sides::new(inspection, &histories, &query, exports, collected.seen, timeline)?;
+        watched.map(|((groups, group), topic)| Timeline::new(&inspection.catalog, &histories, groups, group, topic));
+    let sides = Sides::new(inspection, &histories, &query, exports, collected.seen, timeline.transpose()?)?;
     let mut matched = matching::pair_off(&sides, collected.fingerprints)?;
     let verdicts = judge::judge(&sides, &mut matched)?;
     let ledger = ledger::Ledger::sum_up(&sides, &matched.totals, verdicts)?;
@@ -71,20 +71,23 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Report> {
     Ok(if inspection.catalog.partitions.is_empty() { report } else { inspection.conclude(&histories, report) })
 }
 
+type Surveyed = ((Collected, Option<Groups>), Histories);
+
 /// Reads the files while the pass reads the topics.
-fn read_sides(inspection: &mut Inspection, query: &Query) -> Result<([Option<Export>; 2], Collected, Histories)> {
+fn read_sides(inspection: &mut Inspection, query: &Query) -> Result<([Option<Export>; 2], Surveyed)> {
     let (budget, has_failed) = (inspection.settings.spill.clone(), AtomicBool::new(false));
     let read_files = || anyhow::Ok([query.inputs[0].export(&budget)?, query.inputs[1].export(&budget)?]);
     std::thread::scope(|scope| {
         let files = scope.spawn(|| read_files().inspect_err(|_| has_failed.store(true, Relaxed)));
         let surveyed = inspection.survey(|catalog, settings| {
             let collector = Collector::start(catalog, settings, query, &has_failed);
-            let histories = pass(catalog, settings, &[&collector], |source| {
-                query.group.is_some() && source.is_leading() && source.is(CONSUMER_OFFSETS)
-            })?;
-            Ok((collector.finish(), histories))
+            let tracker = query.group.as_deref().map(|group| Tracker::start(catalog, Some(group)));
+            let mut analyzers: Vec<&dyn Participant> = vec![&collector];
+            analyzers.extend(tracker.as_ref().map(|tracker| tracker as &dyn Participant));
+            let histories = pass(catalog, settings, &analyzers, |_| false)?;
+            Ok(((collector.finish(), tracker.map(Running::finish)), histories))
         });
         let exports = files.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        surveyed.map(|(collected, histories)| (exports, collected, histories))
+        Ok((exports, surveyed?))
     })
 }

@@ -3,7 +3,7 @@
 //! The documents of a topic differ in their scalars and hardly in the gaps between them. So the finder remembers which
 //! gaps have followed which, and parses a gap only when comparing bytes with those fails.
 
-use std::collections::HashMap;
+use hashbrown::HashMap;
 
 use super::gap::{Gap, Place, Scalar, Sighting};
 use crate::payload::Unreadable;

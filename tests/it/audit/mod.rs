@@ -100,7 +100,7 @@ fn two_files_need_no_log() {
 fn a_wrong_name_is_an_error_that_offers_the_right_one() {
     for (arguments, advice) in [
         ("--source-topic order --sink-file behind.csv", "orders"),
-        ("--source-topic orders --sink-file behind.csv --group behnid", "Did you mean behind?"),
+        ("--source-topic orders --sink-file behind.csv --group behnid", "did you mean behind?"),
         ("--source-topic behind-out --sink-file behind.csv --group behind", "only on orders"),
         ("--source-topic orders --sink-file behind.csv --sink-key ref", "id, order_id and amount"),
         ("--source-topic orders --sink-topic behind-out --sink-key orderid", "order_id"),
