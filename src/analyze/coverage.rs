@@ -19,7 +19,11 @@ pub fn report(catalog: &Catalog, histories: &Histories) -> Report {
             lacks(format!("{partition} outside the segments named, and its snapshots"));
         } else if history.log_start > 0 {
             let is_tiered = catalog.metadata.config(&partition.topic, "remote.storage.enable") == Some("true");
-            let why = if is_tiered { "deleted, or in tiered storage" } else { "deleted by retention or on request" };
+            let why = match partition.replicas.iter().all(|copy| copy.uncopied().is_empty()) {
+                _ if is_tiered => "deleted, or in tiered storage",
+                true => "deleted by retention or on request",
+                false => "not copied",
+            };
             lacks(format!("{partition} below offset {} ({why})", history.log_start));
         }
         if let Some(end) = history.last_hole_end.filter(|_| partition.is_compacted && !partition.is_internal()) {

@@ -3,6 +3,7 @@
 pub mod audit;
 mod coverage;
 pub mod duplicates;
+pub mod files;
 pub mod groups;
 mod inspection;
 pub mod integrity;

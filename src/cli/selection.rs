@@ -1,7 +1,7 @@
 //! The arguments that every reader of logs shares: where, what, and with how much of the machine.
 
-use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -10,12 +10,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::time;
 use crate::analyze::Inspection;
+use crate::logdir::{Mounter, tree};
 use crate::report::Redaction;
 use crate::scan::{Catalog, Scope, Settings};
 
 #[derive(Default, clap::Args)]
 pub struct Selection {
-    /// Segment files, partition directories, log directories, or folders that hold several brokers' copies
+    /// Segment files, partition directories, log directories, folders that hold several brokers' copies, or archives of them (tar, tar.gz, tar.zst, zip); - is a tar on stdin
     #[arg(value_name = "PATH", default_value = ".")]
     pub paths: Vec<PathBuf>,
     /// Only this topic: a name or a glob; repeatable
@@ -33,7 +34,7 @@ pub struct Selection {
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Resources")]
     pub threads: Option<u16>,
-    /// Where to spill what does not fit in memory [default: the system's temporary directory]
+    /// Where to unpack archives, and to spill what does not fit in memory [default: the system's temporary directory]
     #[arg(long, value_name = "DIR", help_heading = "Resources")]
     pub temp_dir: Option<PathBuf>,
 }
@@ -58,28 +59,60 @@ impl Selection {
             self.since.zip(self.until).is_none_or(|(since, until)| since <= until),
             "--since is later than --until"
         );
-        let settings = self.settings()?;
-        let scope = Scope {
-            topics: self.topics.clone(),
-            partitions: self.partitions.clone(),
-            since: self.since,
-            until: self.until,
-        };
-        Ok((Catalog::open(&self.paths, scope, settings.threads)?, settings))
+        let settings = self.mount()?;
+        Ok((Catalog::open(&self.paths, self.scope(), settings.threads)?, settings))
+    }
+
+    fn scope(&self) -> Scope {
+        Scope { topics: self.topics.clone(), partitions: self.partitions.clone(), since: self.since, until: self.until }
+    }
+
+    /// Makes the archives among the paths readable as directories.
+    pub fn mount(&self) -> Result<Settings> {
+        let (settings, scope) = (self.settings()?, self.scope());
+        let wants = &|topic: &str| scope.needs(topic);
+        let mounter = Mounter { wants, temp_dir: &settings.spill.directory, progress: &settings.progress };
+        for path in &self.paths {
+            if !path.starts_with("-") {
+                mounter.mount(path)?;
+            } else if !tree::is_in_archive(path) {
+                ensure!(!io::stdin().is_terminal(), "- stands for a tar on stdin, but nothing is piped in");
+                mounter.stream(Path::new("-"), io::stdin().lock()).context("cannot read stdin")?;
+            }
+        }
+        Ok(settings)
+    }
+
+    /// Refuses a place to write to, which need not exist yet, if it lies in what is inspected.
+    pub fn ensure_outside(&self, flag: &str, directory: &Path) -> Result<()> {
+        let absolute = std::path::absolute(directory)?;
+        let existing = absolute.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&absolute);
+        let (real, rest) = (existing.canonicalize()?, absolute.strip_prefix(existing)?);
+        ensure!(
+            !rest.iter().any(|part| part == ".."),
+            "{flag} {} goes through a directory that does not exist",
+            directory.display()
+        );
+        let inspected = self.paths.iter().filter_map(|path| path.canonicalize().ok());
+        // A broker takes any directory beside its partitions for another, and refuses to start.
+        let is_in_log_dir = real.ancestors().any(|ancestor| ancestor.join("meta.properties").exists());
+        ensure!(
+            !is_in_log_dir && !inspected.into_iter().any(|path| real.starts_with(path)),
+            "{flag} {} is inside PATH or a log directory, where eos never writes",
+            directory.display()
+        );
+        Ok(())
     }
 
     pub fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::default();
         settings.threads = self.threads.map_or(settings.threads, Into::into);
         if let Some(directory) = &self.temp_dir {
-            let real =
-                directory.canonicalize().with_context(|| format!("cannot use --temp-dir {}", directory.display()))?;
-            let is_inspected =
-                self.paths.iter().filter_map(|path| path.canonicalize().ok()).any(|path| real.starts_with(path));
-            ensure!(!is_inspected, "--temp-dir {} is inside PATH, where eos never writes", directory.display());
+            ensure!(directory.is_dir(), "cannot use --temp-dir {}: there is no such directory", directory.display());
+            self.ensure_outside("--temp-dir", directory)?;
             settings.spill.directory = directory.clone();
         }
-        if std::io::stderr().is_terminal() {
+        if io::stderr().is_terminal() {
             settings.progress = Box::new(progress_bar()?);
         }
         Ok(settings)

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::logdir::{Damage, Flaw, Segment};
+use crate::logdir::{Damage, Flaw, Segment, tree};
 use crate::scan::Catalog;
 
 /// In the order of the exit codes.
@@ -41,8 +41,8 @@ impl Console<'_> {
 
 /// Of the next segment beside it. The active one has none.
 fn next_base_offset(segment: &Segment) -> Option<i64> {
-    let siblings = segment.path.with_file_name(".").read_dir().into_iter().flatten().flatten();
-    let offsets = siblings.filter_map(|file| file.file_name().to_str()?.strip_suffix(".log")?.parse().ok());
+    let siblings = tree::names(&segment.path.with_file_name(".")).unwrap_or_default();
+    let offsets = siblings.iter().filter_map(|name| name.strip_suffix(".log")?.parse().ok());
     offsets.filter(|&offset| offset > segment.base_offset).min()
 }
 

@@ -11,6 +11,7 @@ mod java;
 mod jsonl;
 pub mod kafka;
 mod outcomes;
+pub mod parquet;
 mod pick;
 mod query;
 mod seek;
@@ -40,7 +41,7 @@ pub trait TextSink: Sink<Page = Vec<u8>> {
 /// Returns how many rows there were.
 pub fn print(query: Query<'_>, sink: &impl TextSink, console: &mut Console<'_>) -> Result<u64> {
     let mut current = None;
-    query.run(sink, console, |console, source, segment, page| {
+    query.run(&query.logs(), sink, console, |console, source, segment, page, _| {
         let place = Some((source.id, segment.base_offset));
         if !page.is_empty() && current != place {
             let mut heading = Vec::new();

@@ -113,7 +113,7 @@ impl<'a> Log<'a> {
     }
 }
 
-fn may_hide_a_marker(damage: &Damage) -> bool {
+pub fn may_hide_a_marker(damage: &Damage) -> bool {
     !matches!(damage.flaw, Flaw::Padding | Flaw::Torn)
 }
 

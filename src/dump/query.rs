@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::Result;
 
-use super::outcomes::Log;
+use super::outcomes::{Log, may_hide_a_marker};
 use super::pick::{Picked, Picker, Row, Selected, Sink};
 use super::stream::{Enough, stream, unless_enough};
 use super::{Console, Filter, Isolation, Limit, seek};
@@ -41,17 +41,19 @@ impl<'a> Query<'a> {
     }
 
     /// Hands the pages to `write` in log order, tells of damage on the way, and returns how many rows there were.
-    pub fn run<S: Sink>(
+    /// The flag says whether the page has damage that may hide records.
+    pub(super) fn run<S: Sink>(
         self,
+        logs: &[Log<'_>],
         sink: &S,
         console: &mut Console<'_>,
-        mut write: impl FnMut(&mut Console<'_>, Source<'_>, &Segment, &mut S::Page) -> Result<()> + Send,
+        mut write: impl FnMut(&mut Console<'_>, Source<'_>, &Segment, &mut S::Page, bool) -> Result<()> + Send,
     ) -> Result<u64> {
-        let (logs, mut rows) = (self.logs(), 0);
+        let mut rows = 0;
         let parts = logs.iter().map(|log| Ok((log, self.offsets(log)?))).collect::<Result<Vec<_>>>()?;
         self.stream(&parts, sink, |source, segment, selected, damage| {
             rows += selected.rows;
-            write(console, source, segment, &mut selected.page)?;
+            write(console, source, segment, &mut selected.page, damage.iter().any(may_hide_a_marker))?;
             damage.iter().for_each(|damage| console.damage(segment, damage));
             Ok(())
         })?;

@@ -1,14 +1,15 @@
 //! Turns the paths that a user names into replicas.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
 use anyhow::{Context, Result};
 
 use super::replica::numbered;
 use super::root::field;
+use super::tree::{self, Child};
 use super::{Checkpointed, Item, LogDir, Reader, Replica, Segment};
 use crate::parallel;
 
@@ -71,14 +72,14 @@ pub fn discover(paths: &[PathBuf], wants: &dyn Fn(&str) -> bool, threads: usize)
 
 impl Search<'_> {
     fn named(&mut self, path: &Path) -> io::Result<()> {
-        let real = path.canonicalize()?;
-        if real.is_dir() {
+        let real = tree::real(path)?;
+        if tree::is_dir(&real) {
             return self.directory(path, real, 0);
         }
         let segment = Segment::at(path)?;
         let is_numbered = numbered(&file_name(path)).is_some_and(|(_, suffix)| suffix.starts_with(".log"));
         if !is_numbered && !matches!(Reader::new(&segment, 0..1).read(), Some(Item::Batch(..))) {
-            return Err(io::Error::other("it is neither a Kafka log segment nor a directory"));
+            return Err(io::Error::other("it is not a Kafka log segment, a directory or an archive"));
         }
         let directory = path.parent().filter(|parent| parent != &Path::new("")).unwrap_or(Path::new("."));
         let (real, name) = match real.parent() {
@@ -95,27 +96,29 @@ impl Search<'_> {
         if depth > MAX_DEPTH || !self.visited.insert(real.clone()) {
             return Ok(());
         }
-        let entries = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
-        let names: Vec<_> = entries.iter().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-        if names.iter().any(|name| numbered(name).is_some_and(|(_, suffix)| suffix == ".log")) {
+        let entries = tree::children(path)?;
+        let names = || entries.iter().map(|(name, _)| name);
+        if names().any(|name| numbered(name).is_some_and(|(_, suffix)| suffix == ".log")) {
             if let Some(candidate) = self.candidate(path, real.clone(), &file_name(&real), None) {
                 candidate.only = None;
             }
             return Ok(());
         }
         // Elsewhere, `broker-1` is a folder and not a partition.
-        let is_log_dir = names.iter().any(|name| name == "meta.properties" || name.ends_with("-offset-checkpoint"));
-        for (entry, name) in entries.iter().zip(&names) {
-            let (child, kind) = (entry.path(), entry.file_type()?);
-            if !(kind.is_dir() || kind.is_symlink() && child.is_dir()) || name.starts_with('.') && split(name).is_none()
-            {
+        let is_log_dir = names().any(|name| name == "meta.properties" || name.ends_with("-offset-checkpoint"));
+        for (name, kind) in entries.iter().filter(|(_, kind)| *kind != Child::File) {
+            let child = path.join(name);
+            if *kind == Child::Link && !child.is_dir() || name.starts_with('.') && split(name).is_none() {
+                // A partition that was moved to a disk which is gone must not pass for one that never was.
+                let lost = child.metadata().err().filter(|_| split(name).is_some_and(|(topic, _)| (self.wants)(topic)));
+                self.found.unreadable.extend(lost.map(|error| (child, error)));
                 continue;
             }
             if let Some(topic) = leftover_topic(name) {
                 self.found.leftovers.push((topic.into(), child));
             } else if !["lost+found", "remote-log-index-cache", "__MACOSX"].contains(&name.as_str()) {
-                let real = if kind.is_symlink() { child.canonicalize()? } else { real.join(name) };
-                if split(name).is_some() && (is_log_dir || child.join("00000000000000000000.log").exists()) {
+                let real = if *kind == Child::Link { child.canonicalize()? } else { real.join(name) };
+                if split(name).is_some() && (is_log_dir || tree::exists(&child.join("00000000000000000000.log"))) {
                     self.candidate(&child, real, name, None);
                 } else if let Err(error) = self.directory(&child, real, depth + 1) {
                     self.found.unreadable.push((child, error));
@@ -125,7 +128,6 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// A name that is not `topic-partition` stands for the topic, so that a renamed copy can still be read.
     fn candidate(
         &mut self,
         directory: &Path,
@@ -133,8 +135,7 @@ impl Search<'_> {
         name: &str,
         only: Option<Vec<Segment>>,
     ) -> Option<&mut Candidate> {
-        let live_name = leftover_topic(name).and(name.rsplit_once('.')).map_or(name, |(live, _)| live);
-        let (topic, partition) = split(live_name).unwrap_or((name, 0));
+        let (topic, partition) = partition_of(name);
         if !self.found.topics.contains(topic) {
             self.found.topics.insert(topic.into());
         }
@@ -167,7 +168,7 @@ impl Candidate {
         // A `.swap` sorts before the `.log` that it replaces.
         replica.segments.sort_by(|a, b| a.base_offset.cmp(&b.base_offset).then_with(|| b.path.cmp(&a.path)));
         replica.segments.dedup_by_key(|segment| segment.base_offset);
-        let metadata = replica.side_file("partition.metadata").and_then(|path| fs::read_to_string(path).ok());
+        let metadata = replica.side_file("partition.metadata").map(|path| tree::text(&path));
         replica.topic_id =
             metadata.and_then(|text| field(&text, "topic_id:").filter(|id| id.len() == 22).map(Into::into));
         Ok(replica)
@@ -175,10 +176,7 @@ impl Candidate {
 }
 
 fn list_files(replica: &mut Replica) -> io::Result<()> {
-    let mut names = fs::read_dir(&replica.directory)?
-        .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
-        .collect::<io::Result<Vec<_>>>()?;
-    names.sort_unstable();
+    let names = tree::names(&replica.directory)?;
     let unfinished = names.iter().filter_map(|name| numbered(name)).find(|(_, suffix)| *suffix == ".log.cleaned");
     let unfinished_from = unfinished.map_or(i64::MAX, |(offset, _)| offset);
     for name in names {
@@ -194,6 +192,14 @@ fn list_files(replica: &mut Replica) -> io::Result<()> {
 
 fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A name that is not `topic-partition` stands for the topic, so that a renamed copy can still be read.
+pub(super) fn partition_of(name: &str) -> (&str, i32) {
+    let stem = [".tar", ".tar.gz", ".tgz", ".tar.zst", ".zip"].iter().find_map(|suffix| name.strip_suffix(suffix));
+    let name = stem.unwrap_or(name);
+    let live_name = leftover_topic(name).and(name.rsplit_once('.')).map_or(name, |(live, _)| live);
+    split(live_name).unwrap_or((name, 0))
 }
 
 /// Topic names may hold dashes, so the last one counts.

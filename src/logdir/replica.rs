@@ -1,10 +1,11 @@
 //! One broker's copy of a partition, and its segments.
 
-use std::fs::{self, File, Metadata};
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::tree::{self, Opened, Stat};
 use super::{Checkpointed, Item, LogDir, Reader, Window};
 use crate::format::index::{AbortedTxn, Entry};
 use crate::format::snapshot::{self, ProducerEntry};
@@ -22,9 +23,9 @@ pub struct Segment {
 
 impl Segment {
     pub fn at(path: &Path) -> io::Result<Self> {
-        let metadata = fs::metadata(path)?;
+        let Stat { size, identity } = tree::stat(path)?;
         let base_offset = path.file_name().and_then(|name| numbered(name.to_str()?)).map_or(0, |(offset, _)| offset);
-        Ok(Self { path: path.into(), base_offset, size: metadata.len(), identity: identity(&metadata) })
+        Ok(Self { path: path.into(), base_offset, size, identity })
     }
 
     /// A file that is gone already is given one byte, so that reading it reports the loss.
@@ -32,14 +33,10 @@ impl Segment {
         Self::at(&path).unwrap_or(Self { path, base_offset, size: 1, identity: 0 })
     }
 
-    /// The file and its size now, unless the cleaner has put another under its name.
-    pub(super) fn open(&self) -> io::Result<(File, u64)> {
-        let file = File::open(&self.path)?;
-        let metadata = file.metadata()?;
-        if identity(&metadata) != self.identity {
-            return Err(io::ErrorKind::NotFound.into());
-        }
-        Ok((file, metadata.len().min(self.size)))
+    /// Fails if the cleaner has put another file under its name.
+    pub(super) fn open(&self) -> io::Result<Opened> {
+        let file = tree::open(&self.path)?;
+        if file.stat.identity == self.identity { Ok(file) } else { Err(io::ErrorKind::NotFound.into()) }
     }
 
     /// The header of the last sound batch, found from the end of the file.
@@ -66,19 +63,8 @@ impl Segment {
     }
 }
 
-#[cfg(unix)]
-fn identity(metadata: &Metadata) -> u64 {
-    std::os::unix::fs::MetadataExt::ino(metadata)
-}
-
-/// Windows does not let the cleaner replace a file that is being read.
-#[cfg(not(unix))]
-fn identity(_: &Metadata) -> u64 {
-    0
-}
-
 /// Splits `00000000000000000042.log` into its offset and the rest.
-pub(super) fn numbered(name: &str) -> Option<(i64, &str)> {
+pub fn numbered(name: &str) -> Option<(i64, &str)> {
     let (digits, suffix) = name.split_at_checked(20)?;
     Some((digits.parse().ok().filter(|offset| *offset >= 0)?, suffix))
 }
@@ -146,8 +132,15 @@ impl Replica {
     }
 
     pub fn leader_epochs(&self) -> Vec<checkpoint::EpochStart> {
-        let text = self.side_file(checkpoint::LEADER_EPOCHS).and_then(|path| fs::read_to_string(path).ok());
+        let text = self.side_file(checkpoint::LEADER_EPOCHS).map(|path| tree::text(&path));
         text.and_then(|text| checkpoint::parse_leader_epochs(&text).ok()).unwrap_or_default()
+    }
+
+    /// The offsets that the broker still had, and this copy leaves out. Retention trims the leader epochs with the log.
+    pub fn uncopied(&self) -> Range<i64> {
+        let end = self.first_base_offset();
+        let first_epoch = if end > 0 { self.leader_epochs().first().map(|first| first.start_offset) } else { None };
+        first_epoch.map_or(end, |start| start.max(self.checkpointed.log_start.unwrap_or(0)))..end
     }
 
     /// `broker 2`, or the directory where the copy does not say.

@@ -1,12 +1,23 @@
 //! The files in a log directory's root.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use hashbrown::HashMap;
 
+use super::tree;
 use crate::format::checkpoint;
+
+/// Those that eos reads.
+pub const ROOT_FILES: [&str; 7] = [
+    "meta.properties",
+    ".kafka_cleanshutdown",
+    "bootstrap.checkpoint",
+    checkpoint::HIGH_WATERMARKS,
+    checkpoint::RECOVERY_POINTS,
+    checkpoint::LOG_START_OFFSETS,
+    checkpoint::CLEANER_OFFSETS,
+];
 
 /// What the root's checkpoints say about one partition. Any of it may be stale.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,14 +44,14 @@ pub struct LogDir {
 impl LogDir {
     /// Files that are absent or damaged say nothing here; `eos verify` reports the damage.
     pub(super) fn read(path: &Path) -> Self {
-        let text = |name| fs::read_to_string(path.join(name)).unwrap_or_default();
+        let text = |name| tree::text(&path.join(name));
         let meta = text("meta.properties");
         let mut log_dir = Self {
             path: path.into(),
             node_id: field(&meta, "node.id=").or(field(&meta, "broker.id=")).and_then(|id| id.parse().ok()),
             cluster_id: field(&meta, "cluster.id=").map(Into::into),
-            is_shut_down: path.join(".kafka_cleanshutdown").exists(),
-            has_cleaner_checkpoint: path.join(checkpoint::CLEANER_OFFSETS).exists(),
+            is_shut_down: tree::exists(&path.join(".kafka_cleanshutdown")),
+            has_cleaner_checkpoint: tree::exists(&path.join(checkpoint::CLEANER_OFFSETS)),
             checkpoints: HashMap::new(),
         };
         let mut load = |name, slot: fn(&mut Checkpointed) -> &mut Option<i64>| {

@@ -1,11 +1,13 @@
 //! A range of a file as bytes: mapped if it is large, copied if it is small.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::ops::{Deref, Range};
 use std::path::Path;
 
 use memmap2::{Mmap, MmapOptions};
+
+use super::tree::{self, Opened};
 
 /// Below this, setting up a map costs more than the copy that it saves.
 const SMALLEST_MAP: u64 = 256 << 10;
@@ -18,27 +20,40 @@ pub enum Window {
 
 impl Window {
     pub fn whole(path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
-        Self::new(&file, 0..file.metadata()?.len())
+        let file = tree::open(path)?;
+        Self::new(&file, 0..file.stat.size)
     }
 
-    pub fn new(mut file: &File, range: Range<u64>) -> io::Result<Self> {
-        let length = range.end.saturating_sub(range.start);
+    pub(super) fn new(opened: &Opened, range: Range<u64>) -> io::Result<Self> {
+        let (file, start, length) = (&*opened.file, opened.start + range.start, range.end.saturating_sub(range.start));
         if length >= SMALLEST_MAP {
             #[cfg(unix)]
             truncation::survive();
             // SAFETY: another process may change these bytes. Every reader treats them as untrusted and checks its bounds.
-            if let Ok(map) = unsafe { MmapOptions::new().offset(range.start).len(length as usize).map(file) } {
+            if let Ok(map) = unsafe { MmapOptions::new().offset(start).len(length as usize).map(file) } {
                 return Ok(Self::Mapped(map));
             }
         }
         // Some mounts cannot be mapped.
-        let mut bytes = Vec::new();
+        let (mut bytes, mut filled) = (Vec::new(), 0);
         bytes.try_reserve_exact(length as usize)?;
-        file.seek(SeekFrom::Start(range.start))?;
-        file.take(length).read_to_end(&mut bytes)?;
+        bytes.resize(length as usize, 0);
+        while filled < bytes.len() {
+            match read_at(file, &mut bytes[filled..], start + filled as u64)? {
+                0 => bytes.truncate(filled),
+                read => filled += read,
+            }
+        }
         Ok(Self::Copied(bytes))
     }
+}
+
+/// Threads share an archive's file, and so cannot use its cursor.
+fn read_at(file: &File, buffer: &mut [u8], position: u64) -> io::Result<usize> {
+    #[cfg(unix)]
+    return std::os::unix::fs::FileExt::read_at(file, buffer, position);
+    #[cfg(windows)]
+    return std::os::windows::fs::FileExt::seek_read(file, buffer, position);
 }
 
 impl Deref for Window {
@@ -108,10 +123,10 @@ mod tests {
 
     #[test]
     fn a_map_outlives_the_truncation_of_its_file() {
-        let mut file = tempfile::tempfile().unwrap();
+        let mut file = tempfile::NamedTempFile::new().unwrap();
         file.write_all(&[1; 1 << 20]).unwrap();
-        let window = super::Window::new(&file, 0..1 << 20).unwrap();
-        file.set_len(1000).unwrap();
+        let window = super::Window::whole(file.path()).unwrap();
+        file.as_file().set_len(1000).unwrap();
         assert_eq!(window.iter().map(|&byte| usize::from(byte)).sum::<usize>(), 1000);
     }
 }

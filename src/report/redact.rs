@@ -27,6 +27,11 @@ impl Redaction {
         self.hash(text.as_bytes()).map_or(text, Cow::Owned)
     }
 
+    /// For a hash of a payload, against which anybody could test a guess.
+    pub fn number(&self, number: u64) -> u64 {
+        self.0.as_ref().map_or(number, |salt| salt.hash_one(number))
+    }
+
     fn hash(&self, bytes: &[u8]) -> Option<String> {
         self.0.as_ref().map(|salt| format!("redacted-{:016x}", salt.hash_one(bytes)))
     }

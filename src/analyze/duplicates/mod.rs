@@ -20,6 +20,7 @@ use std::rc::Rc;
 use anyhow::Result;
 pub use cause::Cause;
 pub use collect::{Collected, Collector};
+pub use identity::content_hash;
 pub use report::{Verdict, absent_key, report};
 
 use super::Inspection;

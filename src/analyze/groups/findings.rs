@@ -229,7 +229,8 @@ impl<'a> Check<'a> {
                 self.inspection.catalog.metadata.config(self.topic(), "remote.storage.enable") == Some("true");
             // Streams deletes from its repartition topics right behind its own commits.
             let is_expected = is_tiered || self.topic().ends_with("-repartition") && !self.is_consistent(source);
-            ((0..history.log_start).contains(&commit.offset) && !is_expected).then(|| {
+            let is_uncopied = || source.partition.replicas.iter().any(|copy| copy.uncopied().contains(&commit.offset));
+            ((0..history.log_start).contains(&commit.offset) && !is_expected && !is_uncopied()).then(|| {
                 is_proven |= self.is_consistent(source);
                 (
                     position,

@@ -7,6 +7,7 @@ use super::faults::{Fault, Faults};
 use super::indexes::{OTHER_GENERATION, may_have_been_cleaned};
 use super::kinds::CORRUPT_INDEX;
 use crate::format::index::{AbortedTxn, Entry as _};
+use crate::logdir::tree;
 use crate::report::{Evidence, Severity};
 use crate::scan::{Aborted, Entry, History, Source};
 
@@ -55,8 +56,9 @@ impl Markers {
             let (path, may_lag) = (segment.path.with_extension("txnindex"), may_have_been_active(source, index));
             let evidence = |(at, text): Wrong| Evidence::new(text).file(&path).position((at * AbortedTxn::SIZE) as u64);
             let Some(bytes) = faults.read(&path) else {
-                if let Some(first) =
-                    due.first().filter(|_| is_comparable && !path.exists() && path.with_extension("index").exists())
+                if let Some(first) = due
+                    .first()
+                    .filter(|_| is_comparable && !tree::exists(&path) && tree::exists(&path.with_extension("index")))
                 {
                     faults.add(ABSENT, Evidence::new(unlisted(first)).file(&path));
                 }

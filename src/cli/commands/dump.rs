@@ -2,20 +2,23 @@ mod filter;
 mod kafka;
 
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use filter::FilterArgs;
 use kafka::KafkaArgs;
 
+use crate::analyze::duplicates::content_hash;
 use crate::analyze::keys::learn_schemas;
 use crate::cli::schemas::SchemaArgs;
 use crate::cli::selection::Selection;
 use crate::cli::{Exit, output};
 use crate::dump::kafka::{dump_files, is_log, is_side_file};
+use crate::dump::parquet::{Columnar, Written};
 use crate::dump::{self, Console, Contents, Filter, JsonLines, Query, Table, Trouble, at};
+use crate::logdir::tree;
 use crate::render::escape;
-use crate::report::Redaction;
+use crate::report::{Redaction, words};
 use crate::scan::Settings;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -25,6 +28,8 @@ enum Format {
     Jsonl,
     /// What kafka-dump-log.sh prints
     Kafka,
+    /// A dataset under --out, for DuckDB or Spark to join across brokers
+    Parquet,
 }
 
 /// What is in this file? With --files, a drop-in for kafka-dump-log.sh
@@ -40,6 +45,7 @@ enum Format {
   eos dump /backup/kafka --key order_id --equals ORD-17
   eos dump /backup/kafka/payments-0 --at 1042
   eos dump /backup/kafka --topic payments --isolation read_committed --format jsonl
+  eos dump /var/lib/kafka/data --records --key order_id --format parquet --out /tmp/export
   eos dump --files 00000000000000000000.log --print-data-log"
 )]
 pub struct Args {
@@ -57,6 +63,12 @@ pub struct Args {
     /// How to print the rows [default: table]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
+    /// Where --format parquet writes; files that exist are never overwritten
+    #[arg(long, value_name = "DIR", required_if_eq("format", "parquet"))]
+    out: Option<PathBuf>,
+    /// Put each record's key, value and headers into the Parquet files too
+    #[arg(long, requires = "out")]
+    payloads: bool,
     /// Replace keys, values and header values with salted hashes
     #[arg(long)]
     redact: bool,
@@ -76,7 +88,11 @@ impl Args {
         let format = self.format.unwrap_or(if is_kafka { Format::Kafka } else { Format::Table });
         ensure!(format == Format::Kafka || !self.kafka.has_flags(), "kafka-dump-log.sh's flags need --format kafka");
         ensure!(format == Format::Table || !self.hex, "--hex needs --format table");
-        ensure!(format != Format::Kafka || self.at.is_none(), "--at needs --format table or jsonl");
+        ensure!(
+            matches!(format, Format::Table | Format::Jsonl) || self.at.is_none(),
+            "--at needs --format table or jsonl"
+        );
+        ensure!((format == Format::Parquet) == self.out.is_some(), "--format parquet and --out need each other");
         if !self.kafka.files.is_empty() {
             self.selection.paths = self.kafka.files.iter().filter(|file| !file.is_empty()).map(Into::into).collect();
             ensure!(!self.selection.paths.is_empty(), "--files names no file");
@@ -95,7 +111,8 @@ impl Args {
 
     fn dump(&self, format: Format, console: &mut Console<'_>) -> Result<()> {
         let redaction = Redaction::new(self.redact);
-        let mut filter = self.filter.filter(self.records)?;
+        let mut filter = self.filter.filter(self.records || format == Format::Parquet)?;
+        self.out.iter().try_for_each(|out| self.selection.ensure_outside("--out", out))?;
         let options = self.kafka.options(filter.has_records, redaction.clone(), io::stdout().is_terminal());
         filter.has_records = options.lines.has_records;
         let settings = self.settings(&filter)?;
@@ -125,6 +142,9 @@ impl Args {
             Format::Table => dump::print(query, &table, console),
             Format::Jsonl => dump::print(query, &json, console),
             Format::Kafka => dump::print(query, &options.lines, console),
+            Format::Parquet => {
+                return self.out.iter().try_for_each(|out| self.export(query, &redaction, out, console));
+            }
         }?;
         if rows == 0 {
             ensure!(
@@ -133,6 +153,18 @@ impl Args {
             );
             (console.tell)(Trouble::Note, if *has_records { "No record to show." } else { "No batch to show." });
         }
+        Ok(())
+    }
+
+    fn export(&self, query: Query<'_>, redaction: &Redaction, out: &Path, console: &mut Console<'_>) -> Result<()> {
+        let sink = Columnar { redaction, has_payloads: self.payloads, content_hash };
+        let Written { rows, keys, files, bytes } = dump::parquet::export(query, &sink, out, console)?;
+        let keys = match query.filter.key {
+            Some(_) => format!("{} with the key", words::number(keys)),
+            None => "without a business key to join on: add --key".into(),
+        };
+        let (rows, files) = (words::count(rows, "record"), words::count(files, "file"));
+        (console.tell)(Trouble::Note, &format!("Wrote {files}, {}: {rows}, {keys}.", words::bytes(bytes)));
         Ok(())
     }
 
@@ -145,8 +177,11 @@ impl Args {
     /// Files as they were named, or else the segments under the paths, unless Kafka's tool would ignore one for its name.
     fn files(&self, console: &mut Console<'_>) -> Result<Option<Vec<String>>> {
         let Selection { paths, topics, partitions, .. } = &self.selection;
+        self.selection.mount()?;
         let named: Vec<String> = paths.iter().map(|path| path.to_string_lossy().into()).collect();
-        let is_known = |file: &String| (is_log(file) || is_side_file(file)) && Path::new(file).is_file();
+        let is_known = |file: &String| {
+            (is_log(file) || is_side_file(file)) && tree::exists(file.as_ref()) && !tree::is_dir(file.as_ref())
+        };
         if topics.is_empty() && partitions.is_empty() && (!self.kafka.files.is_empty() || named.iter().all(is_known)) {
             return Ok(Some(named));
         }

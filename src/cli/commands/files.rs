@@ -1,11 +1,64 @@
-use crate::cli::Exit;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::analyze::files::{self, Needed};
+use crate::cli::selection::Selection;
+use crate::cli::{Exit, output};
+use crate::render;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// A path on each line, for tar -T; the total goes to stderr
+    #[value(alias = "list")]
+    Table,
+    Json,
+}
 
 /// What do I need to copy?
+///
+/// Lists the files that a question about a topic needs: its segments with their indexes and snapshots, the internal topics
+/// that explain it, and the checkpoints. It reads no segment whole, so it is safe and quick on a running broker. --since
+/// leaves out older segments, unless a transaction reaches back into them. --until leaves out nothing, since a later marker
+/// decides an outcome.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  eos files /var/lib/kafka/data --topic payments
+  eos files --topic payments --since 2027-01-02 | tar -czSf /tmp/payments.tgz -T -")]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// How to print the list
+    #[arg(long, value_enum, default_value_t = Format::Table, ignore_case = true, help_heading = "Output")]
+    format: Format,
+}
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("eos files is not built yet")
+    pub fn run(self) -> Result<Exit> {
+        let (catalog, _) = self.selection.open()?;
+        let Needed { files, report } = files::needed(&catalog);
+        match self.format {
+            Format::Json => output::print(output::Format::Json, &report)?,
+            Format::Table => {
+                output::plain(|out| files.iter().try_for_each(|(path, _)| writeln!(out, "{}", for_tar(path))))?;
+                let totals = crate::report::Report { tables: Vec::new(), ..report };
+                _ = render::terminal::write(&totals, output::width(), &mut io::stderr());
+            }
+        }
+        Ok(if catalog.unreadable.is_empty() { Exit::Clean } else { Exit::Failed })
     }
+}
+
+/// tar takes a line that starts with a dash for an option, and undoes C's escapes.
+fn for_tar(path: &Path) -> String {
+    let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let mut line = String::from(if path.starts_with(['-', ' ']) { "./" } else { "" });
+    for c in path.chars() {
+        match c {
+            '\\' | '\0'..='\x1f' | '\x7f' => line += &format!("\\{:03o}", c as u8),
+            _ => line.push(c),
+        }
+    }
+    line
 }

@@ -2,9 +2,9 @@
 
 mod resync;
 
-use std::fs::File;
 use std::ops::Range;
 
+use super::tree::Opened;
 use super::window::prefetch;
 use super::{Damage, Flaw, Segment, Window};
 use crate::format::{Batch, BatchError, Header, LOG_OVERHEAD};
@@ -27,7 +27,7 @@ pub enum Item<'a> {
 /// Yields the batches that start in a range of a segment, and the damage between them.
 pub struct Reader<'s> {
     segment: &'s Segment,
-    file: Result<File, Flaw>,
+    file: Result<Opened, Flaw>,
     /// As listed, unless the file has shrunk since.
     size: u64,
     window: Window,
@@ -47,8 +47,8 @@ impl<'s> Reader<'s> {
         let opened = segment.open();
         Self {
             segment,
-            size: opened.as_ref().map_or(0, |(_, size)| *size),
-            file: opened.map(|(file, _)| file).map_err(Flaw::from),
+            size: opened.as_ref().map_or(0, |file| file.stat.size.min(segment.size)),
+            file: opened.map_err(Flaw::from),
             window: Window::Copied(Vec::new()),
             window_start: range.start,
             mapped_end: 0,
@@ -84,7 +84,8 @@ impl<'s> Reader<'s> {
 
     /// Whether the file shrank under a map, so that what was read may have been zeros.
     pub fn is_stale(&self) -> bool {
-        let has_shrunk = |file: &File| file.metadata().is_ok_and(|now| now.len() < self.mapped_end);
+        let has_shrunk =
+            |Opened { file, start, .. }: &Opened| file.metadata().is_ok_and(|now| now.len() < start + self.mapped_end);
         self.mapped_end > 0 && self.file.as_ref().is_ok_and(has_shrunk)
     }
 
