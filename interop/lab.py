@@ -33,9 +33,13 @@ def wait_until(what: str, is_done: Callable[[], object]) -> None:
 def run(*command: object, codes: tuple[int, ...] = (0,), **environment: str) -> subprocess.CompletedProcess[str]:
     words = [str(word) for word in command]
     env = os.environ | environment
-    done = subprocess.run(words, env=env, capture_output=True, text=True, errors="replace", timeout=PATIENCE_S, check=False)
+    done = subprocess.run(
+        words, env=env, capture_output=True, text=True, errors="replace", timeout=PATIENCE_S, check=False
+    )
     if done.returncode not in codes:
-        raise AssertionError(f"{' '.join(words)[:500]} exited with {done.returncode}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+        raise AssertionError(
+            f"{' '.join(words)[:500]} exited with {done.returncode}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}"
+        )
     return done
 
 

@@ -142,6 +142,11 @@ impl Broker {
         &self.faults
     }
 
+    /// Whether no client has made a topic of its own.
+    pub fn is_unused(&self) -> bool {
+        self.store.topics.keys().all(|topic| store::is_internal(topic))
+    }
+
     /// What has happened since the last call.
     pub fn take_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.events)

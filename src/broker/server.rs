@@ -13,6 +13,8 @@ use bytes::{Buf, Bytes};
 use super::{Action, Broker, Event, Handled, Program, Reply};
 
 const TICK: Duration = Duration::from_millis(20);
+/// How long the requests that a program sent just before it ended may take to be served.
+const MAX_DRAIN_TICKS: u32 = 100;
 const MAX_CONNECTIONS: usize = 1000;
 /// Events beyond this many that nobody has read yet are not told.
 const MAX_UNREAD_EVENTS: usize = 10_000;
@@ -61,13 +63,16 @@ impl Server {
 
     /// Keeps time and tells events, until the program ends, `should_stop` says so or the broker fails.
     pub fn run(self, should_stop: impl Fn() -> bool, mut tell: impl FnMut(Event)) -> Result<(Broker, Option<Program>)> {
+        let mut ticks_since_end = 0;
         loop {
             thread::sleep(TICK);
             let mut state = self.shared.state.lock().map_err(|_| anyhow!("the broker crashed"))?;
             let is_over = state.step(|broker, program| {
                 broker.tick(now())?;
                 self.shared.publish(broker);
-                Ok(should_stop() || program.as_mut().map_or(Ok(false), Program::has_ended)?)
+                ticks_since_end += u32::from(program.as_mut().map_or(Ok(false), Program::has_ended)?);
+                let is_drained = ticks_since_end > 1 && connections(&self.shared) == 0;
+                Ok(should_stop() || is_drained || ticks_since_end > MAX_DRAIN_TICKS)
             });
             let last = (is_over != Some(false))
                 .then(|| (std::mem::replace(&mut state.broker, Err(anyhow!("stopped"))), state.program.take()));
@@ -80,10 +85,15 @@ impl Server {
     }
 }
 
+/// Each holds a reference, as do the server and the thread that accepts them.
+fn connections(shared: &Arc<Shared>) -> usize {
+    Arc::strong_count(shared) - 2
+}
+
 fn accept(listener: &TcpListener, shared: &Arc<Shared>) {
     loop {
         match listener.accept() {
-            Ok((stream, peer)) if Arc::strong_count(shared) < MAX_CONNECTIONS + 2 => {
+            Ok((stream, peer)) if connections(shared) < MAX_CONNECTIONS => {
                 let shared = Arc::clone(shared);
                 _ = thread::Builder::new().spawn(move || shared.converse(&stream, peer));
             }

@@ -1,0 +1,8 @@
+"""librdkafka produces and consumes transactionally, through lost answers."""
+
+import sys
+
+import lab
+import pipeline
+
+pipeline.check(sys.executable, lab.ROOT / "interop/clients/with_librdkafka.py")
