@@ -12,7 +12,5 @@ for settings, hangs in ((OLDER_PROTOCOL + UNVERIFIED, True), (OLDER_PROTOCOL, Fa
     done = lab.run(*broker, "--", *lab.JAVA, "CommitThenAbort", codes=(0, 1))
     print(done.stderr)
     assert ("landed after its marker" if hangs else "refused it") in done.stderr
-    verdicts = [(row["first_offset"], row["verdict"]) for row in json.loads(done.stdout)["open_transactions"]]
-    lab.expect(
-        f"the verdict under {settings}", (done.returncode, verdicts), (1, [(3, "hanging")]) if hangs else (0, [])
-    )
+    open_from = [row["first_offset"] for row in json.loads(done.stdout)["open_transactions"]]
+    lab.expect(f"the result under {settings}", (done.returncode, open_from), (1, [3]) if hangs else (0, []))

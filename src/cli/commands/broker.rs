@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::triage;
-use crate::broker::{self, Broker, Fault, Options, Program, Server};
+use crate::analyze;
+use crate::broker::{self, Broker, Event, Fault, Options, Program, Server};
 use crate::cli::Exit;
 use crate::cli::output::{self, Format, Output};
 use crate::payload::Selector;
 use crate::render::escape;
-use crate::report::words;
+use crate::report::{Evidence, Finding, NotCovered, words};
 
 /// Run a mini broker that injects faults and writes Kafka's files
 ///
@@ -72,15 +73,14 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let kills = self.fault.iter().any(|fault| fault.action.kills());
-        ensure!(!kills || !self.command.is_empty(), "a kill fault needs a program to kill: add -- COMMAND");
+        ensure!(!self.kills() || !self.command.is_empty(), "a kill fault needs a program to kill: add -- COMMAND");
         let options = self.options()?;
         if let Some(directory) = &self.dir {
             return self.serve(directory, options);
         }
         let mut temporary = tempfile::Builder::new().prefix("eos-broker-").tempdir()?;
         let exit = self.serve(temporary.path(), options);
-        if matches!(exit, Ok(Exit::Findings)) || kills && exit.is_ok() {
+        if matches!(exit, Ok(Exit::Findings)) || self.kills() && exit.is_ok() {
             temporary.disable_cleanup(true);
             tell(format!("the log is kept in {}", temporary.path().display()));
         }
@@ -97,7 +97,7 @@ impl Args {
         Ok(options)
     }
 
-    fn serve(&self, directory: &Path, options: Options) -> Result<Exit> {
+    fn open(&self, directory: &Path, options: Options) -> Result<(TcpListener, Broker)> {
         let port = self.port.unwrap_or(if self.command.is_empty() { 9092 } else { 0 });
         let listener = TcpListener::bind((self.host.as_str(), port))
             .with_context(|| format!("cannot listen on port {port} of {}; --port 0 takes a free one", self.host))?;
@@ -106,29 +106,41 @@ impl Args {
         let advertised = (self.advertise.as_ref().unwrap_or(&self.host).clone(), address.port());
         let mut broker = Broker::open(directory, Options { advertised, ..options }, broker::now())?;
         self.fault.iter().for_each(|fault| broker.add_fault(fault.clone()));
-        ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
+        Ok((listener, broker))
+    }
 
+    fn serve(&self, directory: &Path, options: Options) -> Result<Exit> {
+        let (listener, broker) = self.open(directory, options)?;
+        let address = listener.local_addr()?;
+        ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
         let program = self.start_program(address)?;
         if program.is_none() {
             output::plain(|out| writeln!(out, "Listening on {address}"))?;
         }
+        let mut witnessed = Vec::new();
+        let hear = |event: Event| {
+            witnessed.extend(late_write(&event));
+            tell(event);
+        };
         let (broker, program) =
-            Server::start(listener, broker, program).run(|| INTERRUPTED.load(Ordering::Relaxed), tell)?;
+            Server::start(listener, broker, program).run(|| INTERRUPTED.load(Ordering::Relaxed), hear)?;
         // Dropping the program also ends whatever it left running.
         let status = program.map(|program| program.status);
-        let (unfired, is_unused) = (unfired(&broker), broker.is_unused());
+        let (mut doubts, is_unused) = (unfired(&broker), broker.is_unused());
         tell(format!("deduplicated {}", words::count(broker.deduplicated(), "retry")));
         broker.stop()?;
 
         let Some(status) = status else {
-            unfired.into_iter().for_each(tell);
+            doubts.into_iter().for_each(tell);
             return Ok(Exit::Clean);
         };
         let status = status.context("interrupted before the program ended")?;
-        let failure = (!status.success()).then(|| format!("{} ended with {status}", self.command[0].display()));
-        let unused = is_unused.then(|| "the program used no topic; it must connect to $KAFKA_BOOTSTRAP_SERVERS".into());
-        let doubts: Vec<_> = failure.into_iter().chain(unused).chain(unfired).collect();
-        self.judge((!is_unused).then_some(directory), &doubts)
+        doubts.extend((!status.success()).then(|| format!("{} ended with {status}", self.command[0].display())));
+        if is_unused {
+            doubts.insert(0, "the program used no topic; it must connect to $KAFKA_BOOTSTRAP_SERVERS".into());
+            return Err(inconclusive(&doubts));
+        }
+        self.judge(directory, witnessed, &doubts)
     }
 
     fn start_program(&self, address: SocketAddr) -> Result<Option<Program>> {
@@ -149,21 +161,47 @@ impl Args {
     }
 
     /// Findings stand in any case. A clean log passes only if nothing casts doubt on the run.
-    fn judge(&self, directory: Option<&Path>, doubts: &[String]) -> Result<Exit> {
-        let verdict = directory.map(|directory| self.triage(directory)).transpose()?;
-        if verdict != Some(Exit::Findings) && !doubts.is_empty() {
-            bail!("this run proves nothing: {}", doubts.join("; "));
+    fn judge(&self, directory: &Path, mut witnessed: Vec<Finding>, doubts: &[String]) -> Result<Exit> {
+        let mut report = triage::inspect(directory, self.key.clone(), self.output.redaction())?;
+        witnessed.retain(|ours| {
+            !report
+                .findings
+                .iter()
+                .any(|found| (found.id, &found.topic, found.partition) == (ours.id, &ours.topic, ours.partition))
+        });
+        report.findings.extend(witnessed);
+        if self.kills() {
+            report.not_covered.push(NotCovered::new("what the program did outside Kafka, which eos audit checks"));
+        }
+        let exit = self.output.print(report)?;
+        if exit == Exit::Clean && !doubts.is_empty() {
+            return Err(inconclusive(doubts));
         }
         doubts.iter().for_each(tell);
-        if self.fault.iter().any(|fault| fault.action.kills()) {
-            tell("no log shows what the program did twice, or not at all, outside Kafka; eos audit checks that");
-        }
-        Ok(verdict.unwrap_or(Exit::Failed))
+        Ok(exit)
     }
 
-    fn triage(&self, directory: &Path) -> Result<Exit> {
-        self.output.print(triage::inspect(directory, self.key.clone(), self.output.redaction())?)
+    fn kills(&self) -> bool {
+        self.fault.iter().any(|fault| fault.action.kills())
     }
+}
+
+/// The broker saw it happen, while the log of a short run may be too young to prove it.
+fn late_write(event: &Event) -> Option<Finding> {
+    let Event::Released { partition, outcome: Ok(offset) } = event else { return None };
+    let kind = analyze::kinds().into_iter().find(|kind| kind.id == "late-write").expect("triage has this kind");
+    let finding = kind.finding(format!("a write reached {partition} after its transaction had ended"));
+    Some(
+        finding
+            .at(&partition.topic, partition.partition)
+            .evidence([Evidence::new(format!("{partition} offset {offset}, held back by the fault")).offset(*offset)])
+            .cause("nothing refused it, so it blocks readers until the producer's next marker, which may commit it.")
+            .next("keep transaction.partition.verification.enable=true, or use Kafka 4.0's transaction protocol."),
+    )
+}
+
+fn inconclusive(doubts: &[String]) -> anyhow::Error {
+    anyhow!("this run proves nothing: {}", doubts.join("; "))
 }
 
 fn unfired(broker: &Broker) -> Vec<String> {

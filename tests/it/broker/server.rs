@@ -152,3 +152,21 @@ fn a_kill_fault_restarts_the_program() {
         assert!(server.end_program(0).stderr.contains("hit OffsetCommit #2"));
     }
 }
+
+#[test]
+fn a_held_write_that_lands_fails_the_run() {
+    for (verifies, code) in [(false, 1), (true, 0)] {
+        let (directory, setting) =
+            (tempfile::tempdir().unwrap(), format!("transaction.partition.verification.enable={verifies}"));
+        let mut server =
+            Server::start(directory.path(), &[&["--fault", "hold", "--set", &setting][..], &PUPPET].concat());
+        let (address, producer) = (server.address("0 "), Producer { id: 0, epoch: 0, kind: Kind::Classic });
+        ask(&address, &metadata("orders"), 12).unwrap();
+        ask(&address, &producer.init().with_transaction_timeout_ms(900_000), 4).unwrap();
+        ask(&address, &producer.add("orders"), 3).unwrap();
+        pay(&address, producer);
+        ask(&address, &producer.end(false), 3).unwrap();
+        let run = server.end_program(0);
+        assert_eq!((run.code, run.stdout.contains("error[late-write]")), (code, code == 1), "{}", run.stdout);
+    }
+}
