@@ -63,7 +63,7 @@ impl Serve for MetadataRequest {
         let topics = each(wanted, |(name, id)| {
             let described = call.attempt(|| match &name {
                 Some(name) => describe_topic(broker, name, may_create),
-                None => describe_topic(broker, &broker.store.topic_name(Id(id.into_bytes()))?.to_owned(), false),
+                None => describe_topic(broker, &broker.store.topic_name(Id(id.into_bytes()))?, false),
             });
             let name = Some(name.unwrap_or_default());
             described.unwrap_or_else(|code| {

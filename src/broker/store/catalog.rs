@@ -112,8 +112,8 @@ impl Store {
         Ok(paths.filter(|path| path.exists()).try_for_each(fs::remove_dir_all)?)
     }
 
-    pub fn topic_name(&self, id: Id) -> Result<&str> {
-        Ok(self.topics.iter().find(|(_, topic)| topic.id == id).ok_or(UnknownTopicId)?.0)
+    pub fn topic_name(&self, id: Id) -> Result<String> {
+        Ok(self.topics.iter().find(|(_, topic)| topic.id == id).ok_or(UnknownTopicId)?.0.clone())
     }
 
     /// Never the same one twice, even after a kill.
