@@ -166,14 +166,15 @@ impl<'a> Judge<'a> {
                 wanted = next()?;
             }
             let Some(export) = sides.exports[side].as_ref().filter(|_| wanted.is_some()) else { continue };
-            export.for_each(|line, key| {
+            let mut visit = |line, key: &[u8]| {
                 let place = sides.place_of_line(side, line);
                 if wanted == Some(place) {
                     wanted = next()?;
                     self.add(key, Sighting { place, offset: line as i64 }, is_unfiltered && line > export.last_title)?;
                 }
                 Ok(())
-            })?;
+            };
+            export.keys.blocks().try_for_each(|block| export.keys.for_each(block, &mut visit))?;
         }
         Ok(())
     }

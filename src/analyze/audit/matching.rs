@@ -3,6 +3,7 @@
 //! Only a lost key and an unexpected one with the same 64-bit hash could pair off wrongly.
 
 use std::io;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,8 +11,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use hashbrown::HashTable;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::export::Export;
 use super::sides::{SINK, SOURCE, Sides};
 use crate::analyze::keys::{Fingerprint, Fingerprints, Place, Share};
+use crate::parallel;
 use crate::spill::Sorter;
 
 pub struct Matched {
@@ -62,18 +65,29 @@ impl Slot {
     fn count(self, field: usize) -> u64 {
         self.0 >> (2 * field) & 3
     }
+
+    fn counts(self) -> [u64; 3] {
+        [self.count(SOURCE), self.count(SINK), self.count(UNDELIVERED)]
+    }
 }
 
 /// The field beside those of the source and the sink.
 const UNDELIVERED: usize = 2;
+const PAIR: [u64; 3] = [1, 1, 0];
 
 pub fn pair_off(sides: &Sides<'_>, mut fingerprints: Fingerprints) -> io::Result<Matched> {
     for (side, export) in sides.exports.iter().enumerate() {
-        export.iter().try_for_each(|export| {
-            export.for_each(|line, key| {
-                fingerprints.extend(&[Fingerprint::new(xxh3_64(key), sides.place_of_line(side, line))])
-            })
-        })?;
+        let Some(Export { keys, .. }) = export else { continue };
+        let hash = |(): &mut (), block| {
+            let mut hashed = Vec::new();
+            keys.for_each(block, |line, key| {
+                hashed.push(Fingerprint::new(xxh3_64(key), sides.place_of_line(side, line)));
+                Ok(())
+            })?;
+            io::Result::Ok(hashed)
+        };
+        let threads = sides.inspection.settings.threads;
+        parallel::ordered(keys.blocks(), threads, hash, |(), hashed| fingerprints.extend(&hashed?))?;
     }
     let repeated = HashFilter(std::iter::repeat_with(AtomicU64::default).take(HashFilter::WORDS).collect());
     let totals = Mutex::new(Totals::new(sides));
@@ -94,22 +108,28 @@ fn pair_share(
 ) -> io::Result<Totals> {
     // The hashes of one share agree in their lowest bits, and lack their highest.
     let spread = |hash: u64| hash.rotate_right(8).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mut lanes = LaneCache::default();
     table.clear();
     share.for_each(|hash, place| {
-        let field = if sides.outcome(place).is_delivered() { sides.side(sides.lane(place)) } else { UNDELIVERED };
+        let field = if sides.outcome(place).is_delivered() { lanes.find(sides, place).1 } else { UNDELIVERED };
         let entry = table.entry(spread(hash), |slot| slot.hash() == hash, |slot| spread(slot.hash()));
         entry.or_insert(Slot(hash << 8)).into_mut().add(field);
     })?;
+    // Most hashes pair off, and a small filter of the others spares them a second search of the table.
+    let mut may_be_odd = [false; 1 << 14];
+    let filter_position = |hash: u64| (hash >> 42) as usize;
+    table.iter().filter(|slot| slot.counts() != PAIR).for_each(|slot| may_be_odd[filter_position(slot.hash())] = true);
     let mut totals = Totals::new(sides);
     share.for_each(|hash, place| {
-        let slot = table.find(spread(hash), |slot| slot.hash() == hash).expect("the first visit added it");
-        let (counts, lane) = ([SOURCE, SINK, UNDELIVERED].map(|field| slot.count(field)), sides.lane(place));
+        let slot = may_be_odd[filter_position(hash)].then(|| table.find(spread(hash), |slot| slot.hash() == hash));
+        let (counts, (lane, side)) = (slot.flatten().map_or(PAIR, |slot| slot.counts()), lanes.find(sides, place));
+        let is_delivered = counts[UNDELIVERED] == 0 || sides.outcome(place).is_delivered();
         // A key's later copy in the source says nothing of how far the consumer has come.
-        if counts[SOURCE] == 1 && counts[SINK] > 0 && sides.outcome(place).is_delivered() {
+        if counts[SOURCE] == 1 && counts[SINK] > 0 && is_delivered {
             totals.widen(lane, (place, place));
         }
         match counts {
-            [1, 1, _] => totals.once += u64::from(sides.side(lane) == SOURCE && sides.outcome(place).is_delivered()),
+            [1, 1, _] => totals.once += u64::from(side == SOURCE && is_delivered),
             [0, 0, _] => {}
             [1, 0, 0] | [0, 1, 0] => pick(place),
             _ => {
@@ -119,6 +139,25 @@ fn pair_share(
         }
     })?;
     Ok(totals)
+}
+
+/// A share's places come in order, so most lie in the lane of the one before.
+#[derive(Default)]
+struct LaneCache {
+    addresses: Range<u64>,
+    lane_and_side: (usize, usize),
+}
+
+impl LaneCache {
+    #[inline]
+    fn find(&mut self, sides: &Sides<'_>, place: Place) -> (usize, usize) {
+        if !self.addresses.contains(&place.address()) {
+            let lane = sides.lane(place);
+            *self =
+                Self { addresses: place.address()..sides.end_of_file(place), lane_and_side: (lane, sides.side(lane)) };
+        }
+        self.lane_and_side
+    }
 }
 
 impl Totals {

@@ -25,7 +25,7 @@ pub fn report(sides: &Sides<'_>, totals: &Totals, ledger: Ledger) -> Report {
     }
     for (side, export) in sides.exports.iter().enumerate() {
         let read = |export: &super::export::Export| {
-            format!("Read {} from {} of {}.", words::count(export.rows, "key"), export.origin, sides.name(side))
+            format!("Read {} from {} of {}.", words::count(export.keys.count, "key"), export.origin, sides.name(side))
         };
         report.summary.extend(export.as_ref().map(read));
     }

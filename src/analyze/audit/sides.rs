@@ -97,6 +97,15 @@ impl<'a> Sides<'a> {
         }
     }
 
+    /// The first address after the segment or the export that holds a place.
+    pub fn end_of_file(&self, place: Place) -> u64 {
+        if let Some(line) = place.address().checked_sub(self.places.end) {
+            return self.places.end + (line + 1).next_multiple_of(LINES);
+        }
+        let (id, (segment, position)) = self.places.locate(place.address());
+        place.address() - position + self.inspection.catalog.leading(id).replica.segments[segment].size
+    }
+
     #[inline]
     pub fn side(&self, lane: usize) -> usize {
         if self.source_partitions.contains(&lane) || lane == self.lanes() - 2 { SOURCE } else { SINK }

@@ -12,7 +12,9 @@ fn parse(key: &str, bytes: &[u8]) -> anyhow::Result<Export> {
 /// Each key after its line, such as `2:A-1`.
 fn listed(export: &Export) -> String {
     let mut keys = Vec::new();
-    export.for_each(|line, key| write!(keys, "{line}:{} ", String::from_utf8_lossy(key))).unwrap();
+    for block in export.keys.blocks() {
+        export.keys.for_each(block, |line, key| write!(keys, "{line}:{} ", String::from_utf8_lossy(key))).unwrap();
+    }
     String::from_utf8(keys).unwrap().trim_end().into()
 }
 
@@ -51,6 +53,13 @@ fn a_key_names_columns_by_path_number_or_several() {
     assert_eq!(listed(&parse("order.id", b"id,order_id\n1,A-1").unwrap()), "2:A-1");
     assert_eq!(listed(&parse("2", b"1,A-1\n3,A-2").unwrap()), "1:A-1 2:A-2");
     assert_eq!(listed(&parse("order_id,line", b"line;order_id\n7;A,1").unwrap()), r"2:A\,1,7");
+}
+
+#[test]
+fn a_file_of_many_blocks_keeps_its_keys_and_lines() {
+    let keys: Vec<_> = (1..=3000).map(|number| format!("{number:0500}")).collect();
+    let expected: Vec<_> = keys.iter().enumerate().map(|(at, key)| format!("{}:{key}", 2 * at + 1)).collect();
+    assert!(listed(&parse("order_id", keys.join("\n\n").as_bytes()).unwrap()) == expected.join(" "));
 }
 
 #[test]

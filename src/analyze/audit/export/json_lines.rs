@@ -41,7 +41,7 @@ pub fn read(text: impl Read, line_end: u8, titles: u64, key: &str, export: &mut 
     export.origin = format!("field {selector}");
     loop {
         match reader.read(&lines.record()) {
-            Ok(key) => export.add(lines.number, key)?,
+            Ok(key) => export.keys.add(lines.number, key)?,
             Err(Unreadable::Missing | Unreadable::Null) => export.keyless.add(lines.number),
             Err(_) if is_decoration(&lines.row) => {}
             Err(_) => export.malformed.add(lines.number),
@@ -50,7 +50,7 @@ pub fn read(text: impl Read, line_end: u8, titles: u64, key: &str, export: &mut 
             break;
         }
     }
-    if export.rows == 0 {
+    if export.keys.count == 0 {
         bail!("no row has the field {selector}. The first has {}", words::list(fields, 30));
     }
     Ok(())

@@ -3,17 +3,19 @@
 mod cells;
 mod columns;
 mod json_lines;
+mod keys;
 mod table;
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::spill::{Budget, Spool};
+use self::keys::Keys;
+use crate::spill::Budget;
 
 /// The header must end within this many bytes.
 const HEAD_BYTES: u64 = 256 << 10;
@@ -23,7 +25,7 @@ pub struct Export {
     pub path: PathBuf,
     /// Where in a row the key was taken from, such as `column "Order ID"`.
     pub origin: String,
-    pub rows: u64,
+    pub keys: Keys,
     /// Rows whose key is empty or null.
     pub keyless: Lines,
     /// Rows that do not parse or do not fit the header, and so may hide a key.
@@ -33,8 +35,6 @@ pub struct Export {
     pub mangled_exponents: BTreeSet<usize>,
     /// The lines of a plain list up to this one look like titles: they may match, and are no fault if they do not.
     pub last_title: u64,
-    /// Each key after its line's number.
-    keys: Spool,
 }
 
 #[derive(Default)]
@@ -59,9 +59,8 @@ impl Export {
 
     pub fn parse(path: &Path, bytes: impl Read, key: &str, budget: &Budget) -> Result<Self> {
         let (origin, keyless, malformed, mangled, mangled_exponents) = Default::default();
-        let (path, keys) = (path.into(), Spool::new(budget.share(32)));
-        let mut export =
-            Self { path, origin, rows: 0, keyless, malformed, mangled, mangled_exponents, last_title: 0, keys };
+        let (path, keys) = (path.into(), Keys::new(budget));
+        let mut export = Self { path, origin, keyless, malformed, mangled, mangled_exponents, last_title: 0, keys };
         let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let mut head = Vec::new();
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
@@ -76,20 +75,6 @@ impl Export {
             None => table::Layout::detect(&head, line_end, key)?.read(head.chain(text), &mut export)?,
         }
         Ok(export)
-    }
-
-    /// Visits each key with the number of its line, in order.
-    pub fn for_each(&self, mut visit: impl FnMut(u64, &[u8]) -> io::Result<()>) -> io::Result<()> {
-        let mut reader = self.keys.reader(0..self.keys.end());
-        while let Some((line, key)) = reader.next_frame()?.and_then(<[u8]>::split_first_chunk) {
-            visit(u64::from_le_bytes(*line), key)?;
-        }
-        Ok(())
-    }
-
-    fn add(&mut self, line: u64, key: &[u8]) -> io::Result<()> {
-        self.rows += 1;
-        self.keys.append_frame(&[&line.to_le_bytes(), key])
     }
 
     /// Whether a mangled row may have held this key.

@@ -95,18 +95,17 @@ impl Layout {
         let names = self.key_columns.iter().map(|at| self.header.get(*at).map_or((at + 1).to_string(), String::clone));
         export.origin = format!("column {}", words::list(names, usize::MAX));
         export.last_title = self.last_title;
-        let ending = [&[self.dialect.line_end], END, &[self.dialect.line_end]].concat();
+        let ending = [&[self.dialect.line_end][..], END].concat();
         let mut reader = self.dialect.reader(text.chain(&ending[..]).take(MAX_ROW_BYTES));
         let (mut row, mut key, mut line) = (ByteRecord::new(), Vec::new(), 0);
         for position in 0.. {
             let start = reader.position().line();
-            let is_whole = reader.read_byte_record(&mut row)? && reader.get_ref().limit() > 0;
-            ensure!(
-                is_whole && (row.as_slice() == END || !row.as_slice().ends_with(&ending)),
-                "the row from line {start} on opens a quote that is not closed, or is longer than {} MiB",
-                MAX_ROW_BYTES >> 20
-            );
-            if row.as_slice() == END {
+            if !reader.read_byte_record(&mut row)? || reader.get_ref().limit() == 0 || row.as_slice().ends_with(END) {
+                ensure!(
+                    row.as_slice() == END,
+                    "the row from line {start} on opens a quote that is not closed, or is longer than {} MiB",
+                    MAX_ROW_BYTES >> 20
+                );
                 break;
             }
             reader.get_mut().set_limit(MAX_ROW_BYTES);
@@ -142,11 +141,11 @@ impl Layout {
                 export.mangled_exponents.insert(exponent);
                 return Ok(());
             } else if self.key_columns.len() == 1 {
-                return Ok(export.add(line, cell)?);
+                return Ok(export.keys.add(line, cell)?);
             }
             payload::join(key, position, cell);
         }
-        Ok(export.add(line, key)?)
+        Ok(export.keys.add(line, key)?)
     }
 }
 
