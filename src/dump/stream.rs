@@ -10,7 +10,7 @@ use crate::logdir::{Damage, Flaw, Item, Reader};
 use crate::scan::{Settings, Span, walk};
 
 /// Roughly what one page may hold while it waits for its turn.
-const PAGE_BYTES: usize = 8 << 20;
+const PAGE_BYTES: usize = 6 << 20;
 /// What a line takes besides the record's own bytes.
 const LINE_BYTES: usize = 160;
 
@@ -101,45 +101,43 @@ pub fn stream<R: Render>(
 ) -> Result<()> {
     let spare = Mutex::new(Vec::new());
     let spare = || spare.lock().expect("a panic has ended the dump");
-    let extract = |decompressor: &mut Decompressor, span, reader: &mut Reader<'_>, done| {
+    let extract = |decompressor: &mut Decompressor, span, reader: &mut Reader<'_>| {
         let page = spare().pop().unwrap_or_default();
-        fill(page, reader, done, render.begin(span, decompressor))
+        fill(page, reader, Room::default(), render.begin(span, decompressor))
     };
     let (mut current, mut next_offset) = (0, None);
-    walk(
-        spans,
-        settings,
-        |decompressor, span, reader| extract(decompressor, span, reader, 0),
-        |span, mut filled| {
-            next_offset = next_offset.filter(|_| current == span);
-            current = span;
-            loop {
-                filled
-                    .damage
-                    .extend(filled.first.and_then(|(position, header)| regression(next_offset, position, &header)));
-                filled.damage.sort_by_key(|damage| damage.bytes.start);
-                next_offset = filled.next_offset.or(next_offset);
-                write(span, &mut filled.page, &filled.damage)?;
-                filled.page.clear();
-                spare().push(filled.page);
-                let Some((bytes, done)) = filled.rest else { return Ok(()) };
-                filled =
-                    extract(&mut Decompressor::default(), span, &mut Reader::new(spans[span].segment, bytes), done);
-            }
-        },
-    )
+    let fold = |span, mut filled: Filled<R::Page>| {
+        if std::mem::replace(&mut current, span) != span {
+            next_offset = None;
+        }
+        let mut decompressor = None;
+        loop {
+            let Filled { mut page, mut damage, first, rest, .. } = filled;
+            damage.extend(first.and_then(|(position, header)| regression(next_offset, position, &header)));
+            damage.sort_by_key(|damage| damage.bytes.start);
+            next_offset = filled.next_offset.or(next_offset);
+            write(span, &mut page, &damage)?;
+            page.clear();
+            let Some((bytes, done)) = rest else {
+                spare().extend(decompressor.is_none().then_some(page));
+                return Ok(());
+            };
+            // This page waits for no other, so it may grow, and a huge batch is inflated less often. It is not kept.
+            let (mut reader, room) = (Reader::new(spans[span].segment, bytes), Room { bytes: 4 * PAGE_BYTES, done });
+            filled = fill(page, &mut reader, room, render.begin(span, decompressor.get_or_insert_default()));
+        }
+    };
+    walk(spans, settings, extract, fold)
 }
 
 #[inline]
 fn fill<P>(
     page: P,
     reader: &mut Reader<'_>,
-    done: usize,
+    mut room: Room,
     mut put: impl FnMut(&Item<'_>, &mut P, &mut Room) -> Result<(), Stop>,
 ) -> Filled<P> {
     let mut filled = Filled { page, damage: Vec::new(), first: None, next_offset: None, rest: None };
-    // Only one page at a time resumes a batch, and each must inflate it again.
-    let mut room = Room { bytes: if done > 0 { 4 * PAGE_BYTES } else { PAGE_BYTES }, done };
     loop {
         let start = reader.position();
         let Some(item) = reader.read() else { return filled };

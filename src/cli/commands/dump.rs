@@ -168,10 +168,14 @@ impl Args {
         Ok(())
     }
 
-    /// No progress bar among the rows; and records make far more text than batches, which had better stay in the cache.
+    /// Without a progress bar, which would be drawn among the rows.
     fn settings(&self, filter: &Filter) -> Result<Settings> {
-        let (threads, defaults) = (self.selection.settings()?.threads, Settings::default());
-        Ok(Settings { threads, chunk_bytes: defaults.chunk_bytes / if filter.has_records { 4 } else { 1 }, ..defaults })
+        let mut settings = Settings { threads: self.selection.settings()?.threads, ..Settings::default() };
+        // Records make far more text than batches. It should stay in the cache, and each thread holds some of it.
+        if filter.has_records && filter.equals.is_none() {
+            (settings.chunk_bytes, settings.threads) = (settings.chunk_bytes / 4, settings.threads.min(8));
+        }
+        Ok(settings)
     }
 
     /// Files as they were named, or else the segments under the paths, unless Kafka's tool would ignore one for its name.
