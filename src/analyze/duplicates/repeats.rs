@@ -27,12 +27,15 @@ pub struct Repeats {
     /// Keys whose copies have one timestamp, and keys whose copies are in transactions.
     same_time: u64,
     transactional: u64,
+    /// Keys with at most one copy that read_committed delivers.
+    uncommitted: u64,
 }
 
 impl Repeats {
     pub fn add(&mut self, group: &Group) {
         self.keys += 1;
         self.copies += group.count;
+        self.uncommitted += u64::from(group.head.iter().filter(|copy| copy.outcome.is_delivered()).take(2).count() < 2);
         self.differing += u64::from(!group.is_identical);
         if self.sample.len() < SAMPLE {
             self.sample.push(group.clone());
@@ -56,6 +59,11 @@ impl Repeats {
         let deduplicate = format!("Deduplicate on {key} in the consumer");
         let turn_on = "turn idempotence on; `eos lint` on the producer's config says why it is off";
         match (cause, self.producers.flatten()) {
+            _ if self.uncommitted == self.keys => (
+                "in transactions that did not all commit",
+                "an aborted or open attempt stays in the log beside its retry, and read_uncommitted gets both.".into(),
+                "set isolation.level=read_committed in every consumer of this topic.".into(),
+            ),
             (Cause::Retry, _) => (
                 "by a client's retries",
                 "the copies have no producer id, and equal bytes and timestamps: the client re-sent after a lost answer. \
@@ -82,7 +90,7 @@ impl Repeats {
             (Cause::EpochBump | Cause::SameSession, _) if self.is_transactional() => (
                 "in transactions",
                 "one transactional producer wrote the same work again, as a relay does that restarts before it has noted its commit.".into(),
-                format!("commit the source position in the transaction (sendOffsetsToTransaction). Failing that: {deduplicate}."),
+                format!("commit the source position in the transaction (sendOffsetsToTransaction). {deduplicate} where that cannot be done."),
             ),
             (Cause::EpochBump, _) if self.same_time == self.keys => (
                 "across an epoch bump",

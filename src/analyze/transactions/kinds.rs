@@ -14,7 +14,8 @@ pub static HANGING_TRANSACTION: Kind = Kind {
         Retention does not help, since the producer snapshot keeps the transaction. Mostly a delayed write has landed after its \
         ABORT marker.\n\n\
         eos says this only if the partition's copy reaches past the moment when the coordinator let go of it, and either the \
-        coordinator's copy reaches past the open data or the partition shows it open for longer than its timeout plus 60 s.",
+        coordinator's copy reaches past the open data or the partition shows it open for longer than its timeout plus 60 s. \
+        The cleanly stopped directory of a one-broker cluster needs no timestamps, since it is all of one moment.",
     remedy: "confirm it on the live cluster, then abort it. An abort cannot be undone.",
 };
 

@@ -13,7 +13,7 @@ mod watch;
 use anyhow::Result;
 use coordinator::Coordinator;
 use hashbrown::HashMap;
-pub use kinds::KINDS;
+pub use kinds::{KINDS, LATE_WRITE};
 pub use records::{Digest, State, Transition};
 pub use report::report;
 use watch::Watch;
