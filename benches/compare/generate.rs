@@ -27,7 +27,8 @@ struct Log {
 
 impl Log {
     fn new(root: &Path, replicas: u32, name: &str) -> Result<Self> {
-        let brokers = (1..=replicas).map(|id| if replicas == 1 { root.into() } else { root.join(format!("broker-{id}")) });
+        let brokers =
+            (1..=replicas).map(|id| if replicas == 1 { root.into() } else { root.join(format!("broker-{id}")) });
         let directories: Vec<_> = brokers.map(|broker| broker.join(name)).collect();
         directories.iter().try_for_each(fs::create_dir_all)?;
         Ok(Self { directories, ..Self::default() })
@@ -70,7 +71,9 @@ pub fn generate(shape: &Shape, root: &Path) -> Result<u64> {
     }
     let mut random = fastrand::Rng::with_seed(1);
     let (mut delivered, mut repeated) = (vec![false; shape.records as usize], BTreeSet::new());
-    for (number, first) in (0..shape.records).step_by(shape.per_batch as usize).enumerate().map(|(number, first)| (number as u64, first)) {
+    for (number, first) in
+        (0..shape.records).step_by(shape.per_batch as usize).enumerate().map(|(number, first)| (number as u64, first))
+    {
         let (log, now) = (&mut logs[(number % shape.partitions) as usize], START_MS + first as i64 / 10);
         let (id, count) = ((number / shape.batches_per_id) as i64, shape.per_batch.min(shape.records - first));
         let committed = match shape.producer {
@@ -106,7 +109,12 @@ pub fn generate(shape: &Shape, root: &Path) -> Result<u64> {
     }
     if let Some(registration) = shape.payload.registration() {
         let (mut log, mut builder) = (Log::new(root, 1, &format!("{SCHEMAS}-0"))?, BatchBuilder::default());
-        builder.push(START_MS, Some(br#"{"keytype":"SCHEMA","subject":"orders-value","version":1,"magic":1}"#), Some(registration.as_bytes()), &[]);
+        builder.push(
+            START_MS,
+            Some(br#"{"keytype":"SCHEMA","subject":"orders-value","version":1,"magic":1}"#),
+            Some(registration.as_bytes()),
+            &[],
+        );
         log.append(builder.build(), 1, u64::MAX)?;
         logs.push(log);
     }
@@ -119,13 +127,19 @@ fn commit(index: u64, now: i64) -> (Vec<u8>, Vec<u8>) {
     let group = format!("service-{}", index / 12 % 200);
     let key = [("group", group.as_str().into()), ("topic", "orders".into()), ("partition", (index as i64 % 12).into())];
     let value = [("offset", (index as i64 / 2400).into()), ("commitTimestamp", now.into())];
-    (encode_key(Family::ConsumerOffsets, "OffsetCommit", &key), encode_value(Family::ConsumerOffsets, "OffsetCommit", 3, &value))
+    (
+        encode_key(Family::ConsumerOffsets, "OffsetCommit", &key),
+        encode_value(Family::ConsumerOffsets, "OffsetCommit", 3, &value),
+    )
 }
 
 /// 500 ids, each going through Ongoing, PrepareCommit and CompleteCommit.
 fn transition(index: u64, now: i64) -> (Vec<u8>, Vec<u8>) {
     let (producer_id, state) = (index as i64 / 3 % 500, [1i64, 2, 4][index as usize % 3]);
-    let (id, listed) = (format!("relay-{producer_id}"), Input::Struct(vec![("topic", "orders".into()), ("partitionIds", vec![0, 3].into())]));
+    let (id, listed) = (
+        format!("relay-{producer_id}"),
+        Input::Struct(vec![("topic", "orders".into()), ("partitionIds", vec![0, 3].into())]),
+    );
     let value = [
         ("producerId", producer_id.into()),
         ("transactionTimeoutMs", 60_000.into()),
@@ -135,5 +149,8 @@ fn transition(index: u64, now: i64) -> (Vec<u8>, Vec<u8>) {
         ("transactionStartTimestampMs", now.into()),
     ];
     let family = Family::TransactionState;
-    (encode_key(family, "TransactionLog", &[("transactionalId", id.as_str().into())]), encode_value(family, "TransactionLog", 1, &value))
+    (
+        encode_key(family, "TransactionLog", &[("transactionalId", id.as_str().into())]),
+        encode_value(family, "TransactionLog", 1, &value),
+    )
 }

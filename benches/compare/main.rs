@@ -66,7 +66,10 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let sets = [("main", shapes::MAIN), ("other", shapes::OTHER), ("stress", shapes::STRESS)];
     let is_asked = |name: &str| options.shapes.iter().any(|asked| asked == name);
-    let shapes: Vec<_> = sets.iter().flat_map(|(set, shapes)| shapes.iter().filter(|shape| is_asked(set) || is_asked(shape.name))).collect();
+    let shapes: Vec<_> = sets
+        .iter()
+        .flat_map(|(set, shapes)| shapes.iter().filter(|shape| is_asked(set) || is_asked(shape.name)))
+        .collect();
     ensure!(!shapes.is_empty(), "no such shape; see benches/compare/shapes.rs");
     let peer = build_peer()?;
     println!("| Shape | Command | ms | MB | Against | ms | Ratio |\n|---|---|--:|--:|---|--:|--:|");
@@ -106,8 +109,13 @@ impl Bench<'_> {
     /// A fast wrong answer is worth nothing.
     fn check(&self, repeated: u64) -> Result<()> {
         if self.has_orders() {
-            let report: serde_json::Value = serde_json::from_slice(&self.command("triage . --key order_id --format json").output()?.stdout)?;
-            let findings = report["findings"].as_array().into_iter().flatten().filter(|finding| finding["id"] == "duplicate-records");
+            let report: serde_json::Value =
+                serde_json::from_slice(&self.command("triage . --key order_id --format json").output()?.stdout)?;
+            let findings = report["findings"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|finding| finding["id"] == "duplicate-records");
             let found: u64 = findings.filter_map(|finding| finding["count"].as_u64()).sum();
             ensure!(found == repeated, "{}: eos found {found} repeated orders of {repeated}", self.shape.name);
         }
@@ -118,8 +126,12 @@ impl Bench<'_> {
         let races = match self.shape.content {
             Content::Commits => vec![("groups .", "dump-log --offsets-decoder")],
             Content::Transitions => vec![("txns .", "dump-log --transaction-log-decoder")],
-            _ if self.options.everything => return self.everything().into_iter().map(|command| (command, "peer walk")).collect(),
-            _ if self.shape.name == "tiny" => ["triage .", DUPES, "txns .", "verify .", "dump ."].map(|command| (command, "dump-log")).into(),
+            _ if self.options.everything => {
+                return self.everything().into_iter().map(|command| (command, "peer walk")).collect();
+            }
+            _ if self.shape.name == "tiny" => {
+                ["triage .", DUPES, "txns .", "verify .", "dump ."].map(|command| (command, "dump-log")).into()
+            }
             _ if matches!(self.shape.payload, Payload::Avro | Payload::Protobuf) => vec![(DUPES, "peer walk")],
             _ => RACES.into(),
         };
@@ -127,8 +139,11 @@ impl Bench<'_> {
     }
 
     fn everything(&self) -> Vec<String> {
-        let reports = ["triage .", DUPES, "txns .", "producers .", "verify ."].into_iter().chain((self.shape.replicas > 1).then_some("diff ."));
-        let reports = reports.flat_map(|command| ["table", "json", "html"].map(|format| format!("{command} --format {format}")));
+        let reports = ["triage .", DUPES, "txns .", "producers .", "verify ."]
+            .into_iter()
+            .chain((self.shape.replicas > 1).then_some("diff ."));
+        let reports =
+            reports.flat_map(|command| ["table", "json", "html"].map(|format| format!("{command} --format {format}")));
         reports.chain(["table", "jsonl", "kafka"].map(|format| format!("dump . --records --format {format}"))).collect()
     }
 
@@ -142,7 +157,9 @@ impl Bench<'_> {
         let mut command = Command::new(program);
         command.args(&arguments).current_dir(&self.log);
         if arguments.ends_with(&["--files"]) {
-            command.arg(measure::segments(&self.log).iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(","));
+            command.arg(
+                measure::segments(&self.log).iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(","),
+            );
         }
         command
     }
@@ -150,7 +167,9 @@ impl Bench<'_> {
     fn run(&self) -> Result<()> {
         let time = |line: &str| {
             let runs = if line.starts_with("dump-log") && self.shape.name != "tiny" { 1 } else { self.options.runs };
-            measure::measure(&self.command(line), runs, || if self.options.cold { measure::evict(&self.log) } else { Ok(()) })
+            measure::measure(&self.command(line), runs, || {
+                if self.options.cold { measure::evict(&self.log) } else { Ok(()) }
+            })
         };
         let mut rivals = std::collections::BTreeMap::new();
         for (command, rival) in self.races() {

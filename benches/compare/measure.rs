@@ -19,19 +19,31 @@ pub fn measure(command: &Command, runs: u32, before: impl Fn() -> Result<()>) ->
     for _ in 0..runs {
         before()?;
         let mut timed = Command::new("/usr/bin/time");
-        timed.args(["--quiet", "--format=%M", "--output"]).arg(memory.path()).arg(command.get_program()).args(command.get_args());
+        timed
+            .args(["--quiet", "--format=%M", "--output"])
+            .arg(memory.path())
+            .arg(command.get_program())
+            .args(command.get_args());
         timed.current_dir(command.get_current_dir().unwrap_or(Path::new("."))).stdout(Stdio::null());
         let start = Instant::now();
         let output = timed.output().context("the benchmark needs GNU time")?;
         best = best.min(start.elapsed().as_secs_f64() * 1e3);
-        ensure!(matches!(output.status.code(), Some(0 | 1)), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+        ensure!(
+            matches!(output.status.code(), Some(0 | 1)),
+            "{command:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
     }
     Ok(Cost { ms: best, megabytes: std::fs::read_to_string(memory.path())?.trim().parse::<u64>()? / 1000 })
 }
 
 /// Relative to `root`, so that 3,000 of them fit in one argument.
 pub fn segments(root: &Path) -> Vec<PathBuf> {
-    let files = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let files = walkdir::WalkDir::new(root)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
     files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.into())).collect()
 }
 

@@ -23,14 +23,17 @@ const NUMBERS: [&str; 3] = ["customer_id", "amount", "paid_at"];
 impl Payload {
     /// The value of its record in `_schemas`.
     pub fn registration(self) -> Option<String> {
-        let fields = || TEXTS.map(|name| (name, "string", "string")).into_iter().chain(NUMBERS.map(|name| (name, "long", "int64")));
+        let fields = || {
+            TEXTS.map(|name| (name, "string", "string")).into_iter().chain(NUMBERS.map(|name| (name, "long", "int64")))
+        };
         let (kind, schema) = match self {
             Self::Avro => {
                 let fields: Vec<_> = fields().map(|(name, kind, _)| json!({"name": name, "type": kind})).collect();
                 ("AVRO", json!({"type": "record", "name": "Order", "fields": fields}).to_string())
             }
             Self::Protobuf => {
-                let fields: Vec<_> = fields().zip(1..).map(|((name, _, kind), tag)| format!("{kind} {name} = {tag};")).collect();
+                let fields: Vec<_> =
+                    fields().zip(1..).map(|((name, _, kind), tag)| format!("{kind} {name} = {tag};")).collect();
                 ("PROTOBUF", format!("syntax = \"proto3\"; message Order {{ {} }}", fields.join(" ")))
             }
             _ => return None,
@@ -41,8 +44,10 @@ impl Payload {
     /// The same order always has the same bytes.
     pub fn encode(self, order: u64) -> Vec<u8> {
         let mut random = fastrand::Rng::with_seed(order);
-        let (trace, id, sku) = (format!("{:x}", random.u64(..)), order_id(order), format!("SKU-{}", random.u32(..5000)));
-        let (city, note) = (CITIES[random.usize(..CITIES.len())], if random.u32(..20) == 0 { r#"ring \"twice\""# } else { "" });
+        let (trace, id, sku) =
+            (format!("{:x}", random.u64(..)), order_id(order), format!("SKU-{}", random.u32(..5000)));
+        let (city, note) =
+            (CITIES[random.usize(..CITIES.len())], if random.u32(..20) == 0 { r#"ring \"twice\""# } else { "" });
         let [customer, cents, paid_at] = [order % 100_000, random.u64(..900_000), START_MS as u64 + order / 10];
         let (texts, numbers) = (["OrderPaid", &trace, city, &id, &sku, note], [customer, cents, paid_at]);
         let mut out = vec![0, 0, 0, 0, 1];
@@ -59,10 +64,16 @@ impl Payload {
                 for (text, tag) in texts.into_iter().zip(1..) {
                     out.extend([tag << 3 | 2, text.len() as u8].iter().chain(text.as_bytes()));
                 }
-                numbers.into_iter().zip(7..).for_each(|(number, tag)| [tag << 3, number].into_iter().for_each(|word| put_uvarint(&mut out, word)));
+                numbers.into_iter().zip(7..).for_each(|(number, tag)| {
+                    [tag << 3, number].into_iter().for_each(|word| put_uvarint(&mut out, word))
+                });
             }
             Self::Json | Self::Shuffled | Self::Padded(_) => {
-                let padding = if let Self::Padded(bytes) = self { "문 앞에 두세요. ".repeat(bytes / 22) } else { String::new() };
+                let padding = if let Self::Padded(bytes) = self {
+                    "문 앞에 두세요. ".repeat(bytes / 22)
+                } else {
+                    String::new()
+                };
                 let mut fields = [
                     format!(r#""event":"OrderPaid{padding}","trace":"{trace}""#),
                     format!(r#""customer":{{"id":{customer},"city":"{city}"}}"#),

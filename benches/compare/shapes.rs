@@ -56,12 +56,21 @@ const NONE: Shape = Shape {
     replicas: 1,
 };
 const SINGLES: Shape = Shape { records: 1_000_000, per_batch: 1, ..NONE };
-const TXN: Shape = Shape { name: "txn", partitions: 1, batches_per_id: 100_000, producer: Producer::Transactional(0.0), ..SINGLES };
+const TXN: Shape =
+    Shape { name: "txn", partitions: 1, batches_per_id: 100_000, producer: Producer::Transactional(0.0), ..SINGLES };
 const CHURN: Shape = Shape { name: "churn", partitions: 3, batches_per_id: 1, ..SINGLES };
-const WIDE: Shape = Shape { name: "wide", codec: Codec::Snappy, partitions: 3000, per_batch: 8, producer: Producer::Plain, ..SINGLES };
+const WIDE: Shape =
+    Shape { name: "wide", codec: Codec::Snappy, partitions: 3000, per_batch: 8, producer: Producer::Plain, ..SINGLES };
 
 /// The six that the goals are stated for.
-pub const MAIN: &[Shape] = &[NONE, Shape { name: "lz4", codec: Codec::Lz4, ..NONE }, Shape { name: "zstd", codec: Codec::Zstd, ..NONE }, TXN, CHURN, WIDE];
+pub const MAIN: &[Shape] = &[
+    NONE,
+    Shape { name: "lz4", codec: Codec::Lz4, ..NONE },
+    Shape { name: "zstd", codec: Codec::Zstd, ..NONE },
+    TXN,
+    CHURN,
+    WIDE,
+];
 
 pub const OTHER: &[Shape] = &[
     Shape { name: "tiny", records: 100, partitions: 1, per_batch: 4, ..NONE },

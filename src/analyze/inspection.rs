@@ -8,6 +8,7 @@ use super::{coverage, integrity};
 use crate::report::{Evidence, Redaction, Report, words};
 use crate::scan::{Catalog, Histories, Settings, Source};
 
+#[derive(Default)]
 pub struct Inspection {
     pub catalog: Catalog,
     pub settings: Settings,

@@ -1,5 +1,6 @@
 //! Tests that run the real binary.
 
+mod analyze;
 mod audit;
 mod broker;
 mod dump;

@@ -98,7 +98,9 @@ impl Case<'_> {
             let (log_dir, flushed) = (&source.replica.log_dir, source.replica.checkpointed.recovery_point);
             log_dir.is_shut_down && log_dir.path == self.source.replica.log_dir.path && flushed == Some(history.log_end)
         };
-        self.catalog.metadata.brokers.len() == 1 && is_final(self.source, self.history) && is_final(self.catalog.leading(home), self.coordinator_log(home))
+        self.catalog.metadata.brokers.len() == 1
+            && is_final(self.source, self.history)
+            && is_final(self.catalog.leading(home), self.coordinator_log(home))
     }
 
     fn judgement(&self, verdict: Verdict, reason: String, next_step: String) -> Judgement {
@@ -145,12 +147,17 @@ impl Case<'_> {
         let (when, is_one_moment) = (words::time(released.time), self.is_one_moment(owner.home));
         let judgement = if self.is_unread_after(owner.home, released.offset) {
             self.unread(owner.home)
-        } else if !is_one_moment && (self.open.open_by.is_none() || !self.is_clearly_after(self.history.broker_time, Some(released.time))) {
+        } else if !is_one_moment
+            && (self.open.open_by.is_none() || !self.is_clearly_after(self.history.broker_time, Some(released.time)))
+        {
             self.unconfirmed(
                 format!("the coordinator has not held {partition} for {id} since {when}, but no broker timestamp in this copy of the partition is late enough to show that the marker never came."),
                 format!("copy {partition} again, or ask the live cluster with kafka-transactions.sh find-hanging."),
             )
-        } else if is_one_moment || is_overdue || self.is_clearly_after(self.coordinator_log(owner.home).broker_time, self.open.open_by) {
+        } else if is_one_moment
+            || is_overdue
+            || self.is_clearly_after(self.coordinator_log(owner.home).broker_time, self.open.open_by)
+        {
             let reason = format!(
                 "{id} was {:?} at {when} and has not held {partition} since, so the coordinator will never write this marker.",
                 released.state

@@ -1,0 +1,9 @@
+//! Each finding, and its healthy twin, on small logs that the test writes.
+
+mod disk;
+mod duplicates;
+mod groups;
+mod producers;
+mod replicas;
+mod scope;
+mod transactions;
