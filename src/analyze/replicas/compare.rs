@@ -85,16 +85,22 @@ pub fn first_divergence(leading: Side<'_>, other: Side<'_>) -> Option<Divergence
     };
     let suspects = [only_open_in(leading, other), only_open_in(other, leading)];
     let mut by_outcome = None;
-    for block in other.blocks {
+    // What the leading copy has deleted is on one side only.
+    let first_block = leading.source.replica.first_base_offset() >> BLOCK_BITS;
+    for block in other.blocks.iter().skip_while(|block| block.index < first_block) {
         // A batch belongs to the block of its last offset, so batches that differ may put one offset in neighbouring blocks.
         let start = leading.blocks.partition_point(|twin| twin.index < block.index);
-        let Some(twin) = leading.blocks.get(start) else { break };
-        if (twin.index, twin.sum) == (block.index, block.sum) && !suspects.contains(&Some(block.index)) {
+        let is_equal = leading.blocks.get(start).is_some_and(|twin| (twin.index, twin.sum) == (block.index, block.sum));
+        if is_equal && !suspects.contains(&Some(block.index)) {
             continue;
         }
         let theirs: Vec<_> =
             leading.blocks[start.saturating_sub(1)..].iter().take(3).flat_map(|block| leading.block(block)).collect();
-        for losing in other.block(block) {
+        let ours = other.block(block);
+        if ours.first().is_some_and(|first| first.offset >= leading.history.log_end) {
+            break;
+        }
+        for losing in ours {
             let Ok(found) = theirs.binary_search_by_key(&losing.offset, |record| record.offset) else { continue };
             let divergence =
                 |is_outcome_only| Divergence { leading: theirs[found], losing, place: block.place, is_outcome_only };
