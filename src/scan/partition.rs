@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::{Metadata, Scope};
-use crate::format::{Batch, CLUSTER_METADATA, CONSUMER_OFFSETS, Header, SCHEMAS, TRANSACTION_STATE};
+use crate::format::{CLUSTER_METADATA, CONSUMER_OFFSETS, Header, SCHEMAS, TRANSACTION_STATE};
 use crate::logdir::{Item, Reader, Replica, Segment};
 
 #[derive(Debug)]
@@ -113,28 +113,29 @@ pub(super) fn assemble(mut replicas: Vec<Replica>, metadata: &Metadata, scope: &
 
 /// A copy taken during a cleaning may hold the merged segment beside those that it replaces.
 fn drop_replaced_segments(replica: &mut Replica) {
-    let (active, mut index) = (replica.active_base_offset(), 0);
-    while let Some([segment, later @ ..]) = replica.segments.get(index..).filter(|rest| rest.len() > 2) {
+    let mut index = 0;
+    while let Some([segment, later @ ..]) = replica.segments.get(index..).filter(|rest| rest.len() > 1) {
         index += 1;
-        let Some(last) = segment.last_header().filter(|last| last.last_offset < active) else { continue };
-        let covered = later.partition_point(|segment| segment.base_offset <= last.last_offset);
-        if later[..covered].last().is_some_and(|holder| !contradicts(holder, &last)) {
-            replica.segments.drain(index..index + covered);
+        let Some(last) = segment.last_header() else { continue };
+        let covered = &later[..later.partition_point(|segment| segment.base_offset <= last.last_offset)];
+        if !covered.is_empty() && is_merged(segment, &last, covered) {
+            replica.segments.drain(index..index + covered.len());
         }
     }
 }
 
-/// Whether the segment has another batch at these offsets, so that one of the two has a damaged base offset.
-fn contradicts(segment: &Segment, header: &Header) -> bool {
-    let identity = |header: &Header| (header.last_offset, header.producer_id, header.base_sequence);
-    let mut reader = Reader::whole(segment);
+/// The last batch alone may reach into later segments by a damaged base offset, unless they have that batch too.
+fn is_merged(segment: &Segment, last: &Header, covered: &[Segment]) -> bool {
+    let write = |header: &Header| (header.last_offset, header.producer_id, header.base_sequence);
+    let is_last = |other: &Header| write(other) == write(last) && (other.crc == last.crc || last.shows_cleaning());
+    count_batches(segment, |header| header.last_offset >= covered[0].base_offset) > 1
+        || count_batches(&covered[covered.len() - 1], is_last) > 0
+}
+
+fn count_batches(segment: &Segment, counts: impl Fn(&Header) -> bool) -> usize {
+    let (mut reader, mut count) = (Reader::whole(segment), 0);
     while let Some(item) = reader.read() {
-        if let Item::Batch(_, Batch { header: other, .. }) = item
-            && other.last_offset >= header.last_offset
-        {
-            let is_same_write = other.max_timestamp == header.max_timestamp || header.shows_cleaning();
-            return other.base_offset <= header.last_offset && !(identity(&other) == identity(header) && is_same_write);
-        }
+        count += usize::from(matches!(item, Item::Batch(_, batch) if counts(&batch.header)));
     }
-    false
+    count
 }

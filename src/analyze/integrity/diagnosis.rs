@@ -47,13 +47,16 @@ enum Compaction {
 pub fn diagnose<'a>(catalog: &Catalog, source: Source<'_>, history: &'a History) -> Vec<(&'a Gap, Diagnosis)> {
     let compaction = LazyCell::new(|| compaction(catalog, source, history));
     let active = source.replica.segments.len().saturating_sub(1);
+    let is_live = !source.replica.log_dir.is_shut_down;
     let diagnose = |gap: &Gap| match gap.flaw {
         Some(Flaw::Changed) => Diagnosis::proven(&CHANGED_FILE),
         Some(Flaw::Unreadable(_)) => Diagnosis::proven(&UNREADABLE_FILE),
         Some(Flaw::Torn) if gap.segment == active => Diagnosis::proven(&TORN_TAIL),
         Some(Flaw::Torn | Flaw::Zeros) if ends_segment(source, gap) => cut_short(source, gap.segment, &CORRUPT_BATCH),
         // The cleaner's merged segment, copied beside one that it replaces.
-        Some(Flaw::Offset { is_repeat: true, .. }) if gap.bytes.start == 0 && *compaction == Compaction::Seen => {
+        Some(Flaw::Offset { is_repeat: true, .. })
+            if gap.bytes.start == 0 && is_live && *compaction == Compaction::Seen =>
+        {
             Diagnosis::doubted(&OFFSET_REGRESSION, Severity::Note, LOOKS_COMPACTED)
         }
         Some(Flaw::Offset { .. }) => Diagnosis::proven(&OFFSET_REGRESSION),

@@ -137,6 +137,19 @@ fn writes_into_a_preallocated_segment_raise_no_alarm() {
 }
 
 #[test]
+fn a_merged_segment_stands_for_those_that_it_replaces() {
+    let log = Log::live();
+    log.checkpoint(checkpoint::CLEANER_OFFSETS, 0);
+    // One batch of the next segment, and everything up to the end of the last.
+    for merged in [&log.batches[7..8], &log.batches[4..]] {
+        let _merge = Edit::new(&log.file(0, "log"), |bytes| {
+            merged.iter().for_each(|placed| bytes.extend(&fs::read(&placed.file).unwrap()[placed.bytes.clone()]));
+        });
+        assert_clean(log.root());
+    }
+}
+
+#[test]
 fn compaction_may_overtake_the_copy() {
     let copy = scratch_copy(&data("formats"));
     fs::remove_file(copy.path().join(".kafka_cleanshutdown")).unwrap();
