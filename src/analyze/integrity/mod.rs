@@ -115,9 +115,7 @@ pub fn report(inspection: &Inspection, histories: &Histories, state: State) -> R
     ));
     let damage = damage::findings(catalog, histories);
     if report.findings.iter().chain(&damage).all(|finding| finding.severity == Severity::Note) {
-        report
-            .all_clear
-            .push("No damage in the segments, or in the indexes, snapshots and checkpoints beside them.".into());
+        report.all_clear.push("no damage in the segments, indexes, snapshots or checkpoints.".into());
     }
     report
 }
