@@ -1,11 +1,180 @@
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::value_parser;
+
 use crate::cli::Exit;
+use crate::cli::output::{self, Format};
+use crate::render::{self, escape};
+use crate::report::{Report, Table, Value, words};
+use crate::row;
+use crate::scenario::{Look, Plan, SCENARIOS, Scenario, Step, Story, Timeouts, Tuning};
 
 /// Reproduce a failure, and prove the fix
+///
+/// Plays a failure on the mini broker with a built-in client and a simulated clock. It tells the story step by step, writes
+/// Kafka's files and the right answers, and names the eos command that shows what happened.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  eos scenario list
+  eos scenario run retry-duplicates --out retry --retries 5
+  eos scenario run crash-matrix --out matrix")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value_t = Layout::Table, ignore_case = true)]
+    format: Layout,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Layout {
+    Table,
+    Json,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Name every scenario
+    List,
+    /// Play one scenario, and write DIR/data and DIR/truth.json
+    Run(Run),
+}
+
+const TIMEOUTS: &str = "Timeouts (retry-duplicates, retry-idempotent, epoch-bump)";
+
+#[derive(clap::Args)]
+struct Run {
+    /// As `eos scenario list` names it
+    name: String,
+    /// A new or empty directory
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The same seed gives the same bytes
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// 1 for the older transaction protocol, 2 for KIP-890's [default: 2, and 1 for hanging-transaction]
+    #[arg(long, value_name = "N", value_parser = value_parser!(i16).range(1..=2))]
+    transaction_version: Option<i16>,
+    /// How long the broker takes to answer [default: 600]
+    #[arg(long, value_name = "MS", help_heading = TIMEOUTS)]
+    delay_ms: Option<u32>,
+    /// The producer's request.timeout.ms [default: 300]
+    #[arg(long, value_name = "MS", value_parser = value_parser!(u32).range(1..), help_heading = TIMEOUTS)]
+    request_timeout_ms: Option<u32>,
+    /// The producer's delivery.timeout.ms [default: 120000]
+    #[arg(long, value_name = "MS", value_parser = value_parser!(u32).range(1..=600_000), help_heading = TIMEOUTS)]
+    delivery_timeout_ms: Option<u32>,
+    /// The producer's retries [default: 2]
+    #[arg(long, value_name = "N", help_heading = TIMEOUTS)]
+    retries: Option<u32>,
+}
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("eos scenario is not built yet")
+    pub fn run(self) -> Result<Exit> {
+        match (self.action, self.format) {
+            (Action::List, Layout::Table) => output::plain(|out| render::table::write(&list(), output::width(), out))?,
+            (Action::List, Layout::Json) => {
+                output::print(Format::Json, &Report { tables: vec![list()], ..Report::default() })?
+            }
+            (Action::Run(run), layout) => {
+                let scenario = Scenario::find(&run.name)?;
+                let plan = run.plan(scenario)?;
+                let story = scenario.run(&plan)?;
+                match layout {
+                    Layout::Table => output::plain(|out| tell(scenario, &story, &plan.out, out))?,
+                    Layout::Json => output::print(Format::Json, &report(story))?,
+                }
+            }
+        }
+        Ok(Exit::Clean)
     }
+}
+
+impl Run {
+    fn plan(self, scenario: &Scenario) -> Result<Plan> {
+        let has_timeouts =
+            self.delay_ms.or(self.request_timeout_ms).or(self.delivery_timeout_ms).or(self.retries).is_some();
+        for (is_given, tuning, flags) in [
+            (has_timeouts, Tuning::Timeouts, "the delay, the timeouts and the retries"),
+            (self.transaction_version.is_some(), Tuning::TransactionVersion, "the transaction version"),
+        ] {
+            let takers = SCENARIOS.iter().filter(|other| other.tuning == tuning).map(|other| other.name);
+            ensure!(
+                !is_given || scenario.tuning == tuning,
+                "{flags} can be set only for {}",
+                words::list(takers, SCENARIOS.len())
+            );
+        }
+        let timeouts = Timeouts {
+            request_ms: self.request_timeout_ms.unwrap_or(300),
+            delivery_ms: self.delivery_timeout_ms.unwrap_or(Timeouts::default().delivery_ms),
+            retries: self.retries.unwrap_or(2),
+        };
+        ensure!(
+            timeouts.request_ms <= timeouts.delivery_ms,
+            "as in Kafka, --delivery-timeout-ms must be at least --request-timeout-ms"
+        );
+        ensure!(
+            timeouts.retries > 0 || scenario.name == "retry-duplicates",
+            "as in Kafka, an idempotent producer needs --retries of 1 or more"
+        );
+        // In a suggested command, a path that begins with a dash would read as a flag.
+        let out = if self.out.to_string_lossy().starts_with('-') { Path::new(".").join(self.out) } else { self.out };
+        let (delay_ms, transaction_version) = (self.delay_ms.unwrap_or(600), self.transaction_version);
+        Ok(Plan { out, seed: self.seed, delay_ms, timeouts, transaction_version })
+    }
+}
+
+fn list() -> Table {
+    const COLUMNS: &[&str; 2] = &["name", "summary"];
+    Table::listed("scenarios", COLUMNS, SCENARIOS.iter().map(|scenario| row![scenario.name, scenario.summary]))
+        .showing(COLUMNS)
+}
+
+fn command(look: &Look) -> String {
+    look.arguments.iter().fold("eos".into(), |command, word| command + " " + &words::quoted(word))
+}
+
+fn report(Story { steps, mut tables, result, cause, fix, looks }: Story) -> Report {
+    tables.push(Table::of("steps", &["elapsed_ms", "actor", "action"], steps, |step| {
+        row![step.elapsed_ms, &step.actor, &step.action]
+    }));
+    tables.push(Table::of("commands", &["purpose", "command", "arguments"], looks, |look| {
+        row![look.purpose, command(look), Value::from_iter(&look.arguments)]
+    }));
+    Report { summary: vec![result, cause, fix], tables, ..Report::default() }
+}
+
+fn tell(scenario: &Scenario, story: &Story, directory: &Path, out: &mut impl Write) -> io::Result<()> {
+    let width = output::width();
+    let paragraph = |label: &str, text: &str| {
+        let indent = " ".repeat(label.len());
+        let options = textwrap::Options::new(width).initial_indent(label).subsequent_indent(&indent).break_words(false);
+        textwrap::fill(&escape::terminal(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+    };
+    writeln!(out, "{}\n", paragraph("", &format!("{}.", scenario.summary)))?;
+    let actors = story.steps.iter().map(|step| step.actor.len()).max().unwrap_or(0);
+    for Step { elapsed_ms, actor, action } in &story.steps {
+        writeln!(out, "{}", paragraph(&format!("{:>8.3} s  {actor:actors$}  ", *elapsed_ms as f64 / 1e3), action))?;
+    }
+    writeln!(out)?;
+    for table in &story.tables {
+        render::table::write(table, width, out)?;
+        writeln!(out)?;
+    }
+    for (label, text) in [("result: ", &story.result), ("cause:  ", &story.cause), ("fix:    ", &story.fix)] {
+        writeln!(out, "{}", paragraph(label, text))?;
+    }
+    let [data, truth] = ["data", "truth.json"].map(|name| directory.join(name));
+    writeln!(
+        out,
+        "\n{}",
+        paragraph("", &format!("Wrote {} and {}. To see it there:", data.display(), truth.display()))
+    )?;
+    story
+        .looks
+        .iter()
+        .try_for_each(|look| writeln!(out, "  # {}\n  {}", look.purpose, escape::terminal(&command(look))))
 }
