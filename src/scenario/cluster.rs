@@ -74,11 +74,7 @@ impl Stage {
                         && partitions_of(transaction).contains(&partition.to_string())
                 });
                 if first_offset.is_some() && !is_owned {
-                    hanging.push([
-                        partition.topic.clone(),
-                        partition.partition.to_string(),
-                        producer.producer_id.to_string(),
-                    ]);
+                    hanging.push(self.describe_hanging(&partition, &producer));
                 }
             }
         }
@@ -89,6 +85,20 @@ impl Stage {
             "groups": self.describe_groups()?,
             "find_hanging": hanging,
         }))
+    }
+
+    /// As a row of `kafka-transactions.sh find-hanging`.
+    fn describe_hanging(&self, partition: &TopicPartition, producer: &ProducerState) -> Vec<String> {
+        let numbers = [
+            partition.partition.into(),
+            producer.producer_id.0,
+            producer.producer_epoch.into(),
+            producer.coordinator_epoch.into(),
+            producer.current_txn_start_offset,
+            producer.last_timestamp,
+            (self.now - producer.last_timestamp) / 60_000,
+        ];
+        [partition.topic.clone()].into_iter().chain(numbers.map(|number| number.to_string())).collect()
     }
 
     fn partitions(&mut self) -> Result<Vec<TopicPartition>> {

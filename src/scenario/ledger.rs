@@ -23,6 +23,15 @@ pub enum Fate {
     Open,
 }
 
+/// How a transaction ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Commit,
+    Abort,
+    Fencing,
+    Timeout,
+}
+
 #[derive(Clone, Debug)]
 pub struct Written {
     pub partition: TopicPartition,
@@ -56,6 +65,8 @@ struct Transaction {
 pub struct Ledger {
     /// In the order of landing.
     pub written: Vec<Written>,
+    /// For each transactional id.
+    pub ends: BTreeMap<String, Vec<End>>,
     /// Those that the coordinator has been told of and has not ended, by transactional id.
     ongoing: BTreeMap<String, Transaction>,
     /// Batches on their way. They turn late when their transaction ends.
@@ -95,10 +106,11 @@ impl Ledger {
     }
 
     /// A marker decides all that its producer id has open in the partition, whichever transaction sent it.
-    pub(super) fn end(&mut self, id: &str, fate: Fate) {
+    pub(super) fn end(&mut self, id: &str, end: End) {
+        self.ends.entry(id.into()).or_default().push(end);
         let Some(transaction) = self.ongoing.remove(id) else { return };
         for record in self.written.iter_mut().filter(|record| transaction.decides(record)) {
-            record.fate = fate;
+            record.fate = if end == End::Commit { Fate::Committed } else { Fate::Aborted };
         }
         for record in self.held.iter_mut().flatten().filter(|record| transaction.decides(record)) {
             record.is_late = true;

@@ -16,8 +16,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 pub use cases::SCENARIOS;
-pub use client::{Consumer, Delivery, Guarantee, Isolation, Producer, ProducerConfig, Timeouts, failure};
-pub use ledger::{Fate, Ledger, Session, Written};
+pub use client::{Consumer, Guarantee, Isolation, Producer, ProducerConfig, Timeouts, failure};
+pub use ledger::{End, Fate, Ledger, Session, Written};
 pub use payment::Payment;
 pub use stage::{Ending, Stage};
 pub use story::{Look, Step, Story};

@@ -24,8 +24,6 @@ pub fn order_ids<'a>(payments: impl IntoIterator<Item = &'a Payment>) -> Vec<&'a
 
 /// As a story names them.
 pub fn named<'a>(payments: impl IntoIterator<Item = &'a Payment>) -> String {
-    match order_ids(payments)[..] {
-        [] => "nothing".into(),
-        ref ids => words::list(ids, if ids.len() > 3 { 2 } else { 3 }),
-    }
+    let ids = order_ids(payments);
+    if ids.is_empty() { "nothing".into() } else { words::list(ids, 6) }
 }

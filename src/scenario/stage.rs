@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::{Fate, Ledger, Look, Payment, Plan, Step, Story, Written};
+use super::{End, Ledger, Look, Payment, Plan, Step, Story, Written};
 use crate::broker::{Broker, Event, Fault, Options, Settings, error_name};
 
 /// 2026-01-05T09:00Z
@@ -108,7 +108,7 @@ impl Stage {
         for event in self.broker.take_events() {
             match event {
                 Event::TimedOut { transactional_id: id } => {
-                    self.ledger.end(&id, Fate::Aborted);
+                    self.ledger.end(&id, End::Timeout);
                     self.tell(
                         "broker",
                         format!("aborts the transaction of {id}, which timed out, and bumps its epoch"),
@@ -175,6 +175,7 @@ impl Stage {
         let topics: BTreeSet<_> = self.ledger.written.iter().map(|record| record.partition.topic.as_str()).collect();
         let dupes = topics.into_iter().map(|topic| self.dupes(topic)).collect();
         self.note("dupes", dupes);
+        self.note("transactions", self.ledger.ends.iter().map(|(id, ends)| count_ends(id, ends)).collect());
         let truth = json!({
             "kafka": "eos broker",
             "ending": format!("{ending:?}").to_lowercase(),
@@ -195,4 +196,10 @@ impl Stage {
         let offsets: Map<_, _> = repeated.iter().map(|(order, copies)| (order.to_string(), places(copies))).collect();
         json!({"topic": topic, "key": "order_id", "repeated": Vec::from_iter(repeated.keys()), "cause": cause, "offsets": offsets})
     }
+}
+
+fn count_ends(id: &str, ends: &[End]) -> Value {
+    let [commits, fencings, timeouts] =
+        [End::Commit, End::Fencing, End::Timeout].map(|wanted| ends.iter().filter(|end| **end == wanted).count());
+    json!({"transactional_id": id, "commits": commits, "fencings": fencings, "timeouts": timeouts})
 }

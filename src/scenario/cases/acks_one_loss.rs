@@ -5,7 +5,7 @@ use super::*;
 
 pub const SCENARIO: Scenario = Scenario {
     name: "acks-one-loss",
-    summary: "With acks=1, a leader dies with records that no follower has",
+    summary: "With acks=1, a leader dies before its follower has fetched",
     tuning: Tuning::None,
     play,
 };

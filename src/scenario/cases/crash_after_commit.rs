@@ -3,7 +3,7 @@ use super::*;
 
 pub const SCENARIO: Scenario = Scenario {
     name: "crash-after-commit",
-    summary: "A commit succeeds, its answer is lost, and the successor resumes",
+    summary: "A commit's answer is lost, and the successor resumes",
     tuning: Tuning::TransactionVersion,
     play,
 };

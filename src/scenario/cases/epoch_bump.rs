@@ -2,7 +2,7 @@ use super::*;
 
 pub const SCENARIO: Scenario = Scenario {
     name: "epoch-bump",
-    summary: "An application sends again after a timeout, under a new epoch",
+    summary: "An application sends again after a timeout",
     tuning: Tuning::Timeouts,
     play,
 };

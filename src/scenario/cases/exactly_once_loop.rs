@@ -2,7 +2,7 @@ use super::*;
 
 pub const SCENARIO: Scenario = Scenario {
     name: "exactly-once-loop",
-    summary: "Read, process and write in a transaction, crashing at each step",
+    summary: "A read-process-write loop crashes at each step",
     tuning: Tuning::TransactionVersion,
     play,
 };

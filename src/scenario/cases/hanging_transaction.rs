@@ -3,7 +3,7 @@ use crate::broker::Settings;
 
 pub const SCENARIO: Scenario = Scenario {
     name: "hanging-transaction",
-    summary: "A write lands after its abort marker, and blocks readers for good",
+    summary: "A write lands after its abort marker, and blocks readers",
     tuning: Tuning::TransactionVersion,
     play,
 };
@@ -23,6 +23,7 @@ fn play(plan: &Plan) -> Result<Story> {
 
     let mut unlucky = Producer::start(&mut stage, "checkout", Guarantee::Transactional)?;
     failure(stage.with_fault("hold", |stage| pay(stage, &mut unlucky)))?;
+    stage.tell("checkout", "gets an error that leaves the batch's fate open");
     unlucky.abort(&mut stage)?;
     stage.tell("checkout", "is shut down, with no transaction open as far as it and its coordinator know");
 

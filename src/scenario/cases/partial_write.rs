@@ -2,7 +2,7 @@ use super::*;
 
 pub const SCENARIO: Scenario = Scenario {
     name: "partial-write",
-    summary: "A crash between two partitions, without and with a transaction",
+    summary: "A crash between two writes, without and with a transaction",
     tuning: Tuning::TransactionVersion,
     play,
 };

@@ -2,7 +2,7 @@ use super::*;
 
 pub const SCENARIO: Scenario = Scenario {
     name: "restart-resend",
-    summary: "An idempotent producer restarts and sends its last batch again",
+    summary: "An idempotent producer restarts, and sends a batch again",
     tuning: Tuning::None,
     play,
 };

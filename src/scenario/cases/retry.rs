@@ -4,7 +4,7 @@ use super::*;
 
 pub const DUPLICATES: Scenario = Scenario {
     name: "retry-duplicates",
-    summary: "Slow answers make a producer without idempotence write again",
+    summary: "Without idempotence, each slow answer adds a copy",
     tuning: Tuning::Timeouts,
     play: |plan| {
         let cause = "the producer cannot tell a lost request from a slow answer, so it sends again whenever an answer takes \

@@ -2,7 +2,7 @@ use super::*;
 
 pub const SCENARIO: Scenario = Scenario {
     name: "transaction-timeout",
-    summary: "A slow transaction holds every reader back, then is aborted",
+    summary: "A slow transaction holds readers back until it is aborted",
     tuning: Tuning::TransactionVersion,
     play,
 };

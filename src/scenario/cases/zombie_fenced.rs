@@ -2,7 +2,7 @@ use super::*;
 
 pub const SCENARIO: Scenario = Scenario {
     name: "zombie-fenced",
-    summary: "A paused instance wakes up after its successor has taken over",
+    summary: "A paused instance wakes up after its successor has started",
     tuning: Tuning::TransactionVersion,
     play,
 };

@@ -51,8 +51,10 @@ impl Consumer {
     /// At most `most` records.
     pub fn poll(&mut self, stage: &mut Stage, most: usize) -> Result<Vec<Payment>> {
         let mut deliveries = self.fetch(stage, self.position)?;
+        // Markers and aborted records move the position too.
+        let end = stage.end_offset(&self.partition, self.isolation)?.max(self.position);
+        self.position = deliveries.get(most).map_or(end, |next| next.offset);
         deliveries.truncate(most);
-        self.position = deliveries.last().map_or(self.position, |last| last.offset + 1);
         stage.wait(1)?;
         deliveries.iter().map(|delivery| Ok(serde_json::from_slice(&delivery.value)?)).collect()
     }

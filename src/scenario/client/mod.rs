@@ -8,7 +8,7 @@ mod transaction;
 mod wire;
 
 use anyhow::{Result, bail};
-pub use consumer::{Consumer, Delivery, Isolation};
+pub use consumer::{Consumer, Isolation};
 use kafka_protocol::ResponseError;
 use kafka_protocol::protocol::StrBytes;
 pub use producer::{Guarantee, Producer, ProducerConfig};

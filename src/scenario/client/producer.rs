@@ -11,7 +11,7 @@ use super::{Exchange, Isolation, Timeouts, text};
 use crate::broker::{Action, TopicPartition};
 use crate::format::{BatchBuilder, Codec, add_sequence};
 use crate::scenario::payment::named;
-use crate::scenario::{Fate, Payment, Session, Stage, Written};
+use crate::scenario::{End, Fate, Payment, Session, Stage, Written};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guarantee {
@@ -96,7 +96,7 @@ impl Producer {
         stage.tell(&self.config.name, format!("{verb} as producer {producer_id}, epoch {epoch}"));
         let id = &self.config.transactional_id;
         if let Some(Session { epoch, .. }) = stage.ledger.ongoing(id) {
-            stage.ledger.end(id, Fate::Aborted);
+            stage.ledger.end(id, End::Fencing);
             stage.tell("broker", format!("aborts the transaction that {id} left open in epoch {epoch}"));
         }
         stage.wait(1)
@@ -110,8 +110,8 @@ impl Producer {
 
     /// Sends one batch, and waits for its outcome. A transaction begins with its first send.
     pub fn send(&mut self, stage: &mut Stage, partition: &TopicPartition, payments: &[Payment]) -> Result<()> {
-        self.add_partition(stage, partition)?;
         let batch = self.number(partition, payments, stage.now);
+        self.add_partition(stage, partition)?;
         let request = self.request(&batch[0], payments)?;
         let ProducerConfig { name, guarantee, timeouts, .. } = &self.config;
         if *guarantee == Guarantee::Unacknowledged {

@@ -12,7 +12,7 @@ use kafka_protocol::messages::{
 use super::{Consumer, Producer, text};
 use crate::broker::TopicPartition;
 use crate::format::{CONSUMER_OFFSETS, coordinator_partition};
-use crate::scenario::{Fate, Session, Stage};
+use crate::scenario::{End, Session, Stage};
 
 impl Producer {
     /// Under the newer protocol, the write itself does it.
@@ -58,11 +58,11 @@ impl Producer {
     }
 
     pub fn commit(&mut self, stage: &mut Stage) -> Result<()> {
-        self.end(stage, Fate::Committed)
+        self.end(stage, End::Commit)
     }
 
     pub fn abort(&mut self, stage: &mut Stage) -> Result<()> {
-        self.end(stage, Fate::Aborted)
+        self.end(stage, End::Abort)
     }
 
     /// What a client does after an error that leaves its sequences in doubt (KIP-360).
@@ -70,19 +70,19 @@ impl Producer {
         self.init(stage, "goes on")
     }
 
-    fn end(&mut self, stage: &mut Stage, fate: Fate) -> Result<()> {
+    fn end(&mut self, stage: &mut Stage, end: End) -> Result<()> {
         let (name, id) = (&self.config.name, &self.config.transactional_id);
-        let verb = if fate == Fate::Committed { "commit" } else { "abort" };
+        let verb = if end == End::Commit { "commit" } else { "abort" };
         let request = EndTxnRequest::default()
             .with_transactional_id(text(id))
             .with_producer_id(self.session.producer_id.into())
             .with_producer_epoch(self.session.epoch)
-            .with_committed(fate == Fate::Committed);
+            .with_committed(end == End::Commit);
         let next = self.config.timeouts.persist(stage, name, |stage, _| {
             let exchange = stage.exchange(&request, self.bumps_every_transaction)?;
             let has_effect = exchange.was_served() && stage.ledger.ongoing(id) == Some(self.session);
             if has_effect {
-                stage.ledger.end(id, fate);
+                stage.ledger.end(id, end);
             }
             if exchange.is_smooth() {
                 stage.tell(name, format!("{verb}s its transaction"));

@@ -1,0 +1,241 @@
+//! Holds each analyzer's report against what a run did.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use eos::analyze::duplicates::{self, Query};
+use eos::analyze::{Inspection, audit, producers, transactions, triage};
+use eos::broker::TopicPartition;
+use eos::report::{Redaction, Report};
+use eos::scan::{Catalog, LONG_WAIT_MS, Scope, Settings};
+use eos::scenario::{Fate, Ledger, Written};
+use serde_json::{Value, json};
+
+use super::world::{Facts, PAYMENTS, REFUNDS, SETTLEMENT};
+use crate::scenario::{Rows, agree, holds_cluster, project, rows};
+
+pub struct Aftermath {
+    pub seed: u64,
+    pub data: PathBuf,
+    pub truth: Value,
+    pub ledger: Ledger,
+    pub facts: Facts,
+    pub now: i64,
+}
+
+/// The seed also chooses the threads and the size of a chunk, on which nothing may depend.
+fn inspect(data: &Path, seed: u64) -> Result<Inspection> {
+    let chunk_bytes = [600, 2 << 20][seed as usize / 2 % 2];
+    let settings = Settings { threads: 1 + usize::from(seed.is_multiple_of(5)), chunk_bytes, ..Settings::default() };
+    let paths = vec![data.into()];
+    Ok(Inspection { catalog: Catalog::open(&paths, Scope::default(), 1)?, settings, redaction: Redaction::new(false), paths })
+}
+
+fn as_json(report: Report) -> Result<Value> {
+    let mut text = Vec::new();
+    eos::render::json::write(&report, &mut text)?;
+    Ok(serde_json::from_slice(&text)?)
+}
+
+fn by_order() -> Query {
+    Query { key: "order_id".parse().ok(), ..Query::default() }
+}
+
+fn findings<'a>(report: &'a Value, id: &'a str) -> impl Iterator<Item = &'a Value> {
+    rows(&report["findings"]).iter().filter(move |finding| finding["id"] == id)
+}
+
+/// For what the files prove only under some conditions.
+fn between(what: &str, found: &Rows, provable: &Rows, happened: &Rows) -> Result<()> {
+    agree(what, found, &(&(found & happened) | provable))
+}
+
+fn place(record: &Written) -> String {
+    json!([record.partition.topic, record.partition.partition, record.offset]).to_string()
+}
+
+fn partition_of(row: &Value) -> TopicPartition {
+    TopicPartition::new(row["topic"].as_str().unwrap(), row["partition"].as_i64().unwrap() as i32)
+}
+
+pub fn no_error(data: &Path) -> Result<()> {
+    let report = as_json(triage::check(&mut inspect(data, 0)?, Query::default())?.report)?;
+    let errors = rows(&report["findings"]).iter().filter(|finding| finding["severity"] == "error");
+    agree("errors", &project(errors, &["id", "message"]), &Rows::new())
+}
+
+impl Aftermath {
+    /// Returns the names of what was rightly found: finding ids, causes, verdicts and statuses.
+    pub fn judge(&self, is_clean: bool) -> Result<BTreeSet<String>> {
+        self.check_ledger()?;
+        let inspection = &mut inspect(&self.data, self.seed)?;
+        let (has_key, reads_uncommitted) = (self.seed.is_multiple_of(2), self.seed.is_multiple_of(3));
+        let triage = as_json(triage::check(inspection, if has_key { by_order() } else { Query::default() })?.report)?;
+        let dupes = as_json(duplicates::check(inspection, Query { reads_uncommitted, ..by_order() })?)?;
+        let txns = as_json(transactions::check(inspection, None)?)?;
+        for report in [&triage, &txns, &as_json(producers::check(inspection, None)?)?] {
+            holds_cluster(report, &self.truth)?;
+        }
+        self.check_duplicates(&dupes, reads_uncommitted)?;
+        self.check_open_transactions(&triage)?;
+        self.check_late_writes(&triage)?;
+        self.check_groups(&triage)?;
+        self.check_alarms(&triage, has_key, is_clean)?;
+        let audit = self.check_audit(inspection)?;
+
+        let named = [(&triage["findings"], "id"), (&dupes["duplicates"], "cause"), (&txns["open_transactions"], "verdict"), (&audit["keys"], "status")];
+        let names = named.into_iter().flat_map(|(table, column)| rows(table).iter().filter_map(move |row| row[column].as_str()));
+        let counted = ["fencings", "timeouts"].into_iter().filter(|column| rows(&txns["transactional_ids"]).iter().any(|row| row[column] != 0));
+        Ok(names.chain(counted).map(Into::into).collect())
+    }
+
+    fn cluster(&self, table: &str) -> &[Value] {
+        rows(&self.truth["cluster"][table])
+    }
+
+    fn log(&self, partition: &TopicPartition, column: &str) -> i64 {
+        self.cluster("partitions").iter().find(|log| partition_of(log) == *partition).unwrap()[column].as_i64().unwrap()
+    }
+
+    fn records(&self, is_wanted: impl Fn(&Written) -> bool) -> impl Iterator<Item = &Written> {
+        self.ledger.written.iter().filter(move |record| is_wanted(record))
+    }
+
+    /// The two sources of truth, which know nothing of each other, must agree first.
+    fn check_ledger(&self) -> Result<()> {
+        let logs = self.cluster("partitions").iter().filter(|log| !partition_of(log).topic.starts_with("__"));
+        let consumed = logs.flat_map(|log| {
+            rows(&log["read_committed_offsets"]).iter().map(|offset| json!([log["topic"], log["partition"], offset]).to_string())
+        });
+        let stable = self.records(|record| record.is_delivered() && record.offset < self.log(&record.partition, "last_stable_offset"));
+        agree("the ledger, against what a consumer got", &stable.map(place).collect(), &consumed.collect())
+    }
+
+    fn repeats(&self, topic: &str, counts: impl Fn(&Written) -> bool) -> BTreeMap<&str, Vec<&Written>> {
+        self.ledger.copies(topic, counts).into_iter().filter(|(_, copies)| copies.len() > 1).collect()
+    }
+
+    fn check_duplicates(&self, dupes: &Value, reads_uncommitted: bool) -> Result<()> {
+        const COLUMNS: [&str; 5] = ["partition", "offset", "producer_id", "producer_epoch", "sequence"];
+        let mut expected = Rows::new();
+        for topic in [PAYMENTS, REFUNDS] {
+            for (order, copies) in self.repeats(topic, |copy| copy.is_delivered() || reads_uncommitted && !copy.is_deleted) {
+                let cause = match Ledger::cause(&copies) {
+                    // The broker's timestamps hide that it was one send.
+                    "retry" if topic == REFUNDS && self.facts.has_append_time => "no-producer-id",
+                    cause => cause,
+                };
+                let copies = copies.iter().map(|Written { partition, offset, session, sequence, .. }| {
+                    let [id, epoch, sequence] = [session.producer_id, session.epoch.into(), (*sequence).into()].map(|number| (number >= 0).then_some(number));
+                    json!([partition.partition, offset, id, epoch, sequence]).to_string()
+                });
+                expected.insert(json!([topic, order, cause, copies.collect::<Rows>()]).to_string());
+            }
+        }
+        let found = rows(&dupes["duplicates"]).iter();
+        let found = found.map(|row| json!([row["topic"], row["key"], row["cause"], project(rows(&row["copies"]), &COLUMNS)]).to_string());
+        agree("duplicates", &found.collect(), &expected)
+    }
+
+    fn check_open_transactions(&self, triage: &Value) -> Result<()> {
+        let mut firsts = BTreeMap::new();
+        for (index, record) in self.ledger.written.iter().enumerate().filter(|(_, record)| record.fate == Fate::Open) {
+            firsts.entry((&record.partition, record.session.producer_id)).or_insert((index, record));
+        }
+        let expected = |hangs: bool, landed_by: usize| -> Rows {
+            let firsts = firsts.values().filter(|(index, record)| self.ledger.hangs(record) == hangs && *index < landed_by);
+            firsts.map(|(_, record)| place(record)).collect()
+        };
+        let found = |verdicts: &[&str]| {
+            let open = rows(&triage["open_transactions"]).iter().filter(|row| row["topic"] != "__consumer_offsets");
+            project(open.filter(|row| verdicts.iter().any(|verdict| row["verdict"] == *verdict)), &["topic", "partition", "first_offset"])
+        };
+        agree("open transactions", &found(&["open"]), &expected(false, usize::MAX))?;
+        agree("transactions without an owner", &found(&["hanging", "unconfirmed"]), &expected(true, usize::MAX))?;
+        between("hanging transactions", &found(&["hanging"]), &expected(true, self.facts.settled), &expected(true, usize::MAX))
+    }
+
+    /// Those that the producer's next transaction took over, unless it aborted too.
+    fn swallowed(&self) -> impl Iterator<Item = &Written> {
+        self.records(|record| record.is_late && record.fate != Fate::Aborted && !self.ledger.hangs(record))
+    }
+
+    fn check_late_writes(&self, triage: &Value) -> Result<()> {
+        let found = findings(triage, "late-write").flat_map(|finding| {
+            rows(&finding["evidence"]).iter().map(|it| json!([finding["topic"], finding["partition"], it["offset"]]).to_string())
+        });
+        // The ABORT marker lies just before it.
+        let provable = self.swallowed().filter(|Written { partition, offset, .. }| {
+            self.facts.stamped.contains(&(partition.clone(), *offset)) && *offset > self.log(partition, "log_start_offset")
+        });
+        between("late writes", &found.collect(), &provable.map(place).collect(), &self.swallowed().map(place).collect())
+    }
+
+    fn check_groups(&self, triage: &Value) -> Result<()> {
+        let having = |column: &'static str| rows(&triage["groups"]).iter().filter(move |row| !row[column].is_null());
+        let expected = self.cluster("groups").iter().map(|row| {
+            let (partition, offset) = (partition_of(row), row["committed_offset"].as_i64().unwrap());
+            let behind = self.records(|record| record.partition == partition && record.offset >= offset && record.is_delivered());
+            json!([row["group"], row["partition"], self.log(&partition, "high_watermark") - offset, behind.count()]).to_string()
+        });
+        agree("lag", &project(having("committed_offset"), &["group", "partition", "lag", "records_behind"]), &expected.collect())?;
+        let pending = self.facts.pending.iter().map(|(partition, (offset, ..))| json!([partition.partition, offset]).to_string());
+        agree("pending offsets", &project(having("pending_offset"), &["partition", "pending_offset"]), &pending.collect())?;
+        let rewinds: u64 = findings(triage, "group-rewound").filter_map(|finding| finding["count"].as_u64()).sum();
+        ensure!(rewinds == self.facts.rewinds, "{rewinds} rewinds are reported, of {}", self.facts.rewinds);
+        Ok(())
+    }
+
+    fn check_alarms(&self, triage: &Value, has_key: bool, is_clean: bool) -> Result<()> {
+        let alarm = |id: &str, topic: &str| json!([id, topic]).to_string();
+        let (mut provable, mut happened) = (Rows::new(), Rows::new());
+        for topic in [PAYMENTS, REFUNDS].into_iter().filter(|topic| !self.repeats(topic, Written::is_delivered).is_empty()) {
+            if has_key { &mut provable } else { &mut happened }.insert(alarm("duplicate-records", topic));
+        }
+        provable.extend((self.facts.rewinds > 0).then(|| alarm("group-rewound", PAYMENTS)));
+        let is_overtaken = |row: &Value| row["committed_offset"].as_i64() < Some(self.log(&partition_of(row), "log_start_offset"));
+        provable.extend(self.cluster("groups").iter().any(is_overtaken).then(|| alarm("commit-below-log-start", PAYMENTS)));
+        happened.extend(self.swallowed().map(|record| alarm("late-write", &record.partition.topic)));
+        let old = self.records(|record| record.fate == Fate::Open && self.now - record.timestamp >= LONG_WAIT_MS);
+        happened.extend(old.map(|record| alarm("open-transaction", &record.partition.topic)));
+        let hanging = rows(&triage["open_transactions"]).iter().filter(|row| row["verdict"] == "hanging");
+        let hanging = hanging.map(partition_of).filter(|it| self.records(|record| self.ledger.hangs(record)).any(|record| record.partition == *it));
+        provable.extend(hanging.map(|partition| alarm("hanging-transaction", &partition.topic)));
+        ensure!(!is_clean || provable.is_empty() && happened.is_empty(), "the run is not clean: {provable:?} {happened:?}");
+        let alarms = rows(&triage["findings"]).iter().filter(|finding| finding["severity"] != "note");
+        between("alarms", &project(alarms, &["id", "topic"]), &provable, &happened)
+    }
+
+    /// Audits settlement's table, if it has one.
+    fn check_audit(&self, inspection: &mut Inspection) -> Result<Value> {
+        let commits = self.cluster("groups").iter().filter(|row| row["group"] == SETTLEMENT);
+        let commits: BTreeMap<_, _> = commits.map(|row| (partition_of(row), row["committed_offset"].as_i64().unwrap())).collect();
+        let events = self.ledger.copies(PAYMENTS, Written::is_delivered);
+        if commits.is_empty() || events.is_empty() || self.facts.table.is_empty() {
+            return Ok(Value::Null);
+        }
+        let path = self.data.with_file_name("table.csv");
+        std::fs::write(&path, format!("order_id\n{}\n", self.facts.table.join("\n")))?;
+        let source = audit::Input::Topic { name: PAYMENTS.into(), key: by_order().key.unwrap() };
+        let inputs = [source, audit::Input::File { path, key: "order_id".into() }];
+        let query = audit::Query { inputs, group: Some(SETTLEMENT.into()), schemas: Default::default() };
+        let report = as_json(audit::check(inspection, query)?)?;
+
+        let undecided = self.ledger.copies(PAYMENTS, |record| record.fate == Fate::Open && !record.is_deleted);
+        let orders = events.keys().chain(undecided.keys()).copied().chain(self.facts.table.iter().map(String::as_str));
+        let expected = orders.filter_map(|order| {
+            let is_consumed = |copy: &&Written| commits.get(&copy.partition) > Some(&copy.offset);
+            let status = match (events.get(order), self.facts.table.iter().filter(|row| *row == order).count()) {
+                (_, 2..) => "duplicated",
+                (Some(_), 1) => return None,
+                (None, 1) => "unexpected",
+                (Some(copies), _) if copies.iter().any(is_consumed) => "lost",
+                _ => "pending",
+            };
+            Some(json!([order, status]).to_string())
+        });
+        agree("the audit", &project(rows(&report["keys"]), &["key", "status"]), &expected.collect())?;
+        Ok(report)
+    }
+}
