@@ -7,11 +7,13 @@ use kafka_protocol::messages::describe_producers_request::TopicRequest;
 use kafka_protocol::messages::describe_producers_response::ProducerState;
 use kafka_protocol::messages::describe_transactions_response::TransactionState;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
+use kafka_protocol::messages::write_txn_markers_request::{WritableTxnMarker, WritableTxnMarkerTopic};
 use kafka_protocol::messages::*;
 use serde_json::{Value, json};
 
 use super::client::text;
-use super::{Consumer, Isolation, Stage};
+use super::ledger::Transaction;
+use super::{Consumer, Fate, Isolation, Session, Stage};
 use crate::broker::TopicPartition;
 
 const LATEST: i64 = -1;
@@ -33,6 +35,20 @@ impl Stage {
         self.ask(&DeleteRecordsRequest::default().with_topics(vec![topic]))?;
         self.ledger.delete_before(partition, before);
         self.tell("broker", format!("deletes {partition} below offset {before}"));
+        Ok(())
+    }
+
+    /// As `kafka-transactions.sh abort` does, without asking the coordinator.
+    pub fn abort_by_hand(&mut self, partition: &TopicPartition, session: Session) -> Result<()> {
+        let topic = WritableTxnMarkerTopic::default().with_name(text(&partition.topic));
+        let marker = WritableTxnMarker::default()
+            .with_producer_id(session.producer_id.into())
+            .with_producer_epoch(session.epoch)
+            .with_coordinator_epoch(self.options.leader_epoch)
+            .with_topics(vec![topic.with_partition_indexes(vec![partition.partition])]);
+        self.ask(&WriteTxnMarkersRequest::default().with_markers(vec![marker]))?;
+        self.ledger.mark(&Transaction { session, partitions: [partition.clone()].into() }, Fate::Aborted);
+        self.tell("operator", format!("aborts the transaction of producer {} in {partition}", session.producer_id));
         Ok(())
     }
 
@@ -74,7 +90,7 @@ impl Stage {
                         && partitions_of(transaction).contains(&partition.to_string())
                 });
                 if first_offset.is_some() && !is_owned {
-                    hanging.push(self.describe_hanging(&partition, &producer));
+                    hanging.push(describe_hanging(&partition, &producer));
                 }
             }
         }
@@ -85,20 +101,6 @@ impl Stage {
             "groups": self.describe_groups()?,
             "find_hanging": hanging,
         }))
-    }
-
-    /// As a row of `kafka-transactions.sh find-hanging`.
-    fn describe_hanging(&self, partition: &TopicPartition, producer: &ProducerState) -> Vec<String> {
-        let numbers = [
-            partition.partition.into(),
-            producer.producer_id.0,
-            producer.producer_epoch.into(),
-            producer.coordinator_epoch.into(),
-            producer.current_txn_start_offset,
-            producer.last_timestamp,
-            (self.now - producer.last_timestamp) / 60_000,
-        ];
-        [partition.topic.clone()].into_iter().chain(numbers.map(|number| number.to_string())).collect()
     }
 
     fn partitions(&mut self) -> Result<Vec<TopicPartition>> {
@@ -154,6 +156,18 @@ impl Stage {
         }
         Ok(rows)
     }
+}
+
+/// As a row of `kafka-transactions.sh find-hanging`.
+fn describe_hanging(partition: &TopicPartition, producer: &ProducerState) -> Vec<String> {
+    let numbers = [
+        partition.partition.into(),
+        producer.producer_id.0,
+        producer.producer_epoch.into(),
+        producer.coordinator_epoch.into(),
+        producer.current_txn_start_offset,
+    ];
+    [partition.topic.clone()].into_iter().chain(numbers.map(|number| number.to_string())).collect()
 }
 
 fn describe_transaction(transaction: &TransactionState) -> Value {

@@ -56,9 +56,9 @@ impl Written {
 }
 
 #[derive(Clone)]
-struct Transaction {
-    session: Session,
-    partitions: BTreeSet<TopicPartition>,
+pub(super) struct Transaction {
+    pub session: Session,
+    pub partitions: BTreeSet<TopicPartition>,
 }
 
 #[derive(Clone, Default)]
@@ -105,12 +105,17 @@ impl Ledger {
         Some(self.ongoing.get(id)?.session)
     }
 
-    /// A marker decides all that its producer id has open in the partition, whichever transaction sent it.
     pub(super) fn end(&mut self, id: &str, end: End) {
         self.ends.entry(id.into()).or_default().push(end);
-        let Some(transaction) = self.ongoing.remove(id) else { return };
+        if let Some(transaction) = self.ongoing.remove(id) {
+            self.mark(&transaction, if end == End::Commit { Fate::Committed } else { Fate::Aborted });
+        }
+    }
+
+    /// A marker decides all that its producer id has open in the partition, whichever transaction sent it.
+    pub(super) fn mark(&mut self, transaction: &Transaction, fate: Fate) {
         for record in self.written.iter_mut().filter(|record| transaction.decides(record)) {
-            record.fate = if end == End::Commit { Fate::Committed } else { Fate::Aborted };
+            record.fate = fate;
         }
         for record in self.held.iter_mut().flatten().filter(|record| transaction.decides(record)) {
             record.is_late = true;

@@ -41,6 +41,7 @@ calls! {
     OffsetFetchRequest [7; 2], |it| it.topics.first().map_or(it.error_code, |topic| topic.partitions[0].error_code);
     CreateTopicsRequest [7; 2], |it| it.topics[0].error_code;
     DeleteRecordsRequest [2; 2], |it| it.topics[0].partitions[0].error_code;
+    WriteTxnMarkersRequest [1; 2], |it| it.markers[0].topics[0].partitions[0].error_code;
     DescribeProducersRequest [0; 2], |it| it.topics[0].partitions[0].error_code;
     ListTransactionsRequest [1; 2], |it| it.error_code;
     ListGroupsRequest [5; 2], |it| it.error_code;

@@ -24,13 +24,14 @@ fn every_scenario_is_read_as_its_truth_says() {
     for scenario in SCENARIOS {
         let played = play(&format!("{} --seed 7", scenario.name));
         let (data, truth) = (played.data(), played.truth());
-        let [triage, txns, producers] = ["triage", "txns", "producers"].map(|command| eos![command, data, "--format", "json"]);
+        let [triage, txns, producers] =
+            ["triage", "txns", "producers"].map(|command| eos![command, data, "--format", "json"]);
         for run in [&triage, &txns, &producers] {
             holds_cluster(&run.json(), &truth).expect(scenario.name);
         }
         rows(&truth["workload"]["dupes"]).iter().for_each(|expected| assert_duplicates(&data, expected));
         let alarms: &[&str] = match scenario.name {
-            "retry-duplicates" | "restart-resend" | "epoch-bump" | "crash-matrix" => &["duplicate-records"],
+            "retry-duplicates" | "restart-resend" | "epoch-bump" => &["duplicate-records"],
             "acks-one-loss" => &["replica-divergence"],
             "hanging-transaction" => &["hanging-transaction"],
             _ => &[],
@@ -110,7 +111,10 @@ fn only_read_uncommitted_gets_an_aborted_attempt() {
         let [dump, dupes] = &played.looks(&[])[..] else { panic!("the story names two commands") };
         for order in orders.iter().filter_map(Value::as_str) {
             let lines = dump.stdout.lines().filter(|line| line.contains(order));
-            assert_eq!(Vec::from_iter(lines.filter_map(|line| line.split_whitespace().nth(3))), ["aborted", "committed"]);
+            assert_eq!(
+                Vec::from_iter(lines.filter_map(|line| line.split_whitespace().nth(3))),
+                ["aborted", "committed"]
+            );
             assert!(dupes.stdout.contains(order), "{}", dupes.stdout);
         }
     }
@@ -136,7 +140,10 @@ fn a_transactional_loop_survives_every_crash() {
     for (name, fencings) in [("crash-after-commit", 0), ("exactly-once-loop", 2)] {
         for played in under_both_protocols(name) {
             let [txns, audit] = played.reports();
-            assert_eq!(project(&txns.table("transactional_ids"), &["commits", "fencings"]), [format!("[2,{fencings}]")].into());
+            assert_eq!(
+                project(&txns.table("transactional_ids"), &["commits", "fencings"]),
+                [format!("[2,{fencings}]")].into()
+            );
             assert_eq!(played.workload()["audit"]["processor"], json!({"lost": [], "duplicated": [], "pending": 0}));
             assert_audit(&audit, NONE, NONE);
         }

@@ -24,7 +24,11 @@ fn each_design_fails_where_it_must() {
     ]);
     for seed in 1..=3 {
         let played = play(&format!("crash-matrix --seed {seed}"));
-        let cells = |table| Value::from_iter(played.run.table(table).iter().map(|row| Value::from_iter(row.as_object().unwrap().values().cloned())));
+        let cells = |table| {
+            Value::from_iter(
+                played.run.table(table).iter().map(|row| Value::from_iter(row.as_object().unwrap().values().cloned())),
+            )
+        };
         assert_eq!((cells("matrix"), cells("counts")), (matrix.clone(), counts.clone()));
     }
 }
@@ -40,7 +44,18 @@ fn audits_of_the_exported_tables_give_the_matrix() {
             let group = format!("{}-{mishap}", design.replace('_', "-"));
             let [table, charges] = [("tables", "audit"), ("charges", "audit_outside")].map(|(folder, truth)| {
                 let (file, truth) = (played.out.path().join(format!("{folder}/{group}.csv")), &workload[truth][&group]);
-                let audit = eos!["audit", played.data(), "--key=order_id", "--format=json", "--source-topic", topic, "--sink-file", file, "--group", group];
+                let audit = eos![
+                    "audit",
+                    played.data(),
+                    "--key=order_id",
+                    "--format=json",
+                    "--source-topic",
+                    topic,
+                    "--sink-file",
+                    file,
+                    "--group",
+                    group
+                ];
                 assert_audit(&audit, &truth["lost"], &truth["duplicated"]);
                 audit.table("keys").first().map(|key| key["status"].as_str().unwrap().to_owned())
             });

@@ -48,9 +48,15 @@ fn holds_cluster(report: &Value, truth: &Value) -> Result<()> {
     let has_ends = |row: &&Value| ["commits", "fencings", "timeouts"].iter().any(|count| row[count] != 0);
     let ended = project(rows(&truth["workload"]["transactions"]).iter().filter(has_ends), &columns);
     holds("transactional_ids", has_ends, &columns, ended)?;
-    let open = rows(&truth["cluster"]["producers"]).iter().filter(|row| !row["open_transaction_first_offset"].is_null());
+    let open =
+        rows(&truth["cluster"]["producers"]).iter().filter(|row| !row["open_transaction_first_offset"].is_null());
     let columns = |first| ["topic", "partition", "producer_id", "producer_epoch", first];
-    holds("open_transactions", |_| true, &columns("first_offset"), project(open, &columns("open_transaction_first_offset")))
+    holds(
+        "open_transactions",
+        |_| true,
+        &columns("first_offset"),
+        project(open, &columns("open_transaction_first_offset")),
+    )
 }
 
 /// A scenario that has run.
@@ -84,7 +90,8 @@ impl Played {
     /// Runs the commands that the story names, each with these arguments too.
     fn looks(&self, more: &[&str]) -> Vec<Run> {
         let run = |command: &Value| {
-            let words = rows(&command["arguments"]).iter().map(|word| word.as_str().unwrap()).chain(more.iter().copied());
+            let words =
+                rows(&command["arguments"]).iter().map(|word| word.as_str().unwrap()).chain(more.iter().copied());
             support::run(&words.map(OsStr::new).collect::<Vec<_>>())
         };
         self.run.table("commands").iter().map(run).collect()

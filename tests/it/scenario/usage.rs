@@ -16,7 +16,8 @@ fn files(directory: &Path) -> Vec<(PathBuf, Vec<u8>)> {
 
 #[test]
 fn the_list_and_the_manual_name_every_scenario() {
-    let (listed, manual) = (eos!["scenario", "list", "--format", "json"].table("scenarios"), include_str!("../../../docs/scenarios.md"));
+    let (listed, manual) =
+        (eos!["scenario", "list", "--format", "json"].table("scenarios"), include_str!("../../../docs/scenarios.md"));
     let table = eos!["scenario", "list"].stdout;
     assert_eq!((listed.len(), table.lines().count()), (SCENARIOS.len(), SCENARIOS.len() + 1));
     for (scenario, row) in SCENARIOS.iter().zip(listed) {
@@ -31,7 +32,9 @@ fn the_seed_alone_decides_the_bytes() {
         let [first, again, other] = [5, 5, 6].map(|seed| play(&format!("{} --seed {seed}", scenario.name)));
         assert!(files(first.out.path()) == files(again.out.path()), "{}", scenario.name);
         assert_eq!(first.run.table("steps"), again.run.table("steps"));
-        let segments = |played: &Played| files(&played.data()).into_iter().filter(|(name, _)| name.to_string_lossy().ends_with(".log"));
+        let segments = |played: &Played| {
+            files(&played.data()).into_iter().filter(|(name, _)| name.to_string_lossy().ends_with(".log"))
+        };
         assert!(segments(&first).ne(segments(&other)), "{}", scenario.name);
     }
 }
@@ -67,9 +70,11 @@ fn a_mistake_is_named_before_anything_is_written() {
 fn the_last_line_of_a_story_can_be_pasted_into_a_shell() {
     let folder = tempfile::tempdir().unwrap();
     let arguments = ["scenario", "run", "Retry_Duplicates", "--out=-it's $here"];
-    let story = String::from_utf8(support::command().current_dir(&folder).args(arguments).output().unwrap().stdout).unwrap();
+    let story =
+        String::from_utf8(support::command().current_dir(&folder).args(arguments).output().unwrap().stdout).unwrap();
     assert!(story.contains("is in the log 3 times"), "{story}");
     let script = story.lines().last().unwrap().replacen("eos", "\"$0\"", 1);
-    let shell = std::process::Command::new("sh").current_dir(&folder).args(["-c", &script, env!("CARGO_BIN_EXE_eos")]).output();
+    let shell =
+        std::process::Command::new("sh").current_dir(&folder).args(["-c", &script, env!("CARGO_BIN_EXE_eos")]).output();
     assert!(String::from_utf8(shell.unwrap().stdout).unwrap().contains("error[duplicate-records]"));
 }

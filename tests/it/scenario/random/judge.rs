@@ -9,7 +9,7 @@ use eos::analyze::{Inspection, audit, producers, transactions, triage};
 use eos::broker::TopicPartition;
 use eos::report::{Redaction, Report};
 use eos::scan::{Catalog, LONG_WAIT_MS, Scope, Settings};
-use eos::scenario::{Fate, Ledger, Written};
+use eos::scenario::{End, Fate, Ledger, Session, Written};
 use serde_json::{Value, json};
 
 use super::world::{Facts, PAYMENTS, REFUNDS, SETTLEMENT};
@@ -29,7 +29,12 @@ fn inspect(data: &Path, seed: u64) -> Result<Inspection> {
     let chunk_bytes = [600, 2 << 20][seed as usize / 2 % 2];
     let settings = Settings { threads: 1 + usize::from(seed.is_multiple_of(5)), chunk_bytes, ..Settings::default() };
     let paths = vec![data.into()];
-    Ok(Inspection { catalog: Catalog::open(&paths, Scope::default(), 1)?, settings, redaction: Redaction::new(false), paths })
+    Ok(Inspection {
+        catalog: Catalog::open(&paths, Scope::default(), 1)?,
+        settings,
+        redaction: Redaction::new(false),
+        paths,
+    })
 }
 
 fn as_json(report: Report) -> Result<Value> {
@@ -80,13 +85,24 @@ impl Aftermath {
         self.check_duplicates(&dupes, reads_uncommitted)?;
         self.check_open_transactions(&triage)?;
         self.check_late_writes(&triage)?;
+        self.check_split_transactions(&triage)?;
         self.check_groups(&triage)?;
+        self.check_notes(&triage, has_key)?;
         self.check_alarms(&triage, has_key, is_clean)?;
         let audit = self.check_audit(inspection)?;
 
-        let named = [(&triage["findings"], "id"), (&dupes["duplicates"], "cause"), (&txns["open_transactions"], "verdict"), (&audit["keys"], "status")];
-        let names = named.into_iter().flat_map(|(table, column)| rows(table).iter().filter_map(move |row| row[column].as_str()));
-        let counted = ["fencings", "timeouts"].into_iter().filter(|column| rows(&txns["transactional_ids"]).iter().any(|row| row[column] != 0));
+        let named = [
+            (&triage["findings"], "id"),
+            (&dupes["duplicates"], "cause"),
+            (&txns["open_transactions"], "verdict"),
+            (&audit["keys"], "status"),
+        ];
+        let names = named
+            .into_iter()
+            .flat_map(|(table, column)| rows(table).iter().filter_map(move |row| row[column].as_str()));
+        let counted = ["fencings", "timeouts"]
+            .into_iter()
+            .filter(|column| rows(&txns["transactional_ids"]).iter().any(|row| row[column] != 0));
         Ok(names.chain(counted).map(Into::into).collect())
     }
 
@@ -106,9 +122,13 @@ impl Aftermath {
     fn check_ledger(&self) -> Result<()> {
         let logs = self.cluster("partitions").iter().filter(|log| !partition_of(log).topic.starts_with("__"));
         let consumed = logs.flat_map(|log| {
-            rows(&log["read_committed_offsets"]).iter().map(|offset| json!([log["topic"], log["partition"], offset]).to_string())
+            rows(&log["read_committed_offsets"])
+                .iter()
+                .map(|offset| json!([log["topic"], log["partition"], offset]).to_string())
         });
-        let stable = self.records(|record| record.is_delivered() && record.offset < self.log(&record.partition, "last_stable_offset"));
+        let stable = self.records(|record| {
+            record.is_delivered() && record.offset < self.log(&record.partition, "last_stable_offset")
+        });
         agree("the ledger, against what a consumer got", &stable.map(place).collect(), &consumed.collect())
     }
 
@@ -120,21 +140,26 @@ impl Aftermath {
         const COLUMNS: [&str; 5] = ["partition", "offset", "producer_id", "producer_epoch", "sequence"];
         let mut expected = Rows::new();
         for topic in [PAYMENTS, REFUNDS] {
-            for (order, copies) in self.repeats(topic, |copy| copy.is_delivered() || reads_uncommitted && !copy.is_deleted) {
+            for (order, copies) in
+                self.repeats(topic, |copy| copy.is_delivered() || reads_uncommitted && !copy.is_deleted)
+            {
                 let cause = match Ledger::cause(&copies) {
                     // The broker's timestamps hide that it was one send.
                     "retry" if topic == REFUNDS && self.facts.has_append_time => "no-producer-id",
                     cause => cause,
                 };
                 let copies = copies.iter().map(|Written { partition, offset, session, sequence, .. }| {
-                    let [id, epoch, sequence] = [session.producer_id, session.epoch.into(), (*sequence).into()].map(|number| (number >= 0).then_some(number));
+                    let [id, epoch, sequence] = [session.producer_id, session.epoch.into(), (*sequence).into()]
+                        .map(|number| (number >= 0).then_some(number));
                     json!([partition.partition, offset, id, epoch, sequence]).to_string()
                 });
                 expected.insert(json!([topic, order, cause, copies.collect::<Rows>()]).to_string());
             }
         }
         let found = rows(&dupes["duplicates"]).iter();
-        let found = found.map(|row| json!([row["topic"], row["key"], row["cause"], project(rows(&row["copies"]), &COLUMNS)]).to_string());
+        let found = found.map(|row| {
+            json!([row["topic"], row["key"], row["cause"], project(rows(&row["copies"]), &COLUMNS)]).to_string()
+        });
         agree("duplicates", &found.collect(), &expected)
     }
 
@@ -144,16 +169,25 @@ impl Aftermath {
             firsts.entry((&record.partition, record.session.producer_id)).or_insert((index, record));
         }
         let expected = |hangs: bool, landed_by: usize| -> Rows {
-            let firsts = firsts.values().filter(|(index, record)| self.ledger.hangs(record) == hangs && *index < landed_by);
+            let firsts =
+                firsts.values().filter(|(index, record)| self.ledger.hangs(record) == hangs && *index < landed_by);
             firsts.map(|(_, record)| place(record)).collect()
         };
         let found = |verdicts: &[&str]| {
             let open = rows(&triage["open_transactions"]).iter().filter(|row| row["topic"] != "__consumer_offsets");
-            project(open.filter(|row| verdicts.iter().any(|verdict| row["verdict"] == *verdict)), &["topic", "partition", "first_offset"])
+            project(
+                open.filter(|row| verdicts.iter().any(|verdict| row["verdict"] == *verdict)),
+                &["topic", "partition", "first_offset"],
+            )
         };
         agree("open transactions", &found(&["open"]), &expected(false, usize::MAX))?;
         agree("transactions without an owner", &found(&["hanging", "unconfirmed"]), &expected(true, usize::MAX))?;
-        between("hanging transactions", &found(&["hanging"]), &expected(true, self.facts.settled), &expected(true, usize::MAX))
+        between(
+            "hanging transactions",
+            &found(&["hanging"]),
+            &expected(true, self.facts.settled),
+            &expected(true, usize::MAX),
+        )
     }
 
     /// Those that the producer's next transaction took over, unless it aborted too.
@@ -163,25 +197,86 @@ impl Aftermath {
 
     fn check_late_writes(&self, triage: &Value) -> Result<()> {
         let found = findings(triage, "late-write").flat_map(|finding| {
-            rows(&finding["evidence"]).iter().map(|it| json!([finding["topic"], finding["partition"], it["offset"]]).to_string())
+            rows(&finding["evidence"])
+                .iter()
+                .map(|it| json!([finding["topic"], finding["partition"], it["offset"]]).to_string())
         });
         // The ABORT marker lies just before it.
         let provable = self.swallowed().filter(|Written { partition, offset, .. }| {
-            self.facts.stamped.contains(&(partition.clone(), *offset)) && *offset > self.log(partition, "log_start_offset")
+            self.facts.stamped.contains(&(partition.clone(), *offset))
+                && *offset > self.log(partition, "log_start_offset")
         });
         between("late writes", &found.collect(), &provable.map(place).collect(), &self.swallowed().map(place).collect())
+    }
+
+    /// The first records of those that were aborted by hand in one partition, and then committed.
+    fn split(&self) -> impl Iterator<Item = &Written> {
+        let has_committed =
+            |id, nth: usize| self.ledger.ends.get(id).and_then(|ends| ends.get(nth)) == Some(&End::Commit);
+        self.facts.usurped.iter().filter(move |(_, id, nth)| has_committed(id, *nth)).map(|(first, ..)| first)
+    }
+
+    fn check_split_transactions(&self, triage: &Value) -> Result<()> {
+        let partition = |first: &Written| json!([first.partition.topic, first.partition.partition]).to_string();
+        let provable = self
+            .split()
+            .filter(|first| !first.is_late && first.offset >= self.log(&first.partition, "log_start_offset"));
+        let found = project(findings(triage, "split-transaction"), &["topic", "partition"]);
+        between(
+            "split transactions",
+            &found,
+            &provable.map(partition).collect(),
+            &self.split().map(partition).collect(),
+        )
+    }
+
+    fn check_notes(&self, triage: &Value, has_key: bool) -> Result<()> {
+        let topic = |record: &Written| json!([record.partition.topic]).to_string();
+        let found = |id| project(findings(triage, id), &["topic"]);
+        let plain = self.records(|record| record.session == Session::NONE && !record.is_deleted);
+        agree("topics without idempotence", &found("non-idempotent-producer"), &plain.map(topic).collect())?;
+
+        let repeats = [PAYMENTS, REFUNDS]
+            .into_iter()
+            .flat_map(|topic| self.repeats(topic, |copy| !copy.is_deleted).into_values());
+        let visible: Rows = repeats.flatten().filter(|copy| !copy.is_delivered()).map(topic).collect();
+        between(
+            "aborted copies",
+            &found("aborted-copy-visible"),
+            if has_key { &visible } else { const { &Rows::new() } },
+            &visible,
+        )
+    }
+
+    /// Whether a client's retry left a batch of several records twice, which shows a fault even without a key.
+    fn has_equal_batches(&self, topic: &str) -> bool {
+        let retried =
+            self.repeats(topic, Written::is_delivered).into_values().filter(|copies| Ledger::cause(copies) == "retry");
+        let sends = Vec::from_iter(retried.map(|copies| copies[0].timestamp));
+        !(topic == REFUNDS && self.facts.has_append_time) && sends.windows(2).any(|pair| pair[0] == pair[1])
     }
 
     fn check_groups(&self, triage: &Value) -> Result<()> {
         let having = |column: &'static str| rows(&triage["groups"]).iter().filter(move |row| !row[column].is_null());
         let expected = self.cluster("groups").iter().map(|row| {
             let (partition, offset) = (partition_of(row), row["committed_offset"].as_i64().unwrap());
-            let behind = self.records(|record| record.partition == partition && record.offset >= offset && record.is_delivered());
-            json!([row["group"], row["partition"], self.log(&partition, "high_watermark") - offset, behind.count()]).to_string()
+            let behind = self
+                .records(|record| record.partition == partition && record.offset >= offset && record.is_delivered());
+            json!([row["group"], row["partition"], self.log(&partition, "high_watermark") - offset, behind.count()])
+                .to_string()
         });
-        agree("lag", &project(having("committed_offset"), &["group", "partition", "lag", "records_behind"]), &expected.collect())?;
-        let pending = self.facts.pending.iter().map(|(partition, (offset, ..))| json!([partition.partition, offset]).to_string());
-        agree("pending offsets", &project(having("pending_offset"), &["partition", "pending_offset"]), &pending.collect())?;
+        agree(
+            "lag",
+            &project(having("committed_offset"), &["group", "partition", "lag", "records_behind"]),
+            &expected.collect(),
+        )?;
+        let pending =
+            self.facts.pending.iter().map(|(partition, (offset, ..))| json!([partition.partition, offset]).to_string());
+        agree(
+            "pending offsets",
+            &project(having("pending_offset"), &["partition", "pending_offset"]),
+            &pending.collect(),
+        )?;
         let rewinds: u64 = findings(triage, "group-rewound").filter_map(|finding| finding["count"].as_u64()).sum();
         ensure!(rewinds == self.facts.rewinds, "{rewinds} rewinds are reported, of {}", self.facts.rewinds);
         Ok(())
@@ -190,19 +285,30 @@ impl Aftermath {
     fn check_alarms(&self, triage: &Value, has_key: bool, is_clean: bool) -> Result<()> {
         let alarm = |id: &str, topic: &str| json!([id, topic]).to_string();
         let (mut provable, mut happened) = (Rows::new(), Rows::new());
-        for topic in [PAYMENTS, REFUNDS].into_iter().filter(|topic| !self.repeats(topic, Written::is_delivered).is_empty()) {
-            if has_key { &mut provable } else { &mut happened }.insert(alarm("duplicate-records", topic));
+        for topic in
+            [PAYMENTS, REFUNDS].into_iter().filter(|topic| !self.repeats(topic, Written::is_delivered).is_empty())
+        {
+            if has_key || self.has_equal_batches(topic) { &mut provable } else { &mut happened }
+                .insert(alarm("duplicate-records", topic));
         }
         provable.extend((self.facts.rewinds > 0).then(|| alarm("group-rewound", PAYMENTS)));
-        let is_overtaken = |row: &Value| row["committed_offset"].as_i64() < Some(self.log(&partition_of(row), "log_start_offset"));
-        provable.extend(self.cluster("groups").iter().any(is_overtaken).then(|| alarm("commit-below-log-start", PAYMENTS)));
+        let is_overtaken =
+            |row: &Value| row["committed_offset"].as_i64() < Some(self.log(&partition_of(row), "log_start_offset"));
+        provable
+            .extend(self.cluster("groups").iter().any(is_overtaken).then(|| alarm("commit-below-log-start", PAYMENTS)));
         happened.extend(self.swallowed().map(|record| alarm("late-write", &record.partition.topic)));
+        happened.extend(self.split().map(|first| alarm("split-transaction", &first.partition.topic)));
         let old = self.records(|record| record.fate == Fate::Open && self.now - record.timestamp >= LONG_WAIT_MS);
         happened.extend(old.map(|record| alarm("open-transaction", &record.partition.topic)));
         let hanging = rows(&triage["open_transactions"]).iter().filter(|row| row["verdict"] == "hanging");
-        let hanging = hanging.map(partition_of).filter(|it| self.records(|record| self.ledger.hangs(record)).any(|record| record.partition == *it));
+        let hanging = hanging
+            .map(partition_of)
+            .filter(|it| self.records(|record| self.ledger.hangs(record)).any(|record| record.partition == *it));
         provable.extend(hanging.map(|partition| alarm("hanging-transaction", &partition.topic)));
-        ensure!(!is_clean || provable.is_empty() && happened.is_empty(), "the run is not clean: {provable:?} {happened:?}");
+        ensure!(
+            !is_clean || provable.is_empty() && happened.is_empty(),
+            "the run is not clean: {provable:?} {happened:?}"
+        );
         let alarms = rows(&triage["findings"]).iter().filter(|finding| finding["severity"] != "note");
         between("alarms", &project(alarms, &["id", "topic"]), &provable, &happened)
     }
@@ -210,7 +316,8 @@ impl Aftermath {
     /// Audits settlement's table, if it has one.
     fn check_audit(&self, inspection: &mut Inspection) -> Result<Value> {
         let commits = self.cluster("groups").iter().filter(|row| row["group"] == SETTLEMENT);
-        let commits: BTreeMap<_, _> = commits.map(|row| (partition_of(row), row["committed_offset"].as_i64().unwrap())).collect();
+        let commits: BTreeMap<_, _> =
+            commits.map(|row| (partition_of(row), row["committed_offset"].as_i64().unwrap())).collect();
         let events = self.ledger.copies(PAYMENTS, Written::is_delivered);
         if commits.is_empty() || events.is_empty() || self.facts.table.is_empty() {
             return Ok(Value::Null);
@@ -222,8 +329,7 @@ impl Aftermath {
         let query = audit::Query { inputs, group: Some(SETTLEMENT.into()), schemas: Default::default() };
         let report = as_json(audit::check(inspection, query)?)?;
 
-        let undecided = self.ledger.copies(PAYMENTS, |record| record.fate == Fate::Open && !record.is_deleted);
-        let orders = events.keys().chain(undecided.keys()).copied().chain(self.facts.table.iter().map(String::as_str));
+        let orders = events.keys().copied().chain(self.facts.table.iter().map(String::as_str));
         let expected = orders.filter_map(|order| {
             let is_consumed = |copy: &&Written| commits.get(&copy.partition) > Some(&copy.offset);
             let status = match (events.get(order), self.facts.table.iter().filter(|row| *row == order).count()) {

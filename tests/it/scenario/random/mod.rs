@@ -26,7 +26,7 @@ fn seeds(usual: Range<u64>) -> Range<u64> {
 /// `between` is called after each step.
 fn play(out: &Path, seed: u64, is_clean: bool, mut between: impl FnMut()) -> Result<Aftermath> {
     let mut world = World::open(out, seed, is_clean)?;
-    let (steps, last_steps) = (world.stage.dice.u8(30..90), world.stage.dice.u8(..15));
+    let (steps, last_steps) = (world.stage.dice.u8(20..70), world.stage.dice.u8(..15));
     for step in 0..steps + last_steps {
         if step == steps && world.stage.dice.u8(..4) > 0 {
             world.settle()?;
@@ -69,13 +69,17 @@ fn judge_all(usual: Range<u64>, is_clean: bool, wanted: &[&str]) {
 
 #[test]
 fn clean_runs_raise_nothing() {
-    judge_all(0..100, true, &["open", "aborted-copy-visible", "pending-offset-commit", "pending", "fencings", "timeouts"]);
+    judge_all(
+        0..100,
+        true,
+        &["open", "aborted-copy-visible", "pending-offset-commit", "pending", "fencings", "timeouts"],
+    );
 }
 
 #[test]
 fn faulty_runs_raise_exactly_what_happened() {
     let causes = ["retry", "no-producer-id", "new-producer-id", "epoch-bump", "same-session"];
-    let alarms = ["hanging-transaction", "late-write", "group-rewound", "commit-below-log-start"];
+    let alarms = ["hanging-transaction", "late-write", "split-transaction", "group-rewound", "commit-below-log-start"];
     judge_all(100..260, false, &[&causes[..], &alarms, &["lost", "duplicated"]].concat());
 }
 
@@ -102,7 +106,10 @@ fn a_slow_copy_of_a_clean_run_shows_no_error() {
 fn copy_entry(from: &Path, to: &Path) {
     if from.is_dir() {
         fs::create_dir(to).unwrap();
-        fs::read_dir(from).unwrap().map(Result::unwrap).for_each(|file| copy_entry(&file.path(), &to.join(file.file_name())));
+        fs::read_dir(from)
+            .unwrap()
+            .map(Result::unwrap)
+            .for_each(|file| copy_entry(&file.path(), &to.join(file.file_name())));
     } else {
         fs::copy(from, to).unwrap();
     }

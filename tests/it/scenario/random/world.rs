@@ -48,6 +48,9 @@ pub struct Facts {
     pub stamped: BTreeSet<(TopicPartition, i64)>,
     /// So many of the ledger's records had landed when every log last went on for longer than any timeout.
     pub settled: usize,
+    /// The first record of each transaction that was aborted by hand while its coordinator owned it, its transactional id, and
+    /// how many transactions that id had ended before.
+    pub usurped: Vec<(Written, String, usize)>,
 }
 
 fn pick<T: Clone>(stage: &mut Stage, items: &[T]) -> T {
@@ -66,7 +69,8 @@ impl World {
             index_interval_bytes: [0, 300, 4096][dice.usize(..3)],
             ..Settings::default()
         };
-        let (admits_late_writes, has_newer_protocol) = (!settings.verify_transactions, settings.transaction_version == 2);
+        let (admits_late_writes, has_newer_protocol) =
+            (!settings.verify_transactions, settings.transaction_version == 2);
         let mut stage = Stage::open(out.into(), "data", seed, settings)?;
         let facts = Facts { has_append_time: dice.u8(..4) == 0, ..Facts::default() };
         let (count, clock) = (dice.i32(1..=3), if facts.has_append_time { "LogAppendTime" } else { "CreateTime" });
@@ -90,7 +94,19 @@ impl World {
         let producers = producers.collect::<Result<_>>()?;
         let ticker = Producer::start(&mut stage, "ticker", Guarantee::Transactional)?;
         let (zombies, sent, readers) = Default::default();
-        Ok(Self { stage, facts, is_clean, admits_late_writes, has_newer_protocol, partitions, producers, zombies, ticker, sent, readers })
+        Ok(Self {
+            stage,
+            facts,
+            is_clean,
+            admits_late_writes,
+            has_newer_protocol,
+            partitions,
+            producers,
+            zombies,
+            ticker,
+            sent,
+            readers,
+        })
     }
 
     pub fn step(mut self, may_delete: bool) -> Result<Self> {
@@ -104,6 +120,7 @@ impl World {
             73..83 => self.settle_payments()?,
             83..87 => self.relay(who)?,
             87..90 if may_delete => self.delete_records()?,
+            92..95 if !self.is_clean => self.abort_by_hand()?,
             90..92 => {
                 let ending = pick(&mut self.stage, &[Ending::Stop, Ending::Kill]);
                 self.stage.tell("broker", format!("restarts after a {ending:?}"));
@@ -141,7 +158,12 @@ impl World {
     }
 
     /// One time in four, with a fault aimed at this type of request. Returns whether the call failed.
-    fn risk(&mut self, who: usize, request: &str, call: impl FnOnce(&mut Producer, &mut Stage) -> Result<()>) -> Result<bool> {
+    fn risk(
+        &mut self,
+        who: usize,
+        request: &str,
+        call: impl FnOnce(&mut Producer, &mut Stage) -> Result<()>,
+    ) -> Result<bool> {
         let (stage, producer) = (&mut self.stage, &mut self.producers[who]);
         let error = if request == "Produce" { "NOT_LEADER_OR_FOLLOWER" } else { "NOT_COORDINATOR" };
         let action = match stage.dice.u8(..28) {
@@ -232,6 +254,33 @@ impl World {
         failure(zombie.send(&mut self.stage, &partition, &payments))?;
         assert!(failure(zombie.commit(&mut self.stage))?.is_some(), "a zombie committed");
         Ok(())
+    }
+
+    /// The operator does not check that it hangs.
+    fn abort_by_hand(&mut self) -> Result<()> {
+        self.stage.wait(5)?;
+        let ledger = &self.stage.ledger;
+        let Some(first) = ledger.written.iter().find(|record| record.fate == Fate::Open).cloned() else {
+            return Ok(());
+        };
+        let owner =
+            self.producers.iter().find(|it| it.session.producer_id == first.session.producer_id).expect("it runs");
+        let (id, session) = (
+            &owner.config.transactional_id,
+            ledger
+                .written
+                .iter()
+                .rfind(|record| {
+                    record.partition == first.partition && record.session.producer_id == first.session.producer_id
+                })
+                .unwrap_or(&first)
+                .session,
+        );
+        if !ledger.hangs(&first) {
+            self.facts.usurped.push((first.clone(), id.clone(), ledger.ends.get(id).map_or(0, Vec::len)));
+        }
+        self.stage.abort_by_hand(&first.partition, session)?;
+        self.stage.wait(5)
     }
 
     /// `None` while the group has an offset pending there.
