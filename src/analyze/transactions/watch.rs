@@ -44,6 +44,8 @@ pub struct LateWrite {
     pub commit: Option<(i64, i64)>,
     /// Set once the coordinator's history bears it out: by how long it was early, and whether broker time shows that.
     pub lead: Option<(i64, bool)>,
+    /// Whether the coordinator has added the partition since the ABORT.
+    is_judged: bool,
 }
 
 /// The coordinator's hold on the partition.
@@ -127,7 +129,12 @@ impl Watch {
             if !ending.committed {
                 (self.aborted_created, ending.data_epoch) = (data.created.0, Some(data.epoch));
             } else if data.after_abort.is_some() && self.lead(&data, ending.first_time).is_some() {
-                self.late_writes.push(LateWrite { data, commit: Some((ending.offset, ending.first_time)), lead: None });
+                self.late_writes.push(LateWrite {
+                    data,
+                    commit: Some((ending.offset, ending.first_time)),
+                    lead: None,
+                    is_judged: false,
+                });
             }
         }
         match self.endings.last_mut().filter(|last| last.committed && ending.committed) {
@@ -152,6 +159,7 @@ impl Watch {
             data,
             commit: None,
             lead: None,
+            is_judged: false,
         }));
     }
 
@@ -162,10 +170,11 @@ impl Watch {
         if let Some(index) = after_abort.checked_sub(1).filter(|_| self.last_decision == Some(State::PrepareAbort)) {
             let late = self.late_writes[index];
             // Only the first transaction after the abort can have taken it.
-            let is_first = self
-                .released_at()
-                .zip(late.data.after_abort)
-                .is_some_and(|(released, (_, aborted))| released.abs_diff(aborted) < LATE_MS as u64);
+            let is_first = !std::mem::replace(&mut self.late_writes[index].is_judged, true)
+                && self
+                    .released_at()
+                    .zip(late.data.after_abort)
+                    .is_some_and(|(released, (_, aborted))| released.abs_diff(aborted) < LATE_MS as u64);
             if is_first && late.commit.is_none_or(|(_, time)| added.time <= time) {
                 self.late_writes[index].lead = self.lead(&late.data, added.time);
             }
