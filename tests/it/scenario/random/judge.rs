@@ -233,19 +233,17 @@ impl Aftermath {
     fn check_notes(&self, triage: &Value, has_key: bool) -> Result<()> {
         let topic = |record: &Written| json!([record.partition.topic]).to_string();
         let found = |id| project(findings(triage, id), &["topic"]);
-        let plain = self.records(|record| record.session == Session::NONE && !record.is_deleted);
-        agree("topics without idempotence", &found("non-idempotent-producer"), &plain.map(topic).collect())?;
+        let plain = || self.records(|record| record.session == Session::NONE);
+        let kept = plain().filter(|record| !record.is_deleted).map(topic).collect();
+        between("topics without idempotence", &found("non-idempotent-producer"), &kept, &plain().map(topic).collect())?;
 
         let repeats = [PAYMENTS, REFUNDS]
             .into_iter()
             .flat_map(|topic| self.repeats(topic, |copy| !copy.is_deleted).into_values());
-        let visible: Rows = repeats.flatten().filter(|copy| !copy.is_delivered()).map(topic).collect();
-        between(
-            "aborted copies",
-            &found("aborted-copy-visible"),
-            if has_key { &visible } else { const { &Rows::new() } },
-            &visible,
-        )
+        let retried = repeats.filter(|copies| copies.iter().filter(|copy| copy.is_delivered()).count() == 1);
+        let visible: Rows = retried.map(|copies| topic(copies[0])).collect();
+        let provable = if has_key { visible.clone() } else { Rows::new() };
+        between("aborted copies", &found("aborted-copy-visible"), &provable, &visible)
     }
 
     /// Whether a client's retry left a batch of several records twice, which shows a fault even without a key.

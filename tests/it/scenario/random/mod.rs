@@ -11,7 +11,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
-use eos::scenario::Ending;
+use eos::broker::{Settings, TopicPartition};
+use eos::scenario::{Ending, Guarantee, Producer, Stage};
 use judge::Aftermath;
 use world::World;
 
@@ -101,6 +102,28 @@ fn a_slow_copy_of_a_clean_run_shows_no_error() {
         copy_some(&mut dice, 1);
         judge::no_error(&copy)
     });
+}
+
+#[test]
+fn a_write_is_not_late_for_transactions_that_follow_the_copy_of_its_partition() -> Result<()> {
+    let out = tempfile::tempdir()?;
+    let (live, early) = (out.path().join("data/payments-0"), out.path().join("payments-0"));
+    let mut stage =
+        Stage::open(out.path().into(), "data", 1, Settings { transaction_version: 1, ..Settings::default() })?;
+    stage.create_topic("payments", 1, &[("message.timestamp.type", "LogAppendTime")])?;
+    let mut producer = Producer::start(&mut stage, "billing", Guarantee::Transactional)?;
+    for (round, pause) in [0, 120_000, 0].into_iter().enumerate() {
+        let payments = stage.payments(1);
+        producer.send(&mut stage, &TopicPartition::new("payments", 0), &payments)?;
+        if round == 1 {
+            copy_entry(&live, &early);
+        }
+        producer.abort(&mut stage)?;
+        stage.wait(pause)?;
+    }
+    fs::remove_dir_all(&live)?;
+    fs::rename(early, live)?;
+    judge::no_error(&out.path().join("data"))
 }
 
 fn copy_entry(from: &Path, to: &Path) {

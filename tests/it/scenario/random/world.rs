@@ -256,31 +256,21 @@ impl World {
         Ok(())
     }
 
-    /// The operator does not check that it hangs.
+    /// The operator does not check that it hangs. The pauses are longer than two brokers' clocks may differ.
     fn abort_by_hand(&mut self) -> Result<()> {
-        self.stage.wait(5)?;
+        self.stage.wait(600)?;
         let ledger = &self.stage.ledger;
-        let Some(first) = ledger.written.iter().find(|record| record.fate == Fate::Open).cloned() else {
-            return Ok(());
-        };
-        let owner =
-            self.producers.iter().find(|it| it.session.producer_id == first.session.producer_id).expect("it runs");
-        let (id, session) = (
-            &owner.config.transactional_id,
-            ledger
-                .written
-                .iter()
-                .rfind(|record| {
-                    record.partition == first.partition && record.session.producer_id == first.session.producer_id
-                })
-                .unwrap_or(&first)
-                .session,
-        );
+        let open = || ledger.written.iter().filter(|record| record.fate == Fate::Open);
+        let Some(first) = open().next().cloned() else { return Ok(()) };
+        let is_its_own = |session: Session| session.producer_id == first.session.producer_id;
+        let last = open().rfind(|record| record.partition == first.partition && is_its_own(record.session));
+        let session = last.unwrap().session;
         if !ledger.hangs(&first) {
+            let id = &self.producers.iter().find(|it| is_its_own(it.session)).unwrap().config.transactional_id;
             self.facts.usurped.push((first.clone(), id.clone(), ledger.ends.get(id).map_or(0, Vec::len)));
         }
         self.stage.abort_by_hand(&first.partition, session)?;
-        self.stage.wait(5)
+        self.stage.wait(600)
     }
 
     /// `None` while the group has an offset pending there.
