@@ -23,3 +23,5 @@ pub use unreadable::Unreadable;
 
 /// A payload that nests deeper is malformed.
 const MAX_DEPTH: usize = 128;
+/// A larger payload still gives its key, but is not decoded whole, which takes many times its size.
+const MAX_DECODED_BYTES: usize = 2 << 20;

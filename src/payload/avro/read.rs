@@ -6,7 +6,7 @@ use super::schema::{Field, Meaning, Schema, Type};
 use crate::format::Cursor;
 use crate::payload::leaf::Leaf;
 use crate::payload::selector::Step;
-use crate::payload::{MAX_DEPTH, Unreadable, canonical, json};
+use crate::payload::{MAX_DECODED_BYTES, MAX_DEPTH, Unreadable, canonical, json};
 
 type Result<T> = std::result::Result<T, Unreadable>;
 
@@ -97,6 +97,7 @@ impl<'a> Reader<'a> {
     }
 
     fn container(&mut self, kind: &'a Type) -> Result<Value> {
+        self.fuel = self.fuel.min(MAX_DECODED_BYTES / 4);
         let (mut list, mut members) = (Vec::new(), Map::new());
         let mut member = |reader: &mut Self, name: String, kind| {
             reader.leaf(kind).map(|leaf| drop(members.insert(name, leaf.into())))

@@ -5,6 +5,9 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
+/// Decoding repeats a field's name for each record in a list, even one that takes no bytes.
+const MAX_NAME_BYTES: usize = 500;
+
 pub struct Schema {
     pub(super) root: Type,
     /// Types that others refer to by name, perhaps from inside.
@@ -126,7 +129,7 @@ impl Names {
 }
 
 fn name_of(json: &Value) -> Result<&str> {
-    json["name"].as_str().context("a name is missing")
+    json["name"].as_str().filter(|name| name.len() <= MAX_NAME_BYTES).context("a name is missing, or far too long")
 }
 
 fn full_name(name: &str, namespace: &str) -> String {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Unreadable, canonical};
+use super::{MAX_DECODED_BYTES, Unreadable, canonical};
 
 /// The canonical text of the well-formed value that `json` starts with.
 #[inline(always)]
@@ -63,5 +63,6 @@ pub fn tree(json: &[u8]) -> Option<Value> {
             _ => serde_json::from_str(raw),
         }
     }
-    is_valid(json).then(|| convert(&String::from_utf8_lossy(json.trim_ascii())).ok())?
+    (json.len() <= MAX_DECODED_BYTES && is_valid(json))
+        .then(|| convert(&String::from_utf8_lossy(json.trim_ascii())).ok())?
 }

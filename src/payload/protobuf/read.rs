@@ -10,7 +10,7 @@ use super::wire::{self, Wire};
 use crate::format::Cursor;
 use crate::payload::leaf::Leaf;
 use crate::payload::selector::Step;
-use crate::payload::{MAX_DEPTH, Unreadable};
+use crate::payload::{MAX_DECODED_BYTES, MAX_DEPTH, Unreadable};
 
 type Result<T> = std::result::Result<T, Unreadable>;
 
@@ -123,7 +123,7 @@ impl<'a> Message<'a> {
 
     /// The fields that the schema knows, in its order.
     fn decode(self, bytes: &'a [u8], depth: usize) -> Result<Value> {
-        if depth >= MAX_DEPTH {
+        if depth >= MAX_DEPTH || bytes.len() > MAX_DECODED_BYTES {
             return Err(Unreadable::Malformed);
         }
         let fields = &self.definition.fields;

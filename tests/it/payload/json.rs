@@ -120,3 +120,13 @@ fn nesting_is_bounded() {
     assert_eq!(plain("id", &nested(100_000)), Err(Unreadable::Malformed));
     assert_eq!(fields(&Schemas::default(), &valued(nested(100_000).as_bytes()))[0].0, "@value");
 }
+
+#[test]
+fn a_value_with_huge_paths_or_size_counts_as_one_field_and_still_gives_its_key() {
+    for value in [json!({"n".repeat(50_000): vec![0; 50_000], "id": 1}), json!({"text": "x".repeat(3 << 20), "id": 1})]
+    {
+        let (value, schemas) = (value.to_string(), Schemas::default());
+        let paths: Vec<_> = fields(&schemas, &valued(value.as_bytes())).into_iter().map(|(path, _)| path).collect();
+        assert_eq!((paths, plain("id", &value)), (vec!["@value".into()], Ok("1".into())));
+    }
+}
