@@ -60,7 +60,7 @@ fn collect(value: Value, part: &mut Part, leaves: &mut Leaves, room: &mut usize)
         scalar => {
             let path = part.to_string();
             *room = room.checked_sub(path.len())?;
-            let text = Leaf::Other(scalar).text(&mut Vec::new()).ok().map(|text| String::from_utf8_lossy(text).into());
+            let text = Leaf::other(scalar).text(&mut Vec::new()).ok().map(|text| String::from_utf8_lossy(text).into());
             leaves.push((path, text));
             return Some(());
         }

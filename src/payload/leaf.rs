@@ -10,14 +10,19 @@ pub enum Leaf<'a> {
     Bytes(&'a [u8]),
     Signed(i64),
     Unsigned(u64),
-    Other(Value),
+    /// Boxed, since every key is moved about as a leaf.
+    Other(Box<Value>),
 }
 
 impl<'a> Leaf<'a> {
+    pub fn other(value: Value) -> Self {
+        Self::Other(value.into())
+    }
+
     /// NaN and the infinities, which JSON lacks, become strings.
     pub fn float(float: impl ToString) -> Self {
         let text = float.to_string();
-        Self::Other(json::tree(text.as_bytes()).unwrap_or_else(|| text.into()))
+        Self::other(json::tree(text.as_bytes()).unwrap_or_else(|| text.into()))
     }
 
     /// The canonical key.
@@ -29,12 +34,19 @@ impl<'a> Leaf<'a> {
             Self::Bytes(bytes) => return Ok(canonical::bytes(bytes, out)),
             Self::Signed(number) => out.extend(itoa::Buffer::new().format(number).as_bytes()),
             Self::Unsigned(number) => out.extend(itoa::Buffer::new().format(number).as_bytes()),
-            Self::Other(Value::Null) => return Err(Unreadable::Null),
-            Self::Other(Value::String(text)) => out.extend(text.as_bytes()),
-            Self::Other(other) => out.extend(json::text(other.to_string().as_bytes(), &mut Vec::new())?),
+            Self::Other(value) => append(*value, out)?,
         }
         Ok(out)
     }
+}
+
+#[inline(never)]
+fn append(value: Value, out: &mut Vec<u8>) -> Result<(), Unreadable> {
+    match value {
+        Value::String(text) => out.extend(text.as_bytes()),
+        other => out.extend(json::text(other.to_string().as_bytes(), &mut Vec::new())?),
+    }
+    Ok(())
 }
 
 impl From<Leaf<'_>> for Value {
@@ -44,7 +56,7 @@ impl From<Leaf<'_>> for Value {
             Leaf::Bytes(bytes) => canonical::string(bytes).into(),
             Leaf::Signed(number) => number.into(),
             Leaf::Unsigned(number) => number.into(),
-            Leaf::Other(value) => value,
+            Leaf::Other(value) => *value,
         }
     }
 }

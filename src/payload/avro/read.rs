@@ -38,11 +38,13 @@ impl<'a> Reader<'a> {
         };
         match (kind, path.first()) {
             (Type::Record(fields), Some(Step::Field(wanted))) => {
-                let named = fields.iter().find(|field| field.name == *wanted);
-                let wanted = named.or_else(|| fields.iter().find(|field| field.aliases.contains(wanted)));
-                self.fields(fields, |reader, field| {
-                    visit(reader, &field.kind, wanted.is_some_and(|wanted| std::ptr::eq(wanted, field)))
-                })
+                let named = fields.iter().position(|field| field.name == *wanted);
+                let wanted = named.or_else(|| fields.iter().position(|field| field.aliases.contains(wanted)));
+                let (before, rest) = fields.split_at(wanted.unwrap_or(fields.len()));
+                self.skip_fields(before)?;
+                let Some((wanted, after)) = rest.split_first() else { return Ok(()) };
+                self.follow(&wanted.kind, &path[1..], found)?;
+                self.skip_fields(after)
             }
             (Type::Map(values), Some(Step::Field(wanted))) => self.items(|reader| {
                 let is_wanted = reader.bytes()? == wanted.as_bytes();
@@ -68,13 +70,32 @@ impl<'a> Reader<'a> {
             Type::Float => Ok(self.cursor.take(4).map(drop)?),
             Type::Double => Ok(self.cursor.take(8).map(drop)?),
             Type::Fixed(size, _) => Ok(self.cursor.take(*size).map(drop)?),
+            Type::Record(fields) => self.skip_fields(fields),
             container => self.skip_container(container),
         }
     }
 
+    /// Strings and numbers are most fields, and a copy of the cursor stays in registers while they pass.
+    fn skip_fields(&mut self, fields: &'a [Field]) -> Result<()> {
+        self.descend(fields.len())?;
+        let mut cursor = self.cursor;
+        for field in fields {
+            match &field.kind {
+                Type::String => _ = cursor.varbytes()?.ok_or(Unreadable::Malformed)?,
+                Type::Long => _ = cursor.uvarint()?,
+                other => {
+                    self.cursor = cursor;
+                    self.skip(other)?;
+                    cursor = self.cursor;
+                }
+            }
+        }
+        (self.cursor, self.depth) = (cursor, self.depth - 1);
+        Ok(())
+    }
+
     fn skip_container(&mut self, kind: &'a Type) -> Result<()> {
         match kind {
-            Type::Record(fields) => self.fields(fields, |reader, field| reader.skip(&field.kind)),
             Type::Array(items) => self.items(|reader| reader.skip(items)),
             Type::Map(values) => self.items(|reader| reader.bytes().and_then(|_| reader.skip(values))),
             _ => Err(Unreadable::Malformed),
@@ -88,11 +109,11 @@ impl<'a> Reader<'a> {
             Type::Enum(symbols) => Leaf::Text(self.choose(symbols)?.as_bytes()),
             Type::Bytes(meaning) => interpret(self.bytes()?, *meaning),
             Type::Fixed(size, meaning) => interpret(self.cursor.take(*size)?, *meaning),
-            Type::Null => Leaf::Other(Value::Null),
-            Type::Boolean => Leaf::Other(self.boolean()?.into()),
+            Type::Null => Leaf::other(Value::Null),
+            Type::Boolean => Leaf::other(self.boolean()?.into()),
             Type::Float => Leaf::float(f32::from_le_bytes(self.cursor.array()?)),
             Type::Double => Leaf::float(f64::from_le_bytes(self.cursor.array()?)),
-            container => Leaf::Other(self.container(container)?),
+            container => Leaf::other(self.container(container)?),
         })
     }
 
@@ -104,8 +125,13 @@ impl<'a> Reader<'a> {
         };
         match kind {
             Type::Record(fields) => {
-                self.fields(fields, |reader, field| member(reader, field.name.clone(), &field.kind))
+                self.descend(fields.len())?;
+                fields
+                    .iter()
+                    .try_for_each(|field| member(self, field.name.clone(), &field.kind))
+                    .map(|()| self.depth -= 1)
             }
+
             Type::Map(values) => self.items(|reader| {
                 let name = String::from_utf8_lossy(reader.bytes()?);
                 member(reader, name.into(), values)
@@ -126,16 +152,6 @@ impl<'a> Reader<'a> {
             kind = self.choose(branches)?;
         }
         Ok(if let Type::Named(id) = kind { &self.schema.named[*id] } else { kind })
-    }
-
-    #[inline(always)]
-    fn fields(&mut self, fields: &'a [Field], mut each: impl FnMut(&mut Self, &'a Field) -> Result<()>) -> Result<()> {
-        self.descend(fields.len())?;
-        for field in fields {
-            each(self, field)?;
-        }
-        self.depth -= 1;
-        Ok(())
     }
 
     /// The blocks of an array or a map.
@@ -183,11 +199,11 @@ fn interpret(bytes: &[u8], meaning: Meaning) -> Leaf<'_> {
     match (meaning, bytes) {
         (Meaning::Decimal { scale }, [first, rest @ ..]) if rest.len() < 16 => {
             let unscaled = rest.iter().fold(i128::from(*first as i8), |high, byte| high << 8 | i128::from(*byte));
-            Leaf::Other(json::tree(format!("{unscaled}e{}", scale.saturating_neg()).as_bytes()).into())
+            Leaf::other(json::tree(format!("{unscaled}e{}", scale.saturating_neg()).as_bytes()).into())
         }
         (Meaning::Uuid, _) if bytes.len() == 16 => {
             let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| canonical::hex(&bytes[group]).map(char::from));
-            Leaf::Other(groups.map(String::from_iter).join("-").into())
+            Leaf::other(groups.map(String::from_iter).join("-").into())
         }
         _ => Leaf::Bytes(bytes),
     }

@@ -26,7 +26,7 @@ impl<'a> Message<'a> {
     pub fn find(self, bytes: &'a [u8], path: &[Step], has_zeros: bool) -> Result<Leaf<'a>> {
         let mut search = Search { found: None, has_zeros };
         match path {
-            [] => return self.decode(bytes, 0).map(Leaf::Other),
+            [] => return self.decode(bytes, 0).map(Leaf::other),
             _ => self.follow(bytes, path, &mut search)?,
         }
         search.found.ok_or(Unreadable::Missing)
@@ -35,23 +35,27 @@ impl<'a> Message<'a> {
     fn follow(self, bytes: &'a [u8], path: &[Step], search: &mut Search<'a>) -> Result<()> {
         let Some((field, path)) = self.step(path) else { return wire::fields(bytes, |_, _| Ok(())) };
         if field.is_repeated && path.is_empty() {
-            search.found = self.decode(bytes, 0)?.get_mut(&field.name).map(|value| Leaf::Other(value.take()));
+            search.found = self.decode(bytes, 0)?.get_mut(&field.name).map(|value| Leaf::other(value.take()));
             return Ok(());
         }
         if search.has_zeros && search.found.is_none() && path.is_empty() && !field.has_presence {
             search.found = self.leaf(field, zero(field), 0).ok().filter(|_| packed_type(field).is_some());
         }
         let mut indexes = 0..;
-        wire::fields(bytes, |number, wire| {
-            if number == field.number && !field.is_repeated {
-                return self.descend(field, wire, path, search);
-            } else if number == field.number {
-                return self.select(field, wire, path, &mut indexes, search);
-            } else if !field.rivals.is_empty() && field.rivals.contains(&number) {
-                search.found = None;
-            }
-            Ok(())
-        })
+        wire::fields(
+            bytes,
+            #[inline(always)]
+            |number, wire| {
+                if number == field.number && !field.is_repeated {
+                    return self.descend(field, wire, path, search);
+                } else if number == field.number {
+                    return self.select(field, wire, path, &mut indexes, search);
+                } else if !field.rivals.is_empty() && field.rivals.contains(&number) {
+                    search.found = None;
+                }
+                Ok(())
+            },
+        )
     }
 
     fn step<'p>(self, path: &'p [Step]) -> Option<(&'a Field, &'p [Step])> {
@@ -110,7 +114,7 @@ impl<'a> Message<'a> {
     fn leaf(self, field: &Field, wire: Wire<'a>, depth: usize) -> Result<Leaf<'a>> {
         Ok(match (field.kind, wire) {
             (Kind::Scalar(scalar), _) => return self::scalar(scalar, wire),
-            (Kind::Message(id), Wire::Bytes(bytes)) => Leaf::Other(self.schema.message(id).decode(bytes, depth + 1)?),
+            (Kind::Message(id), Wire::Bytes(bytes)) => Leaf::other(self.schema.message(id).decode(bytes, depth + 1)?),
             (Kind::Enum(id), Wire::Varint(number)) => match self.schema.enums[id].get(&(number as i32)) {
                 Some(symbol) => Leaf::Text(symbol.as_bytes()),
                 None => Leaf::Signed((number as i32).into()),
@@ -187,7 +191,7 @@ fn scalar(kind: Type, wire: Wire<'_>) -> Result<Leaf<'_>> {
         (Type::Sint32 | Type::Sint64, Wire::Varint(bits)) => Leaf::Signed((bits >> 1) as i64 ^ -((bits & 1) as i64)),
         (Type::Sfixed32, Wire::Fixed32(bits)) => Leaf::Signed((bits as i32).into()),
         (Type::Fixed32, Wire::Fixed32(bits)) => Leaf::Unsigned(bits.into()),
-        (Type::Bool, Wire::Varint(bits)) => Leaf::Other((bits != 0).into()),
+        (Type::Bool, Wire::Varint(bits)) => Leaf::other((bits != 0).into()),
         (Type::Float, Wire::Fixed32(bits)) => Leaf::float(f32::from_bits(bits)),
         (Type::Double, Wire::Fixed64(bits)) => Leaf::float(f64::from_bits(bits)),
         _ => return Err(Unreadable::Malformed),
