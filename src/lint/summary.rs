@@ -26,7 +26,8 @@ pub fn report(setup: &Setup, mut findings: Vec<Finding>, options: &Options) -> R
         all_clear.extend(counts.map(|(count, noun)| format!("no warning for {}", words::count(count, noun))));
     }
     let (tables, not_covered) = (vec![clients(setup), settings(setup)], setup.not_covered.clone());
-    let mut report = Report { all_clear, findings, tables, summary: assumptions(setup, options), not_covered };
+    let mut report =
+        Report { all_clear, findings, tables, summary: assumptions(setup, options), not_covered, ..Report::default() };
     report.rank();
     report
 }

@@ -3,7 +3,9 @@
 pub mod diagnostic;
 pub mod escape;
 pub mod github;
+pub mod html;
 pub mod json;
 pub mod sarif;
+mod strip;
 pub mod table;
 pub mod terminal;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{escape, table};
+use super::{escape, strip, table};
 use crate::report::{Certainty, Evidence, Finding, Report, Severity, words};
 
 /// Of one kind; a broker has thousands of partitions, and the report has one screen.
@@ -23,6 +23,7 @@ pub fn write(report: &Report, width: usize, out: &mut impl Write) -> io::Result<
         writeln!(page.out)?;
     }
     page.findings(&report.findings[grave..])?;
+    strip::write(report, width, page.out)?;
     for shown in report.tables.iter().filter(|table| !table.shown.is_empty() && table.len > 0) {
         table::write(shown, width, page.out)?;
         writeln!(page.out)?;
@@ -72,7 +73,7 @@ impl<W: Write> Page<'_, W> {
         }
         // One location shows where to start digging; JSON has them all.
         if let Some(location) = finding.evidence.iter().find_map(location) {
-            writeln!(self.out, "  {}", escape::terminal(&location))?;
+            writeln!(self.out, "  --> {}", escape::terminal(&location))?;
         }
         if let Some(more) = &finding.more {
             writeln!(self.out, "  ... {}", escape::terminal(more))?;
@@ -115,11 +116,11 @@ impl<W: Write> Page<'_, W> {
     }
 }
 
-fn location(evidence: &Evidence) -> Option<String> {
+pub(super) fn location(evidence: &Evidence) -> Option<String> {
     let file = evidence.file.as_ref()?;
     Some(match (evidence.position, evidence.line) {
-        (Some(position), _) => format!("--> {file}, byte {position}"),
-        (None, Some(line)) => format!("--> {file}:{line}"),
-        (None, None) => format!("--> {file}"),
+        (Some(position), _) => format!("{file}, byte {position}"),
+        (None, Some(line)) => format!("{file}:{line}"),
+        (None, None) => file.clone(),
     })
 }

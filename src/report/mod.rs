@@ -1,6 +1,7 @@
 //! What a command concluded, as data. Analyzers and lint rules build it; renderers know nothing else.
 
 mod finding;
+pub mod picture;
 mod redact;
 mod table;
 pub mod words;
@@ -36,6 +37,9 @@ pub struct Report {
     /// Closing sentences: what was read, totals and caveats.
     pub summary: Vec<String>,
     pub not_covered: Vec<NotCovered>,
+    pub pictures: Vec<picture::Picture>,
+    /// How many more partitions deserved one.
+    pub pictures_left_out: usize,
 }
 
 impl Report {
@@ -45,6 +49,8 @@ impl Report {
         self.tables.extend(other.tables);
         self.summary.extend(other.summary);
         self.not_covered.extend(other.not_covered);
+        self.pictures.extend(other.pictures);
+        self.pictures_left_out += other.pictures_left_out;
     }
 
     /// Puts the gravest and surest findings first, keeping the order of equals.
