@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{coverage, integrity};
+use super::{coverage, integrity, picture};
 use crate::report::{Evidence, Redaction, Report, words};
 use crate::scan::{Catalog, Histories, Settings, Source};
 
@@ -15,6 +15,8 @@ pub struct Inspection {
     pub redaction: Redaction,
     /// As the user named them.
     pub paths: Vec<PathBuf>,
+    /// Whether the report is to have pictures, which cost a second pass over the affected partitions.
+    pub is_illustrated: bool,
 }
 
 impl Inspection {
@@ -36,6 +38,11 @@ impl Inspection {
         report.findings.extend(integrity::damage::findings(&self.catalog, histories));
         report.not_covered.extend(integrity::damage::not_covered(&self.catalog, histories));
         report.merge(coverage::report(&self.catalog, histories));
+        if self.is_illustrated
+            && let Err(error) = picture::illustrate(self, histories, &mut report)
+        {
+            report.summary.push(format!("The partitions could not be drawn: {error:#}."));
+        }
         report
     }
 

@@ -9,6 +9,7 @@ mod inspection;
 pub mod integrity;
 pub mod keys;
 pub mod partitions;
+mod picture;
 pub mod producers;
 pub mod replicas;
 mod timeline;

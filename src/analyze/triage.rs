@@ -50,6 +50,7 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     report.merge(replicas::report(inspection, &histories, &blocks, &groups));
     let duplicates = duplicates::report(inspection, &histories, Rc::new(query), collected)?;
     report.merge(duplicates.report);
+    report.tables.extend(duplicates.tables.into_iter().filter(|_| inspection.is_illustrated));
     report.merge(Report { summary: Vec::new(), ..integrity::report(inspection, &histories, integrity) });
     report.findings.extend(groups::findings(inspection, &histories, &groups));
     report.not_covered.extend(groups.not_covered(catalog));

@@ -6,6 +6,8 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::Exit;
+use super::selection::Selection;
+use crate::analyze::Inspection;
 use crate::render;
 use crate::report::{Redaction, Report, Severity};
 
@@ -13,6 +15,7 @@ use crate::report::{Redaction, Report, Severity};
 pub enum Format {
     Table,
     Json,
+    Html,
 }
 
 #[derive(clap::Args)]
@@ -32,6 +35,11 @@ impl Output {
     /// Each call draws a new salt.
     pub fn redaction(&self) -> Redaction {
         Redaction::new(self.redact)
+    }
+
+    /// Opens the logs, for a report in this format.
+    pub fn inspection(&self, selection: &Selection) -> Result<Inspection> {
+        Ok(Inspection { is_illustrated: self.format == Format::Html, ..selection.inspection(self.redaction())? })
     }
 
     pub fn print(&self, mut report: Report) -> Result<Exit> {
@@ -64,6 +72,10 @@ pub fn print(format: Format, report: &Report) -> Result<()> {
     match format {
         Format::Table => styled(|out| render::terminal::write(report, width(), out)),
         Format::Json => plain(|out| render::json::write(report, out)),
+        Format::Html => {
+            let command = std::env::args_os().nth(1).unwrap_or_default();
+            plain(|out| render::html::write(report, &command.to_string_lossy(), out))
+        }
     }
 }
 

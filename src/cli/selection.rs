@@ -120,7 +120,7 @@ impl Selection {
 
     pub fn inspection(&self, redaction: Redaction) -> Result<Inspection> {
         let (catalog, settings) = self.open()?;
-        Ok(Inspection { catalog, settings, redaction, paths: self.paths.clone() })
+        Ok(Inspection { catalog, settings, redaction, paths: self.paths.clone(), is_illustrated: false })
     }
 }
 

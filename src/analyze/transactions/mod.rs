@@ -18,7 +18,7 @@ pub use records::{Digest, State, Transition};
 pub use report::report;
 use watch::Watch;
 
-use super::{Inspection, groups, partitions, timeline};
+use super::{Inspection, groups, partitions, picture, timeline};
 use crate::format::TRANSACTION_STATE;
 use crate::report::Report;
 use crate::scan::{Analyzer, Catalog, Chunk, History, Running, Scanned, Source, pass};
@@ -110,6 +110,7 @@ pub fn check(inspection: &mut Inspection, transactional_id: Option<&str>) -> Res
         Ok(((matcher.finish(), tracker.finish(), recorder.finish()), histories))
     })?;
     let mut report = report(inspection, &histories, &transactions, &groups, transactional_id);
+    picture::outline_stuck(&inspection.catalog, &histories, &groups.coordinator, &mut report);
     let shown: &[_] = &[
         "topic",
         "partition:part",

@@ -74,8 +74,9 @@ impl Args {
                 settings: selection.settings()?,
                 redaction,
                 paths: Vec::new(),
+                is_illustrated: false,
             },
-            _ => selection.inspection(redaction)?,
+            _ => self.output.inspection(selection)?,
         };
         let sink = input(self.sink_topic, self.sink_file, self.sink_key.as_ref().unwrap_or(&self.key))?;
         let inputs = [input(self.source_topic, self.source_file, &self.key)?, sink];

@@ -20,7 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let mut inspection = self.selection.inspection(self.output.redaction())?;
+        let mut inspection = self.output.inspection(&self.selection)?;
         self.output.print(replicas::check(&mut inspection)?)
     }
 }

@@ -41,7 +41,7 @@ impl Args {
             reads_uncommitted: self.isolation == Isolation::ReadUncommitted,
             falls_back: false,
         };
-        let mut inspection = self.selection.inspection(self.output.redaction())?;
+        let mut inspection = self.output.inspection(&self.selection)?;
         self.output.print(duplicates::check(&mut inspection, query)?)
     }
 }

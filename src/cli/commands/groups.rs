@@ -23,7 +23,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let mut inspection = self.selection.inspection(self.output.redaction())?;
+        let mut inspection = self.output.inspection(&self.selection)?;
         self.output.print(groups::check(&mut inspection, self.group.as_deref())?)
     }
 }

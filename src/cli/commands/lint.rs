@@ -45,6 +45,7 @@ pub struct Args {
 enum Format {
     Table,
     Json,
+    Html,
     Sarif,
     Github,
 }
@@ -83,6 +84,7 @@ impl Args {
         match self.format {
             Format::Table => output::styled(|out| render::diagnostic::write(&mut report, output::width(), out)),
             Format::Json => output::print(output::Format::Json, &report),
+            Format::Html => output::print(output::Format::Html, &report),
             Format::Sarif => output::plain(|out| render::sarif::write(&report, &lint::kinds(), out)),
             Format::Github => output::plain(|out| render::github::write(&report, out)),
         }?;

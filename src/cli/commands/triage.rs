@@ -47,7 +47,7 @@ impl Args {
             against_log(&Observed::default())?;
         }
         let query = Query { key: self.key, schemas: self.schemas.load()?, falls_back: true, ..Query::default() };
-        let mut triage = triage::check(&mut self.selection.inspection(self.output.redaction())?, query)?;
+        let mut triage = triage::check(&mut self.output.inspection(&self.selection)?, query)?;
         if !self.config.is_empty() {
             triage.report.merge(against_log(&observed(&triage))?);
         }

@@ -229,7 +229,7 @@ fn agrees_with_counting_in_memory_however_little_memory_it_has() {
         Input::Topic { name: "orders".into(), key: "order_id".parse().unwrap() },
         Input::File { path: paths[0].join("sink.csv"), key: "order_id".into() },
     ];
-    let mut inspection = Inspection { catalog, settings, redaction: Default::default(), paths };
+    let mut inspection = Inspection { catalog, settings, redaction: Default::default(), paths, is_illustrated: false };
     let query = Query { inputs, group: Some("g".into()), schemas: Default::default() };
     let mut json = Vec::new();
     eos::render::json::write(&audit::check(&mut inspection, query).unwrap(), &mut json).unwrap();

@@ -21,7 +21,7 @@ use crate::support::all_cases;
 fn inspection(path: &Path, settings: Settings) -> Inspection {
     let paths = vec![path.to_owned()];
     let catalog = Catalog::open(&paths, Scope::default(), settings.threads).unwrap();
-    Inspection { catalog, settings, redaction: Default::default(), paths }
+    Inspection { catalog, settings, redaction: Default::default(), paths, is_illustrated: false }
 }
 
 fn verify(path: &Path) -> Report {
