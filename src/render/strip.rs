@@ -41,7 +41,7 @@ pub fn write(report: &Report, width: usize, out: &mut impl Write) -> io::Result<
 fn cells(view: &View, length: usize) -> Vec<u8> {
     let cell = |offset| ((view.fraction(offset) * length as f64) as usize).min(length - 1);
     let mut cells = vec![b' '; length];
-    for span in &view.lanes[0].spans {
+    for span in &view.log.spans {
         let sign = match span.fill {
             Fill::Readable => b'=',
             Fill::Held => b'.',

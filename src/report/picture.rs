@@ -22,10 +22,12 @@ impl Picture {
 
 pub struct View {
     pub offsets: Range<i64>,
-    /// The first is the log as a read_committed consumer meets it.
-    pub lanes: Vec<Lane>,
+    /// As a read_committed consumer meets it.
+    pub log: Lane,
     pub repeats: Lane,
     pub links: Vec<Link>,
+    /// Producer sessions, then other copies.
+    pub lanes: Vec<Lane>,
     pub marks: Vec<Mark>,
     /// What was merged or left out.
     pub notes: Vec<String>,
@@ -33,8 +35,8 @@ pub struct View {
 
 impl View {
     pub fn new(offsets: Range<i64>) -> Self {
-        let repeats = Lane::new("duplicates", &offsets);
-        Self { offsets, lanes: Vec::new(), repeats, links: Vec::new(), marks: Vec::new(), notes: Vec::new() }
+        let [log, repeats] = ["read_committed", "duplicates"].map(|label| Lane::new(label, &offsets));
+        Self { offsets, log, lanes: Vec::new(), repeats, links: Vec::new(), marks: Vec::new(), notes: Vec::new() }
     }
 
     /// How far along an offset lies, from 0 to 1.
@@ -42,6 +44,12 @@ impl View {
         let Range { start, end } = self.offsets;
         (offset.saturating_sub(start) as f64 / end.saturating_sub(start).max(1) as f64).clamp(0.0, 1.0)
     }
+}
+
+/// `7`, or `7–9`.
+pub fn bounds(offsets: &Range<i64>) -> String {
+    let (first, last) = (offsets.start, offsets.end.saturating_sub(1));
+    if first >= last { first.to_string() } else { format!("{first}–{last}") }
 }
 
 /// Where two lie within one step, the later in this list is shown.

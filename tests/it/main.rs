@@ -4,6 +4,7 @@ mod analyze;
 mod audit;
 mod broker;
 mod dump;
+mod html;
 mod lint;
 mod oracle;
 mod payload;

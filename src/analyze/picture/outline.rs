@@ -6,7 +6,7 @@ use super::not_shown;
 use super::subjects::Subject;
 use crate::analyze::replicas::KINDS as DIVERGENCE_KINDS;
 use crate::report::Report;
-use crate::report::picture::{Fill, Lane, Mark, MarkKind, Picture, View};
+use crate::report::picture::{Fill, Lane, Mark, MarkKind, Picture, Span, View};
 use crate::scan::{Histories, History, Source};
 
 const MAX_PINS: usize = 6;
@@ -22,7 +22,9 @@ pub fn draw(subject: &Subject<'_>, histories: &Histories, report: &Report) -> Pi
     let whole = history.log_start..ends.fold(history.log_start.saturating_add(1), i64::max);
     let view = |offsets: Range<i64>| {
         let mut view = View::new(offsets);
-        view.lanes.push(consumer_lane(history, &view.offsets));
+        let stable = history.last_stable_offset;
+        let parts = [(history.log_start..stable, Fill::Readable), (stable..history.log_end, Fill::Held)];
+        view.log.spans = layered(&view.offsets, parts, history);
         view.lanes.extend(copies.iter().map(|copy| copy.lane(&view.offsets)));
         view.marks = marks(subject, report);
         view
@@ -35,7 +37,7 @@ pub fn draw(subject: &Subject<'_>, histories: &Histories, report: &Report) -> Pi
 
 /// Damage at the end of a log has no known length, and is drawn as one offset.
 fn end(history: &History) -> i64 {
-    history.gaps.last().map_or(0, |gap| gap.offsets.start.saturating_add(1)).max(history.log_end)
+    history.losses().last().map_or(0, |gap| gap.offsets.start.saturating_add(1)).max(history.log_end)
 }
 
 /// Around the gravest finding, where the whole log is too long to show it.
@@ -47,26 +49,15 @@ fn close_up(subject: &Subject<'_>, whole: &Range<i64>) -> Option<Range<i64>> {
     Some(start..start + width)
 }
 
-fn consumer_lane(history: &History, window: &Range<i64>) -> Lane {
-    let stable = history.last_stable_offset;
-    let parts = [(history.log_start..stable, Fill::Readable), (stable..history.log_end, Fill::Held)];
-    layered("read_committed", window, parts, history)
-}
-
 /// Each part keeps its exact bounds, however short it is, and the damage lies over them.
-fn layered(label: &str, window: &Range<i64>, parts: [(Range<i64>, Fill); 2], history: &History) -> Lane {
-    let mut lane = Lane::new(label, window);
-    for gap in &history.gaps {
+fn layered(window: &Range<i64>, parts: [(Range<i64>, Fill); 2], history: &History) -> Vec<Span> {
+    let mut layers = [(); 3].map(|()| Lane::new("", window));
+    layers.iter_mut().zip(parts).for_each(|(layer, (offsets, fill))| layer.add(offsets, fill));
+    for gap in history.losses() {
         let fill = if gap.flaw.is_none() { Fill::Missing } else { Fill::Damaged };
-        lane.add(gap.offsets.start..gap.offsets.end.max(gap.offsets.start.saturating_add(1)), fill);
+        layers[2].add(gap.offsets.start..gap.offsets.end.max(gap.offsets.start.saturating_add(1)), fill);
     }
-    let below = parts.into_iter().flat_map(|(offsets, fill)| {
-        let mut layer = Lane::new("", window);
-        layer.add(offsets, fill);
-        layer.spans
-    });
-    lane.spans.splice(..0, below);
-    lane
+    layers.into_iter().flat_map(|layer| layer.spans).collect()
 }
 
 /// Another replica, which a finding points at.
@@ -93,7 +84,8 @@ impl Replica<'_> {
         let Range { start, end } = self.history.log_start..self.history.log_end;
         let parting = self.diverges_at.unwrap_or(end);
         let parts = [(start..parting, Fill::Agreed), (parting..end, Fill::Diverged)];
-        let mut lane = layered("other copy", window, parts, self.history);
+        let mut lane = Lane::new("other copy", window);
+        lane.spans = layered(window, parts, self.history);
         lane.detail = self.source.replica.label();
         lane
     }

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Range;
 
-use super::{each_row, indexes};
-use crate::report::picture::{Fill, Link, Picture, View};
+use super::{each_row, indexes, not_shown};
+use crate::report::picture::{Fill, Link, Picture, View, bounds};
 use crate::report::{Report, Value, words};
 use crate::scan::Catalog;
 
 const MAX_LINKS: usize = 24;
+/// How many notes name another partition that holds originals or repeats.
+const MAX_CROSSINGS: usize = 4;
 /// How many of the producers that wrote duplicates are sure of a lane.
 const MAX_INVOLVED: usize = 4;
 
@@ -54,16 +56,15 @@ pub fn draw(report: &Report, pictures: &mut [Picture]) -> io::Result<Vec<BTreeSe
         pictures.iter().map(|picture| picture.views.iter().map(Tally::new).collect()).collect();
     each_pair(report, |topic, pair| {
         for ((picture, tallies), involved) in pictures.iter().zip(&mut tallies).zip(&mut involved) {
-            let here = pair.map(|copy| (copy.partition == picture.partition && topic == picture.topic).then_some(copy));
-            if here.iter().any(Option::is_some) {
-                tallies.iter_mut().for_each(|tally| tally.add(here.map(|copy| Some(copy?.offset))));
-                let room = MAX_INVOLVED - involved.len();
-                involved.extend(here.iter().flatten().map(|copy| copy.producer_id).take(room));
+            let is_here = pair.map(|copy| copy.partition == picture.partition && topic == picture.topic);
+            for (copy, _) in pair.iter().zip(is_here).filter(|(_, is_here)| *is_here) {
+                involved.extend((involved.len() < MAX_INVOLVED).then_some(copy.producer_id));
             }
+            tallies.iter_mut().for_each(|tally| tally.add(pair, is_here));
         }
     })?;
     for (picture, tallies) in pictures.iter_mut().zip(tallies) {
-        picture.views.iter_mut().zip(tallies).for_each(|(view, tally)| tally.add_to(view));
+        picture.views.iter_mut().zip(tallies).for_each(|(view, tally)| tally.add_to(view, &picture.topic));
     }
     Ok(involved)
 }
@@ -74,35 +75,41 @@ struct Tally {
     step: i64,
     copies: BTreeMap<(i64, Fill), Range<i64>>,
     links: BTreeMap<[i64; 2], Link>,
-    /// Pairs with one end in another partition.
-    straddling: u64,
+    /// By the other partition, and whether the originals are the ones here.
+    crossings: BTreeMap<(i32, bool), Link>,
 }
 
 impl Tally {
     fn new(view: &View) -> Self {
         let (window, step) = (view.offsets.clone(), view.repeats.step);
-        Self { window, step, copies: BTreeMap::new(), links: BTreeMap::new(), straddling: 0 }
+        Self { window, step, copies: BTreeMap::new(), links: BTreeMap::new(), crossings: BTreeMap::new() }
     }
 
-    /// Takes the offsets of an original and a repeat, where they lie in this partition.
-    fn add(&mut self, pair: [Option<i64>; 2]) {
+    /// Takes an original and a repeat, and whether each lies in this partition.
+    fn add(&mut self, pair: [Written; 2], is_here: [bool; 2]) {
         let (window, step) = (&self.window, self.step);
-        if !pair.iter().flatten().any(|offset| window.contains(offset)) {
+        let is_visible = [0, 1].map(|end| is_here[end] && window.contains(&pair[end].offset));
+        if is_visible == [false; 2] {
             return;
         }
-        let step_of = |offset: i64| offset.clamp(window.start.saturating_sub(step), window.end).div_euclid(step);
-        let only = |offset: i64| offset..offset.saturating_add(1);
-        for (offset, fill) in pair.into_iter().zip([Fill::Original, Fill::Repeat]) {
-            if let Some(offset) = offset.filter(|offset| window.contains(offset)) {
-                widen(self.copies.entry((step_of(offset), fill)).or_insert(only(offset)), &only(offset));
-            }
+        let steps = pair.map(|copy| copy.offset.clamp(window.start.saturating_sub(step), window.end).div_euclid(step));
+        let ends = pair.map(|copy| copy.offset..copy.offset.saturating_add(1));
+        for (end, fill) in [Fill::Original, Fill::Repeat].into_iter().enumerate().filter(|(end, _)| is_visible[*end]) {
+            widen(self.copies.entry((steps[end], fill)).or_insert(ends[end].clone()), &ends[end]);
         }
-        let [Some(original), Some(repeat)] = pair else { return self.straddling += 1 };
-        let link = Link { originals: only(original), repeats: only(repeat), count: 1 };
-        self.links.entry([original, repeat].map(step_of)).and_modify(|kept| absorb(kept, &link)).or_insert(link);
+        let [originals, repeats] = ends;
+        let link = Link { originals, repeats, count: 1 };
+        let empty = Link { count: 0, ..link.clone() };
+        let kept = match is_here {
+            [true, true] => self.links.entry(steps).or_insert(empty),
+            [is_original, _] => {
+                self.crossings.entry((pair[usize::from(is_original)].partition, is_original)).or_insert(empty)
+            }
+        };
+        absorb(kept, &link);
     }
 
-    fn add_to(self, view: &mut View) {
+    fn add_to(self, view: &mut View, topic: &str) {
         let mut copies: Vec<_> = self.copies.into_iter().map(|((_, fill), offsets)| (offsets, fill)).collect();
         copies.sort_by_key(|(offsets, _)| offsets.start);
         copies.into_iter().for_each(|(offsets, fill)| view.repeats.add(offsets, fill));
@@ -122,9 +129,18 @@ impl Tally {
         let unjoined: u64 = ranked.iter().skip(MAX_LINKS).map(|(_, link)| link.count).sum();
         view.links = ranked.into_iter().take(MAX_LINKS).map(|(_, link)| link).collect();
 
-        let notes = [(unjoined, "Marked, but not joined"), (self.straddling, "With one copy in another partition")];
-        let notes = notes.into_iter().filter(|(count, _)| *count > 0);
-        view.notes.extend(notes.map(|(count, what)| format!("{what}: {}.", words::count(count, "duplicate"))));
+        view.notes.extend(
+            (unjoined > 0).then(|| format!("Marked, but not joined: {}.", words::count(unjoined, "duplicate"))),
+        );
+        view.notes.extend(self.crossings.iter().take(MAX_CROSSINGS).map(|((partition, is_original), link)| {
+            let (count, [originals, repeats]) =
+                (words::number(link.count), [&link.originals, &link.repeats].map(bounds));
+            match is_original {
+                true => format!("{count} of {originals} again in {topic}-{partition} at {repeats}."),
+                false => format!("{count} of {repeats} first in {topic}-{partition} at {originals}."),
+            }
+        }));
+        view.notes.extend(not_shown(self.crossings.len().saturating_sub(MAX_CROSSINGS), "more such tie"));
     }
 }
 

@@ -121,6 +121,7 @@ impl Sketch {
     }
 
     pub fn add_to(mut self, view: &mut View, transactional_ids: &HashMap<i64, String>) {
+        let copies = std::mem::take(&mut view.lanes);
         for Session { producer_id, epochs, mut lane } in self.sessions {
             let epochs = match epochs {
                 Range { start, end } if start == end => format!("epoch {start}"),
@@ -132,7 +133,7 @@ impl Sketch {
             view.lanes.push(lane);
         }
         self.others.detail = words::count(self.other_batches, "batch");
-        view.lanes.extend((self.other_batches > 0).then_some(self.others));
+        view.lanes.extend((self.other_batches > 0).then_some(self.others).into_iter().chain(copies));
     }
 }
 

@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 use crate::report::{Evidence, Finding, Report};
 use crate::scan::{Catalog, Histories, History, Source};
 
-/// With no finding to go by, partitions are drawn only if there are no more than this.
+/// How many partitions are drawn where no finding singles one out.
 const FEW: usize = 6;
 
 /// The leading copy of a partition.
@@ -40,6 +40,7 @@ pub fn affected<'a>(catalog: &'a Catalog, histories: &'a Histories, report: &Rep
     };
     let (mut sources, mut pins) = (Vec::new(), HashMap::<_, Vec<Pin>>::new());
     for (index, finding) in report.findings.iter().enumerate() {
+        let before = sources.len();
         let named = finding.topic.as_ref().zip(finding.partition);
         sources.extend(named.and_then(|(topic, partition)| catalog.find(topic, partition)));
         for (source, offset) in finding.evidence.iter().filter_map(|evidence| locate(finding, evidence)) {
@@ -48,6 +49,10 @@ pub fn affected<'a>(catalog: &'a Catalog, histories: &'a Histories, report: &Rep
                 pins.push(Pin { finding: index, copy: source.copy, offset });
                 sources.push(catalog.leading(source.id));
             }
+        }
+        // Such as a group that went back in several partitions.
+        if let Some(topic) = finding.topic.as_ref().filter(|_| sources.len() == before && finding.partition.is_none()) {
+            sources.extend(catalog.topic(topic).take(FEW).map(|id| catalog.leading(id)));
         }
     }
     let mut subjects = Vec::new();

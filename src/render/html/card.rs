@@ -2,8 +2,9 @@
 
 use askama::Template;
 
+use super::figure::{label, pin};
 use crate::render::terminal::location;
-use crate::report::picture::{MarkKind, Picture};
+use crate::report::picture::Picture;
 use crate::report::{Certainty, Finding};
 
 /// A finding has few, unless a rule lists every line of a config.
@@ -25,22 +26,25 @@ pub struct Place {
 
 pub fn all<'a>(findings: &[&'a Finding], pictures: &[Picture]) -> impl Iterator<Item = Card<'a>> {
     (1..).zip(findings).map(move |(number, &finding)| {
-        let places = (1..).zip(pictures).filter_map(|(figure, picture)| place(number, finding, figure, picture));
-        Card { number, finding, places: places.collect() }
-    })
-}
-
-fn place(number: usize, finding: &Finding, figure: usize, picture: &Picture) -> Option<Place> {
-    let name = super::clipped(&picture.name(), 80);
-    let pin =
-        picture.views[0].marks.iter().find(|mark| mark.kind == MarkKind::Finding && mark.label == finding.message);
-    let is_about = finding.topic.as_ref() == Some(&picture.topic) && finding.partition == Some(picture.partition);
-    match pin {
-        Some(pin) => {
-            Some(Place { anchor: format!("pin-{figure}-{number}"), name: format!("{name} at {}", pin.offset) })
+        let pins = (1..).zip(pictures).filter_map(|(figure, picture)| {
+            let name = format!("{} at {}", label(&picture.name()), pin(&picture.views[0], finding)?.offset);
+            Some(Place { anchor: format!("pin-{figure}-{number}"), name })
+        });
+        let mut places: Vec<_> = pins.collect();
+        if places.is_empty() {
+            let concerned = (1..).zip(pictures).filter(|(_, picture)| {
+                finding.topic.as_ref() == Some(&picture.topic)
+                    && finding.partition.is_none_or(|only| only == picture.partition)
+            });
+            places.extend(
+                concerned.map(|(figure, picture)| Place {
+                    anchor: format!("picture-{figure}"),
+                    name: label(&picture.name()),
+                }),
+            );
         }
-        None => is_about.then(|| Place { anchor: format!("picture-{figure}"), name }),
-    }
+        Card { number, finding, places }
+    })
 }
 
 impl Card<'_> {

@@ -7,12 +7,12 @@ use askama::Template;
 
 use super::clipped;
 use crate::report::Finding;
-use crate::report::picture::{Fill, Lane, Link, Mark, MarkKind, Picture, Span, View};
+use crate::report::picture::{Fill, Lane, Link, Mark, MarkKind, Picture, Span, View, bounds};
 
 /// In percent: about two pixels, so that one record among millions shows.
 const LEAST_WIDTH: f64 = 0.25;
-/// With more links than this, their shadows on the lanes would hide the lanes.
-const MAX_SHADOWED_LINKS: usize = 4;
+/// With more runs of duplicates than this, their shadows would hide the lanes.
+const MAX_SHADOWS: usize = 8;
 const MAX_LABEL_CHARS: usize = 80;
 
 #[derive(Template)]
@@ -31,11 +31,8 @@ pub fn all<'a>(pictures: &'a [Picture], findings: &'a [&'a Finding]) -> impl Ite
 impl Figure<'_> {
     /// The findings that the page has, each with its number and its mark.
     fn pins<'v>(&self, view: &'v View) -> Vec<(usize, &Finding, &'v Mark)> {
-        let pins = (1..).zip(self.findings).filter_map(|(number, &finding)| {
-            let mark =
-                view.marks.iter().find(|mark| mark.kind == MarkKind::Finding && mark.label == finding.message)?;
-            Some((number, finding, mark))
-        });
+        let pins =
+            (1..).zip(self.findings).filter_map(|(number, &finding)| Some((number, finding, pin(view, finding)?)));
         pins.filter(|(.., mark)| self.shows(view, mark)).collect()
     }
 
@@ -49,7 +46,7 @@ impl Figure<'_> {
     }
 
     fn legend(&self) -> BTreeSet<Fill> {
-        let lanes = self.picture.views.iter().flat_map(|view| view.lanes.iter().chain([&view.repeats]));
+        let lanes = self.picture.views.iter().flat_map(|view| view.lanes.iter().chain([&view.log, &view.repeats]));
         lanes.flat_map(|lane| &lane.spans).map(|span| span.fill).collect()
     }
 }
@@ -85,7 +82,11 @@ fn class(mark: &Mark) -> &'static str {
     }
 }
 
-fn label(text: &str) -> String {
+pub fn pin<'v>(view: &'v View, finding: &Finding) -> Option<&'v Mark> {
+    view.marks.iter().find(|mark| mark.kind == MarkKind::Finding && mark.label == finding.message)
+}
+
+pub fn label(text: &str) -> String {
     clipped(text, MAX_LABEL_CHARS)
 }
 
@@ -103,11 +104,6 @@ fn extent(view: &View, offsets: &Range<i64>) -> (f64, String) {
     (left, format!("{:.2}", (percent(view, &offsets.end) - left).max(LEAST_WIDTH)))
 }
 
-fn described(offsets: &Range<i64>) -> String {
-    let (first, last) = (offsets.start, offsets.end.saturating_sub(1));
-    if first >= last { first.to_string() } else { format!("{first}–{last}") }
-}
-
 /// The lane's spans, drawn so that a thin one is not covered by its neighbour.
 fn spans(lane: &Lane) -> Vec<&Span> {
     let mut spans: Vec<_> = lane.spans.iter().collect();
@@ -115,10 +111,8 @@ fn spans(lane: &Lane) -> Vec<&Span> {
     spans
 }
 
-fn shadows(view: &View) -> Vec<&Range<i64>> {
-    let ends = view.links.iter().flat_map(|link| [&link.originals, &link.repeats]);
-    let is_visible = |end: &&Range<i64>| end.end > view.offsets.start && end.start < view.offsets.end;
-    ends.filter(is_visible).filter(|_| view.links.len() <= MAX_SHADOWED_LINKS).collect()
+fn shadows(view: &View) -> &[Span] {
+    if view.repeats.spans.len() <= MAX_SHADOWS { &view.repeats.spans } else { &[] }
 }
 
 /// An arc in a box of 100 by 10. Where an end lies outside the view, it leaves by the side.
