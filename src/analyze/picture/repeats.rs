@@ -110,6 +110,8 @@ impl Tally {
     }
 
     fn add_to(self, view: &mut View, topic: &str) {
+        let pairs = self.links.values().chain(self.crossings.values()).map(|link| link.count);
+        view.repeats.detail = words::count(pairs.sum(), "pair");
         let mut copies: Vec<_> = self.copies.into_iter().map(|((_, fill), offsets)| (offsets, fill)).collect();
         copies.sort_by_key(|(offsets, _)| offsets.start);
         copies.into_iter().for_each(|(offsets, fill)| view.repeats.add(offsets, fill));
