@@ -27,7 +27,8 @@ const TOPICS: [&str; 4] = ["payments", "__consumer_offsets", "__transaction_stat
 fn seeds() -> impl Iterator<Item = Vec<u8>> {
     files("kafka", FILES[0]).map(|(path, _)| {
         let topic = TOPICS.iter().position(|topic| path.to_string_lossy().contains(topic)).unwrap_or(0);
-        let contents = FILES.map(|name| fs::read(path.with_file_name(name)).unwrap_or_default().into_iter().take(2400).collect());
+        let contents =
+            FILES.map(|name| fs::read(path.with_file_name(name)).unwrap_or_default().into_iter().take(2400).collect());
         [vec![topic as u8], join(&contents.map(|bytes: Vec<u8>| bytes))].concat()
     })
 }
@@ -35,7 +36,7 @@ fn seeds() -> impl Iterator<Item = Vec<u8>> {
 fn verify(directory: &Path, chunk_bytes: u64) -> Option<Vec<u8>> {
     let (paths, mut json) = (vec![directory.to_owned()], Vec::new());
     let catalog = Catalog::open(&paths, Scope::default(), 1).ok()?;
-    let mut inspection = Inspection { catalog, settings: settings(chunk_bytes), redaction: Default::default(), paths };
+    let mut inspection = Inspection { catalog, settings: settings(chunk_bytes), paths, ..Default::default() };
     eos::render::json::write(&integrity::verify(&mut inspection).unwrap(), &mut json).unwrap();
     Some(json)
 }

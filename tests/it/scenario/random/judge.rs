@@ -30,6 +30,7 @@ fn inspect(data: &Path, seed: u64) -> Result<Inspection> {
     let settings = Settings { threads: 1 + usize::from(seed.is_multiple_of(5)), chunk_bytes, ..Settings::default() };
     let paths = vec![data.into()];
     Ok(Inspection {
+        is_illustrated: false,
         catalog: Catalog::open(&paths, Scope::default(), 1)?,
         settings,
         redaction: Redaction::new(false),
