@@ -263,6 +263,8 @@ impl Writer<'_> {
             ));
         }
         if query.key.is_none() && topics.values().any(|topic| topic.counts.searched() > 0) {
+            let is_of_events =
+                |id: &TopicId| !catalog.partitions[*id].is_compacted && !catalog.partitions[*id].topic.starts_with('_');
             let suggest = |id| {
                 Some(format!(
                     "{} in {}",
@@ -270,7 +272,8 @@ impl Writer<'_> {
                     catalog.partitions[id].topic
                 ))
             };
-            let likely: Vec<_> = largest(topics).take(TOPICS_SAMPLED).filter_map(suggest).collect();
+            let likely: Vec<_> =
+                largest(topics).filter(is_of_events).take(TOPICS_SAMPLED).filter_map(suggest).collect();
             let hint = if likely.is_empty() { String::new() } else { format!(", such as {}", words::list(likely, 3)) };
             report
                 .not_covered

@@ -3,13 +3,15 @@
 mod backlog;
 mod coordinator;
 mod findings;
+mod kinds;
 mod records;
 mod tables;
 
 use anyhow::{Result, bail, ensure};
 use backlog::Backlogs;
 pub use coordinator::{Commit, Coordinator, Event, Happening, Position};
-pub use findings::{KINDS, findings};
+pub use findings::findings;
+pub use kinds::KINDS;
 use records::Digest;
 pub use tables::table;
 

@@ -3,7 +3,8 @@
 use hashbrown::HashMap;
 
 use super::Session;
-use crate::scan::Scope;
+use crate::report::{EXAMPLES, Evidence};
+use crate::scan::{Scope, Source};
 
 /// This many ids of a topic are followed across its partitions; the rest are counted once in each.
 const FOLLOWED: usize = 1 << 15;
@@ -14,21 +15,26 @@ pub struct Churn {
     /// One-batch sessions, and all sessions, of the ids that are not followed.
     unfollowed: (u64, u64),
     times: (i64, i64),
+    pub evidence: Vec<Evidence>,
 }
 
 impl Default for Churn {
     fn default() -> Self {
-        Self { batches: HashMap::new(), unfollowed: (0, 0), times: (i64::MAX, i64::MIN) }
+        Self { batches: HashMap::new(), unfollowed: (0, 0), times: (i64::MAX, i64::MIN), evidence: Vec::new() }
     }
 }
 
 impl Churn {
-    pub fn add(&mut self, session: &Session, scope: &Scope) {
+    pub fn add(&mut self, source: Source<'_>, session: &Session, scope: &Scope) {
         if session.batches == 0 || !session.overlaps(scope) {
             return;
         }
         self.times = (self.times.0.min(session.first_time), self.times.1.max(session.first_time));
         let id = session.entry.producer_id;
+        if session.batches == 1 && self.evidence.len() < EXAMPLES {
+            let text = format!("{} offset {}: the only batch of producer {id}", source.partition, session.first_offset);
+            self.evidence.push(Evidence::new(text).file(&source.replica.directory).offset(session.first_offset));
+        }
         if self.batches.len() < FOLLOWED || self.batches.contains_key(&id) {
             let batches = self.batches.entry(id).or_default();
             *batches = batches.saturating_add(session.batches);

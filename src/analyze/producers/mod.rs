@@ -117,14 +117,14 @@ impl Analyzer for Census {
             (*total, topic.plain_records) = ((total.0 + plain.0, total.1 + plain.1), topic.plain_records + plain.1);
         }
         if !self.keeps_all {
-            topic.has_let_go |= state.sessions.let_go_of_idle(|session| topic.churn.add(session, &self.scope));
+            topic.has_let_go |= state.sessions.let_go_of_idle(|session| topic.churn.add(source, session, &self.scope));
         }
         Ok(())
     }
 
     fn close(&self, state: &mut Producers, source: Source<'_>, history: &History) {
         if let Some(topic) = state.topics.get_mut(&source.partition.topic).filter(|_| !source.partition.is_internal()) {
-            state.sessions.iter().for_each(|session| topic.churn.add(session, &self.scope));
+            state.sessions.iter().for_each(|session| topic.churn.add(source, session, &self.scope));
         }
         if self.keeps_all {
             state.sessions.adopt_snapshot(source.replica, history.log_end);

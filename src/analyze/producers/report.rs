@@ -95,11 +95,14 @@ fn churn(name: &str, topic: &Topic) -> Option<Finding> {
         words::duration(span),
         words::number(single)
     );
-    Some(PRODUCER_ID_CHURN.finding(message).at(name, None).count(all).severity(if hourly >= 10 {
-        Severity::Warning
-    } else {
-        Severity::Note
-    }))
+    Some(
+        PRODUCER_ID_CHURN
+            .finding(message)
+            .evidence(topic.churn.evidence.clone())
+            .at(name, None)
+            .count(all)
+            .severity(if hourly >= 10 { Severity::Warning } else { Severity::Note }),
+    )
 }
 
 pub(super) fn table(catalog: &Catalog, mut kept: Vec<(usize, Vec<Session>)>) -> Table {

@@ -66,6 +66,12 @@ impl Coordinator {
         self.producers.get(&producer_id)?.owner.as_ref()
     }
 
+    /// A producer as people know it.
+    pub fn name(&self, producer_id: i64) -> String {
+        let named = |owner: &Owner| format!("{} (producer {producer_id})", owner.transactional_id);
+        self.owner(producer_id).map_or(format!("producer {producer_id}"), named)
+    }
+
     pub fn watch_of(&self, producer_id: i64, partition: &str) -> Option<&Watch> {
         Some(&self.watches[*self.producers.get(&producer_id)?.partitions.get(partition)?].1)
     }

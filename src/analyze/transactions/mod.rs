@@ -4,7 +4,9 @@
 //! of its transactional producers, and the coordinator's history is then held against those.
 
 mod coordinator;
+mod endings;
 mod kinds;
+mod open;
 mod records;
 mod report;
 mod verdict;

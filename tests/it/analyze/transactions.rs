@@ -207,3 +207,37 @@ fn blocked_groups_are_named() {
         assert_eq!(open.iter().flat_map(|row| row["blocked_groups"].as_array().unwrap()).collect::<Vec<_>>(), [group]);
     }
 }
+
+#[test]
+fn a_producer_that_no_coordinator_knows_hangs_only_if_all_of_them_are_here() {
+    let mut disk = Disk::new();
+    disk.pay("orders-0", Transactional(7, 0, 0), 0, [1]);
+    disk.marker("orders-0", OTHER, true, 1000);
+    disk.marker("orders-0", OTHER, true, 3_600_000);
+    disk.transition("other", OTHER, "Empty", 3_600_000);
+    for partition in 1..50 {
+        assert!(partition % 24 != 1 || open(&disk)["verdict"] == "unconfirmed");
+        std::fs::create_dir(disk.path().join(format!("__transaction_state-{partition}"))).unwrap();
+        disk.file(&format!("__transaction_state-{partition}/00000000000000000000.log"), "");
+    }
+    let finding = disk.eos("txns").findings("hanging-transaction").remove(0);
+    assert!(finding["next_step"].as_str().unwrap().contains("aborting discards it"));
+}
+
+#[test]
+fn the_clean_stop_of_an_only_broker_needs_no_timestamps() {
+    let copy = crate::support::scratch_copy(&data("hanging"));
+    for base in [47, 60, 62, 64, 66, 68, 70, 72, 74] {
+        std::fs::remove_file(copy.path().join(format!("payments-0/{base:020}.log"))).unwrap();
+    }
+    let segment = copy.path().join("payments-0/00000000000000000018.log");
+    let bytes = std::fs::read(&segment).unwrap();
+    std::fs::write(segment, eos::format::Batch::parse(&bytes).unwrap().bytes).unwrap();
+    std::fs::write(copy.path().join(".kafka_cleanshutdown"), "").unwrap();
+    for (flushed, verdict) in [(19, "hanging"), (76, "unconfirmed")] {
+        let checkpoint = format!("0\n2\npayments 0 {flushed}\n__transaction_state 1 5\n");
+        std::fs::write(copy.path().join("recovery-point-offset-checkpoint"), checkpoint).unwrap();
+        let run = eos!["txns", copy.path(), "--topic", "payments", "--format", "json"];
+        assert_eq!(run.table("open_transactions")[0]["verdict"], verdict);
+    }
+}
