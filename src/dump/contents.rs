@@ -67,7 +67,7 @@ impl Contents<'_> {
             put!(&mut value, "{\"coordinatorEpoch\":", marker.coordinator_epoch, "}");
         } else {
             let decoded = message::decode(family, record.key, record.value).ok()?;
-            let json = InternalJson { redaction: self.redaction, shows_secrets: false };
+            let json = InternalJson { redaction: self.redaction, shows_hashes: false };
             json.put_typed(&mut key, decoded.name, &decoded.key);
             match decoded.value {
                 Some(fields) if record.key.is_some() => json.put_struct(&mut value, &fields),

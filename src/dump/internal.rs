@@ -13,7 +13,8 @@ pub const HIDDEN: &str = "\"[hidden]\"";
 #[derive(Clone, Copy)]
 pub struct InternalJson<'a> {
     pub redaction: &'a Redaction,
-    pub shows_secrets: bool,
+    /// Of SCRAM passwords, as Kafka's tool does. A secret in a config is never shown.
+    pub shows_hashes: bool,
 }
 
 impl InternalJson<'_> {
@@ -41,7 +42,7 @@ impl InternalJson<'_> {
                 _ => None,
             };
             match embedded.unwrap_or(value) {
-                Value::Text(_) | Value::Bytes(_) if !self.shows_secrets && is_secret(fields, name) => {
+                Value::Text(_) | Value::Bytes(_) if is_secret(fields, name, self.shows_hashes) => {
                     put!(out, HIDDEN)
                 }
                 // What an application chose to store.
@@ -76,9 +77,9 @@ impl InternalJson<'_> {
     }
 }
 
-fn is_secret(fields: &Struct<'_>, name: &str) -> bool {
+fn is_secret(fields: &Struct<'_>, name: &str, shows_hashes: bool) -> bool {
     match name {
-        "salt" | "storedKey" | "serverKey" => true,
+        "salt" | "storedKey" | "serverKey" => !shows_hashes,
         "value" => fields.text("name").is_some_and(|config| SECRET_WORDS.iter().any(|word| config.contains(word))),
         _ => false,
     }

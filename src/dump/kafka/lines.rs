@@ -67,7 +67,7 @@ impl Lines {
         checksum: Option<Checksum>,
     ) -> Result<(), Malformed> {
         let (start, json) =
-            (out.len(), InternalJson { redaction: &self.redaction, shows_secrets: !self.redaction.is_on() });
+            (out.len(), InternalJson { redaction: &self.redaction, shows_hashes: !self.redaction.is_on() });
         if self.has_record_metadata {
             put_metadata(out, header, record, checksum);
             if header.is_control() {

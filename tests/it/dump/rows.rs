@@ -114,7 +114,7 @@ fn a_secret_in_the_metadata_log_is_hidden() {
         batch.push(1, None, Some(&config), &[]);
     }
     let (_root, directory) = partition("__cluster_metadata", &batch.build());
-    for flags in ["--records", "--records --format jsonl"] {
+    for flags in ["--records", "--records --format jsonl", "--cluster-metadata-decoder"] {
         let text = dump(&directory, flags).stdout;
         assert!(text.contains("86400000") && text.contains("[hidden]") && !text.contains("hunter2"), "{text}");
     }
