@@ -35,15 +35,20 @@ fn each_value(path: &Path, visit: &mut impl FnMut(&[u8]) -> Result<()>) -> Resul
 }
 
 fn main() -> Result<()> {
-    let [_, mode, directory] = <[String; 3]>::try_from(std::env::args().collect::<Vec<_>>()).map_err(|_| "usage: peer walk|dupes DIR")?;
+    let [_, mode, directory] =
+        <[String; 3]>::try_from(std::env::args().collect::<Vec<_>>()).map_err(|_| "usage: peer walk|dupes DIR")?;
     let (mut counts, mut records, mut repeated) = (hashbrown::HashMap::<Box<str>, u32>::new(), 0u64, 0u64);
     let counts_keys = mode == "dupes";
     each_value(Path::new(&directory), &mut |value| {
         records += 1;
         if counts_keys {
-            let count = counts.entry_ref(&*serde_json::from_slice::<Keyed>(value)?.order_id).or_default();
-            *count += 1;
-            repeated += u64::from(*count == 2);
+            let key = serde_json::from_slice::<Keyed>(value)?.order_id;
+            if let Some(count) = counts.get_mut(&*key) {
+                *count += 1;
+                repeated += u64::from(*count == 2);
+            } else {
+                counts.insert(key.into(), 1);
+            }
         }
         Ok(())
     })?;

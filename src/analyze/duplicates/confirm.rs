@@ -10,11 +10,11 @@ use hashbrown::HashTable;
 use super::Query;
 use super::collect::TopicId;
 use super::group::{Group, Written};
-use super::identity::{Identifier, Identity, WHOLE_RECORD, content_hash, whole_key};
-use super::store::{Store, put_payload};
+use super::identity::{Identifier, Identity, WHOLE_RECORD, content_hash, put_whole_key};
+use super::store::Store;
 use crate::analyze::Inspection;
-use crate::analyze::keys::{Fingerprints, Found, Place, Places, Share};
-use crate::format::{Cursor, Record};
+use crate::analyze::keys::{Fingerprints, Found, Place, Share};
+use crate::format::Cursor;
 use crate::scan::{Catalog, Histories, Outcome};
 use crate::spill::Sorter;
 
@@ -25,7 +25,6 @@ pub struct Confirmer<'a> {
     pub inspection: &'a Inspection,
     pub histories: &'a Histories,
     pub query: &'a Query,
-    pub places: &'a Places,
 }
 
 #[derive(Default)]
@@ -39,10 +38,9 @@ pub struct Confirmed {
 /// The candidates of one chunk.
 struct Digest<'a> {
     identifier: Identifier<'a>,
-    /// Each with the end of its sort key in `keys`. Payload ranges are within `payloads`.
-    copies: Vec<(Written, usize)>,
+    /// Each with the end of its sort key in `keys`.
+    copies: Vec<([u8; Written::SIZE], usize)>,
     keys: Vec<u8>,
-    payloads: Vec<u8>,
 }
 
 /// Each repeated hash, and how often it came.
@@ -57,7 +55,7 @@ impl Confirmer<'_> {
         mut judge: impl FnMut(&Group) -> bool,
     ) -> Result<Confirmed> {
         let Inspection { catalog, settings, .. } = self.inspection;
-        let (places, histories, query, recurring) = (self.places, self.histories, self.query, Mutex::default());
+        let (places, histories, query, recurring) = (&store.places, self.histories, self.query, Mutex::default());
         let at_least = if query.equals.is_some() { 1 } else { 2 };
         let mut picked = fingerprints.select(settings, |tallies, share, pick| {
             let mut skipped = BTreeMap::<_, u64>::new();
@@ -75,14 +73,9 @@ impl Confirmer<'_> {
         let gone = places.read(
             (catalog, settings),
             &mut picked,
-            || Digest {
-                identifier: Identifier::new(query),
-                copies: Vec::new(),
-                keys: Vec::new(),
-                payloads: Vec::new(),
-            },
+            || Digest { identifier: Identifier::new(query), copies: Vec::new(), keys: Vec::new() },
             |digest, found| digest.add(catalog, histories, &found),
-            |digest| digest.move_to(&mut copies, store),
+            |digest| digest.move_to(&mut copies),
         )?;
         drop(picked);
         self.group(&mut copies, store, &mut judge)?;
@@ -155,34 +148,23 @@ fn pick_repeats(
 
 impl Digest<'_> {
     fn add(&mut self, catalog: &Catalog, histories: &Histories, found: &Found<'_>) {
-        let (record, content) = (&found.record, content_hash(&found.record));
-        let whole;
-        let (key, is_whole) = match self.identifier.identify(record) {
-            Identity::Key(key) => (key, false),
+        let (record, topic) = (&found.record, 2 * topic_of(catalog, found.source.id) as u32);
+        match self.identifier.identify(record) {
+            Identity::Key(key) => self.keys.extend(topic.to_be_bytes().iter().chain(key)),
             Identity::Whole(_) => {
-                whole = whole_key(record).to_be_bytes();
-                (&whole[..], true)
+                self.keys.extend((topic + 1).to_be_bytes());
+                put_whole_key(&mut self.keys, record);
             }
             Identity::None(_) => return,
-        };
-        let topic = topic_of(catalog, found.source.id);
-        self.keys.extend((2 * topic as u32 + u32::from(is_whole)).to_be_bytes());
-        self.keys.extend_from_slice(key);
-        let start = self.payloads.len() as u64;
-        put_payload(
-            &mut self.payloads,
-            &if is_whole { Record { key: record.key, ..Record::default() } } else { *record },
-        );
+        }
         let outcome = histories.get(found.source).map_or(Outcome::Plain, |history| history.outcome(found.header));
-        self.copies.push((Written::new(found, outcome, content, start..self.payloads.len() as u64), self.keys.len()));
+        self.copies.push((Written::new(found, outcome, content_hash(record)).encode(), self.keys.len()));
     }
 
-    fn move_to(self, copies: &mut Sorter, store: &mut Store) -> io::Result<()> {
-        let (base, mut key_start) = (store.payloads.append(&self.payloads)?.start, 0);
-        for (mut copy, key_end) in self.copies {
-            copy.payload = base + copy.payload.start..base + copy.payload.end;
-            copies.push(&self.keys[std::mem::replace(&mut key_start, key_end)..key_end], &copy.encode())?;
-        }
-        Ok(())
+    fn move_to(self, sorter: &mut Sorter) -> io::Result<()> {
+        let mut start = 0;
+        self.copies
+            .iter()
+            .try_for_each(|(copy, end)| sorter.push(&self.keys[std::mem::replace(&mut start, *end)..*end], copy))
     }
 }

@@ -1,11 +1,12 @@
 //! The copies of one key in one topic.
 
-use std::ops::Range;
+use std::borrow::Cow;
 
-use super::Cause;
 use super::collect::TopicId;
+use super::{Cause, Query};
 use crate::analyze::keys::Found;
 use crate::format::{Cursor, Malformed};
+use crate::report::Redaction;
 use crate::scan::Outcome;
 
 /// A group keeps this many copies in memory.
@@ -27,14 +28,12 @@ pub struct Written {
     /// Its batch's CRC, if that holds several records.
     pub batch_crc: u32,
     pub content: u128,
-    /// Where the store keeps its key, value and headers.
-    pub payload: Range<u64>,
 }
 
 impl Written {
-    pub const SIZE: usize = 75;
+    pub const SIZE: usize = 63;
 
-    pub fn new(found: &Found<'_>, outcome: Outcome, content: u128, payload: Range<u64>) -> Self {
+    pub fn new(found: &Found<'_>, outcome: Outcome, content: u128) -> Self {
         let (header, record) = (found.header, &found.record);
         let if_idempotent = |value| if header.has_producer_id() { value } else { -1 };
         Self {
@@ -48,40 +47,31 @@ impl Written {
             outcome,
             batch_crc: if header.count > 1 { header.crc } else { 0 },
             content,
-            payload,
         }
     }
 
     pub fn encode(&self) -> [u8; Self::SIZE] {
-        let numbers = [self.address as i64, self.offset, self.timestamp, self.producer_id, self.payload.start as i64];
-        let words = [
-            self.partition_id as u32,
-            self.sequence as u32,
-            self.batch_crc,
-            (self.payload.end - self.payload.start) as u32,
-        ];
+        let numbers = [self.address as i64, self.offset, self.timestamp, self.producer_id];
+        let words = [self.partition_id as u32, self.sequence as u32, self.batch_crc];
         let mut bytes = [0; Self::SIZE];
-        bytes[..40].copy_from_slice(numbers.map(i64::to_be_bytes).as_flattened());
-        bytes[40..56].copy_from_slice(words.map(u32::to_be_bytes).as_flattened());
-        bytes[56..72].copy_from_slice(&self.content.to_be_bytes());
-        bytes[72..74].copy_from_slice(&self.producer_epoch.to_be_bytes());
-        bytes[74] = self.outcome as u8;
+        bytes[..32].copy_from_slice(numbers.map(i64::to_be_bytes).as_flattened());
+        bytes[32..44].copy_from_slice(words.map(u32::to_be_bytes).as_flattened());
+        bytes[44..60].copy_from_slice(&self.content.to_be_bytes());
+        bytes[60..62].copy_from_slice(&self.producer_epoch.to_be_bytes());
+        bytes[62] = self.outcome as u8;
         bytes
     }
 
     pub fn decode(bytes: &[u8]) -> Self {
         let read = |mut cursor: Cursor<'_>| {
-            let (address, offset, timestamp) = (cursor.i64()? as u64, cursor.i64()?, cursor.i64()?);
-            let (producer_id, start, partition_id) = (cursor.i64()?, cursor.i64()? as u64, cursor.u32()? as usize);
             Ok::<_, Malformed>(Self {
-                partition_id,
-                address,
-                offset,
-                timestamp,
-                producer_id,
+                address: cursor.i64()? as u64,
+                offset: cursor.i64()?,
+                timestamp: cursor.i64()?,
+                producer_id: cursor.i64()?,
+                partition_id: cursor.u32()? as usize,
                 sequence: cursor.i32()?,
                 batch_crc: cursor.u32()?,
-                payload: start..start + u64::from(cursor.u32()?),
                 content: u128::from_be_bytes(cursor.array()?),
                 producer_epoch: cursor.i16()?,
                 outcome: [Outcome::Plain, Outcome::Committed, Outcome::Aborted, Outcome::Open]
@@ -95,7 +85,7 @@ impl Written {
 #[derive(Clone, Default)]
 pub struct Group {
     pub topic: TopicId,
-    /// Whether `key` is the hash of the whole record, and no business key.
+    /// Whether `key` stands for the whole record, and is no business key: see [`put_whole_key`](super::identity::put_whole_key).
     pub is_whole: bool,
     pub key: Vec<u8>,
     /// Of the copies that are delivered.
@@ -131,6 +121,15 @@ impl Group {
         }
         self.head.push(copy);
         None
+    }
+
+    /// The business key. For a whole record, its record key, or else the start of its hash: never its value.
+    pub fn label(&self, query: &Query, redaction: &Redaction) -> Cow<'_, str> {
+        redaction.text(match (&query.key, self.key.split_last_chunk::<16>().filter(|_| self.is_whole)) {
+            (_, Some(([], hash))) => format!("#{:012x}", u128::from_be_bytes(*hash) >> 80).into(),
+            (Some(selector), None) => selector.text(&self.key),
+            (_, whole) => String::from_utf8_lossy(whole.map_or(&self.key, |(record_key, _)| record_key)),
+        })
     }
 
     /// Offsets order the copies within a partition; only time can across partitions.

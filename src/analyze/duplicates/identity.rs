@@ -53,6 +53,14 @@ pub fn whole_key(record: &Record<'_>) -> u128 {
     xxh3_128_with_seed(record.value.unwrap_or_default(), envelope_hash(record, u64::MAX, is_lasting))
 }
 
+/// Appends the record's key, if that is a short text to show, and its [`whole_key`].
+pub fn put_whole_key(out: &mut Vec<u8>, record: &Record<'_>) {
+    let is_label =
+        |key: &&[u8]| key.len() <= 100 && str::from_utf8(key).is_ok_and(|text| !text.contains(char::is_control));
+    out.extend_from_slice(record.key.filter(is_label).unwrap_or_default());
+    out.extend(whole_key(record).to_be_bytes());
+}
+
 /// Stands for every byte of the key, the value and the headers.
 pub fn content_hash(record: &Record<'_>) -> u128 {
     xxh3_128_with_seed(record.value.unwrap_or_default(), envelope_hash(record, u64::MAX, |_| true))

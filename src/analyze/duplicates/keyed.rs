@@ -1,7 +1,6 @@
 //! Judges the repeats of a business key in one topic.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 
 use super::Cause;
 use super::group::Group;
@@ -18,19 +17,19 @@ impl Keyed {
     }
 
     /// `has_losses`: a marker may be lost, so a copy that counts as committed may have been aborted.
-    pub fn findings(&self, narrator: &Narrator<'_>, key: &str, has_losses: bool) -> io::Result<Vec<Finding>> {
+    pub fn findings(&self, narrator: &Narrator<'_>, key: &str, has_losses: bool) -> Vec<Finding> {
         let finding = |(&cause, repeats): (_, &Repeats)| {
             let mut finding =
-                narrator.finding(repeats, cause, Some(key))?.suspected_if(has_losses && repeats.is_transactional());
+                narrator.finding(repeats, cause, Some(key)).suspected_if(has_losses && repeats.is_transactional());
             let mut fields = BTreeSet::new();
             for group in &repeats.sample {
-                fields.extend(narrator.store.differs_in(narrator.query, group)?);
+                fields.extend(narrator.store.differs_in(narrator.query, group));
             }
             if !fields.is_empty() {
                 finding.message += &format!("; the copies differ in {}", words::list(&fields, 3));
             }
             if repeats.differing == repeats.keys
-                && let Some(field) = telling_field(narrator, &repeats.sample, &fields)?
+                && let Some(field) = telling_field(narrator, &repeats.sample, &fields)
             {
                 let wider = format!("{key},{field}");
                 let command = ["--topic", narrator.topic(&repeats.sample[0]), "--key", &wider];
@@ -39,20 +38,20 @@ impl Keyed {
                     .next(format!("if {field} belongs to an event's identity, add it to the key:"))
                     .commands([narrator.inspection.command("dupes", &command)]);
             }
-            Ok(finding)
+            finding
         };
         self.0.iter().map(finding).collect()
     }
 }
 
 /// A field that differs between all copies of each key, yet takes few values overall: `status`, and not `sent_at`.
-fn telling_field(narrator: &Narrator<'_>, sample: &[Group], fields: &BTreeSet<String>) -> io::Result<Option<String>> {
+fn telling_field(narrator: &Narrator<'_>, sample: &[Group], fields: &BTreeSet<String>) -> Option<String> {
     const COPIES_LOOKED_AT: usize = 8;
     let fields_of = |copy| {
         narrator.store.with_record(copy, |record| BTreeMap::from_iter(payload::fields(&narrator.query.schemas, record)))
     };
-    let groups = sample.iter().map(|group| group.head.iter().take(COPIES_LOOKED_AT).map(fields_of).collect());
-    let groups: Vec<Vec<_>> = groups.collect::<io::Result<_>>()?;
+    let groups = sample.iter().map(|group| group.head.iter().take(COPIES_LOOKED_AT).filter_map(fields_of).collect());
+    let groups: Vec<Vec<_>> = groups.collect();
     let tells = |field: &&String| {
         let values = |copies: &[BTreeMap<String, String>]| {
             copies.iter().map(|copy| copy.get(*field).cloned()).collect::<BTreeSet<_>>()
@@ -66,5 +65,5 @@ fn telling_field(narrator: &Narrator<'_>, sample: &[Group], fields: &BTreeSet<St
             && all.iter().all(is_step)
             && !["attempt", "retr", "resen", "redeliver"].iter().any(|word| field.to_lowercase().contains(word))
     };
-    Ok(fields.iter().find(tells).cloned())
+    fields.iter().find(tells).cloned()
 }

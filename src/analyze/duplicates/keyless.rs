@@ -3,7 +3,6 @@
 //! Heartbeats, recurring readings, flags that flip back and fan-out all repeat records, and are healthy.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 use std::ops::ControlFlow;
 
 use hashbrown::HashMap;
@@ -120,23 +119,18 @@ impl Keyless {
         flips.count() * 2 > sample.len()
     }
 
-    pub fn findings(
-        &self,
-        narrator: &Narrator<'_>,
-        convicted: Convicted,
-        key: Option<&str>,
-    ) -> io::Result<Vec<Finding>> {
+    pub fn findings(&self, narrator: &Narrator<'_>, convicted: Convicted, key: Option<&str>) -> Vec<Finding> {
         let suspects = self.suspects.iter().filter(|(cause, _)| convicted.includes(**cause));
         let finding = |(&cause, repeats): (_, &Repeats)| {
-            let finding = narrator.finding(repeats, cause, key)?;
+            let finding = narrator.finding(repeats, cause, key);
             // Whole seconds are what an application sets, and not a client's clock.
             let has_client_time = repeats.sample.iter().any(|group| group.head[0].timestamp % 1000 != 0);
             if cause == Cause::Retry && self.has_equal_batches && has_client_time {
-                return Ok(finding);
+                return finding;
             }
             let next = format!("{} To be sure, search by business key:", finding.next_step);
             let command = narrator.command(&repeats.sample[0], &["--key", key.unwrap_or("FIELD")]);
-            Ok(finding.severity(Severity::Warning).suspected_if(true).next(next).commands([command]))
+            finding.severity(Severity::Warning).suspected_if(true).next(next).commands([command])
         };
         suspects.map(finding).collect()
     }
@@ -166,7 +160,7 @@ fn is_fan_out(copies: &[Written]) -> bool {
 /// How many other values the record key has between two copies. Many mean that the key names a stream, and not a state.
 fn other_values_between(narrator: &Narrator<'_>, first: &Written, again: &Written) -> usize {
     const LOOK_AHEAD: i64 = 50_000;
-    let (id, (segment, position)) = narrator.places.locate(first.address);
+    let (id, (segment, position)) = narrator.store.places.locate(first.address);
     let end = if first.partition_id == again.partition_id {
         again.offset.min(first.offset.saturating_add(LOOK_AHEAD))
     } else {

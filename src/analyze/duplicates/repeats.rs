@@ -1,12 +1,9 @@
 //! Totals and examples for groups with one cause, and the finding that tells of them.
 
-use std::io;
-
 use super::group::{Group, Written};
 use super::store::Store;
 use super::{Cause, DUPLICATE_RECORDS, Query};
 use crate::analyze::Inspection;
-use crate::analyze::keys::Places;
 use crate::report::{EXAMPLES, Evidence, Finding, words};
 use crate::scan::Outcome;
 
@@ -119,7 +116,6 @@ impl Repeats {
 pub struct Narrator<'a> {
     pub inspection: &'a Inspection,
     pub query: &'a Query,
-    pub places: &'a Places,
     pub store: &'a Store,
 }
 
@@ -129,7 +125,7 @@ impl Narrator<'_> {
     }
 
     /// `key` is what a consumer could deduplicate on.
-    pub fn finding(&self, repeats: &Repeats, cause: Cause, key: Option<&str>) -> io::Result<Finding> {
+    pub fn finding(&self, repeats: &Repeats, cause: Cause, key: Option<&str>) -> Finding {
         let example = &repeats.sample[0];
         let (topic, (how, why, remedy)) = (self.topic(example), repeats.story(cause, key.unwrap_or("a business key")));
         let subject = match key.filter(|_| !example.is_whole) {
@@ -140,14 +136,14 @@ impl Narrator<'_> {
         let message =
             format!("{subject} in {topic} {} written {times}, {how}", words::verb(repeats.keys, "was", "were"));
         let evidence = repeats.sample.iter().take(EXAMPLES).map(|group| self.evidence(group, &group.head));
-        Ok(DUPLICATE_RECORDS
+        DUPLICATE_RECORDS
             .finding(message)
             .at(topic, None)
             .count(repeats.keys)
-            .evidence(evidence.collect::<io::Result<Vec<_>>>()?)
+            .evidence(evidence)
             .rest(&self.command(example, &["--format", "json"][..if repeats.keys > 40 { 2 } else { 0 }]))
             .cause(format!("{}: {why}", cause.name()))
-            .next(remedy))
+            .next(remedy)
     }
 
     /// The `eos dupes` that lists a group's topic.
@@ -159,7 +155,7 @@ impl Narrator<'_> {
     }
 
     /// Where the first of `copies` is and, if there is one, the second, to which the evidence points.
-    pub fn evidence(&self, group: &Group, copies: &[Written]) -> io::Result<Evidence> {
+    pub fn evidence(&self, group: &Group, copies: &[Written]) -> Evidence {
         let catalog = &self.inspection.catalog;
         let (first, shown) = (&copies[0], copies.get(1).unwrap_or(&copies[0]));
         let describe = |copy: &Written| {
@@ -174,7 +170,7 @@ impl Narrator<'_> {
             format!("offset {}", copy.offset)
                 + &if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) }
         };
-        let label = self.store.label(self.query, &self.inspection.redaction, group)?;
+        let label = group.label(self.query, &self.inspection.redaction);
         let mut text = format!("{label}  {} {}", catalog.partitions[first.partition_id], describe(first));
         if let Some(again) = copies.get(1) {
             let partition = (again.partition_id != first.partition_id)
@@ -187,6 +183,6 @@ impl Narrator<'_> {
         if group.count > 2 {
             text += &format!("; {} in all", words::count(group.count, "copy"));
         }
-        Ok(catalog.leading(shown.partition_id).evidence(self.places.locate(shown.address).1, shown.offset, text))
+        catalog.leading(shown.partition_id).evidence(self.store.places.locate(shown.address).1, shown.offset, text)
     }
 }

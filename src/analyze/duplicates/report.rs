@@ -2,7 +2,6 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
-use std::io;
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow, ensure};
@@ -17,7 +16,6 @@ use super::repeats::{Narrator, Repeats};
 use super::store::Store;
 use super::{ABORTED_COPY_VISIBLE, Cause, Query, UNREADABLE_RECORDS};
 use crate::analyze::Inspection;
-use crate::analyze::keys::Places;
 use crate::payload::{Schemas, Selector, Unreadable};
 use crate::report::{EXAMPLES, Finding, NotCovered, Report, Table, words};
 use crate::row;
@@ -68,9 +66,9 @@ pub fn report(
 ) -> Result<Verdict> {
     let (catalog, topics) = (&inspection.catalog, collected.topics);
     ensure_key_occurs(catalog, &query, &topics)?;
-    let (places, mut store) = (Places::new(catalog), Store::new(&inspection.settings.spill));
+    let mut store = Store::new(catalog, &inspection.settings.spill);
     let mut groups = BTreeMap::<_, Groups>::new();
-    let confirmer = Confirmer { inspection, histories, query: &query, places: &places };
+    let confirmer = Confirmer { inspection, histories, query: &query };
     let confirmed = confirmer.confirm(collected.fingerprints, &mut store, |group| {
         groups.entry(group.topic).or_default().add(group, &query)
     })?;
@@ -79,7 +77,7 @@ pub fn report(
         "no record in scope has that value of the key; it is compared exactly"
     );
 
-    let narrator = Narrator { inspection, query: &query, places: &places, store: &store };
+    let narrator = Narrator { inspection, query: &query, store: &store };
     let mut writer = Writer {
         narrator,
         histories,
@@ -92,7 +90,7 @@ pub fn report(
     for (&id, topic) in &topics {
         let mut groups = groups.remove(&id).unwrap_or_default();
         groups.keyless.recurring += confirmed.recurring.get(&id).unwrap_or(&0);
-        convictions.insert(id, writer.topic(id, topic, &groups)?);
+        convictions.insert(id, writer.topic(id, topic, &groups));
     }
     writer.close(&topics, confirmed.gone);
 
@@ -152,7 +150,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn topic(&mut self, id: TopicId, topic: &Topic, groups: &Groups) -> io::Result<Convicted> {
+    fn topic(&mut self, id: TopicId, topic: &Topic, groups: &Groups) -> Convicted {
         let Narrator { inspection: Inspection { catalog, .. }, query, .. } = self.narrator;
         let name = catalog.partitions[id].topic.as_str();
         let mut findings = Vec::new();
@@ -173,7 +171,7 @@ impl Writer<'_> {
             groups.keyless.suspects.keys().copied().filter(|cause| convicted.includes(*cause)).collect();
         if !causes.is_empty() {
             let key = sample.identifiers(70).first().copied();
-            findings.extend(causes.into_iter().zip(groups.keyless.findings(&self.narrator, convicted, key)?));
+            findings.extend(causes.into_iter().zip(groups.keyless.findings(&self.narrator, convicted, key)));
         }
         self.listed += findings.iter().map(|(_, finding)| finding.count).sum::<u64>();
         if findings.is_empty() && (query.key.is_none() || query.falls_back && !topic.has_keys) {
@@ -192,14 +190,14 @@ impl Writer<'_> {
                 .extend(matches!(cause, Cause::Retry | Cause::NoProducerId).then(|| finding.clone()));
             self.report.findings.push(finding);
         }
-        self.hidden(name, &groups.hidden)?;
+        self.hidden(name, &groups.hidden);
         if let Some(single) = &groups.single {
             let copies = Vec::from_iter(single.head.first().or(single.hidden.as_ref()).cloned());
             let times =
                 if single.count == 1 { "delivered once" } else { "never delivered to a read_committed consumer" };
-            self.report.all_clear.push(format!("{}: {times}.", self.narrator.evidence(single, &copies)?.text));
+            self.report.all_clear.push(format!("{}: {times}.", self.narrator.evidence(single, &copies).text));
         }
-        Ok(convicted)
+        convicted
     }
 
     fn unreadable(&mut self, name: &str, topic: &Topic, key: &str) {
@@ -220,8 +218,8 @@ impl Writer<'_> {
         self.report.not_covered.push(NotCovered::new(message).at(name, None));
     }
 
-    fn hidden(&mut self, name: &str, hidden: &Repeats) -> io::Result<()> {
-        let Some(example) = hidden.sample.first() else { return Ok(()) };
+    fn hidden(&mut self, name: &str, hidden: &Repeats) {
+        let Some(example) = hidden.sample.first() else { return };
         let evidence = hidden.sample.iter().take(EXAMPLES - 1).map(|group| {
             let mut copies: Vec<_> = group.hidden.iter().chain(&group.head).cloned().collect();
             copies.sort_by_key(|copy| (copy.timestamp, copy.offset));
@@ -231,13 +229,8 @@ impl Writer<'_> {
             "a read_uncommitted consumer, Java's default, gets {} of {name} again from an aborted or open transaction",
             words::count(hidden.keys, "record")
         );
-        let finding = ABORTED_COPY_VISIBLE
-            .finding(message)
-            .at(name, None)
-            .count(hidden.keys)
-            .evidence(evidence.collect::<io::Result<Vec<_>>>()?);
+        let finding = ABORTED_COPY_VISIBLE.finding(message).at(name, None).count(hidden.keys).evidence(evidence);
         self.report.findings.push(finding.rest(&self.narrator.command(example, &["--isolation", "read_uncommitted"])));
-        Ok(())
     }
 
     fn close(&mut self, topics: &BTreeMap<TopicId, Topic>, gone: u64) {

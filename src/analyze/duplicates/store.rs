@@ -1,16 +1,19 @@
 //! Keeps the confirmed duplicates, on disk if they are many, and lists them as the `duplicates` table.
 
-use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io;
 use std::ops::Range;
 
 use super::collect::TopicId;
 use super::group::{Group, HEAD, Written};
 use super::{Cause, Query};
-use crate::format::{Cursor, Malformed, Record, RecordHeaders, put_varint};
+use crate::analyze::keys::Places;
+use crate::format::{Cursor, Decompressor, Malformed, Record};
+use crate::logdir::{Item, Reader, Segment};
 use crate::payload;
 use crate::report::{Emit, Redaction, Table, Value};
 use crate::row;
+use crate::scan::Catalog;
 use crate::spill::{Budget, Spool};
 
 const COLUMNS: &[&str] = &["topic", "key", "cause", "identical", "differs_in", "copies"];
@@ -20,7 +23,9 @@ const COPY_COLUMNS: &[&str] =
 const COMPARED: usize = 8;
 
 pub struct Store {
-    pub payloads: Spool,
+    pub places: Places,
+    /// The leading copies' segments, by partition id. Payloads are not kept, but read again where they are compared.
+    segments: Vec<Vec<Segment>>,
     groups: Spool,
     /// The copies that did not fit in their group's head.
     overflow: Spool,
@@ -28,19 +33,18 @@ pub struct Store {
     buffer: Vec<u8>,
 }
 
-/// Appends a record's key, value and headers, for [`Store::with_record`].
-pub fn put_payload(out: &mut Vec<u8>, record: &Record<'_>) {
-    for part in [record.key, record.value] {
-        put_varint(out, part.map_or(-1, |bytes| bytes.len() as i64));
-        out.extend_from_slice(part.unwrap_or_default());
-    }
-    out.extend_from_slice(record.headers.0);
-}
-
 impl Store {
-    pub fn new(budget: &Budget) -> Self {
+    pub fn new(catalog: &Catalog, budget: &Budget) -> Self {
         let spool = || Spool::new(budget.share(16));
-        Self { payloads: spool(), groups: spool(), overflow: spool(), overflow_start: 0, buffer: Vec::new() }
+        let segments = catalog.partitions.iter().map(|partition| partition.replicas[0].segments.clone()).collect();
+        Self {
+            places: Places::new(catalog),
+            segments,
+            groups: spool(),
+            overflow: spool(),
+            overflow_start: 0,
+            buffer: Vec::new(),
+        }
     }
 
     pub fn overflow(&mut self, copy: &Written) -> io::Result<()> {
@@ -71,40 +75,28 @@ impl Store {
         Ok(overflow..overflow + (count - group.head.len() as u64) * Written::SIZE as u64)
     }
 
-    pub fn with_record<T>(&self, copy: &Written, use_record: impl FnOnce(&Record<'_>) -> T) -> io::Result<T> {
-        let mut bytes = Vec::new();
-        self.payloads.read(copy.payload.clone(), &mut bytes)?;
-        let mut cursor = Cursor(&bytes);
-        let (key, value) = (cursor.varbytes().map_err(io::Error::other)?, cursor.varbytes().map_err(io::Error::other)?);
-        Ok(use_record(&Record { key, value, headers: RecordHeaders(cursor.0), ..Record::default() }))
+    /// None if a running broker has deleted the copy meanwhile.
+    pub fn with_record<T>(&self, copy: &Written, use_record: impl FnOnce(&Record<'_>) -> T) -> Option<T> {
+        let ((id, (segment, position)), mut decompressor) = (self.places.locate(copy.address), Decompressor::default());
+        let mut reader = Reader::new(&self.segments[id][segment], position..position + 1);
+        let Item::Batch(_, batch) = reader.read()? else { return None };
+        batch
+            .records(&mut decompressor)
+            .ok()?
+            .find(|record| record.offset == copy.offset)
+            .map(|record| use_record(&record))
     }
 
     /// The selectors of the fields in which the copies differ.
-    pub fn differs_in(&self, query: &Query, group: &Group) -> io::Result<Vec<String>> {
-        let (first, mut fields) = (&group.head[0], Vec::new());
-        for other in group.head.iter().filter(|other| other.content != first.content).take(COMPARED) {
-            let compare =
-                |first: &Record<'_>| self.with_record(other, |other| payload::differs_in(&query.schemas, first, other));
-            fields.extend(self.with_record(first, compare)??);
-        }
-        fields.sort();
-        fields.dedup();
-        Ok(fields)
-    }
-
-    /// The business key. For a whole record, its record key, or else the start of its hash: never its value.
-    pub fn label<'g>(&self, query: &Query, redaction: &Redaction, group: &'g Group) -> io::Result<Cow<'g, str>> {
-        Ok(redaction.text(match &query.key {
-            Some(selector) if !group.is_whole => selector.text(&group.key),
-            _ => {
-                let text = |record: &Record<'_>| {
-                    Some(str::from_utf8(record.key?).ok().filter(|key| !key.contains(char::is_control))?.to_owned())
-                };
-                self.with_record(&group.head[0], text)?
-                    .unwrap_or_else(|| format!("#{:012x}", group.head[0].content >> 80))
-                    .into()
-            }
-        }))
+    pub fn differs_in(&self, query: &Query, group: &Group) -> BTreeSet<String> {
+        let first = &group.head[0];
+        let others = group.head.iter().filter(|other| other.content != first.content).take(COMPARED);
+        let compare = |first: &Record<'_>| {
+            let each = others
+                .filter_map(|other| self.with_record(other, |other| payload::differs_in(&query.schemas, first, other)));
+            each.flatten().collect()
+        };
+        (!group.is_identical).then(|| self.with_record(first, compare)).flatten().unwrap_or_default()
     }
 
     /// `names` has each partition's topic and index; `is_listed` has the last word on each of the `len` groups.
@@ -132,10 +124,10 @@ impl Store {
                 };
                 emit(&row![
                     &names[group.topic].0,
-                    self.label(&query, &redaction, &group)?,
+                    group.label(&query, &redaction),
                     group.cause.name(),
                     group.is_identical,
-                    Value::from_iter(self.differs_in(&query, &group)?),
+                    Value::from_iter(self.differs_in(&query, &group)),
                     Value::Rows(COPY_COLUMNS, &copies),
                 ])?;
             }
