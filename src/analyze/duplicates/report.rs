@@ -162,7 +162,7 @@ impl Writer<'_> {
                 &self.narrator,
                 &key,
                 has_losses,
-            )?));
+            )));
             self.unreadable(name, topic, &key);
         }
         let sample = LazyCell::new(|| Sample::take(catalog, id, &query.schemas));
