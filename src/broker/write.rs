@@ -149,6 +149,6 @@ fn check(records: &[u8], settings: &Settings, decompressor: &mut Decompressor) -
 fn stamp(batch: &mut [u8], max_timestamp: i64, is_log_append_time: bool) {
     batch[22] |= u8::from(is_log_append_time) << 3;
     batch[35..43].copy_from_slice(&max_timestamp.to_be_bytes());
-    let crc = crate::format::crc32c(&batch[21..]);
+    let crc = crc32c::crc32c(&batch[21..]);
     batch[17..21].copy_from_slice(&crc.to_be_bytes());
 }

@@ -185,7 +185,7 @@ impl<'a> Batch<'a> {
     #[inline(always)]
     pub fn computed_crc(&self) -> u32 {
         match self.header.magic {
-            2 => super::crc32c(&self.bytes[ATTRIBUTES_AT..]),
+            2 => crc32c::crc32c(&self.bytes[ATTRIBUTES_AT..]),
             _ => crc32fast::hash(&self.bytes[MAGIC_AT..]),
         }
     }

@@ -29,9 +29,3 @@ pub fn coordinator_partition(id: &str, partitions: i32) -> i32 {
     let hash = id.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
     hash.checked_abs().unwrap_or(0) % partitions
 }
-
-/// CRC-32C. On long inputs, carry-less multiplication outruns the processor's CRC instruction.
-#[inline]
-pub fn crc32c(bytes: &[u8]) -> u32 {
-    if bytes.len() < 4096 { crc32c::crc32c(bytes) } else { crc_fast::crc32_iscsi(bytes) }
-}

@@ -25,7 +25,7 @@ pub fn parse(bytes: &[u8]) -> Result<impl ExactSizeIterator<Item = ProducerEntry
     if cursor.i16()? != VERSION {
         return Err(Malformed("its version is unknown"));
     }
-    if cursor.u32()? != super::crc32c(cursor.0) {
+    if cursor.u32()? != crc32c::crc32c(cursor.0) {
         return Err(Malformed("it fails its CRC"));
     }
     if i64::from(cursor.i32()?) * ENTRY_SIZE as i64 != cursor.0.len() as i64 {
@@ -59,5 +59,5 @@ pub fn encode(entries: &[ProducerEntry]) -> Vec<u8> {
         body.extend(entry.coordinator_epoch.to_be_bytes());
         body.extend(entry.current_txn_first_offset.to_be_bytes());
     }
-    [&VERSION.to_be_bytes()[..], &super::crc32c(&body).to_be_bytes(), &body].concat()
+    [&VERSION.to_be_bytes()[..], &crc32c::crc32c(&body).to_be_bytes(), &body].concat()
 }

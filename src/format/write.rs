@@ -59,7 +59,7 @@ impl BatchBuilder {
         bytes.extend(header.producer_epoch.to_be_bytes());
         bytes.extend([header.base_sequence, header.count].map(i32::to_be_bytes).as_flattened());
         self.codec.deflate(&self.records, &mut bytes).expect("writing to memory succeeds");
-        let (length, crc) = ((bytes.len() - LOG_OVERHEAD) as i32, super::crc32c(&bytes[ATTRIBUTES_AT..]));
+        let (length, crc) = ((bytes.len() - LOG_OVERHEAD) as i32, crc32c::crc32c(&bytes[ATTRIBUTES_AT..]));
         bytes[8..LOG_OVERHEAD].copy_from_slice(&length.to_be_bytes());
         bytes[MAGIC_AT] = 2;
         bytes[MAGIC_AT + 1..ATTRIBUTES_AT].copy_from_slice(&crc.to_be_bytes());

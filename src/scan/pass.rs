@@ -1,5 +1,7 @@
 //! Reads each wanted replica once, for all analyzers.
 
+use std::sync::Mutex;
+
 use anyhow::Result;
 
 use super::analyzer::Extraction;
@@ -29,6 +31,9 @@ pub fn pass(
         origins.iter().map(|&(step, segment)| Span::whole(&plan[step].0.replica.segments[segment])).collect();
 
     let mut progress = Progress { plan: &plan, step: 0, current: None, histories: Histories::new(catalog) };
+    // Fresh memory for each chunk's entries would cost a page fault for every fifty batches.
+    let spares = Mutex::new(Vec::new());
+    let spares = || spares.lock().expect("nothing panics under this lock");
     walk(
         &spans,
         settings,
@@ -36,7 +41,9 @@ pub fn pass(
             let (step, segment) = origins[span];
             let (source, audience) = &plan[step];
             let mut extractions: Vec<_> = audience.iter().map(|analyzer| analyzer.begin(*source)).collect();
-            (read_chunk(reader, segment, decompressor, &mut extractions), extractions)
+            let mut chunk = Chunk { segment, entries: spares().pop().unwrap_or_default(), damage: Vec::new() };
+            read_chunk(reader, &mut chunk, decompressor, &mut extractions);
+            (chunk, extractions)
         },
         |span, (mut chunk, extractions)| {
             let step = origins[span].0;
@@ -45,7 +52,10 @@ pub fn pass(
             let (order, replay) = progress.current.get_or_insert_with(|| (Order::new(source), Replay::new(source)));
             order.check(&mut chunk);
             replay.fold(&chunk);
-            extractions.into_iter().try_for_each(|extraction| extraction.fold(source, &chunk))
+            extractions.into_iter().try_for_each(|extraction| extraction.fold(source, &chunk))?;
+            chunk.entries.clear();
+            spares().push(chunk.entries);
+            Ok(())
         },
     )?;
     progress.advance_to(plan.len());
@@ -73,12 +83,11 @@ impl Progress<'_> {
 
 fn read_chunk(
     reader: &mut Reader<'_>,
-    segment: usize,
+    chunk: &mut Chunk,
     decompressor: &mut Decompressor,
     extractions: &mut [Box<dyn Extraction + '_>],
-) -> Chunk {
+) {
     let mut extractions: Vec<_> = extractions.iter_mut().filter(|extraction| extraction.reads_records()).collect();
-    let mut chunk = Chunk { segment, ..Chunk::default() };
     while let Some(item) = reader.read() {
         match item {
             Item::Damage(damage, _) => chunk.damage.push(damage),
@@ -103,11 +112,10 @@ fn read_chunk(
                     chunk.entries.push(Entry { position, header: batch.header.with_records(&records), marker });
                     for extraction in &mut extractions {
                         let entry = chunk.entries.last().expect("one was just pushed");
-                        extraction.extract(&Scanned { segment, entry, records: records.clone() });
+                        extraction.extract(&Scanned { segment: chunk.segment, entry, records: records.clone() });
                     }
                 }
             },
         }
     }
-    chunk
 }

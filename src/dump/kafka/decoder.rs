@@ -44,7 +44,7 @@ impl DecoderClass {
             Self::String => put!(out, &*java::string(bytes)),
             Self::Integer => put!(out, Cursor(bytes).i32().or(Err(Malformed("it is too short for IntegerDecoder")))?),
             Self::Long => put!(out, Cursor(bytes).i64().or(Err(Malformed("it is too short for LongDecoder")))?),
-            Self::Default => put!(out, format!("[B@{:x}", crate::format::crc32c(bytes) >> 1)),
+            Self::Default => put!(out, format!("[B@{:x}", crc32c::crc32c(bytes) >> 1)),
         }
         Ok(())
     }
