@@ -1,11 +1,14 @@
 //! Holds each analyzer's report against what a run did.
 
+mod consumers;
+mod transactions;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use eos::analyze::duplicates::{self, Query};
-use eos::analyze::{Inspection, audit, producers, transactions, triage};
+use eos::analyze::{Inspection, audit, producers, triage};
 use eos::broker::TopicPartition;
 use eos::report::{Redaction, Report};
 use eos::scan::{Catalog, LONG_WAIT_MS, Scope, Settings};
@@ -79,7 +82,7 @@ impl Aftermath {
         let (has_key, reads_uncommitted) = (self.seed.is_multiple_of(2), self.seed.is_multiple_of(3));
         let triage = as_json(triage::check(inspection, if has_key { by_order() } else { Query::default() })?.report)?;
         let dupes = as_json(duplicates::check(inspection, Query { reads_uncommitted, ..by_order() })?)?;
-        let txns = as_json(transactions::check(inspection, None)?)?;
+        let txns = as_json(eos::analyze::transactions::check(inspection, None)?)?;
         for report in [&triage, &txns, &as_json(producers::check(inspection, None)?)?] {
             holds_cluster(report, &self.truth)?;
         }
@@ -164,73 +167,6 @@ impl Aftermath {
         agree("duplicates", &found.collect(), &expected)
     }
 
-    fn check_open_transactions(&self, triage: &Value) -> Result<()> {
-        let mut firsts = BTreeMap::new();
-        for (index, record) in self.ledger.written.iter().enumerate().filter(|(_, record)| record.fate == Fate::Open) {
-            firsts.entry((&record.partition, record.session.producer_id)).or_insert((index, record));
-        }
-        let expected = |hangs: bool, landed_by: usize| -> Rows {
-            let firsts =
-                firsts.values().filter(|(index, record)| self.ledger.hangs(record) == hangs && *index < landed_by);
-            firsts.map(|(_, record)| place(record)).collect()
-        };
-        let found = |verdicts: &[&str]| {
-            let open = rows(&triage["open_transactions"]).iter().filter(|row| row["topic"] != "__consumer_offsets");
-            project(
-                open.filter(|row| verdicts.iter().any(|verdict| row["verdict"] == *verdict)),
-                &["topic", "partition", "first_offset"],
-            )
-        };
-        agree("open transactions", &found(&["open"]), &expected(false, usize::MAX))?;
-        agree("transactions without an owner", &found(&["hanging", "unconfirmed"]), &expected(true, usize::MAX))?;
-        between(
-            "hanging transactions",
-            &found(&["hanging"]),
-            &expected(true, self.facts.settled),
-            &expected(true, usize::MAX),
-        )
-    }
-
-    /// Those that the producer's next transaction took over, unless it aborted too.
-    fn swallowed(&self) -> impl Iterator<Item = &Written> {
-        self.records(|record| record.is_late && record.fate != Fate::Aborted && !self.ledger.hangs(record))
-    }
-
-    fn check_late_writes(&self, triage: &Value) -> Result<()> {
-        let found = findings(triage, "late-write").flat_map(|finding| {
-            rows(&finding["evidence"])
-                .iter()
-                .map(|it| json!([finding["topic"], finding["partition"], it["offset"]]).to_string())
-        });
-        // The ABORT marker lies just before it.
-        let provable = self.swallowed().filter(|Written { partition, offset, .. }| {
-            self.facts.stamped.contains(&(partition.clone(), *offset))
-                && *offset > self.log(partition, "log_start_offset")
-        });
-        between("late writes", &found.collect(), &provable.map(place).collect(), &self.swallowed().map(place).collect())
-    }
-
-    /// The first records of those that were aborted by hand in one partition, and then committed.
-    fn split(&self) -> impl Iterator<Item = &Written> {
-        let has_committed =
-            |id, nth: usize| self.ledger.ends.get(id).and_then(|ends| ends.get(nth)) == Some(&End::Commit);
-        self.facts.usurped.iter().filter(move |(_, id, nth)| has_committed(id, *nth)).map(|(first, ..)| first)
-    }
-
-    fn check_split_transactions(&self, triage: &Value) -> Result<()> {
-        let partition = |first: &Written| json!([first.partition.topic, first.partition.partition]).to_string();
-        let provable = self
-            .split()
-            .filter(|first| !first.is_late && first.offset >= self.log(&first.partition, "log_start_offset"));
-        let found = project(findings(triage, "split-transaction"), &["topic", "partition"]);
-        between(
-            "split transactions",
-            &found,
-            &provable.map(partition).collect(),
-            &self.split().map(partition).collect(),
-        )
-    }
-
     fn check_notes(&self, triage: &Value, has_key: bool) -> Result<()> {
         let topic = |record: &Written| json!([record.partition.topic]).to_string();
         let found = |id| project(findings(triage, id), &["topic"]);
@@ -253,32 +189,6 @@ impl Aftermath {
             self.repeats(topic, Written::is_delivered).into_values().filter(|copies| Ledger::cause(copies) == "retry");
         let sends = Vec::from_iter(retried.map(|copies| copies[0].timestamp));
         !(topic == REFUNDS && self.facts.has_append_time) && sends.windows(2).any(|pair| pair[0] == pair[1])
-    }
-
-    fn check_groups(&self, triage: &Value) -> Result<()> {
-        let having = |column: &'static str| rows(&triage["groups"]).iter().filter(move |row| !row[column].is_null());
-        let expected = self.cluster("groups").iter().map(|row| {
-            let (partition, offset) = (partition_of(row), row["committed_offset"].as_i64().unwrap());
-            let behind = self
-                .records(|record| record.partition == partition && record.offset >= offset && record.is_delivered());
-            json!([row["group"], row["partition"], self.log(&partition, "high_watermark") - offset, behind.count()])
-                .to_string()
-        });
-        agree(
-            "lag",
-            &project(having("committed_offset"), &["group", "partition", "lag", "records_behind"]),
-            &expected.collect(),
-        )?;
-        let pending =
-            self.facts.pending.iter().map(|(partition, (offset, ..))| json!([partition.partition, offset]).to_string());
-        agree(
-            "pending offsets",
-            &project(having("pending_offset"), &["partition", "pending_offset"]),
-            &pending.collect(),
-        )?;
-        let rewinds: u64 = findings(triage, "group-rewound").filter_map(|finding| finding["count"].as_u64()).sum();
-        ensure!(rewinds == self.facts.rewinds, "{rewinds} rewinds are reported, of {}", self.facts.rewinds);
-        Ok(())
     }
 
     fn check_alarms(&self, triage: &Value, has_key: bool, is_clean: bool) -> Result<()> {
@@ -310,37 +220,5 @@ impl Aftermath {
         );
         let alarms = rows(&triage["findings"]).iter().filter(|finding| finding["severity"] != "note");
         between("alarms", &project(alarms, &["id", "topic"]), &provable, &happened)
-    }
-
-    /// Audits settlement's table, if it has one.
-    fn check_audit(&self, inspection: &mut Inspection) -> Result<Value> {
-        let commits = self.cluster("groups").iter().filter(|row| row["group"] == SETTLEMENT);
-        let commits: BTreeMap<_, _> =
-            commits.map(|row| (partition_of(row), row["committed_offset"].as_i64().unwrap())).collect();
-        let events = self.ledger.copies(PAYMENTS, Written::is_delivered);
-        if commits.is_empty() || events.is_empty() || self.facts.table.is_empty() {
-            return Ok(Value::Null);
-        }
-        let path = self.data.with_file_name("table.csv");
-        std::fs::write(&path, format!("order_id\n{}\n", self.facts.table.join("\n")))?;
-        let source = audit::Input::Topic { name: PAYMENTS.into(), key: by_order().key.unwrap() };
-        let inputs = [source, audit::Input::File { path, key: "order_id".into() }];
-        let query = audit::Query { inputs, group: Some(SETTLEMENT.into()), schemas: Default::default() };
-        let report = as_json(audit::check(inspection, query)?)?;
-
-        let orders = events.keys().copied().chain(self.facts.table.iter().map(String::as_str));
-        let expected = orders.filter_map(|order| {
-            let is_consumed = |copy: &&Written| commits.get(&copy.partition) > Some(&copy.offset);
-            let status = match (events.get(order), self.facts.table.iter().filter(|row| *row == order).count()) {
-                (_, 2..) => "duplicated",
-                (Some(_), 1) => return None,
-                (None, 1) => "unexpected",
-                (Some(copies), _) if copies.iter().any(is_consumed) => "lost",
-                _ => "pending",
-            };
-            Some(json!([order, status]).to_string())
-        });
-        agree("the audit", &project(rows(&report["keys"]), &["key", "status"]), &expected.collect())?;
-        Ok(report)
     }
 }
