@@ -20,7 +20,7 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PATIENCE_MS = lab.PATIENCE_S * 1000
+PATIENCE_MS = 120_000
 HOSTILE = "\"'><img src=x onerror=alert(1)>&amp;"
 
 
@@ -114,7 +114,9 @@ def hostile_log() -> Path:
         consumer.commit(offsets=[TopicPartition("orders", 0, 1)], asynchronous=False)
         consumer.close()
     # No broker accepts such a topic, but anyone can name a directory.
-    shutil.copytree(broker.directory / "orders-0", broker.directory / f"topic{HOSTILE}-0")
+    shutil.rmtree(broker.directory / "__cluster_metadata-0")
+    stray = shutil.copytree(broker.directory / "orders-0", broker.directory / f"topic{HOSTILE}-0")
+    (stray / "partition.metadata").unlink()
     return broker.directory
 
 
