@@ -7,6 +7,8 @@ mod dump;
 mod html;
 mod lint;
 mod oracle;
+mod parquet;
+mod paths;
 mod payload;
 mod scenario;
 mod support;

@@ -25,10 +25,15 @@ pub fn command() -> Command {
 }
 
 pub fn run(arguments: &[&OsStr]) -> Run {
-    let output = command().args(arguments).output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert!(!stderr.contains("panicked"), "{stderr}");
-    Run { code: output.status.code().expect("no signal ends eos"), stdout, stderr }
+    command().args(arguments).output().unwrap().into()
+}
+
+impl From<std::process::Output> for Run {
+    fn from(output: std::process::Output) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert!(!stderr.contains("panicked"), "{stderr}");
+        Self { code: output.status.code().expect("no signal ends eos"), stdout, stderr }
+    }
 }
 
 impl Run {

@@ -42,7 +42,7 @@ fn visit(
     unpacked: &mut Unpacked<'_>,
 ) -> Result<()> {
     for entry in entries {
-        let mut entry = entry.map_err(cut_short).context("the archive is damaged")?;
+        let mut entry = entry.context("the archive is damaged or cut short")?;
         let kind = match entry.header().entry_type() {
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => Kind::File,
             EntryType::Directory => Kind::Directory,
