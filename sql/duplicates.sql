@@ -23,9 +23,13 @@ leading_copies AS (
         ORDER BY r.leader_epoch DESC, r.log_end_offset DESC, r.is_damaged, r.bytes DESC, r.replica
       ) AS place
     FROM replicas AS r LEFT JOIN current_topics AS t ON r.topic = t.topic
-    WHERE CASE WHEN r.format_version = 1 THEN r.topic_id IS NULL OR r.topic_id = t.topic_id
-      -- Fails the query with this text, in both engines.
-      ELSE CAST('this query needs format version 1, not ' || CAST(r.format_version AS STRING) AS BOOLEAN) END
+    -- In both engines, such a cast fails the query with its text.
+    WHERE CASE
+      WHEN r.format_version <> 1
+        THEN CAST('this query needs format version 1, not ' || CAST(r.format_version AS STRING) AS BOOLEAN)
+      WHEN r.key IS NULL THEN CAST(r.topic || ' was exported without --key' AS BOOLEAN)
+      ELSE r.topic_id IS NULL OR r.topic_id = t.topic_id
+    END
   ) AS ranked WHERE place = 1
 ),
 delivered AS (

@@ -18,6 +18,13 @@ pub enum Format {
     Html,
 }
 
+/// For a result that has nothing to draw.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Plain {
+    Table,
+    Json,
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {

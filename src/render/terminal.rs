@@ -104,16 +104,20 @@ impl<W: Write> Page<'_, W> {
         self.wrapped(label, label.len(), text)
     }
 
-    /// Breaks at spaces only, so that names and keys can be copied.
     fn wrapped(&mut self, label: &str, hanging: usize, text: &str) -> io::Result<()> {
-        let hanging = " ".repeat(hanging);
-        let options = textwrap::Options::new(self.width)
-            .initial_indent(label)
-            .subsequent_indent(&hanging)
-            .break_words(false)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        writeln!(self.out, "{}", textwrap::fill(&escape::terminal(text), options))
+        writeln!(self.out, "{}", fill(label, hanging, text, self.width))
     }
+}
+
+/// Breaks at spaces only, so that names and keys can be copied.
+pub(super) fn fill(label: &str, hanging: usize, text: &str, width: usize) -> String {
+    let hanging = " ".repeat(hanging);
+    let options = textwrap::Options::new(width)
+        .initial_indent(label)
+        .subsequent_indent(&hanging)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&escape::terminal(text), options)
 }
 
 pub(super) fn location(evidence: &Evidence) -> Option<String> {

@@ -81,13 +81,20 @@ pub fn all_cases() -> Vec<PathBuf> {
 /// A copy that a test may damage.
 pub fn scratch_copy(directory: &Path) -> tempfile::TempDir {
     let copy = tempfile::tempdir().unwrap();
-    for entry in walkdir::WalkDir::new(directory).min_depth(1).into_iter().map(Result::unwrap) {
-        let to = copy.path().join(entry.path().strip_prefix(directory).unwrap());
-        if entry.file_type().is_dir() {
-            std::fs::create_dir(to).unwrap();
-        } else {
-            std::fs::write(to, std::fs::read(entry.path()).unwrap()).unwrap();
-        }
-    }
+    copy_tree(directory, copy.path());
     copy
+}
+
+/// Of a directory or a file. The copy is writable.
+pub fn copy_tree(from: &Path, to: &Path) {
+    if from.is_dir() {
+        std::fs::create_dir_all(to).unwrap();
+        from.read_dir()
+            .unwrap()
+            .map(Result::unwrap)
+            .for_each(|entry| copy_tree(&entry.path(), &to.join(entry.file_name())));
+    } else {
+        std::fs::create_dir_all(to.parent().unwrap()).unwrap();
+        std::fs::write(to, std::fs::read(from).unwrap()).unwrap();
+    }
 }

@@ -1,11 +1,56 @@
-use crate::cli::Exit;
+use anyhow::{Result, bail};
+
+use crate::cli::{Exit, output};
+use crate::render::manual;
+use crate::report::{Kind, Report, Table, words};
+use crate::{analyze, lint, row};
 
 /// What does this finding mean, and what do I do?
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  eos explain hanging-transaction
+  eos explain")]
+pub struct Args {
+    /// As a report gives it in brackets; without it, all are listed
+    id: Option<String>,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t = output::Plain::Table, ignore_case = true)]
+    format: output::Plain,
+}
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<Exit> {
-        anyhow::bail!("eos explain is not built yet")
+    pub fn run(self) -> Result<Exit> {
+        let mut kinds = [analyze::kinds(), lint::kinds()].concat();
+        kinds.sort_by_key(|kind| kind.id);
+        if let Some(typed) = &self.id {
+            kinds = vec![find(&kinds, typed)?];
+        }
+        match self.format {
+            output::Plain::Json => output::print(output::Format::Json, &report(kinds)),
+            output::Plain::Table if self.id.is_some() => {
+                output::styled(|out| manual::page(kinds[0], output::width(), out))
+            }
+            output::Plain::Table => output::styled(|out| manual::index(&kinds, output::width(), out)),
+        }?;
+        Ok(Exit::Clean)
     }
+}
+
+/// Also takes `error[duplicate-records]:` as it is pasted, and `DUPLICATE_RECORDS`.
+fn find(kinds: &[&'static Kind], typed: &str) -> Result<&'static Kind> {
+    let id = typed.split(['[', ']']).nth(1).unwrap_or(typed).trim().to_lowercase().replace(['_', ' '], "-");
+    if let Some(kind) = kinds.iter().find(|kind| kind.id == id) {
+        return Ok(kind);
+    }
+    match &words::near_misses(&id, kinds.iter().map(|kind| kind.id))[..] {
+        [] => bail!("no finding is called {typed}; `eos explain` lists them all"),
+        near => bail!("no finding is called {typed}; did you mean {}?", near.join(" or ")),
+    }
+}
+
+fn report(kinds: Vec<&'static Kind>) -> Report {
+    let table = Table::of("kinds", &["id", "severity", "title", "explanation", "remedy"], kinds, |kind| {
+        row![kind.id, kind.severity.name(), kind.title, kind.explanation, kind.remedy]
+    });
+    Report { tables: vec![table], ..Report::default() }
 }

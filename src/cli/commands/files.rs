@@ -4,17 +4,11 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::analyze::files::{self, Needed};
+use crate::cli::output::Plain;
 use crate::cli::selection::Selection;
 use crate::cli::{Exit, output};
 use crate::render;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    /// A path on each line, for tar -T; the total goes to stderr
-    #[value(alias = "list")]
-    Table,
-    Json,
-}
+use crate::report::Report;
 
 /// What do I need to copy?
 ///
@@ -29,9 +23,9 @@ enum Format {
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// How to print the list
-    #[arg(long, value_enum, default_value_t = Format::Table, ignore_case = true, help_heading = "Output")]
-    format: Format,
+    /// A path on each line for tar -T, with the total on stderr; or JSON
+    #[arg(long, value_enum, default_value_t = Plain::Table, ignore_case = true, help_heading = "Output")]
+    format: Plain,
 }
 
 impl Args {
@@ -39,10 +33,10 @@ impl Args {
         let (catalog, _) = self.selection.open()?;
         let Needed { files, report } = files::needed(&catalog);
         match self.format {
-            Format::Json => output::print(output::Format::Json, &report)?,
-            Format::Table => {
+            Plain::Json => output::print(output::Format::Json, &report)?,
+            Plain::Table => {
                 output::plain(|out| files.iter().try_for_each(|(path, _)| writeln!(out, "{}", for_tar(path))))?;
-                let totals = crate::report::Report { tables: Vec::new(), ..report };
+                let totals = Report { tables: Vec::new(), ..report };
                 _ = render::terminal::write(&totals, output::width(), &mut io::stderr());
             }
         }

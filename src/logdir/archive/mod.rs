@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use limits::Budget;
-use unpacked::{Kind, Unpacked};
+use unpacked::{Kind, Unpacked, cut_short};
 
 use super::tree;
 
@@ -105,7 +105,7 @@ fn unpack(packing: Packing, input: impl BufRead, unpacked: &mut Unpacked<'_>) ->
             bail!("it is packed with {name}, and eos reads tar, gzip, zstd and zip; unpack it first")
         }
     };
-    let start = start_of(&mut input)?;
+    let start = start_of(&mut input).map_err(cut_short)?;
     if Packing::of(&start) != Some(Packing::Tar) {
         bail!("what it holds is not a tar; unpack it first");
     }

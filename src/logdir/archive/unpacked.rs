@@ -138,7 +138,7 @@ impl<'a> Unpacked<'a> {
         }
         self.budget.spend(if is_index { 0 } else { holes })?;
         // A zip checks its CRC on reaching the end.
-        _ = input.read(&mut [0])?;
+        _ = input.read(&mut [0]).map_err(cut_short)?;
         Ok(())
     }
 
