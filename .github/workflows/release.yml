@@ -13,10 +13,10 @@ jobs:
       matrix:
         include:
           # Static, since a broker's image may be old, Alpine or bare. glibc's allocator keeps the speed.
-          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, flags: -C target-feature=+crt-static }
-          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, flags: -C target-feature=+crt-static }
-          - { os: macos-14, target: aarch64-apple-darwin, flags: "" }
-          - { os: macos-14, target: x86_64-apple-darwin, flags: "" }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, link: -C target-feature=+crt-static }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, link: -C target-feature=+crt-static }
+          - { os: macos-14, target: aarch64-apple-darwin }
+          - { os: macos-14, target: x86_64-apple-darwin }
           - { os: windows-2022, target: x86_64-pc-windows-msvc, flags: -C target-feature=+crt-static }
     runs-on: ${{ matrix.os }}
     defaults:
@@ -29,7 +29,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95.0 --profile minimal --target "$TARGET"
-      - run: cargo +1.95.0 build --release --locked --target "$TARGET"
+      - run: cargo +1.95.0 rustc --release --locked --target "$TARGET" --bin eos -- ${{ matrix.link }}
       - name: Run it on a healthy log
         run: '"target/$TARGET/release/eos" triage testdata/kafka/4.3.1/transactions/data --key order_id'
       - name: Check that it is static

@@ -9,13 +9,24 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import lab
 from pyspark.sql import SparkSession
+
+import lab
 
 CORPUS = lab.ROOT / "testdata/kafka/4.3.1"
 QUERY = (lab.ROOT / "sql/duplicates.sql").read_text()
 # Between them: a lagging and a deposed replica, re-created topics, compaction, and every cause.
-CASES = ["cluster", "diverged", "reassigned", "compacted-replicas", "retry", "resend", "epoch-bump", "clients", "streams"]
+CASES = [
+    "cluster",
+    "diverged",
+    "reassigned",
+    "compacted-replicas",
+    "retry",
+    "resend",
+    "epoch-bump",
+    "clients",
+    "streams",
+]
 Duplicate = tuple[str, str, str, bool, int, list[str]]
 
 
