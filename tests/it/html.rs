@@ -132,7 +132,7 @@ fn duplicates_are_joined_to_their_originals() {
     let first = picture(&page, "orders-0");
     assert!(first.contains("10 of 20–29 again at 30–39"));
     assert!(first.contains("producer 7") && first.contains("producer 8"));
-    assert!(picture(&page, "orders-1").contains("1 of 0 first in orders-0 at 49."));
+    assert!(picture(&page, "orders-1").contains("1 record at 0, first written in orders-0 at 49."));
     assert_eq!(page.matches("<figure").count(), 2);
 
     let redacted = self::page(eos!("triage", logs.path(), "--key", "@key", "--format", "html", "--redact"));

@@ -136,13 +136,13 @@ impl Tally {
         );
         view.notes.extend(self.crossings.iter().take(MAX_CROSSINGS).map(|((partition, is_original), link)| {
             let (count, [originals, repeats]) =
-                (words::number(link.count), [&link.originals, &link.repeats].map(bounds));
+                (words::count(link.count, "record"), [&link.originals, &link.repeats].map(bounds));
             match is_original {
-                true => format!("{count} of {originals} again in {topic}-{partition} at {repeats}."),
-                false => format!("{count} of {repeats} first in {topic}-{partition} at {originals}."),
+                true => format!("{count} at {originals}, written again in {topic}-{partition} at {repeats}."),
+                false => format!("{count} at {repeats}, first written in {topic}-{partition} at {originals}."),
             }
         }));
-        view.notes.extend(not_shown(self.crossings.len().saturating_sub(MAX_CROSSINGS), "more such tie"));
+        view.notes.extend(not_shown(self.crossings.len().saturating_sub(MAX_CROSSINGS), "more link"));
     }
 }
 
