@@ -30,9 +30,11 @@ def wait_until(what: str, is_done: Callable[[], object]) -> None:
         time.sleep(0.02)
 
 
-def run(*command: object, codes: tuple[int, ...] = (0,), **environment: str) -> subprocess.CompletedProcess[str]:
+def run(
+    *command: object, codes: tuple[int, ...] = (0,), variables: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
     words = [str(word) for word in command]
-    env = os.environ | environment
+    env = os.environ | (variables or {})
     done = subprocess.run(
         words, env=env, capture_output=True, text=True, errors="replace", timeout=PATIENCE_S, check=False
     )
@@ -82,10 +84,12 @@ class Broker:
     def said(self) -> str:
         return self._log.read_text()
 
-    def java(self, name: str, *arguments: object) -> Any:
+    def java(self, name: str, *arguments: object, seed: int = 1) -> Any:
         """Runs a workload, and returns the JSON that it prints."""
         temporary = f"-Djava.io.tmpdir={tempfile.gettempdir()}"
-        return json.loads(run(*JAVA, temporary, name, *arguments, KAFKA_PORT=self.port).stdout)
+        return json.loads(
+            run(*JAVA, temporary, name, *arguments, variables={"KAFKA_PORT": self.port, "SEED": str(seed)}).stdout
+        )
 
     def tool(self, name: str, *arguments: object) -> list[list[str]]:
         """Runs one of Kafka's tools, and returns the words of each line."""

@@ -2,7 +2,7 @@
 
 A check starts in an empty directory of its own, which is also its TMPDIR. Whatever it leaves running is killed.
 Its environment has EOS (the binary), KAFKA (Kafka's launcher) and CLASSPATH (Kafka's jars and the compiled workloads),
-and a Python check can import lab.
+and a Python check can import lab. Of a check that passes, only the lines that begin with "note:" are shown.
 """
 
 import contextlib
@@ -54,7 +54,8 @@ def passes(check: Path, scratch: Path) -> bool:
         kill(process.pid)
         running.remove(process.pid)
     verdict = f"{'ok' if passed else 'FAILED':6} {check.stem} ({time.monotonic() - start:.0f} s)"
-    details = [] if passed else log.read_text(errors="replace").splitlines()[-100:]
+    lines = log.read_text(errors="replace").splitlines()
+    details = [line for line in lines if line.startswith("note:")] if passed else lines[-100:]
     print("\n    ".join([verdict, *details]), flush=True)
     return passed
 
@@ -82,4 +83,7 @@ def main(names: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit("interrupted")

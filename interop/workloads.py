@@ -2,13 +2,14 @@
 
 import json
 import tempfile
-import traceback
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import lab
 
 Row = dict[str, Any]
+# Those with which each release was recorded.
+SEEDS = {"4.3.1": 1, "3.9.1": 5}
 SMALL = ["--set", "offsets.topic.num.partitions=3", "--set", "transaction.state.log.num.partitions=3"]
 
 
@@ -38,13 +39,15 @@ def expect_same(ours: Result, real: Result, without: Collection[str] = ()) -> No
         lab.expect(table, our_rows, real_rows)
 
 
-def check(case: str, compare: Callable[[lab.Broker, Result, Result], None], *settings: str) -> None:
+def check(
+    case: str, compare: Callable[[lab.Broker, Result, Result], None], *settings: str, release: str = "4.3.1"
+) -> None:
     """The workloads sleep for fixed times, which a stalled machine can overrun: so a failed one is run once more."""
-    truth = json.loads((lab.ROOT / "testdata/kafka/4.3.1" / case / "truth.json").read_text())
+    truth = json.loads((lab.ROOT / "testdata/kafka" / release / case / "truth.json").read_text())
 
     def attempt() -> None:
         with lab.Broker(*SMALL, *(word for setting in settings for word in ("--set", setting))) as broker:
-            workload = broker.java(case.title().replace("-", ""), tempfile.mkdtemp())
+            workload = broker.java(case.title().replace("-", ""), tempfile.mkdtemp(), seed=SEEDS[release])
             compare(broker, Result(workload, broker.java("Oracle")), Result(truth["workload"], truth["cluster"]))
             if truth["ending"] == "kill":
                 broker.kill()
@@ -52,6 +55,6 @@ def check(case: str, compare: Callable[[lab.Broker, Result, Result], None], *set
 
     try:
         attempt()
-    except AssertionError:
-        traceback.print_exc()
+    except AssertionError as failure:
+        print("note: the first attempt failed:", " ".join(str(failure).split())[:400])
         attempt()
