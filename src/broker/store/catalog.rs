@@ -127,6 +127,12 @@ impl Store {
         Ok(self.producer_ids.next().expect("a block was reserved"))
     }
 
+    /// As Kafka does at every start. It tells a reader of the files that the cluster has no other broker.
+    pub(super) fn register(&mut self, now: i64) -> Result<()> {
+        let fields = [("brokerId", self.node_id.into()), ("fenced", false.into())];
+        self.commit(&[record("RegisterBrokerRecord", &fields)], now)
+    }
+
     fn commit(&mut self, records: &[Vec<u8>], now: i64) -> Result<()> {
         let mut batch = BatchBuilder::default();
         records.iter().for_each(|record| batch.push(now, None, Some(record), &[]));

@@ -93,6 +93,7 @@ impl Store {
         };
         store.replay_catalog(0)?;
         store.producer_ids.start = store.producer_ids.end;
+        store.register(now)?;
         store.load_start_offsets()?;
         replace(&path.join(CLEANER_OFFSETS), "")?;
         store.checkpoint(Log::active_base_offset)?;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::triage;
-use crate::analyze;
+use crate::analyze::transactions::LATE_WRITE;
 use crate::broker::{self, Broker, Event, Fault, Options, Program, Server};
 use crate::cli::Exit;
 use crate::cli::output::{self, Format, Output};
@@ -163,11 +163,9 @@ impl Args {
     /// Findings stand in any case. A clean log passes only if nothing casts doubt on the run.
     fn judge(&self, directory: &Path, mut witnessed: Vec<Finding>, doubts: &[String]) -> Result<Exit> {
         let mut report = triage::inspect(directory, self.key.clone(), self.output.redaction())?;
+        let found = report.findings.iter().filter(|found| [LATE_WRITE.id, "hanging-transaction"].contains(&found.id));
         witnessed.retain(|ours| {
-            !report
-                .findings
-                .iter()
-                .any(|found| (found.id, &found.topic, found.partition) == (ours.id, &ours.topic, ours.partition))
+            !found.clone().any(|found| (&found.topic, found.partition) == (&ours.topic, ours.partition))
         });
         report.findings.extend(witnessed);
         if self.kills() {
@@ -186,11 +184,10 @@ impl Args {
     }
 }
 
-/// The broker saw it happen, while the log of a short run may be too young to prove it.
+/// The broker saw it happen. Once the next transaction has swallowed the write, the log may not show it.
 fn late_write(event: &Event) -> Option<Finding> {
     let Event::Released { partition, outcome: Ok(offset) } = event else { return None };
-    let kind = analyze::kinds().into_iter().find(|kind| kind.id == "late-write").expect("triage has this kind");
-    let finding = kind.finding(format!("a write reached {partition} after its transaction had ended"));
+    let finding = LATE_WRITE.finding(format!("a write reached {partition} after its transaction had ended"));
     Some(
         finding
             .at(&partition.topic, partition.partition)

@@ -155,9 +155,11 @@ fn a_kill_fault_restarts_the_program() {
 
 #[test]
 fn a_held_write_that_lands_fails_the_run() {
-    for (verifies, code) in [(false, 1), (true, 0)] {
-        let (directory, setting) =
-            (tempfile::tempdir().unwrap(), format!("transaction.partition.verification.enable={verifies}"));
+    for (verifies, goes_on, error) in
+        [(false, false, Some("hanging-transaction")), (false, true, Some("late-write")), (true, false, None)]
+    {
+        let directory = tempfile::tempdir().unwrap();
+        let setting = format!("transaction.partition.verification.enable={verifies}");
         let mut server =
             Server::start(directory.path(), &[&["--fault", "hold", "--set", &setting][..], &PUPPET].concat());
         let (address, producer) = (server.address("0 "), Producer { id: 0, epoch: 0, kind: Kind::Classic });
@@ -166,7 +168,15 @@ fn a_held_write_that_lands_fails_the_run() {
         ask(&address, &producer.add("orders"), 3).unwrap();
         pay(&address, producer);
         ask(&address, &producer.end(false), 3).unwrap();
+        if goes_on {
+            ask(&address, &producer.add("orders"), 3).unwrap();
+            ask(&address, &producer.end(true), 3).unwrap();
+        }
         let run = server.end_program(0);
-        assert_eq!((run.code, run.stdout.contains("error[late-write]")), (code, code == 1), "{}", run.stdout);
+        let found = run
+            .stdout
+            .lines()
+            .find_map(|line| Some(line.split_once(']')?.0.split_once('[')?.1).filter(|_| !line.starts_with("note")));
+        assert_eq!((run.code, found), (error.is_some().into(), error), "{}", run.stdout);
     }
 }
