@@ -19,7 +19,8 @@ fn rows(table: &Value) -> &[Value] {
 
 #[test]
 fn offsets_and_transactions_are_the_brokers() {
-    for case in all_cases() {
+    // No broker ran for `legacy`.
+    for case in all_cases().into_iter().filter(|case| *case != data("legacy")) {
         let (cluster, run) = (&truth(&case)["cluster"], eos!["txns", case, "--format", "json"]);
         let bounds = rows(&cluster["partitions"]).iter().map(|row| {
             let stable = row["last_stable_offset"].as_i64().max(row["log_start_offset"].as_i64());
