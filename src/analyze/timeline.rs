@@ -5,12 +5,13 @@ use std::ops::ControlFlow;
 
 use anyhow::{Result, bail};
 
-use super::transactions::{self, State};
+use super::transactions;
 use crate::format::message::{self, Family};
 use crate::format::{CONSUMER_OFFSETS, Header, TRANSACTION_STATE, add_sequence};
 use crate::report::{NotCovered, Report, Table, Value, words};
 use crate::row;
 use crate::scan::{Analyzer, Catalog, Chunk, History, Running, Scanned, Scope, Source, read_records};
+use crate::state::Status;
 
 /// Of each partition, the latest this many are kept.
 const MAX_STEPS: usize = 100_000;
@@ -69,10 +70,11 @@ impl Subject {
         let mut digest = transactions::Digest::default();
         digest.add_all([*record].into_iter(), (0, 0));
         for (_, partitions, transition) in digest.iter() {
-            self.producer_ids.extend((transition.state != State::Dead).then_some(transition.producer_id));
+            self.producer_ids.extend((transition.state != Status::Dead).then_some(transition.producer_id));
             let (time, offset, producer) =
                 (transition.time, transition.offset, (transition.producer_id, transition.producer_epoch));
-            let detail = (transition.state == State::Ongoing).then(|| words::list(partitions.split_terminator(' '), 3));
+            let detail =
+                (transition.state == Status::Ongoing).then(|| words::list(partitions.split_terminator(' '), 3));
             let event = format!("{:?}", transition.state);
             push(
                 &mut self.steps,

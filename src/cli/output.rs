@@ -56,6 +56,21 @@ impl Output {
     }
 }
 
+/// The arguments of a command that reads logs and prints a report.
+#[derive(clap::Args)]
+pub struct Inspecting {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Inspecting {
+    pub fn run(self, check: impl FnOnce(&mut Inspection) -> Result<Report>) -> Result<Exit> {
+        self.output.print(check(&mut self.output.inspection(&self.selection)?)?)
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Threshold {
     /// Exit with 1 on a finding of this severity or above

@@ -8,7 +8,10 @@ use super::{escape, strip, table};
 use crate::report::{Certainty, Evidence, Finding, Report, Severity, words};
 
 /// Of one kind; a broker has thousands of partitions, and the report has one screen.
-const FINDINGS_SHOWN: usize = 5;
+const IN_FULL: usize = 5;
+const NOTES_IN_FULL: usize = 2;
+/// Up to this many, the others keep their first line.
+const HEADLINES: usize = 12;
 const GAPS_SHOWN: usize = 4;
 
 /// Writes ANSI styles; the stream that `out` leads to decides whether they stay.
@@ -54,20 +57,28 @@ impl<W: Write> Page<'_, W> {
         for finding in findings {
             let (seen, total) = totals.entry(finding.id).or_default();
             *seen += 1;
-            if *seen <= FINDINGS_SHOWN {
+            if *seen <= if finding.severity == Severity::Note { NOTES_IN_FULL } else { IN_FULL } {
                 self.finding(finding)?;
-            } else if seen == total {
-                self.rest(*total - FINDINGS_SHOWN, "", &format!(" {}", finding.id))?;
+                continue;
+            } else if *seen <= HEADLINES {
+                self.title(finding)?;
+            }
+            if seen == total {
+                self.rest(total.saturating_sub(HEADLINES), "", &format!(" {}", finding.id))?;
                 writeln!(self.out)?;
             }
         }
         Ok(())
     }
 
-    fn finding(&mut self, finding: &Finding) -> io::Result<()> {
+    fn title(&mut self, finding: &Finding) -> io::Result<()> {
         let colour = [AnsiColor::Cyan, AnsiColor::Yellow, AnsiColor::Red][finding.severity as usize];
         let doubt = if finding.certainty == Certainty::Suspected { " (suspected)" } else { "" };
-        self.headline(colour, &format!("{}[{}]{doubt}", finding.severity.name(), finding.id), &finding.message)?;
+        self.headline(colour, &format!("{}[{}]{doubt}", finding.severity.name(), finding.id), &finding.message)
+    }
+
+    fn finding(&mut self, finding: &Finding) -> io::Result<()> {
+        self.title(finding)?;
         for evidence in &finding.evidence {
             self.wrapped("  ", 4, &evidence.text)?;
         }

@@ -1,4 +1,8 @@
-//! Kafka's rules for a partition's producer state, shared by the analyzers and the broker.
+//! Kafka's rules for the state of producers and transactions, shared by the analyzers and the broker.
+
+mod status;
+
+pub use status::Status;
 
 use crate::format::snapshot::ProducerEntry;
 use crate::format::{Header, Marker, add_sequence};

@@ -162,7 +162,7 @@ impl<C: Claim> Index<C> {
         };
         let evidence = match (0..count).find(is_disordered) {
             Some(at) => index.evidence(at, format!("the entry for {} is out of order", index.get(at)?.describe())),
-            None if is_padded || index.bytes.len() % C::SIZE == 0 => return Some(index),
+            None if is_padded || index.bytes.len().is_multiple_of(C::SIZE) => return Some(index),
             None => index.evidence(count, "the file ends inside an entry".into()),
         };
         faults.add(DAMAGED, evidence);

@@ -3,10 +3,11 @@
 use hashbrown::HashMap;
 
 use super::watch::Watch;
-use super::{Digest, State, Transition};
+use super::{Digest, Transition};
 use crate::analyze::undecoded::Undecoded;
 use crate::report::{Table, Value};
 use crate::row;
+use crate::state::Status;
 
 /// A successor's InitProducerId is answered this soon after the abort that it caused.
 const FENCING_MS: i64 = 1500;
@@ -98,7 +99,7 @@ impl Coordinator {
             std::mem::swap(&mut id.holding, &mut holding);
             id.advance(transition, partitions);
             self.longest_timeout = self.longest_timeout.max(transition.timeout_ms);
-            if transition.state == State::Dead {
+            if transition.state == Status::Dead {
                 self.ids.remove(name);
             }
         }
@@ -155,17 +156,17 @@ impl TransactionalId {
     fn advance(&mut self, next: &Transition, partitions: &str) {
         let may_be_fenced = std::mem::take(&mut self.may_be_fenced);
         match next.state {
-            State::CompleteCommit => self.commits += 1,
-            State::CompleteAbort => (self.aborts, self.may_be_fenced) = (self.aborts + 1, may_be_fenced),
-            State::PrepareAbort
-                if self.last.state == State::Ongoing && next.producer_epoch > self.last.producer_epoch =>
+            Status::CompleteCommit => self.commits += 1,
+            Status::CompleteAbort => (self.aborts, self.may_be_fenced) = (self.aborts + 1, may_be_fenced),
+            Status::PrepareAbort
+                if self.last.state == Status::Ongoing && next.producer_epoch > self.last.producer_epoch =>
             {
                 let has_timed_out = next.time.saturating_sub(next.start_time) > self.last.timeout_ms;
                 self.timeouts += u64::from(has_timed_out);
                 self.fencings += u64::from(!has_timed_out && !next.bumps_epoch);
                 self.may_be_fenced = !has_timed_out && next.bumps_epoch;
             }
-            State::Empty => {
+            Status::Empty => {
                 self.fencings += u64::from(may_be_fenced && next.time.saturating_sub(self.last.time) < FENCING_MS)
             }
             _ => {}

@@ -16,7 +16,7 @@ use anyhow::Result;
 use coordinator::Coordinator;
 use hashbrown::HashMap;
 pub use kinds::{KINDS, LATE_WRITE};
-pub use records::{Digest, State, Transition};
+pub use records::{Digest, Transition};
 pub use report::report;
 use watch::Watch;
 

@@ -5,40 +5,12 @@ use std::ops::Range;
 use crate::format::message::{self, DecodeError, Family};
 use crate::format::{Malformed, Record};
 use crate::scan::Scanned;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum State {
-    #[default]
-    Empty,
-    Ongoing,
-    PrepareCommit,
-    PrepareAbort,
-    CompleteCommit,
-    CompleteAbort,
-    /// The id has expired. The log holds a tombstone for it.
-    Dead,
-}
-
-impl State {
-    const LOGGED: [Self; 6] = [
-        Self::Empty,
-        Self::Ongoing,
-        Self::PrepareCommit,
-        Self::PrepareAbort,
-        Self::CompleteCommit,
-        Self::CompleteAbort,
-    ];
-
-    /// Whether the coordinator owes a marker to the partitions that it lists.
-    pub fn owes_markers(self) -> bool {
-        matches!(self, Self::Ongoing | Self::PrepareCommit | Self::PrepareAbort)
-    }
-}
+use crate::state::Status;
 
 /// One record of the coordinator.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Transition {
-    pub state: State,
+    pub state: Status,
     pub producer_id: i64,
     pub producer_epoch: i16,
     pub timeout_ms: i64,
@@ -75,7 +47,7 @@ impl Digest {
     fn decode(&mut self, record: &Record<'_>, place: (usize, u64)) -> Result<(), DecodeError> {
         let decoded = message::decode(Family::TransactionState, record.key, record.value)?;
         let mut transition = Transition {
-            state: State::Dead,
+            state: Status::Dead,
             producer_id: -1,
             time: record.timestamp,
             offset: record.offset,
@@ -88,7 +60,7 @@ impl Digest {
         if let Some(value) = decoded.value {
             let number = |name| value.int(name).unwrap_or(-1);
             transition = Transition {
-                state: *State::LOGGED
+                state: *Status::LOGGED
                     .get(number("transactionStatus") as usize)
                     .ok_or(Malformed("its state is unknown"))?,
                 producer_id: number("producerId"),

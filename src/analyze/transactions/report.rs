@@ -22,7 +22,7 @@ pub fn report(
     let is_asked = |producer_id| {
         only.is_none() || coordinator.owner(producer_id).map(|owner| owner.transactional_id.as_str()) == only
     };
-    let (mut report, mut rows) = (Report::default(), Vec::new());
+    let (mut report, mut rows, mut aged) = (Report::default(), Vec::new(), Vec::new());
     for (source, history) in histories.all(catalog).filter(|(source, _)| source.is_leading()) {
         for open in history.open.iter().filter(|open| is_asked(open.producer_id)) {
             let case = Case { catalog, histories, coordinator, source, history, open };
@@ -30,7 +30,7 @@ pub fn report(
             let blocked = case.blocked_groups(groups);
             if source.partition.is_selected || source.is(CONSUMER_OFFSETS) && !blocked.is_empty() {
                 let judgement = case.judge();
-                report.findings.push(case.finding(&judgement, &blocked));
+                aged.push((judgement.age, case.finding(&judgement, &blocked)));
                 rows.push(case.row(judgement, blocked));
             }
         }
@@ -38,6 +38,9 @@ pub fn report(
             .findings
             .extend(missing_markers(source, history).filter(|_| source.partition.is_selected && only.is_none()));
     }
+    // A busy broker has many, and the oldest is the one that holds readers back.
+    aged.sort_by_key(|(age, _)| std::cmp::Reverse(*age));
+    report.findings.splice(..0, aged.into_iter().map(|(_, finding)| finding));
     let mut watches: Vec<_> = coordinator
         .watches
         .iter()

@@ -4,12 +4,13 @@
 //! from one time to another. Only if these overlap will the marker never come. Each directory was copied at its own time, so
 //! each is judged by the broker timestamps in it.
 
+use super::Transition;
 use super::coordinator::{Coordinator, Owner};
 use super::watch::{Hold, Watch};
-use super::{State, Transition};
 use crate::format::TRANSACTION_STATE;
 use crate::report::words;
 use crate::scan::{Catalog, Histories, History, LONG_WAIT_MS, OpenTransaction, Source};
+use crate::state::Status;
 
 /// The coordinator sweeps for timeouts every 10 s; this allows for a failover too.
 const GRACE_MS: i64 = 60_000;
@@ -119,15 +120,15 @@ impl Case<'_> {
         let now = self.history.broker_time.max(self.coordinator_log(owner.home).broker_time).unwrap_or(added.time);
         let deadline = last.start_time.saturating_add(last.timeout_ms);
         let (reason, next_step) = match last.state {
-            State::Ongoing if last.timeout_ms == i64::from(i32::MAX) => (
+            Status::Ongoing if last.timeout_ms == i64::from(i32::MAX) => (
                 format!("{id} is in a two-phase transaction, which has no timeout."),
                 "have the transaction manager that prepared it commit or abort it.".into(),
             ),
-            State::Ongoing if now <= deadline => (
+            Status::Ongoing if now <= deadline => (
                 format!("the coordinator holds it for {id}, and aborts it at {} (timeout {}).", words::time(deadline), words::duration(last.timeout_ms)),
                 "wait, or start a producer under that transactional.id, which ends it at once. Do not abort it by hand.".into(),
             ),
-            State::Ongoing => (
+            Status::Ongoing => (
                 format!("the coordinator holds it for {id}, past its timeout at {}.", words::time(deadline)),
                 "the coordinator owes the abort. If readers are still stuck, check that it is running; do not abort by hand.".into(),
             ),

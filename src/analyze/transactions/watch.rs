@@ -1,7 +1,8 @@
 //! One transactional producer in one partition: what the data shows, and what the coordinator says about it.
 
-use super::{State, Transition};
+use super::Transition;
 use crate::scan::{Entry, History};
+use crate::state::Status;
 
 /// A batch must be this much older than its transaction to count as late.
 const LATE_MS: i64 = 1000;
@@ -74,7 +75,7 @@ pub struct Watch {
     /// Endings that contradict the coordinator's decision.
     pub contradictions: Vec<(Ending, Transition)>,
     pub hold: Hold,
-    pub last_decision: Option<State>,
+    pub last_decision: Option<Status>,
     pub has_committed: bool,
 }
 
@@ -167,7 +168,7 @@ impl Watch {
     pub fn add(&mut self, added: &Transition) {
         let after_abort =
             self.late_writes.partition_point(|late| late.data.after_abort.is_some_and(|(_, time)| time <= added.time));
-        if let Some(index) = after_abort.checked_sub(1).filter(|_| self.last_decision == Some(State::PrepareAbort)) {
+        if let Some(index) = after_abort.checked_sub(1).filter(|_| self.last_decision == Some(Status::PrepareAbort)) {
             let late = self.late_writes[index];
             // Only the first transaction after the abort can have taken it.
             let is_first = !std::mem::replace(&mut self.late_writes[index].is_judged, true)
@@ -190,8 +191,8 @@ impl Watch {
     pub fn release(&mut self, decision: &Transition, released: &Transition, skew: i64) {
         if let Hold::Held(added) = std::mem::replace(&mut self.hold, Hold::Released(*released)) {
             let contradiction = match (decision.state, released.state) {
-                (State::PrepareCommit, State::CompleteCommit) => self.abort_of(&added, decision, released, skew),
-                (State::PrepareAbort, State::CompleteAbort) => {
+                (Status::PrepareCommit, Status::CompleteCommit) => self.abort_of(&added, decision, released, skew),
+                (Status::PrepareAbort, Status::CompleteAbort) => {
                     self.commit_in_place_of(&added, decision, released, skew)
                 }
                 _ => None,
@@ -199,7 +200,7 @@ impl Watch {
             self.contradictions.extend(contradiction.map(|ending| (ending, *decision)));
         }
         self.last_decision = Some(decision.state);
-        self.has_committed |= decision.state == State::PrepareCommit;
+        self.has_committed |= decision.state == Status::PrepareCommit;
     }
 
     fn between(&self, from: i64, to: i64) -> impl Iterator<Item = &Ending> {
@@ -211,9 +212,9 @@ impl Watch {
     /// An ABORT that closed the data of a transaction that the coordinator committed.
     fn abort_of(&self, added: &Transition, decision: &Transition, released: &Transition, skew: i64) -> Option<Ending> {
         // Where each transaction has its own epoch, that identifies it. Otherwise it must lie strictly within the transaction's time.
-        let margin = if decision.bumps_epoch && added.state == State::Ongoing { -60_000 } else { skew + 1 };
+        let margin = if decision.bumps_epoch && added.state == Status::Ongoing { -60_000 } else { skew + 1 };
         let mut during = self.between(added.time.saturating_add(margin), released.time.saturating_sub(margin));
-        during.find(|ending| added.state == State::Ongoing && ending.data_epoch == Some(added.producer_epoch)).copied()
+        during.find(|ending| added.state == Status::Ongoing && ending.data_epoch == Some(added.producer_epoch)).copied()
     }
 
     /// COMMITs where the coordinator's ABORT should be.

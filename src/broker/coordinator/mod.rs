@@ -9,7 +9,7 @@ mod transactions;
 pub use group::{Group, GroupState, Member};
 pub use membership::{Claim, Join};
 pub use offsets::{Committed, Offsets};
-pub use transaction::{Status, Transaction};
+pub use transaction::Transaction;
 pub use transactions::{Protocol, Writer};
 
 use super::TopicPartition;

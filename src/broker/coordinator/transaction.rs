@@ -5,28 +5,7 @@ use std::collections::BTreeSet;
 use super::by_topic;
 use crate::broker::TopicPartition;
 use crate::format::message::{self, Family, Input, Struct};
-
-/// In Kafka's order and spelling.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Empty,
-    Ongoing,
-    PrepareCommit,
-    PrepareAbort,
-    CompleteCommit,
-    CompleteAbort,
-}
-
-impl Status {
-    pub const ALL: [Self; 6] = [
-        Self::Empty,
-        Self::Ongoing,
-        Self::PrepareCommit,
-        Self::PrepareAbort,
-        Self::CompleteCommit,
-        Self::CompleteAbort,
-    ];
-}
+use crate::state::Status;
 
 #[derive(Clone, Debug)]
 pub struct Transaction {
@@ -94,7 +73,7 @@ impl Transaction {
         Some(Self {
             producer_id: fields.int("producerId")?,
             epoch: fields.int("producerEpoch")? as i16,
-            status: *Status::ALL.get(fields.int("transactionStatus")? as usize)?,
+            status: *Status::LOGGED.get(fields.int("transactionStatus")? as usize)?,
             timeout_ms: fields.int("transactionTimeoutMs")? as i32,
             partitions,
             start_ms: fields.int("transactionStartTimestampMs")?,

@@ -3,10 +3,11 @@
 use anyhow::{Context, Result, bail, ensure};
 use kafka_protocol::ResponseError::{self, *};
 
-use super::{Status, Transaction, is_valid_id};
+use super::{Transaction, is_valid_id};
 use crate::broker::{Broker, Event, TopicPartition};
 use crate::format::message::{self, Family};
 use crate::format::{BatchBuilder, CONSUMER_OFFSETS, Decompressor, Marker, TRANSACTION_STATE, marker_batch};
+use crate::state::Status;
 
 /// The last epoch that a producer is given; the one above it is for the marker that fences it.
 const LAST_EPOCH: i16 = i16::MAX - 1;

@@ -9,8 +9,8 @@ use kafka_protocol::messages::write_txn_markers_response::{
 
 use super::*;
 use crate::broker::TopicPartition;
-use crate::broker::coordinator::Status;
 use crate::format::Marker;
+use crate::state::Status;
 
 fn name(status: Status) -> StrBytes {
     format!("{status:?}").into()

@@ -6,8 +6,9 @@ use kafka_protocol::messages::add_partitions_to_txn_response::{
 
 use super::*;
 use crate::broker::TopicPartition;
-use crate::broker::coordinator::{Protocol, Status, Writer};
+use crate::broker::coordinator::{Protocol, Writer};
 use crate::format::CONSUMER_OFFSETS;
+use crate::state::Status;
 
 impl Serve for InitProducerIdRequest {
     const SERVED: RangeInclusive<i16> = 0..=5;

@@ -1,7 +1,6 @@
 use crate::analyze::replicas;
 use crate::cli::Exit;
-use crate::cli::output::Output;
-use crate::cli::selection::Selection;
+use crate::cli::output::Inspecting;
 
 /// Do the replicas agree?
 ///
@@ -13,14 +12,11 @@ use crate::cli::selection::Selection;
   eos diff copies/ --topic payments --partition 0")]
 pub struct Args {
     #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
-    output: Output,
+    inspecting: Inspecting,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let mut inspection = self.output.inspection(&self.selection)?;
-        self.output.print(replicas::check(&mut inspection)?)
+        self.inspecting.run(replicas::check)
     }
 }

@@ -1,8 +1,8 @@
 use crate::analyze::duplicates::{self, Query};
 use crate::cli::Exit;
-use crate::cli::output::Output;
+use crate::cli::output::Inspecting;
 use crate::cli::schemas::SchemaArgs;
-use crate::cli::selection::{Isolation, Selection};
+use crate::cli::selection::Isolation;
 use crate::payload::Selector;
 
 /// Was this record written twice, and why?
@@ -25,11 +25,9 @@ pub struct Args {
     #[arg(long, value_enum, ignore_case = true, default_value_t = Isolation::ReadCommitted)]
     isolation: Isolation,
     #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
     schemas: SchemaArgs,
     #[command(flatten)]
-    output: Output,
+    inspecting: Inspecting,
 }
 
 impl Args {
@@ -41,7 +39,6 @@ impl Args {
             reads_uncommitted: self.isolation == Isolation::ReadUncommitted,
             falls_back: false,
         };
-        let mut inspection = self.output.inspection(&self.selection)?;
-        self.output.print(duplicates::check(&mut inspection, query)?)
+        self.inspecting.run(|inspection| duplicates::check(inspection, query))
     }
 }

@@ -1,7 +1,6 @@
 use crate::analyze::groups;
 use crate::cli::Exit;
-use crate::cli::output::Output;
-use crate::cli::selection::Selection;
+use crate::cli::output::Inspecting;
 
 /// Where is each group, what is really left to read, and did it go back?
 ///
@@ -16,14 +15,11 @@ pub struct Args {
     #[arg(long, allow_hyphen_values = true)]
     group: Option<String>,
     #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
-    output: Output,
+    inspecting: Inspecting,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let mut inspection = self.output.inspection(&self.selection)?;
-        self.output.print(groups::check(&mut inspection, self.group.as_deref())?)
+        self.inspecting.run(|inspection| groups::check(inspection, self.group.as_deref()))
     }
 }

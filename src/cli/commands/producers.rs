@@ -1,7 +1,6 @@
 use crate::analyze::producers;
 use crate::cli::Exit;
-use crate::cli::output::Output;
-use crate::cli::selection::Selection;
+use crate::cli::output::Inspecting;
 
 /// Who wrote here, under which ids, epochs and sequences?
 ///
@@ -16,14 +15,11 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     producer_id: Option<i64>,
     #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
-    output: Output,
+    inspecting: Inspecting,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let mut inspection = self.output.inspection(&self.selection)?;
-        self.output.print(producers::check(&mut inspection, self.producer_id)?)
+        self.inspecting.run(|inspection| producers::check(inspection, self.producer_id))
     }
 }

@@ -6,7 +6,7 @@ use super::lint::ClientArgs;
 use crate::analyze::duplicates::Query;
 use crate::analyze::triage::{self, Triage};
 use crate::cli::Exit;
-use crate::cli::output::Output;
+use crate::cli::output::Inspecting;
 use crate::cli::schemas::SchemaArgs;
 use crate::cli::selection::Selection;
 use crate::lint::{self, Observed, Seen};
@@ -34,9 +34,7 @@ pub struct Args {
     #[command(flatten)]
     schemas: SchemaArgs,
     #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
-    output: Output,
+    inspecting: Inspecting,
 }
 
 impl Args {
@@ -47,11 +45,13 @@ impl Args {
             against_log(&Observed::default())?;
         }
         let query = Query { key: self.key, schemas: self.schemas.load()?, falls_back: true, ..Query::default() };
-        let mut triage = triage::check(&mut self.output.inspection(&self.selection)?, query)?;
-        if !self.config.is_empty() {
-            triage.report.merge(against_log(&observed(&triage))?);
-        }
-        self.output.print(triage.report)
+        self.inspecting.run(|inspection| {
+            let mut triage = triage::check(inspection, query)?;
+            if !self.config.is_empty() {
+                triage.report.merge(against_log(&observed(&triage))?);
+            }
+            Ok(triage.report)
+        })
     }
 }
 

@@ -1,7 +1,6 @@
 use crate::analyze::transactions;
 use crate::cli::Exit;
-use crate::cli::output::Output;
-use crate::cli::selection::Selection;
+use crate::cli::output::Inspecting;
 
 /// Why is my read_committed consumer stuck?
 ///
@@ -18,14 +17,11 @@ pub struct Args {
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
     transactional_id: Option<String>,
     #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
-    output: Output,
+    inspecting: Inspecting,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let mut inspection = self.output.inspection(&self.selection)?;
-        self.output.print(transactions::check(&mut inspection, self.transactional_id.as_deref())?)
+        self.inspecting.run(|inspection| transactions::check(inspection, self.transactional_id.as_deref()))
     }
 }

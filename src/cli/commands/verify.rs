@@ -1,7 +1,6 @@
 use crate::analyze::integrity;
 use crate::cli::Exit;
-use crate::cli::output::Output;
-use crate::cli::selection::Selection;
+use crate::cli::output::Inspecting;
 
 /// Are the files sound?
 ///
@@ -16,14 +15,11 @@ use crate::cli::selection::Selection;
   eos verify payments-0/00000000000000000000.log --format json")]
 pub struct Args {
     #[command(flatten)]
-    selection: Selection,
-    #[command(flatten)]
-    output: Output,
+    inspecting: Inspecting,
 }
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let mut inspection = self.output.inspection(&self.selection)?;
-        self.output.print(integrity::verify(&mut inspection)?)
+        self.inspecting.run(integrity::verify)
     }
 }
