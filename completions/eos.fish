@@ -57,7 +57,8 @@ complete -c eos -n "__fish_eos_using_subcommand triage" -l until -d 'Only up to 
 complete -c eos -n "__fish_eos_using_subcommand triage" -l threads -d 'How many threads to use [default: one for each core]' -r
 complete -c eos -n "__fish_eos_using_subcommand triage" -l temp-dir -d 'Where to unpack archives, and to spill what does not fit in memory [default: the system\'s temporary directory]' -r -F
 complete -c eos -n "__fish_eos_using_subcommand triage" -l format -d 'How to print the result' -r -f -a "table\t''
-json\t''"
+json\t''
+html\t''"
 complete -c eos -n "__fish_eos_using_subcommand triage" -l fail-on -d 'Exit with 1 on a finding of this severity or above' -r -f -a "note\t''
 warning\t''
 error\t''"
@@ -67,18 +68,19 @@ complete -c eos -n "__fish_eos_using_subcommand dupes" -l key -d 'The business k
 complete -c eos -n "__fish_eos_using_subcommand dupes" -l equals -d 'Ask about this one value of the key' -r
 complete -c eos -n "__fish_eos_using_subcommand dupes" -l isolation -d 'Count what a consumer with this isolation level gets' -r -f -a "read_committed\t''
 read_uncommitted\t''"
+complete -c eos -n "__fish_eos_using_subcommand dupes" -l avro-schema -d 'The Avro schema that the values were written with, framed or bare; repeat it for several versions' -r -F
+complete -c eos -n "__fish_eos_using_subcommand dupes" -l proto -d 'The .proto file that the values were written with, framed or bare' -r -F
+complete -c eos -n "__fish_eos_using_subcommand dupes" -l message -d 'The message in --proto, such as shop.Payment' -r
+complete -c eos -n "__fish_eos_using_subcommand dupes" -l schemas -d 'A schema registry\'s export: its answer to GET /schemas, or files named by id, such as 17.avsc' -r -F
 complete -c eos -n "__fish_eos_using_subcommand dupes" -l topic -d 'Only this topic: a name or a glob; repeatable' -r
 complete -c eos -n "__fish_eos_using_subcommand dupes" -l partition -d 'Only this partition; repeatable' -r
 complete -c eos -n "__fish_eos_using_subcommand dupes" -l since -d 'Only from this time on: 2027-01-02, "2027-01-02 04:05", 2027-01-02T13:05+09:00 or Unix time; UTC unless it says otherwise' -r
 complete -c eos -n "__fish_eos_using_subcommand dupes" -l until -d 'Only up to this time; a date alone includes its whole day' -r
 complete -c eos -n "__fish_eos_using_subcommand dupes" -l threads -d 'How many threads to use [default: one for each core]' -r
 complete -c eos -n "__fish_eos_using_subcommand dupes" -l temp-dir -d 'Where to unpack archives, and to spill what does not fit in memory [default: the system\'s temporary directory]' -r -F
-complete -c eos -n "__fish_eos_using_subcommand dupes" -l avro-schema -d 'The Avro schema that the values were written with, framed or bare; repeat it for several versions' -r -F
-complete -c eos -n "__fish_eos_using_subcommand dupes" -l proto -d 'The .proto file that the values were written with, framed or bare' -r -F
-complete -c eos -n "__fish_eos_using_subcommand dupes" -l message -d 'The message in --proto, such as shop.Payment' -r
-complete -c eos -n "__fish_eos_using_subcommand dupes" -l schemas -d 'A schema registry\'s export: its answer to GET /schemas, or files named by id, such as 17.avsc' -r -F
 complete -c eos -n "__fish_eos_using_subcommand dupes" -l format -d 'How to print the result' -r -f -a "table\t''
-json\t''"
+json\t''
+html\t''"
 complete -c eos -n "__fish_eos_using_subcommand dupes" -l fail-on -d 'Exit with 1 on a finding of this severity or above' -r -f -a "note\t''
 warning\t''
 error\t''"
@@ -92,7 +94,8 @@ complete -c eos -n "__fish_eos_using_subcommand txns" -l until -d 'Only up to th
 complete -c eos -n "__fish_eos_using_subcommand txns" -l threads -d 'How many threads to use [default: one for each core]' -r
 complete -c eos -n "__fish_eos_using_subcommand txns" -l temp-dir -d 'Where to unpack archives, and to spill what does not fit in memory [default: the system\'s temporary directory]' -r -F
 complete -c eos -n "__fish_eos_using_subcommand txns" -l format -d 'How to print the result' -r -f -a "table\t''
-json\t''"
+json\t''
+html\t''"
 complete -c eos -n "__fish_eos_using_subcommand txns" -l fail-on -d 'Exit with 1 on a finding of this severity or above' -r -f -a "note\t''
 warning\t''
 error\t''"
@@ -106,7 +109,8 @@ complete -c eos -n "__fish_eos_using_subcommand producers" -l until -d 'Only up 
 complete -c eos -n "__fish_eos_using_subcommand producers" -l threads -d 'How many threads to use [default: one for each core]' -r
 complete -c eos -n "__fish_eos_using_subcommand producers" -l temp-dir -d 'Where to unpack archives, and to spill what does not fit in memory [default: the system\'s temporary directory]' -r -F
 complete -c eos -n "__fish_eos_using_subcommand producers" -l format -d 'How to print the result' -r -f -a "table\t''
-json\t''"
+json\t''
+html\t''"
 complete -c eos -n "__fish_eos_using_subcommand producers" -l fail-on -d 'Exit with 1 on a finding of this severity or above' -r -f -a "note\t''
 warning\t''
 error\t''"
@@ -120,7 +124,8 @@ complete -c eos -n "__fish_eos_using_subcommand groups" -l until -d 'Only up to 
 complete -c eos -n "__fish_eos_using_subcommand groups" -l threads -d 'How many threads to use [default: one for each core]' -r
 complete -c eos -n "__fish_eos_using_subcommand groups" -l temp-dir -d 'Where to unpack archives, and to spill what does not fit in memory [default: the system\'s temporary directory]' -r -F
 complete -c eos -n "__fish_eos_using_subcommand groups" -l format -d 'How to print the result' -r -f -a "table\t''
-json\t''"
+json\t''
+html\t''"
 complete -c eos -n "__fish_eos_using_subcommand groups" -l fail-on -d 'Exit with 1 on a finding of this severity or above' -r -f -a "note\t''
 warning\t''
 error\t''"
@@ -143,7 +148,8 @@ complete -c eos -n "__fish_eos_using_subcommand audit" -l proto -d 'The .proto f
 complete -c eos -n "__fish_eos_using_subcommand audit" -l message -d 'The message in --proto, such as shop.Payment' -r
 complete -c eos -n "__fish_eos_using_subcommand audit" -l schemas -d 'A schema registry\'s export: its answer to GET /schemas, or files named by id, such as 17.avsc' -r -F
 complete -c eos -n "__fish_eos_using_subcommand audit" -l format -d 'How to print the result' -r -f -a "table\t''
-json\t''"
+json\t''
+html\t''"
 complete -c eos -n "__fish_eos_using_subcommand audit" -l fail-on -d 'Exit with 1 on a finding of this severity or above' -r -f -a "note\t''
 warning\t''
 error\t''"
@@ -157,7 +163,8 @@ complete -c eos -n "__fish_eos_using_subcommand verify" -l until -d 'Only up to 
 complete -c eos -n "__fish_eos_using_subcommand verify" -l threads -d 'How many threads to use [default: one for each core]' -r
 complete -c eos -n "__fish_eos_using_subcommand verify" -l temp-dir -d 'Where to unpack archives, and to spill what does not fit in memory [default: the system\'s temporary directory]' -r -F
 complete -c eos -n "__fish_eos_using_subcommand verify" -l format -d 'How to print the result' -r -f -a "table\t''
-json\t''"
+json\t''
+html\t''"
 complete -c eos -n "__fish_eos_using_subcommand verify" -l fail-on -d 'Exit with 1 on a finding of this severity or above' -r -f -a "note\t''
 warning\t''
 error\t''"
@@ -170,7 +177,8 @@ complete -c eos -n "__fish_eos_using_subcommand diff" -l until -d 'Only up to th
 complete -c eos -n "__fish_eos_using_subcommand diff" -l threads -d 'How many threads to use [default: one for each core]' -r
 complete -c eos -n "__fish_eos_using_subcommand diff" -l temp-dir -d 'Where to unpack archives, and to spill what does not fit in memory [default: the system\'s temporary directory]' -r -F
 complete -c eos -n "__fish_eos_using_subcommand diff" -l format -d 'How to print the result' -r -f -a "table\t''
-json\t''"
+json\t''
+html\t''"
 complete -c eos -n "__fish_eos_using_subcommand diff" -l fail-on -d 'Exit with 1 on a finding of this severity or above' -r -f -a "note\t''
 warning\t''
 error\t''"
@@ -233,6 +241,7 @@ complete -c eos -n "__fish_eos_using_subcommand lint" -l profile -d 'The active 
 complete -c eos -n "__fish_eos_using_subcommand lint" -l allow -d 'Leave out the findings of this rule (repeatable)' -r
 complete -c eos -n "__fish_eos_using_subcommand lint" -l format -d 'How to print the result' -r -f -a "table\t''
 json\t''
+html\t''
 sarif\t''
 github\t''"
 complete -c eos -n "__fish_eos_using_subcommand lint" -l fail-on -d 'Exit with 1 on a finding of this severity or above' -r -f -a "note\t''
@@ -249,7 +258,8 @@ complete -c eos -n "__fish_eos_using_subcommand broker" -l fault -d 'A fault to 
 complete -c eos -n "__fish_eos_using_subcommand broker" -l seed -d 'Decides which requests a fault with a chance hits' -r
 complete -c eos -n "__fish_eos_using_subcommand broker" -l key -d 'The business key by which triage finds duplicates' -r
 complete -c eos -n "__fish_eos_using_subcommand broker" -l format -d 'How to print the result' -r -f -a "table\t''
-json\t''"
+json\t''
+html\t''"
 complete -c eos -n "__fish_eos_using_subcommand broker" -l fail-on -d 'Exit with 1 on a finding of this severity or above' -r -f -a "note\t''
 warning\t''
 error\t''"

@@ -2,6 +2,7 @@
 
 mod commands;
 mod output;
+mod resources;
 mod schemas;
 mod selection;
 mod time;
@@ -9,6 +10,7 @@ mod time;
 use std::process::ExitCode;
 
 use clap::Parser;
+pub use resources::Allocator;
 
 use crate::render::escape;
 
@@ -30,6 +32,7 @@ pub enum Exit {
 }
 
 pub fn run() -> ExitCode {
+    resources::tune_allocator();
     let exit = Cli::parse().command.run().unwrap_or_else(|error| {
         if output::is_closed_pipe(&error) {
             return Exit::Clean;

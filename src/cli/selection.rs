@@ -107,6 +107,7 @@ impl Selection {
     pub fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::default();
         settings.threads = self.threads.map_or(settings.threads, Into::into);
+        super::resources::fit(&mut settings);
         if let Some(directory) = &self.temp_dir {
             ensure!(directory.is_dir(), "cannot use --temp-dir {}: there is no such directory", directory.display());
             self.ensure_outside("--temp-dir", directory)?;

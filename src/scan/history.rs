@@ -61,6 +61,8 @@ pub struct History {
     pub bytes: u64,
     /// The latest time that a broker stamped here: the copy is no older. CreateTime is the client's, and does not count.
     pub broker_time: Option<i64>,
+    /// The broker had stopped and the log ends where it flushed it, so nothing came after this copy.
+    pub is_final: bool,
     /// Of the last batch, by any clock.
     pub last_timestamp: Option<i64>,
     /// As the batches show them.
@@ -248,6 +250,7 @@ impl<'a> Replay<'a> {
         let mut history = self.history;
         history.log_end = self.next_offset;
         history.log_start = partition.log_start.min(history.log_end);
+        history.is_final = replica.log_dir.is_shut_down && replica.checkpointed.recovery_point == Some(history.log_end);
         history.high_watermark = replica.checkpointed.high_watermark;
         let first_unreplicated = self.ledger.finish(replica, &mut history);
         let first_open = history.open.first().map(|open| open.first_offset);

@@ -29,9 +29,9 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("io::stdout", &["cli"]),
     ("io::stderr", &["cli"]),
     ("println!", &["cli"]),
-    ("process::exit", &[]),
+    ("process::exit", &["cli/resources.rs"]),
     ("comfy_table", &["render"]),
-    ("unsafe ", &["logdir/window.rs", "broker/program.rs"]),
+    ("unsafe ", &["logdir/window.rs", "broker/program.rs", "cli/resources.rs"]),
 ];
 
 /// Each file's path under `src`, its top-level module, and its code without comments and unit tests.

@@ -114,7 +114,8 @@ impl<'a> Check<'a> {
 
     /// Whether the partition and the commits are of one moment.
     fn is_consistent(&self, source: Source<'_>) -> bool {
-        source.replica.log_dir.is_shut_down && source.replica.log_dir.path == self.home().replica.log_dir.path
+        let is_final = |source| self.histories.get(source).is_some_and(|history| history.is_final);
+        source.replica.log_dir.path == self.home().replica.log_dir.path && is_final(source) && is_final(self.home())
     }
 
     fn beyond_end(&self) -> Option<Finding> {
@@ -140,7 +141,9 @@ impl<'a> Check<'a> {
                 let is_whole = self.is_consistent(source) && self.inspection.catalog.metadata.brokers.len() == 1;
                 severity = severity.max(match () {
                     () if is_whole || is_later(history.broker_time, CLOCK_SKEW_MS) => Severity::Error,
-                    () if self.is_consistent(source) || is_later(history.last_timestamp, 10 * CLOCK_SKEW_MS) => {
+                    () if source.replica.log_dir.is_shut_down
+                        || is_later(history.last_timestamp, 10 * CLOCK_SKEW_MS) =>
+                    {
                         Severity::Warning
                     }
                     () => Severity::Note,

@@ -49,7 +49,7 @@ pub fn not_covered(catalog: &Catalog, histories: &Histories) -> Vec<NotCovered> 
     let lacks = histories.all(catalog).filter_map(|(source, history)| {
         let ranges: Vec<_> = history.losses().filter(|gap| loses_records(gap)).map(offsets).collect();
         let message = (!ranges.is_empty())
-            .then(|| format!("{} at {} (absent or unreadable)", source.name(), words::list(ranges, EXAMPLES)))?;
+            .then(|| format!("{}: {} (absent or unreadable)", source.name(), words::list(ranges, EXAMPLES)))?;
         Some(NotCovered::new(message).at(&source.partition.topic, source.partition.index))
     });
     lacks.collect()

@@ -62,9 +62,7 @@ impl Indexes {
     }
 
     pub fn check(mut self, source: Source<'_>, history: &History, faults: &mut Faults) {
-        let is_whole =
-            source.replica.log_dir.is_shut_down && source.replica.checkpointed.recovery_point == Some(history.log_end);
-        self.end_segment(source, if is_whole { history.log_end } else { i64::MAX });
+        self.end_segment(source, if history.is_final { history.log_end } else { i64::MAX });
         faults.merge(self.faults);
         for (segment, evidence) in self.mismatches {
             if !history.losses().any(|gap| gap.segment == segment) {

@@ -95,13 +95,11 @@ impl Case<'_> {
 
     /// A cluster's only broker has stopped, and both logs end where it flushed them: no timestamp is needed to order the copies.
     fn is_one_moment(&self, home: usize) -> bool {
-        let is_final = |source: Source<'_>, history: &History| {
-            let (log_dir, flushed) = (&source.replica.log_dir, source.replica.checkpointed.recovery_point);
-            log_dir.is_shut_down && log_dir.path == self.source.replica.log_dir.path && flushed == Some(history.log_end)
-        };
+        let is_beside = self.catalog.leading(home).replica.log_dir.path == self.source.replica.log_dir.path;
         self.catalog.metadata.brokers.len() == 1
-            && is_final(self.source, self.history)
-            && is_final(self.catalog.leading(home), self.coordinator_log(home))
+            && is_beside
+            && self.history.is_final
+            && self.coordinator_log(home).is_final
     }
 
     fn judgement(&self, verdict: Verdict, reason: String, next_step: String) -> Judgement {

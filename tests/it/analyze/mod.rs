@@ -5,5 +5,6 @@ mod duplicates;
 mod groups;
 mod producers;
 mod replicas;
+mod resources;
 mod scope;
 mod transactions;
