@@ -1,10 +1,10 @@
-//! A partition directory with every kind of side file, through the scan, `verify` and `dump --files`.
+//! A partition directory with every kind of side file, through the scan, `triage` and `dump --files`.
 #![no_main]
 
 use std::fs;
 use std::path::Path;
 
-use eos::analyze::{Inspection, integrity};
+use eos::analyze::{Inspection, triage};
 use eos::dump::Console;
 use eos::dump::kafka::{Decoder, IndexMode, Lines, Options, dump_files};
 use eos::format::message::Family;
@@ -33,11 +33,11 @@ fn seeds() -> impl Iterator<Item = Vec<u8>> {
     })
 }
 
-fn verify(directory: &Path, chunk_bytes: u64) -> Option<Vec<u8>> {
+fn report(directory: &Path, chunk_bytes: u64) -> Option<Vec<u8>> {
     let (paths, mut json) = (vec![directory.to_owned()], Vec::new());
     let catalog = Catalog::open(&paths, Scope::default(), 1).ok()?;
     let mut inspection = Inspection { catalog, settings: settings(chunk_bytes), paths, ..Default::default() };
-    eos::render::json::write(&integrity::verify(&mut inspection).unwrap(), &mut json).unwrap();
+    eos::render::json::write(&triage::check(&mut inspection, Default::default()).unwrap().report, &mut json).unwrap();
     Some(json)
 }
 
@@ -56,7 +56,7 @@ libfuzzer_sys::fuzz_target!(init: seed("directory", seeds()), |input: &[u8]| {
         fs::write(&path, if name.ends_with(".log") && flags & 4 == 0 { resealed(bytes) } else { bytes.into() }).unwrap();
         paths.push(path.display().to_string());
     }
-    assert!(verify(&directory, 1 << 20) == verify(&directory, 500), "the chunk size changed the report");
+    assert!(report(&directory, 1 << 20) == report(&directory, 500), "the chunk size changed the report");
 
     let decoder = Family::of_topic(topic).map(Decoder::Internal);
     let lines = Lines { has_records: true, has_record_metadata: true, decoder, redaction: Default::default(), is_terminal: true };

@@ -3,6 +3,7 @@
 mod disk;
 mod duplicates;
 mod groups;
+mod hostile;
 mod producers;
 mod replicas;
 mod resources;
