@@ -46,6 +46,14 @@ impl Window {
         }
         Ok(Self::Copied(bytes))
     }
+
+    /// Has the disk fetch a map in large reads, and not a few pages at each fault.
+    pub(super) fn read_ahead(&self) {
+        #[cfg(unix)]
+        if let Self::Mapped(map) = self {
+            _ = map.advise(memmap2::Advice::WillNeed);
+        }
+    }
 }
 
 /// Threads share an archive's file, and so cannot use its cursor.

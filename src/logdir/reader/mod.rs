@@ -123,6 +123,7 @@ impl<'s> Reader<'s> {
             self.window = Window::new(self.file.as_ref().map_err(|flaw| *flaw)?, from..end)?;
             self.window_start = from;
             if let Window::Mapped(_) = self.window {
+                self.window.read_ahead();
                 self.mapped_end = self.mapped_end.max(end);
             } else if from + (self.window.len() as u64) < end {
                 self.size = from + self.window.len() as u64;
