@@ -27,12 +27,11 @@ HOSTILE = "\"'><img src=x onerror=alert(1)>&amp;"
 def chromium() -> str:
     if not shutil.which("chromium") and os.geteuid() == 0 and shutil.which("apt-get"):
         apt = ["apt-get", "-qq", "-o", "DPkg::Lock::Timeout=180", "-o", "Acquire::Retries=3"]
+        variables = {"TMPDIR": "/tmp", "DEBIAN_FRONTEND": "noninteractive"}
         # Stale lists may still do, so only the installation has to succeed.
-        lab.run(*apt, "update", codes=(0, 100), TMPDIR="/tmp")
+        lab.run(*apt, "update", codes=(0, 100), variables=variables)
         packages = ["chromium", "fonts-liberation"]
-        lab.run(
-            *apt, "install", "-y", "--no-install-recommends", *packages, DEBIAN_FRONTEND="noninteractive", TMPDIR="/tmp"
-        )
+        lab.run(*apt, "install", "-y", "--no-install-recommends", *packages, variables=variables)
     path = shutil.which("chromium")
     assert path, "this check needs chromium on the PATH"
     return path
