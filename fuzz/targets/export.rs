@@ -19,6 +19,6 @@ fn seeds() -> impl Iterator<Item = Vec<u8>> {
 libfuzzer_sys::fuzz_target!(init: seed("export", seeds()), |input: &[u8]| {
     let ([key, bytes], budget) = (split(input), Budget { directory: std::env::temp_dir(), bytes: 1 << 20 });
     if let Ok(export) = Export::parse(Path::new("export"), bytes, &String::from_utf8_lossy(key), &budget) {
-        export.for_each(|_, _| Ok(())).unwrap();
+        export.keys.blocks().try_for_each(|block| export.keys.for_each(block, |_, _| Ok(()))).unwrap();
     }
 });
