@@ -8,12 +8,17 @@ use crate::scan::Settings;
 /// The system's allocator, but running out ends the run with exit code 2 and a remedy, instead of an abort.
 pub struct Allocator;
 
+/// Ends the run from a place that cannot return an error.
+pub fn fail() -> ! {
+    std::process::exit(super::Exit::Failed as i32)
+}
+
 #[inline]
 fn or_exit(memory: *mut u8) -> *mut u8 {
     if memory.is_null() {
         _ = std::io::stderr()
             .write_all(b"eos: out of memory. Raise the limit, or narrow the run with --topic and --threads 1\n");
-        std::process::exit(super::Exit::Failed as i32);
+        fail();
     }
     memory
 }

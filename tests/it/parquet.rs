@@ -90,3 +90,33 @@ fn never_writes_where_it_reads() {
     }
     assert_eq!(files(copy.path()), before);
 }
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_export_leaves_nothing() {
+    use std::process::{Command, Stdio};
+
+    // Each damaged batch is told on stderr, which nobody reads: so the export stands still, with files begun.
+    let (log, out) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let batches = (0..10_000).flat_map(|offset| {
+        let mut builder = eos::format::BatchBuilder::default();
+        builder.push(0, None, Some(b"paid"), &[]);
+        let mut batch = builder.build();
+        eos::format::assign_offset(&mut batch, offset, 0);
+        *batch.last_mut().unwrap() ^= (offset % 2) as u8;
+        batch
+    });
+    std::fs::create_dir(log.path().join("orders-0")).unwrap();
+    std::fs::write(log.path().join("orders-0/00000000000000000000.log"), Vec::from_iter(batches)).unwrap();
+    let mut export = crate::support::command();
+    export.args(["dump", "--format", "parquet", "--out"]).args([out.path(), log.path()]);
+    let mut export = export.stderr(Stdio::piped()).spawn().unwrap();
+    let unread = export.stderr.take();
+    while files(out.path()).is_empty() {
+        assert_eq!(export.try_wait().unwrap(), None);
+        std::thread::yield_now();
+    }
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", export.id())]).status().unwrap().success());
+    assert_eq!((export.wait().unwrap().code(), out.path().read_dir().unwrap().count()), (Some(2), 0));
+    drop(unread);
+}

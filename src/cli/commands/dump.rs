@@ -3,6 +3,7 @@ mod kafka;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use filter::FilterArgs;
@@ -12,9 +13,9 @@ use crate::analyze::duplicates::content_hash;
 use crate::analyze::keys::learn_schemas;
 use crate::cli::schemas::SchemaArgs;
 use crate::cli::selection::Selection;
-use crate::cli::{Exit, output};
+use crate::cli::{Exit, output, resources};
 use crate::dump::kafka::{dump_files, is_log, is_side_file};
-use crate::dump::parquet::{Columnar, Written};
+use crate::dump::parquet::{Columnar, Drafts, Written};
 use crate::dump::{self, Console, Contents, Filter, JsonLines, Query, Table, Trouble, at};
 use crate::logdir::tree;
 use crate::render::escape;
@@ -158,7 +159,14 @@ impl Args {
 
     fn export(&self, query: Query<'_>, redaction: &Redaction, out: &Path, console: &mut Console<'_>) -> Result<()> {
         let sink = Columnar { redaction, has_payloads: self.payloads, content_hash };
-        let Written { rows, keys, files, bytes } = dump::parquet::export(query, &sink, out, console)?;
+        let drafts = Arc::new(Drafts::new(out.into()));
+        let running = Arc::downgrade(&drafts);
+        ctrlc::set_handler(move || {
+            let drafts = running.upgrade();
+            let _halted = drafts.as_deref().map(Drafts::discard);
+            resources::fail();
+        })?;
+        let Written { rows, keys, files, bytes } = dump::parquet::export(query, &sink, &drafts, console)?;
         let keys = match query.filter.key {
             Some(_) => format!("{} with the key", words::number(keys)),
             None => "without a business key to join on: add --key".into(),

@@ -1,6 +1,7 @@
 //! The Parquet file of one segment.
 
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -12,10 +13,9 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
-use tempfile::NamedTempFile;
 
 use super::columns::{Binary, Columns, Optional};
-use super::{Exported, FORMAT_VERSION, draft_of};
+use super::{Drafts, Exported, FORMAT_VERSION};
 use crate::logdir::Segment;
 
 const COLUMNS: &str = "
@@ -35,7 +35,7 @@ const STEP: usize = 4096;
 
 pub struct SegmentFile {
     path: PathBuf,
-    writer: SerializedFileWriter<NamedTempFile>,
+    writer: SerializedFileWriter<File>,
     /// The topic, its id and the replica.
     names: [Option<ByteArray>; 3],
     partition: i32,
@@ -47,12 +47,12 @@ pub struct SegmentFile {
 }
 
 impl SegmentFile {
-    pub fn create(replica: &Exported, segment: &Segment, out: &Path, has_payloads: bool) -> Result<Self> {
-        let (path, payloads) = (replica.path(out, segment), if has_payloads { PAYLOAD_COLUMNS } else { "" });
+    pub fn create(replica: &Exported, segment: &Segment, drafts: &Drafts, has_payloads: bool) -> Result<Self> {
+        let (path, payloads) = (replica.path(&drafts.out, segment), if has_payloads { PAYLOAD_COLUMNS } else { "" });
         let schema = parse_message_type(&format!("message record {{ {COLUMNS} {payloads} }}"))?;
         let names = [Some(&replica.topic), replica.topic_id.as_ref(), Some(&replica.replica)];
         Ok(Self {
-            writer: SerializedFileWriter::new(draft_of(&path)?, schema.into(), properties(replica).into())?,
+            writer: SerializedFileWriter::new(drafts.create(path.clone())?, schema.into(), properties(replica).into())?,
             path,
             names: names.map(|name| Some(name?.as_str().into())),
             partition: replica.partition,
@@ -71,13 +71,13 @@ impl SegmentFile {
         if self.waiting_bytes < GROUP_BYTES { Ok(()) } else { self.flush() }
     }
 
-    /// The complete file, and the name that it is to get.
-    pub fn finish(mut self) -> Result<(PathBuf, NamedTempFile)> {
+    /// Returns the file's size.
+    pub fn finish(mut self) -> Result<u64> {
         if !self.pages.is_empty() {
             self.flush()?;
         }
         let draft = self.writer.into_inner().with_context(|| format!("cannot write {}", self.path.display()))?;
-        Ok((self.path, draft))
+        Ok(draft.metadata()?.len())
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -137,7 +137,7 @@ fn properties(replica: &Exported) -> WriterProperties {
 }
 
 struct Group<'a> {
-    writer: SerializedRowGroupWriter<'a, NamedTempFile>,
+    writer: SerializedRowGroupWriter<'a, File>,
     pages: Vec<Columns>,
 }
 

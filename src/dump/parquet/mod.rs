@@ -1,18 +1,17 @@
 //! A dataset that DuckDB or Spark can join across brokers. `docs/clusters.md` describes it.
 
 mod columns;
+mod drafts;
 mod file;
 mod manifest;
 
-use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 pub use columns::Columnar;
+pub use drafts::Drafts;
 use file::SegmentFile;
 use manifest::Exported;
-use tempfile::{NamedTempFile, TempPath};
 
 use super::outcomes::Log;
 use super::{Console, Query};
@@ -29,9 +28,9 @@ pub struct Written {
     pub bytes: u64,
 }
 
-/// Files get their names only once all are complete, and the manifest is the last.
-pub fn export(query: Query<'_>, sink: &Columnar<'_>, out: &Path, console: &mut Console<'_>) -> Result<Written> {
-    let mut logs = query.logs();
+/// The manifest is the last file to appear.
+pub fn export(query: Query<'_>, sink: &Columnar<'_>, drafts: &Drafts, console: &mut Console<'_>) -> Result<Written> {
+    let (out, mut logs) = (&drafts.out, query.logs());
     logs.retain(|log| !log.source.partition.is_internal());
     ensure!(
         !logs.is_empty(),
@@ -47,12 +46,11 @@ pub fn export(query: Query<'_>, sink: &Columnar<'_>, out: &Path, console: &mut C
         anyhow::bail!("{} exists, and eos never overwrites; choose another --out", taken.display());
     }
 
-    let (mut written, mut finished) = (Written::default(), Vec::new());
-    write_records(query, &logs, sink, console, (out, &mut exported), |file| {
+    let mut written = Written::default();
+    write_records(query, &logs, sink, console, (drafts, &mut exported), |file| {
         written.keys += file.keys;
-        let (path, draft) = file.finish()?;
-        (written.files, written.bytes) = (written.files + 1, written.bytes + draft.as_file().metadata()?.len());
-        finished.push((path, draft.into_temp_path()));
+        written.files += 1;
+        written.bytes += file.finish()?;
         Ok(())
     })?;
     written.rows = exported.iter().map(|replica| replica.records).sum();
@@ -60,14 +58,12 @@ pub fn export(query: Query<'_>, sink: &Columnar<'_>, out: &Path, console: &mut C
         written.keys > 0 || written.rows == 0 || query.filter.key.is_none(),
         "no record has that key, so nothing was exported; eos dupes names the fields that look like one"
     );
-    let mut draft = draft_of(&manifest)?;
+    let mut draft = drafts.create(manifest)?;
     for replica in &exported {
         writeln!(draft, "{}", serde_json::to_string(replica)?)?;
     }
-    finished.push((manifest, draft.into_temp_path()));
-    finished.into_iter().try_for_each(|(path, draft): (PathBuf, TempPath)| {
-        draft.persist_noclobber(&path).with_context(|| format!("cannot write {}", path.display()))
-    })?;
+    drop(draft);
+    drafts.publish()?;
     Ok(written)
 }
 
@@ -77,7 +73,7 @@ fn write_records(
     logs: &[Log<'_>],
     sink: &Columnar<'_>,
     console: &mut Console<'_>,
-    (out, exported): (&Path, &mut [Exported]),
+    (drafts, exported): (&Drafts, &mut [Exported]),
     mut finish: impl FnMut(SegmentFile) -> Result<()> + Send,
 ) -> Result<()> {
     let (mut current, mut index) = (None::<((usize, i64), SegmentFile)>, 0);
@@ -94,18 +90,9 @@ fn write_records(
         }
         let (_, file) = match &mut current {
             Some(current) => current,
-            None => current.insert((place, SegmentFile::create(replica, segment, out, sink.has_payloads)?)),
+            None => current.insert((place, SegmentFile::create(replica, segment, drafts, sink.has_payloads)?)),
         };
         file.append(std::mem::take(page))
     })?;
     current.map_or(Ok(()), |(_, file)| finish(file))
-}
-
-/// A hidden file beside `path`, which engines skip and which goes if the export fails.
-fn draft_of(path: &Path) -> Result<NamedTempFile> {
-    let directory = path.parent().expect("it lies under --out");
-    // Unlike a temporary file, the dataset is for other users too, as far as the umask allows.
-    let create = |path: &Path| fs::File::create_new(path);
-    let draft = fs::create_dir_all(directory).and_then(|()| tempfile::Builder::new().make_in(directory, create));
-    draft.with_context(|| format!("cannot write to {}", directory.display()))
 }
