@@ -59,10 +59,11 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
 
 /// The results of `work`, in the order of `items`.
 pub fn map<T: Send, D: Send>(items: Vec<T>, threads: usize, work: impl Fn(T) -> D + Sync) -> Vec<D> {
-    const GROUP: usize = 64;
-    let (groups, mut results) = (items.len().div_ceil(GROUP), Vec::with_capacity(items.len()));
+    // Many items are mostly small ones, for which the threads should not meet each time.
+    let size = (items.len() / (4 * threads)).clamp(1, 64);
+    let (groups, mut results) = (items.len().div_ceil(size), Vec::with_capacity(items.len()));
     let mut items = items.into_iter();
-    let tasks = (0..groups).map(|_| items.by_ref().take(GROUP).collect::<Vec<_>>());
+    let tasks = (0..groups).map(|_| items.by_ref().take(size).collect::<Vec<_>>());
     let work = |(): &mut (), group: Vec<T>| group.into_iter().map(&work).collect::<Vec<_>>();
     let Ok(()) = ordered(tasks, threads, work, |(), group| {
         results.extend(group);

@@ -47,7 +47,7 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
 
     // Among findings of one severity, this order ranks them: what stops consumers, what was lost, what came twice.
     let mut report = transactions::report(inspection, &histories, &transactions, &groups, None);
-    report.merge(replicas::report(inspection, &histories, &blocks, &groups));
+    report.merge(replicas::report(inspection, &histories, &blocks, &groups)?);
     let duplicates = duplicates::report(inspection, &histories, Rc::new(query), collected)?;
     report.merge(duplicates.report);
     report.tables.extend(duplicates.tables.into_iter().filter(|_| inspection.is_illustrated));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::not_shown;
 use super::subjects::Subject;
-use crate::analyze::replicas::KINDS as DIVERGENCE_KINDS;
+use crate::analyze::replicas::REPLICA_DIVERGENCE;
 use crate::report::Report;
 use crate::report::picture::{Fill, Lane, Mark, MarkKind, Picture, Span, View};
 use crate::scan::{Histories, History, Source};
@@ -72,8 +72,7 @@ fn troubled_copies<'a>(subject: &Subject<'a>, histories: &'a Histories, report: 
         let source = Source { copy, replica, ..subject.source };
         let mut pins = subject.pins.iter().filter(|pin| pin.copy == copy).peekable();
         pins.peek()?;
-        let divergence =
-            pins.find(|pin| DIVERGENCE_KINDS.iter().any(|kind| kind.id == report.findings[pin.finding].id));
+        let divergence = pins.find(|pin| report.findings[pin.finding].id == REPLICA_DIVERGENCE.id);
         Some(Replica { source, history: histories.get(source)?, diverges_at: divergence.map(|pin| pin.offset) })
     });
     others.take(MAX_COPIES).collect()

@@ -63,10 +63,15 @@ impl Side<'_> {
         records
     }
 
+    /// The block from which reading reaches `offset`.
+    pub fn block_of(&self, offset: i64) -> Option<&Block> {
+        self.blocks.get(self.blocks.partition_point(|block| block.index < offset >> BLOCK_BITS))
+    }
+
     /// How many data records it holds from an offset on.
     pub fn records_from(&self, offset: i64) -> u64 {
         let mut count = 0;
-        if let Some(block) = self.blocks.iter().find(|block| block.index >= offset >> BLOCK_BITS) {
+        if let Some(block) = self.block_of(offset) {
             self.records(block, offset..=i64::MAX, |record| count += u64::from(record.outcome != Outcome::Marker));
         }
         count
@@ -90,7 +95,7 @@ pub fn first_divergence(leading: Side<'_>, other: Side<'_>) -> Option<Divergence
     for block in other.blocks.iter().skip_while(|block| block.index < first_block) {
         // A batch belongs to the block of its last offset, so batches that differ may put one offset in neighbouring blocks.
         let start = leading.blocks.partition_point(|twin| twin.index < block.index);
-        let is_equal = leading.blocks.get(start).is_some_and(|twin| (twin.index, twin.sum) == (block.index, block.sum));
+        let is_equal = leading.blocks.get(start) == Some(block);
         if is_equal && !suspects.contains(&Some(block.index)) {
             continue;
         }
@@ -111,6 +116,7 @@ pub fn first_divergence(leading: Side<'_>, other: Side<'_>) -> Option<Divergence
                 return Some(divergence(false));
             } else if is_settled
                 && theirs[found].outcome != losing.outcome
+                && !(theirs[found].outcome.is_delivered() && losing.outcome.is_delivered())
                 && other.history.losses().chain(leading.history.losses()).next().is_none()
             {
                 by_outcome.get_or_insert(divergence(true));

@@ -4,12 +4,13 @@
 //! of each block of offsets, and only the blocks whose sums differ are compared record by record.
 
 mod compare;
+mod deletions;
 mod report;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-pub use report::{KINDS, report};
+pub use report::{KINDS, REPLICA_DIVERGENCE, report};
 
 use super::{Inspection, groups};
 use crate::report::Report;
@@ -26,6 +27,13 @@ pub struct Block {
     sum: u64,
     /// Of the first.
     place: (usize, u64),
+}
+
+/// Replicas roll on their own, so the place does not count.
+impl PartialEq for Block {
+    fn eq(&self, other: &Self) -> bool {
+        (self.index, self.sum) == (other.index, other.sum)
+    }
 }
 
 /// By partition id and copy.
@@ -72,7 +80,7 @@ pub fn check(inspection: &mut Inspection) -> Result<Report> {
         let histories = pass(catalog, settings, &[&comparer, &tracker], |_| false)?;
         Ok(((comparer.finish(), tracker.finish()), histories))
     })?;
-    let mut report = report(inspection, &histories, &blocks, &groups);
+    let mut report = report(inspection, &histories, &blocks, &groups)?;
     let single =
         inspection.catalog.partitions.iter().filter(|partition| partition.is_selected && partition.replicas.len() == 1);
     let message = |partition| format!("{partition}, of which there is only one copy");

@@ -1,7 +1,10 @@
 //! Findings and tables for replicas that disagree.
 
+use anyhow::Result;
+
 use super::Blocks;
 use super::compare::{Divergence, Side, first_divergence};
+use super::deletions::{MISSED_DELETION, missed_deletions};
 use crate::analyze::Inspection;
 use crate::analyze::groups::Groups;
 use crate::parallel;
@@ -9,9 +12,9 @@ use crate::report::{Finding, Kind, Report, Severity, Table, Value, words};
 use crate::row;
 use crate::scan::{Catalog, Histories, Source};
 
-pub static KINDS: &[&Kind] = &[&REPLICA_DIVERGENCE];
+pub static KINDS: &[&Kind] = &[&REPLICA_DIVERGENCE, &MISSED_DELETION];
 
-static REPLICA_DIVERGENCE: Kind = Kind {
+pub static REPLICA_DIVERGENCE: Kind = Kind {
     id: "replica-divergence",
     severity: Severity::Error,
     title: "Two replicas hold different records at one offset",
@@ -42,7 +45,7 @@ struct Disagreement<'a> {
     lost: u64,
 }
 
-pub fn report(inspection: &Inspection, histories: &Histories, blocks: &Blocks, groups: &Groups) -> Report {
+pub fn report(inspection: &Inspection, histories: &Histories, blocks: &Blocks, groups: &Groups) -> Result<Report> {
     let catalog = &inspection.catalog;
     let side = |source: Source<'_>| {
         let source = catalog.copies(source.id).nth(source.copy)?;
@@ -67,7 +70,15 @@ pub fn report(inspection: &Inspection, histories: &Histories, blocks: &Blocks, g
         each.min_by_key(|found| (found.at.losing.offset, std::cmp::Reverse(found.lost)))
     });
     let (mut report, mut rows) = (Report::default(), Vec::new());
-    for found in disagreements.into_iter().flatten() {
+    for (&id, found) in compared.iter().zip(disagreements) {
+        let Some(found) = found else {
+            let mut sides = catalog.copies(id).filter_map(side);
+            let Some(leading) = sides.next() else { continue };
+            for other in sides {
+                report.findings.extend(missed_deletions([leading, other], &inspection.settings)?);
+            }
+            continue;
+        };
         let (partition, readers) = (found.losing.source.partition, found.readers(groups));
         report.findings.push(found.finding(&readers).at(&partition.topic, partition.index));
         rows.push(row![
@@ -82,14 +93,14 @@ pub fn report(inspection: &Inspection, histories: &Histories, blocks: &Blocks, g
             Value::from_iter(readers),
         ]);
     }
-    if rows.is_empty() && !compared.is_empty() {
+    if report.findings.is_empty() && !compared.is_empty() {
         report.all_clear.push(format!(
             "the copies of {} agree wherever they overlap.",
             words::count(compared.len() as u64, "partition")
         ));
     }
     report.tables.push(Table::listed("divergences", &COLUMNS, rows));
-    report
+    Ok(report)
 }
 
 impl Disagreement<'_> {

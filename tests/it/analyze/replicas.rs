@@ -52,3 +52,33 @@ fn a_sound_copy_stands_in_for_a_damaged_one() {
         assert_eq!(disk.eos("triage --key order_id").alarms(), ["corrupt-batch", "duplicate-records"]);
     }
 }
+
+#[test]
+fn a_key_is_deleted_on_one_copy_and_served_by_the_other() {
+    // Offset 0 sets "gone", 1 and 2 set "kept", 3 deletes "gone", and 4 sets "new".
+    let log = [("gone", Some("1")), ("kept", Some("1")), ("kept", Some("2")), ("gone", None), ("new", Some("1"))];
+    let cases: [([&[i64]; 2], &[i64]); 5] = [
+        ([&[2, 4], &[0, 1, 2, 4]], &[0]),
+        ([&[0, 2, 4], &[2]], &[0]),
+        ([&[2, 4], &[0, 1, 2, 3, 4]], &[]),
+        ([&[2, 3, 4], &[0, 1]], &[]),
+        ([&[2, 4], &[2]], &[]),
+    ];
+    for (held, served) in cases {
+        let mut disk = Disk::new();
+        for (copy, offsets) in COPIES.iter().zip(held) {
+            for (offset, (key, value)) in (0..=offsets[offsets.len() - 1]).zip(log) {
+                match offsets.contains(&offset) {
+                    true => disk.record(copy, Plain, offset, key.as_bytes(), value.map(str::as_bytes)),
+                    false => disk.skip(copy, 1),
+                }
+            }
+        }
+        disk.file("a/cleaner-offset-checkpoint", "0\n1\norders 0 4\n");
+        for command in ["diff", "triage"] {
+            let findings = disk.eos(command).findings("missed-deletion");
+            let offsets: Vec<_> = findings.iter().map(|finding| &finding["evidence"][0]["offset"]).collect();
+            assert_eq!(offsets, served, "{held:?}");
+        }
+    }
+}
