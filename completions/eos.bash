@@ -400,7 +400,7 @@ _eos() {
                     return 0
                     ;;
                 --outcome)
-                    COMPREPLY=($(compgen -W "plain committed aborted open marker" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "plain committed aborted open unmarked marker" -- "${cur}"))
                     return 0
                     ;;
                 --isolation)

@@ -204,6 +204,7 @@ complete -c eos -n "__fish_eos_using_subcommand dump" -l outcome -d 'Only this o
 committed\t''
 aborted\t''
 open\t''
+unmarked\t''
 marker\t''"
 complete -c eos -n "__fish_eos_using_subcommand dump" -l isolation -d 'Only the records that such a consumer gets' -r -f -a "read_committed\t''
 read_uncommitted\t''"

@@ -142,6 +142,10 @@ fn describe(Found { header, outcome, marker }: &Found) -> (Status, String) {
         (Outcome::Marker, None) => (Status::Marker, "is a control record, which no consumer gets".into()),
         (Outcome::Aborted, _) => (Status::Aborted, format!("is data of {producer}, in a transaction that was aborted")),
         (Outcome::Open, _) => (Status::Open, format!("is data of {producer}, in a transaction that has no marker yet")),
+        (Outcome::Unmarked, _) => (
+            Status::Data,
+            format!("is data of {producer}, in a transaction that has no marker and that the broker has forgotten"),
+        ),
         (Outcome::Committed, _) => (Status::Data, format!("is data of {producer}, in a transaction that committed")),
         (Outcome::Plain, _) if header.has_producer_id() => {
             (Status::Data, format!("is data of {producer}, outside any transaction"))

@@ -25,14 +25,30 @@ pub struct Log<'a> {
     /// Where only some segments were named, their directory: a marker may lie in the next file.
     directory: OnceLock<Option<Catalog>>,
     history: OnceLock<History>,
+    snapshot: OnceLock<Snapshot>,
     /// How far all chunks together have looked for markers.
     searched_bytes: AtomicU64,
 }
 
+/// What a broker starts from.
+struct Snapshot {
+    offset: i64,
+    /// By producer id, the first offset of its open transaction.
+    open: HashMap<i64, i64>,
+}
+
+impl Snapshot {
+    /// Of a batch that no marker follows.
+    fn holds_open(&self, batch: &Header) -> bool {
+        batch.base_offset >= self.offset
+            || self.open.get(&batch.producer_id).is_some_and(|&first| first <= batch.base_offset)
+    }
+}
+
 impl<'a> Log<'a> {
     pub fn new(catalog: &'a Catalog, source: Source<'a>, settings: &'a Settings) -> Self {
-        let (directory, history) = Default::default();
-        Self { source, catalog, settings, directory, history, searched_bytes: 0.into() }
+        let (directory, history, snapshot) = Default::default();
+        Self { source, catalog, settings, directory, history, snapshot, searched_bytes: 0.into() }
     }
 
     fn in_catalog(&self) -> (&Catalog, Source<'_>) {
@@ -64,6 +80,16 @@ impl<'a> Log<'a> {
         })
     }
 
+    fn snapshot(&self) -> &Snapshot {
+        self.snapshot.get_or_init(|| {
+            let mut open = HashMap::new();
+            let offset = self.whole().replica.newest_snapshot(self.end(), |producer| {
+                open.extend(producer.open_transaction().map(|first| (producer.producer_id, first)));
+            });
+            Snapshot { offset: offset.unwrap_or(0), open }
+        })
+    }
+
     pub fn end(&self) -> i64 {
         let replica = self.whole().replica;
         replica.last_header().map_or(0, |last| last.next_offset()).max(replica.active_base_offset())
@@ -72,13 +98,9 @@ impl<'a> Log<'a> {
     /// The first offset of the oldest open transaction, if that is no later than `offset`. Like a broker, this starts
     /// from the newest snapshot.
     pub fn blocked_from(&self, offset: i64) -> Result<Option<i64>> {
-        let (replica, mut open) = (self.whole().replica, HashMap::new());
-        let snapshot = replica.newest_snapshot(self.end(), |producer| {
-            open.extend(
-                producer.open_transaction().filter(|first| *first <= offset).map(|first| (producer.producer_id, first)),
-            );
-        });
-        let (snapshot, mut is_damaged) = (snapshot.unwrap_or(0), false);
+        let (replica, snapshot) = (self.whole().replica, self.snapshot().offset);
+        let (mut open, mut is_damaged) = (self.snapshot().open.clone(), false);
+        open.retain(|_, first| *first <= offset);
         let extract = |(): &mut (), _, reader: &mut Reader<'_>| {
             let (mut steps, mut reached, mut is_damaged) = (Vec::new(), 0, false);
             while let Some(item) = reader.read() {
@@ -143,12 +165,7 @@ impl<'a> Outcomes<'a> {
         {
             return outcome;
         }
-        let history = log.history();
-        let mut forgotten = history.forgotten.iter().filter(|open| open.producer_id == header.producer_id);
-        match history.outcome(header) {
-            Outcome::Committed if forgotten.any(|open| open.first_offset <= header.base_offset) => Outcome::Open,
-            outcome => outcome,
-        }
+        log.history().outcome(header)
     }
 }
 
@@ -189,7 +206,7 @@ impl<'a> Search<'a> {
                 }
             }
             if !self.read_marker()? {
-                return Some(Outcome::Open);
+                return self.log.snapshot().holds_open(wanted).then_some(Outcome::Open);
             }
         }
     }

@@ -18,17 +18,21 @@ pub enum Outcome {
     Committed,
     Aborted,
     Open,
+    /// No marker, but the broker does not hold the transaction open.
+    Unmarked,
     Marker,
 }
 
 impl Outcome {
+    pub const ALL: [Self; 6] = [Self::Plain, Self::Committed, Self::Aborted, Self::Open, Self::Unmarked, Self::Marker];
+
     pub fn name(self) -> &'static str {
-        ["plain", "committed", "aborted", "open", "marker"][self as usize]
+        ["plain", "committed", "aborted", "open", "unmarked", "marker"][self as usize]
     }
 
     /// Whether a read_committed consumer gets the record, once the LSO has passed it.
     pub fn is_delivered(self) -> bool {
-        matches!(self, Self::Plain | Self::Committed)
+        matches!(self, Self::Plain | Self::Committed | Self::Unmarked)
     }
 }
 
@@ -95,6 +99,8 @@ impl History {
             && self.open.iter().any(|open| holds(open.producer_id, open.first_offset))
         {
             Outcome::Open
+        } else if self.forgotten.iter().any(|open| holds(open.producer_id, open.first_offset)) {
+            Outcome::Unmarked
         } else {
             Outcome::Committed
         }

@@ -74,8 +74,7 @@ impl Written {
                 batch_crc: cursor.u32()?,
                 content: u128::from_be_bytes(cursor.array()?),
                 producer_epoch: cursor.i16()?,
-                outcome: [Outcome::Plain, Outcome::Committed, Outcome::Aborted, Outcome::Open]
-                    [usize::from(cursor.u8()?)],
+                outcome: Outcome::ALL[usize::from(cursor.u8()?)],
             })
         };
         read(Cursor(bytes)).expect("eos wrote it")

@@ -94,7 +94,7 @@ impl Sketch {
             Outcome::Plain => Fill::Plain,
             Outcome::Committed => Fill::Committed,
             Outcome::Aborted => Fill::Aborted,
-            Outcome::Open => Fill::Open,
+            Outcome::Open | Outcome::Unmarked => Fill::Open,
             Outcome::Marker => Fill::Marker,
         };
         self.lane(header).add(offsets, fill);

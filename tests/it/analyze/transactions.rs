@@ -155,12 +155,18 @@ fn a_marker_that_contradicts_the_coordinator_splits_the_transaction() {
 
 #[test]
 fn the_broker_believes_its_snapshot() {
-    for (first_offset, stable, missing) in [(0, 0, 0), (-1, 3, 1)] {
+    for (first_offset, stable, missing) in [(0, 0, 0), (-1, 6, 1)] {
         let mut disk = Disk::new();
         disk.pay("orders-0", Transactional(7, 0, 0), 0, 0..3);
         let entry =
             ProducerEntry { producer_epoch: 0, current_txn_first_offset: first_offset, ..ProducerEntry::new(7) };
         disk.file("orders-0/00000000000000000003.snapshot", snapshot::encode(&[entry]));
+        disk.pay("orders-0", Plain, 10, 2..5);
+        let outcome = ["open", "unmarked"][missing];
+        let dumped = crate::eos!("dump", disk.path(), "--outcome", outcome, "--records", "--format", "jsonl");
+        assert_eq!(dumped.stdout.lines().count(), 3, "{outcome}");
+        let repeated = disk.eos("dupes --key order_id").table("duplicates");
+        assert_eq!(Vec::from_iter(repeated.iter().map(|row| &row["copies"][0]["outcome"])), vec![outcome; missing]);
         let run = disk.eos("txns");
         assert_eq!(
             (&run.table("partitions")[0]["last_stable_offset"], run.findings("marker-missing").len()),

@@ -44,9 +44,9 @@ pub struct FilterArgs {
 }
 
 fn outcomes() -> impl TypedValueParser<Value = Outcome> {
-    const ALL: [Outcome; 5] = [Outcome::Plain, Outcome::Committed, Outcome::Aborted, Outcome::Open, Outcome::Marker];
-    PossibleValuesParser::new(ALL.map(Outcome::name))
-        .try_map(|name| ALL.into_iter().find(|outcome| outcome.name().eq_ignore_ascii_case(&name)).ok_or("unknown"))
+    PossibleValuesParser::new(Outcome::ALL.map(Outcome::name)).try_map(|name| {
+        Outcome::ALL.into_iter().find(|outcome| outcome.name().eq_ignore_ascii_case(&name)).ok_or("unknown")
+    })
 }
 
 impl FilterArgs {
