@@ -14,6 +14,7 @@ pub struct Transition {
     pub producer_id: i64,
     pub producer_epoch: i16,
     pub timeout_ms: i64,
+    /// When it was written. The "last update" in a Complete record is no such time: it is set before the markers are sent.
     pub time: i64,
     /// When the transaction began.
     pub start_time: i64,
@@ -66,7 +67,6 @@ impl Digest {
                 producer_id: number("producerId"),
                 producer_epoch: number("producerEpoch") as i16,
                 timeout_ms: number("transactionTimeoutMs"),
-                time: number("transactionLastUpdateTimestampMs"),
                 start_time: number("transactionStartTimestampMs"),
                 bumps_epoch: number("clientTransactionVersion") >= 2,
                 ..transition

@@ -19,6 +19,7 @@ pub struct Disk {
     root: tempfile::TempDir,
     ends: HashMap<String, i64>,
     pub leader_epoch: i32,
+    last_update: i64,
 }
 
 /// Who writes a batch.
@@ -48,7 +49,7 @@ pub fn order(number: i32) -> (String, String) {
 
 impl Disk {
     pub fn new() -> Self {
-        Self { root: tempfile::tempdir().unwrap(), ends: HashMap::new(), leader_epoch: 0 }
+        Self { root: tempfile::tempdir().unwrap(), ends: HashMap::new(), leader_epoch: 0, last_update: 0 }
     }
 
     pub fn path(&self) -> &Path {
@@ -115,6 +116,8 @@ impl Disk {
     pub fn transition(&mut self, id: &str, (producer_id, epoch): (i64, i16), state: &str, time: i64) {
         let states = ["Empty", "Ongoing", "PrepareCommit", "PrepareAbort", "CompleteCommit", "CompleteAbort"];
         let state = states.iter().position(|known| *known == state).unwrap() as i64;
+        // Kafka fills in a Complete record before it sends the markers, and writes it after them.
+        self.last_update = if state >= 4 { self.last_update } else { time };
         let listed = Input::Struct(vec![("topic", "orders".into()), ("partitionIds", vec![0, 1].into())]);
         let value = [
             ("producerId", producer_id.into()),
@@ -122,7 +125,7 @@ impl Disk {
             ("transactionTimeoutMs", 10_000.into()),
             ("transactionStatus", state.into()),
             ("transactionPartitions", Vec::from_iter((1..=3).contains(&state).then_some(listed)).into()),
-            ("transactionLastUpdateTimestampMs", (START + time).into()),
+            ("transactionLastUpdateTimestampMs", (START + self.last_update).into()),
             ("transactionStartTimestampMs", (START + time).into()),
         ];
         let key = encode_key(Family::TransactionState, "TransactionLog", &[("transactionalId", id.into())]);

@@ -67,6 +67,19 @@ fn a_partition_copied_before_the_commit_is_not_hanging() {
 }
 
 #[test]
+fn a_marker_on_its_way_is_not_missing() {
+    for (copied_at, verdict) in [(20_000, "unconfirmed"), (40_000, "hanging")] {
+        let mut disk = Disk::new();
+        disk.transition("relay", RELAY, "Ongoing", 0);
+        disk.pay("orders-0", Transactional(7, 0, 0), 10, [1]);
+        [20, copied_at].into_iter().for_each(|time| disk.marker("orders-0", OTHER, true, time));
+        disk.transition("relay", RELAY, "PrepareCommit", 4000);
+        disk.transition("relay", RELAY, "CompleteCommit", 30_000);
+        assert_eq!(open(&disk)["verdict"], verdict);
+    }
+}
+
+#[test]
 fn an_open_transaction_becomes_a_warning_after_fifteen_minutes() {
     let mut disk = Disk::new();
     disk.pay("orders-0", Transactional(7, 0, 0), -86_400_000, [1]);
