@@ -1,9 +1,12 @@
 """No copy of a busy, healthy real broker gives a hanging verdict or an error, whenever each directory was copied.
 
 BUSY_SECONDS sets how long it runs, and so how far apart the coordinators and the data can be. KAFKA_VERSION picks the broker.
+BUSY_CUTS is how many more copies are made by cutting one partition short, as if it had been copied between two batches.
 """
 
+import json
 import os
+import random
 import shutil
 import subprocess
 import time
@@ -23,6 +26,16 @@ def triage(directory: Path) -> None:
     lab.expect(f"errors in {directory}", [found for found in report["findings"] if found["severity"] == "error"], [])
     seen.update(row["verdict"] for row in report["open_transactions"])
     seen.update(f"{found['severity']} {found['id']}" for found in report["findings"])
+
+
+def cut_before(batch: dict[str, str], whole: Path, directory: Path) -> None:
+    shutil.copytree(whole, directory, copy_function=os.link)
+    segment = directory / Path(batch["file"]).relative_to(whole)
+    kept = segment.read_bytes()[: int(batch["position"])]
+    for file in segment.parent.glob("0*"):
+        if file == segment or file.name[:20] > segment.name[:20]:
+            file.unlink()
+    segment.write_bytes(kept)
 
 
 with real_kafka.started(Path("broker"), "log.cleaner.backoff.ms=200", "log.retention.check.interval.ms=500",
@@ -47,5 +60,14 @@ for number in range(COPIES):
         for directory in [*Path(f"copy-{other}").glob("__transaction_state-*"), *Path(f"copy-{other}").glob("__consumer_offsets-*")]:
             shutil.copytree(directory, mixed / directory.name, copy_function=os.link)
         triage(mixed)
-print(dict(seen))
+
+last = Path(f"copy-{COPIES - 1}")
+dumped = lab.run(lab.EOS, "dump", last, "--topic", "orders", "--topic", "__[ct][or]*", "--format", "jsonl", codes=(0, 1))
+batches = [json.loads(line) for line in dumped.stdout.splitlines()]
+for batch in random.Random(1).sample(batches, min(len(batches), int(os.environ.get("BUSY_CUTS", "100")))):
+    cut = Path(f"cut-{batch['topic']}-{batch['partition']}-{batch['base_offset']}")
+    cut_before(batch, last, cut)
+    triage(cut)
+    shutil.rmtree(cut)
+print(f"note: {dict(seen)}")
 assert seen["open"] and seen["unconfirmed"], "the copies caught no open transaction"

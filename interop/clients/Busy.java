@@ -9,7 +9,7 @@ public final class Busy {
         Lab.topic("orders", 3, "segment.ms=1500");
         Lab.topic("copies", 2, "segment.ms=1500", "retention.ms=10000", "file.delete.delay.ms=300");
         Lab.topic("latest", 1, "segment.ms=500", "cleanup.policy=compact", "min.cleanable.dirty.ratio=0.01", "delete.retention.ms=1000", "file.delete.delay.ms=300");
-        for (int writer = 0; writer < 4; writer++) {
+        for (int writer = 0; writer < 16; writer++) {
             int id = writer;
             new Thread(() -> write(id)).start();
         }
