@@ -185,7 +185,7 @@ impl<'a> Batch<'a> {
     #[inline(always)]
     pub fn computed_crc(&self) -> u32 {
         match self.header.magic {
-            2 => crc32c::crc32c(&self.bytes[ATTRIBUTES_AT..]),
+            2 => crc32c(&self.bytes[ATTRIBUTES_AT..]),
             _ => crc32fast::hash(&self.bytes[MAGIC_AT..]),
         }
     }
@@ -206,6 +206,16 @@ impl<'a> Batch<'a> {
         }
         Records::checked(&self.header, decompressor.inflate(self.header.codec()?, &self.bytes[HEADER_SIZE..])?)
     }
+}
+
+#[inline(always)]
+fn crc32c(bytes: &[u8]) -> u32 {
+    // With these instructions crc-fast is twice as fast, and without them a little slower.
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("vpclmulqdq") {
+        return crc_fast::crc32_iscsi(bytes);
+    }
+    crc32c::crc32c(bytes)
 }
 
 #[inline(always)]

@@ -38,6 +38,7 @@ pub struct Confirmed {
 /// The candidates of one chunk.
 struct Digest<'a> {
     identifier: Identifier<'a>,
+    topic: Option<TopicId>,
     /// Each with the end of its sort key in `keys`.
     copies: Vec<([u8; Written::SIZE], usize)>,
     keys: Vec<u8>,
@@ -73,7 +74,7 @@ impl Confirmer<'_> {
         let gone = places.read(
             (catalog, settings),
             &mut picked,
-            || Digest { identifier: Identifier::new(query), copies: Vec::new(), keys: Vec::new() },
+            || Digest { identifier: Identifier::new(query), topic: None, copies: Vec::new(), keys: Vec::new() },
             |digest, found| digest.add(catalog, histories, &found),
             |digest| digest.move_to(&mut copies),
         )?;
@@ -148,9 +149,10 @@ fn pick_repeats(
 
 impl Digest<'_> {
     fn add(&mut self, catalog: &Catalog, histories: &Histories, found: &Found<'_>) {
-        let (record, topic) = (&found.record, 2 * topic_of(catalog, found.source.id) as u32);
+        let (record, topic) =
+            (&found.record, 2 * *self.topic.get_or_insert_with(|| topic_of(catalog, found.source.id)) as u32);
         match self.identifier.identify(record) {
-            Identity::Key(key) => self.keys.extend(topic.to_be_bytes().iter().chain(key)),
+            Identity::Key(key) => [&topic.to_be_bytes(), key].iter().for_each(|part| self.keys.extend_from_slice(part)),
             Identity::Whole(_) => {
                 self.keys.extend((topic + 1).to_be_bytes());
                 put_whole_key(&mut self.keys, record);
