@@ -79,7 +79,9 @@ fn clients(document: &Document, options: &Options) -> Vec<Client> {
         base.preset("SmallRye", &[if role == Role::Producer { (ACKS, "1") } else { (AUTO_COMMIT, "false") }]);
         base.apply(&shared);
         for (name, own) in channels(&under(entries, &format!("mp.messaging.{direction}."))) {
-            if last(&own, "connector").map_or(is_default_connector, |connector| connector.is("smallrye-kafka")) {
+            if last(&own, "connector")
+                .map_or(is_default_connector, |connector| connector.value.to_lowercase().contains("smallrye-kafka"))
+            {
                 let prefix = format!("mp.messaging.{direction}.{name}.");
                 let mut client = Client { name, anchor: own[0].clone(), prefix, ..base.clone() };
                 client.apply(&own);
