@@ -22,8 +22,9 @@ running: set[int] = set()
 
 
 def compile_java(classes: Path) -> str:
-    """Returns the class path."""
-    jars = subprocess.run([KAFKA, "classpath"], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    """Returns the class path. The clients are the current ones, whichever broker KAFKA_VERSION picks."""
+    current = {name: value for name, value in os.environ.items() if name != "KAFKA_VERSION"}
+    jars = subprocess.check_output([KAFKA, "classpath"], env=current, text=True).strip()
     options = ["-encoding", "UTF-8", "-nowarn", "-XDsuppressNotes", "-proc:none", "-cp", jars, "-d", str(classes)]
     sources = [*INTEROP.glob("kafka/workloads/*.java"), *INTEROP.glob("clients/*.java")]
     subprocess.run(["javac", *options, *sources], check=True)
