@@ -41,7 +41,7 @@ pub struct Rewind {
 /// One group in one partition.
 #[derive(Debug, Default)]
 pub struct Position {
-    pub group: String,
+    pub group: Arc<str>,
     pub topic: Arc<str>,
     pub partition: i32,
     /// The id of the partition of `__consumer_offsets` that holds it.
@@ -90,8 +90,8 @@ pub enum Happening {
 
 #[derive(Default)]
 pub struct Coordinator {
-    /// By topic, partition and group, once their partition of `__consumer_offsets` is closed.
-    pub positions: Vec<Position>,
+    /// By topic, partition and group, once `__consumer_offsets` is read. Boxed, since there may be millions to sort.
+    pub positions: Vec<Box<Position>>,
     pub members: BTreeMap<String, Vec<Member>>,
     pub events: VecDeque<Event>,
     pub has_dropped_events: bool,
@@ -99,7 +99,9 @@ pub struct Coordinator {
     pub undecoded: Undecoded,
     scope: Scope,
     watched: Option<String>,
-    by_key: HashMap<Key, Position>,
+    by_key: HashMap<Key, Box<Position>>,
+    /// The last new position's group and topic. A commit has many partitions, which share them.
+    names: [Arc<str>; 2],
     expired: HashMap<Key, i64>,
     /// By producer id.
     pending: HashMap<i64, Vec<(Key, Commit)>>,
@@ -116,6 +118,7 @@ impl Coordinator {
             self.positions.partition_point(|position| (&*position.topic, position.partition) < (topic, partition));
         self.positions[start..]
             .iter()
+            .map(Box::as_ref)
             .take_while(move |position| (&*position.topic, position.partition) == (topic, partition))
     }
 
@@ -142,17 +145,15 @@ impl Coordinator {
     fn create(&mut self, home: usize, key: &[u8], first_time: i64) -> &mut Position {
         let (group, topic, partition) = parse_key(key);
         let (is_watched, expired_at) = (self.watched.as_ref() == Some(&group), self.expired.remove(key));
-        let position = Position {
-            group,
-            topic: topic.into(),
-            partition,
-            home,
-            first_time,
-            is_watched,
-            expired_at,
-            ..Position::default()
-        };
-        self.by_key.entry(key.into()).or_insert(position)
+        for (shared, name) in self.names.iter_mut().zip([group, topic]) {
+            if **shared != name {
+                *shared = name.into();
+            }
+        }
+        let [group, topic] = self.names.clone();
+        let position =
+            Position { group, topic, partition, home, first_time, is_watched, expired_at, ..Position::default() };
+        self.by_key.entry(key.into()).or_insert(Box::new(position))
     }
 
     fn commit(&mut self, home: usize, key: &[u8], size: u32, commit: Commit) {
@@ -240,14 +241,18 @@ impl Coordinator {
             }
         }
         self.pending.clear();
-        for (_, position) in self.by_key.drain() {
+        for (_, position) in std::mem::take(&mut self.by_key) {
             if self.watched.is_none() || position.is_watched {
                 self.positions.push(position);
             } else if self.other_groups.len() < MAX_REMEMBERED {
-                self.other_groups.insert(position.group);
+                self.other_groups.insert(position.group.to_string());
             }
         }
-        self.positions.sort_by(|a, b| (&a.topic, a.partition, &a.group).cmp(&(&b.topic, b.partition, &b.group)));
+    }
+
+    pub(super) fn sort(&mut self) {
+        self.positions
+            .sort_by_cached_key(|position| (position.topic.clone(), position.partition, position.group.clone()));
     }
 }
 

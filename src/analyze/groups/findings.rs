@@ -25,7 +25,7 @@ pub fn findings(inspection: &Inspection, histories: &Histories, groups: &Groups)
         .iter()
         .filter(|position| inspection.catalog.scope.has(&position.topic, position.partition))
     {
-        by_topic.entry((position.group.as_str(), &position.topic)).or_default().push(position);
+        by_topic.entry((&*position.group, &position.topic)).or_default().push(&**position);
     }
     let checks = by_topic.into_iter().map(|((group, _), positions)| Check { inspection, histories, group, positions });
     checks

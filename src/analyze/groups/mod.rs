@@ -7,6 +7,8 @@ mod kinds;
 mod records;
 mod tables;
 
+use std::ops::Range;
+
 use anyhow::{Result, bail, ensure};
 use backlog::Backlogs;
 pub use coordinator::{Commit, Coordinator, Event, Happening, Position};
@@ -21,7 +23,11 @@ use crate::report::{NotCovered, Report, words};
 use crate::scan::{Analyzer, Catalog, Chunk, History, Running, Scanned, Source, pass};
 
 /// Replays `__consumer_offsets`, and then counts what each commit has left to read.
-pub struct Tracker;
+pub struct Tracker {
+    /// The ids of the partitions of `__consumer_offsets`.
+    homes: Range<usize>,
+    counts_backlogs: bool,
+}
 
 pub struct Groups {
     pub coordinator: Coordinator,
@@ -31,10 +37,17 @@ pub struct Groups {
 impl Tracker {
     /// Keeps the history of the `watched` group, and leaves the others out.
     pub fn start(catalog: &Catalog, watched: Option<&str>) -> Running<Self> {
-        Running::new(
-            Self,
-            Groups { coordinator: Coordinator::new(&catalog.scope, watched), backlogs: Backlogs::default() },
-        )
+        Self::new(catalog, watched, true)
+    }
+
+    /// Reads `__consumer_offsets` alone.
+    pub fn without_backlogs(catalog: &Catalog) -> Running<Self> {
+        Self::new(catalog, None, false)
+    }
+
+    fn new(catalog: &Catalog, watched: Option<&str>, counts_backlogs: bool) -> Running<Self> {
+        let groups = Groups { coordinator: Coordinator::new(&catalog.scope, watched), backlogs: Backlogs::default() };
+        Running::new(Self { homes: catalog.topic(CONSUMER_OFFSETS), counts_backlogs }, groups)
     }
 }
 
@@ -43,8 +56,8 @@ impl Analyzer for Tracker {
     type State = Groups;
 
     fn wants(&self, source: Source<'_>) -> bool {
-        source.is_leading()
-            && (source.is(CONSUMER_OFFSETS) || source.partition.is_selected && !source.partition.is_internal())
+        let has_backlog = self.counts_backlogs && source.partition.is_selected && !source.partition.is_internal();
+        source.is_leading() && (source.is(CONSUMER_OFFSETS) || has_backlog)
     }
 
     fn digest(&self, source: Source<'_>) -> Option<Digest> {
@@ -66,6 +79,9 @@ impl Analyzer for Tracker {
     fn close(&self, groups: &mut Groups, source: Source<'_>, history: &History) {
         if source.is(CONSUMER_OFFSETS) {
             groups.coordinator.close(source.id, history);
+            if source.id + 1 == self.homes.end {
+                groups.coordinator.sort();
+            }
         } else {
             groups.backlogs.close(source.id);
         }
@@ -84,7 +100,7 @@ impl Groups {
         self.coordinator
             .on(&source.partition.topic, source.partition.index)
             .filter(is_blocked)
-            .map(|position| position.group.clone())
+            .map(|position| position.group.to_string())
             .collect()
     }
 

@@ -45,17 +45,17 @@ pub fn table(catalog: &Catalog, histories: &Histories, groups: &Groups) -> Table
                 read.map(|((id, _), commit)| groups.backlogs.after(id, commit.offset).records as i64),
                 position.committed.map(|commit| commit.time),
             ];
-            let members = groups.coordinator.members.get(&position.group).map_or(0, Vec::len);
+            let members = groups.coordinator.members.get(&*position.group).map_or(0, Vec::len);
             (position.group.clone(), position.topic.clone(), position.partition, numbers, members)
         })
         .collect();
-    rows.sort();
+    rows.sort_unstable();
     Table::of(
         "groups",
         &COLUMNS,
         rows,
         |(group, topic, partition, [committed, pending, lag, behind, time], members)| {
-            row![group, &**topic, *partition, *committed, *pending, *lag, *behind, Value::time(*time), *members]
+            row![&**group, &**topic, *partition, *committed, *pending, *lag, *behind, Value::time(*time), *members]
         },
     )
 }

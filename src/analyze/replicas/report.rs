@@ -117,7 +117,7 @@ impl Disagreement<'_> {
                 self.lost > 0 && commit.offset > losing.offset && is_of_lost_epoch
             })
         });
-        readers.map(|position| position.group.clone()).collect()
+        readers.map(|position| position.group.to_string()).collect()
     }
 
     fn finding(&self, readers: &[String]) -> Finding {

@@ -35,19 +35,18 @@ pub struct Owner {
     pub last: Transition,
 }
 
-#[derive(Default)]
-struct Watched {
-    /// By partition name, as indexes into the watches.
-    partitions: HashMap<String, usize>,
-    owner: Option<Owner>,
-}
-
+/// A sink that takes a new transactional id for each checkpoint leaves millions, so what is large is boxed.
 #[derive(Default)]
 pub struct Coordinator {
-    ids: HashMap<String, TransactionalId>,
-    producers: HashMap<i64, Watched>,
+    ids: HashMap<String, Box<TransactionalId>>,
+    /// Of every producer id that the data shows.
+    owners: HashMap<i64, Option<Box<Owner>>>,
     /// Each with its producer id.
-    pub watches: Vec<(i64, Watch)>,
+    pub watches: Vec<(i64, Box<Watch>)>,
+    /// By producer id and partition id, as indexes into the watches.
+    watched: HashMap<(i64, usize), usize>,
+    /// The ids of the partitions that have watches, by name.
+    partitions: HashMap<String, usize>,
     pub undecoded: Undecoded,
     pub longest_timeout: i64,
     skew: i64,
@@ -58,13 +57,15 @@ impl Coordinator {
         Self { skew, ..Self::default() }
     }
 
-    pub fn watch(&mut self, producer_id: i64, partition: String, watch: Watch) {
-        self.producers.entry(producer_id).or_default().partitions.insert(partition, self.watches.len());
+    pub fn watch(&mut self, partition: &str, producer_id: i64, watch: Box<Watch>) {
+        self.partitions.entry_ref(partition).insert(watch.partition_id);
+        self.owners.entry(producer_id).or_default();
+        self.watched.insert((producer_id, watch.partition_id), self.watches.len());
         self.watches.push((producer_id, watch));
     }
 
     pub fn owner(&self, producer_id: i64) -> Option<&Owner> {
-        self.producers.get(&producer_id)?.owner.as_ref()
+        self.owners.get(&producer_id)?.as_deref()
     }
 
     /// A producer as people know it.
@@ -73,8 +74,8 @@ impl Coordinator {
         self.owner(producer_id).map_or(format!("producer {producer_id}"), named)
     }
 
-    pub fn watch_of(&self, producer_id: i64, partition: &str) -> Option<&Watch> {
-        Some(&self.watches[*self.producers.get(&producer_id)?.partitions.get(partition)?].1)
+    pub fn watch_of(&self, producer_id: i64, partition_id: usize) -> Option<&Watch> {
+        Some(&self.watches[*self.watched.get(&(producer_id, partition_id))?].1)
     }
 
     pub fn replay(&mut self, home: usize, digest: &Digest) {
@@ -83,11 +84,12 @@ impl Coordinator {
         for (name, partitions, transition) in digest.iter() {
             let id = self.ids.entry_ref(name).or_default();
             holding.clear();
-            if let Some(watched) = self.producers.get_mut(&transition.producer_id) {
+            if let Some(owner) = self.owners.get_mut(&transition.producer_id) {
                 let new = || Owner { transactional_id: name.into(), home, first: *transition, last: *transition };
-                watched.owner.get_or_insert_with(new).last = *transition;
+                owner.get_or_insert_with(|| Box::new(new())).last = *transition;
                 let listed = partitions.split_terminator(' ').filter(|_| transition.state.owes_markers());
-                holding.extend(listed.filter_map(|partition| watched.partitions.get(partition)));
+                let watch = |name| self.watched.get(&(transition.producer_id, *self.partitions.get(name)?));
+                holding.extend(listed.filter_map(watch));
                 holding.sort_unstable();
             }
             for &index in id.holding.iter().filter(|index| holding.binary_search(*index).is_err()) {

@@ -12,6 +12,8 @@ mod report;
 mod verdict;
 mod watch;
 
+use std::cell::LazyCell;
+
 use anyhow::Result;
 use coordinator::Coordinator;
 use hashbrown::HashMap;
@@ -33,7 +35,7 @@ pub struct Matcher {
 pub struct Transactions {
     coordinator: Coordinator,
     /// Of the partition at hand, by producer id.
-    watches: HashMap<i64, Watch>,
+    watches: HashMap<i64, Box<Watch>>,
     /// Those of them whose first batch has seen no broker time yet.
     unstamped: Vec<i64>,
 }
@@ -94,9 +96,10 @@ impl Analyzer for Matcher {
         for open in &history.open {
             state.watches.entry(open.producer_id).or_default();
         }
-        for (producer_id, mut watch) in state.watches.drain() {
+        let name = LazyCell::new(|| source.partition.to_string());
+        for (producer_id, mut watch) in std::mem::take(&mut state.watches) {
             watch.close(source.id, history);
-            state.coordinator.watch(producer_id, source.partition.to_string(), watch);
+            state.coordinator.watch(&name, producer_id, watch);
         }
     }
 }

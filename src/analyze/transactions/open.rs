@@ -34,7 +34,11 @@ impl Case<'_> {
                 && position.pending.is_some_and(|(producer_id, _)| producer_id == self.open.producer_id)
                 && (self.source.partition.is_selected || self.catalog.scope.has(&position.topic, position.partition))
         });
-        waiting.map(|position| position.group.clone()).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        waiting
+            .map(|position| position.group.to_string())
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     fn tool(&self, arguments: &str) -> String {

@@ -56,7 +56,7 @@ impl Case<'_> {
     }
 
     pub fn watch(&self) -> Option<&Watch> {
-        self.coordinator.watch_of(self.open.producer_id, &self.source.partition.to_string())
+        self.coordinator.watch_of(self.open.producer_id, self.source.id)
     }
 
     pub fn judge(&self) -> Judgement {

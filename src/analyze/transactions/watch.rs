@@ -138,9 +138,11 @@ impl Watch {
                 });
             }
         }
-        match self.endings.last_mut().filter(|last| last.committed && ending.committed) {
-            Some(commits) => commits.last_time = ending.last_time,
-            None => self.endings.push(ending),
+        match self.endings.last_mut() {
+            Some(last) if last.committed && ending.committed => last.last_time = ending.last_time,
+            Some(_) => self.endings.push(ending),
+            // Most producers never abort, and need no room for a second.
+            None => self.endings = vec![ending],
         }
     }
 
