@@ -13,7 +13,8 @@ const LONGEST_SEED: usize = 8192;
 pub fn parts(input: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     let ends = memchr::memmem::find_iter(input, SEPARATOR).chain([input.len()]);
-    ends.map(move |end| &input[std::mem::replace(&mut start, end + SEPARATOR.len())..end]).chain(std::iter::repeat(&[][..]))
+    ends.map(move |end| &input[std::mem::replace(&mut start, end + SEPARATOR.len())..end])
+        .chain(std::iter::repeat(&[][..]))
 }
 
 pub fn split<const N: usize>(input: &[u8]) -> [&[u8]; N] {
@@ -38,7 +39,9 @@ pub fn seed(target: &str, seeds: impl IntoIterator<Item = Vec<u8>>) {
 pub fn files(folder: &str, suffix: &str) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata").join(folder);
     let paths = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
-    paths.filter(move |path| path.to_string_lossy().ends_with(suffix)).filter_map(|path| Some((path.clone(), fs::read(path).ok()?)))
+    paths
+        .filter(move |path| path.to_string_lossy().ends_with(suffix))
+        .filter_map(|path| Some((path.clone(), fs::read(path).ok()?)))
 }
 
 /// The topic, key and value of records that real Kafka wrote: of each topic, one for each way to begin.

@@ -9,7 +9,9 @@ use eos::format::BatchBuilder;
 use eos_fuzz::{join, parts, seed};
 use kafka_protocol::messages::create_topics_request::CreatableTopic;
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
-use kafka_protocol::messages::{CreateTopicsRequest, InitProducerIdRequest, ProduceRequest, TopicName, TransactionalId};
+use kafka_protocol::messages::{
+    CreateTopicsRequest, InitProducerIdRequest, ProduceRequest, TopicName, TransactionalId,
+};
 
 const NOW: i64 = 1_800_000_000_000;
 
@@ -23,9 +25,13 @@ fn seeds() -> Vec<Vec<u8>> {
     let topic = TopicProduceData::default().with_name(TopicName("t".into())).with_partition_data(vec![partition]);
     let produce = ProduceRequest::default().with_transactional_id(id).with_acks(-1).with_topic_data(vec![topic]);
     let [init, produce] = [encode_request(&init, 4, "c"), encode_request(&produce, 12, "c")].map(Result::unwrap);
-    let bodies = [&[0][..], b"\0\0\0\x01\0\x01t", b"\0\x01t", b"\x02t\x02\x02t"].map(|field| [field.repeat(2), vec![0; 48]].concat());
+    let bodies = [&[0][..], b"\0\0\0\x01\0\x01t", b"\0\x01t", b"\x02t\x02\x02t"]
+        .map(|field| [field.repeat(2), vec![0; 48]].concat());
     let headers = (0..67).flat_map(|key| [0, 1, 3, 5, 9, 12].map(|version| [0, key, 0, version, 0, 0, 0, 1, 0, 0]));
-    headers.zip(bodies.iter().cycle()).map(|(header, body)| join(&[&init[..], &produce, &[&header[..], body].concat()])).collect()
+    headers
+        .zip(bodies.iter().cycle())
+        .map(|(header, body)| join(&[&init[..], &produce, &[&header[..], body].concat()]))
+        .collect()
 }
 
 libfuzzer_sys::fuzz_target!(init: seed("broker", seeds()), |input: &[u8]| {

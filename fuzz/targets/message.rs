@@ -5,7 +5,10 @@ use eos::format::message::{self, ConsumerProtocol, Family, Value};
 use eos_fuzz::{join, records, seed, split};
 
 fn seeds() -> impl Iterator<Item = Vec<u8>> {
-    records("kafka").into_iter().filter(|[topic, ..]| topic.starts_with(b"__")).map(|[_, key, value]| join(&[key, value]))
+    records("kafka")
+        .into_iter()
+        .filter(|[topic, ..]| topic.starts_with(b"__"))
+        .map(|[_, key, value]| join(&[key, value]))
 }
 
 /// Values decode when they are looked at.
@@ -14,7 +17,8 @@ fn visit(value: Value<'_>) {
         Value::List(items) => items.for_each(visit),
         Value::Struct(fields) => fields.shown().for_each(|(_, value)| visit(value)),
         Value::Bytes(bytes) => {
-            let decoded = [ConsumerProtocol::Subscription, ConsumerProtocol::Assignment].map(|protocol| protocol.decode(bytes));
+            let decoded =
+                [ConsumerProtocol::Subscription, ConsumerProtocol::Assignment].map(|protocol| protocol.decode(bytes));
             decoded.into_iter().flatten().map(Value::Struct).for_each(visit);
         }
         _ => {}

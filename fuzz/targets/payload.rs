@@ -21,13 +21,21 @@ static REGISTRY: LazyLock<Schemas> = LazyLock::new(|| {
 
 /// Each payload without a schema of its own, and with each registered one.
 fn seeds() -> Vec<Vec<u8>> {
-    let (registered, payloads): (Vec<_>, Vec<_>) = records(CASE).into_iter().partition(|[topic, ..]| topic == b"_schemas");
-    let source = |value: &[u8]| Some(serde_json::from_slice::<serde_json::Value>(value).ok()?["schema"].as_str()?.into());
+    let (registered, payloads): (Vec<_>, Vec<_>) =
+        records(CASE).into_iter().partition(|[topic, ..]| topic == b"_schemas");
+    let source =
+        |value: &[u8]| Some(serde_json::from_slice::<serde_json::Value>(value).ok()?["schema"].as_str()?.into());
     let sources = registered.iter().filter_map(|[.., value]| source(value));
-    let sources: Vec<Vec<u8>> = sources.chain(files(CASE, ".proto").map(|(_, bytes)| bytes)).chain([Vec::new()]).collect();
+    let sources: Vec<Vec<u8>> =
+        sources.chain(files(CASE, ".proto").map(|(_, bytes)| bytes)).chain([Vec::new()]).collect();
     let selectors = ["order_id", "payment_id", "payload.after.id", "items[0].sku,@key", "header:id,@key.id", "@value"];
-    let pairs = payloads.iter().filter(|[topic, ..]| !topic.starts_with(b"__")).flat_map(|payload| sources.iter().map(move |source| (payload, source)));
-    let seed = |(([_, key, value], source), selector): ((&[Vec<u8>; 3], &Vec<u8>), &str)| join(&[selector.as_bytes(), key, value, value, source]);
+    let pairs = payloads
+        .iter()
+        .filter(|[topic, ..]| !topic.starts_with(b"__"))
+        .flat_map(|payload| sources.iter().map(move |source| (payload, source)));
+    let seed = |(([_, key, value], source), selector): ((&[Vec<u8>; 3], &Vec<u8>), &str)| {
+        join(&[selector.as_bytes(), key, value, value, source])
+    };
     pairs.zip(selectors.into_iter().cycle()).map(seed).collect()
 }
 
