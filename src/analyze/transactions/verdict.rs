@@ -14,6 +14,8 @@ use crate::state::Status;
 
 /// The coordinator sweeps for timeouts every 10 s; this allows for a failover too.
 const GRACE_MS: i64 = 60_000;
+/// A marker is stamped before it waits for the log's lock, so the batch before it may be this much younger than its stamp.
+const APPEND_DELAY_MS: i64 = 500;
 /// The default `transactional.id.expiration.ms`.
 const ID_EXPIRY_MS: i64 = 7 * 86_400_000;
 
@@ -81,6 +83,11 @@ impl Case<'_> {
 
     fn is_clearly_after(&self, later: Option<i64>, earlier: Option<i64>) -> bool {
         later.zip(earlier).is_some_and(|(later, earlier)| later > earlier.saturating_add(self.catalog.clock_skew()))
+    }
+
+    /// Whether a coordinator's copy was taken after the open data was written, and so knows of its transaction.
+    fn is_current(&self, log: &History) -> bool {
+        self.is_clearly_after(log.broker_time, self.open.open_by.map(|time| time.saturating_add(APPEND_DELAY_MS)))
     }
 
     fn coordinator_log(&self, id: usize) -> &History {
@@ -153,10 +160,7 @@ impl Case<'_> {
                 format!("the coordinator has not held {partition} for {id} since {when}, but no broker timestamp in this copy of the partition is late enough to show that the marker never came."),
                 format!("copy {partition} again, or ask the live cluster with kafka-transactions.sh find-hanging."),
             )
-        } else if is_one_moment
-            || is_overdue
-            || self.is_clearly_after(self.coordinator_log(owner.home).broker_time, self.open.open_by)
-        {
+        } else if is_one_moment || is_overdue || self.is_current(self.coordinator_log(owner.home)) {
             let reason = format!(
                 "{id} was {:?} at {when} and has not held {partition} since, so the coordinator will never write this marker.",
                 released.state
@@ -199,7 +203,7 @@ impl Case<'_> {
             return self.unread(home);
         }
         let logs = || present.clone().map(|id| self.coordinator_log(id));
-        let is_current = |log: &History| self.is_clearly_after(log.broker_time, self.open.open_by);
+        let is_current = |log: &History| self.is_current(log);
         let is_overdue = self.seen_open() > Some(self.coordinator.longest_timeout.max(LONG_WAIT_MS) + GRACE_MS);
         // A compacted log that was copied much later may have forgotten an id that did end this transaction.
         let is_complete = logs().all(|log| is_current(log) && log.log_start == 0 && log.last_hole_end.is_none());

@@ -34,6 +34,8 @@ fn hanging_needs_both_copies_to_reach_far_enough() {
     assert_eq!(open(&disk)["verdict"], "unconfirmed", "no broker time after the data");
     disk.marker("orders-0", OTHER, true, 5000);
     assert_eq!(open(&disk)["verdict"], "unconfirmed", "the coordinator's copy may be older");
+    disk.transition("other", OTHER, "Empty", 5900);
+    assert_eq!(open(&disk)["verdict"], "unconfirmed", "clocks differ, and the marker may have waited to be appended");
     disk.transition("other", OTHER, "Empty", 9000);
     assert_eq!((&open(&disk)["verdict"], disk.eos("txns").code), (&"hanging".into(), 1));
 
