@@ -1,4 +1,4 @@
-//! Lives within the limits that the system sets on memory and open files.
+//! Lives with the system: its limits on memory and open files, and its signals.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::Write;
@@ -80,4 +80,17 @@ pub fn tune_allocator() {
         // Each further arena reserves 64 MB of address space.
         libc::mallopt(libc::M_ARENA_MAX, (limits().0 >> 29).clamp(1, 1024) as i32);
     }
+}
+
+/// Calls `handler` on Ctrl-C, SIGTERM and, unless `nohup` has said otherwise, SIGHUP.
+pub fn on_interrupt(handler: impl FnMut() + Send + 'static) -> Result<(), ctrlc::Error> {
+    // SAFETY: ignoring a signal runs no code.
+    #[cfg(unix)]
+    let ignore_hangup = || unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    #[cfg(unix)]
+    let was_ignored = ignore_hangup() == libc::SIG_IGN;
+    ctrlc::set_handler(handler)?;
+    #[cfg(unix)]
+    was_ignored.then(ignore_hangup);
+    Ok(())
 }

@@ -93,7 +93,7 @@ fn never_writes_where_it_reads() {
 
 #[cfg(unix)]
 #[test]
-fn an_interrupted_export_leaves_nothing() {
+fn an_interrupted_export_leaves_nothing_and_one_under_nohup_goes_on() {
     use std::process::{Command, Stdio};
 
     // Each damaged batch is told on stderr, which nobody reads: so the export stands still, with files begun.
@@ -108,15 +108,21 @@ fn an_interrupted_export_leaves_nothing() {
     });
     std::fs::create_dir(log.path().join("orders-0")).unwrap();
     std::fs::write(log.path().join("orders-0/00000000000000000000.log"), Vec::from_iter(batches)).unwrap();
-    let mut export = crate::support::command();
-    export.args(["dump", "--format", "parquet", "--out"]).args([out.path(), log.path()]);
-    let mut export = export.stderr(Stdio::piped()).spawn().unwrap();
-    let unread = export.stderr.take();
-    while files(out.path()).is_empty() {
-        assert_eq!(export.try_wait().unwrap(), None);
-        std::thread::yield_now();
+    for (signal, code, entries) in [("INT", 2, 0), ("HUP", 1, 2)] {
+        let mut export = Command::new("nohup");
+        export.args([env!("CARGO_BIN_EXE_eos"), "dump", "--format", "parquet", "--out"]).args([out.path(), log.path()]);
+        let mut export = export.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut told = export.stderr.take().unwrap();
+        while files(out.path()).is_empty() {
+            assert_eq!(export.try_wait().unwrap(), None);
+            std::thread::yield_now();
+        }
+        assert!(
+            Command::new("sh").args(["-c", &format!("kill -{signal} {}", export.id())]).status().unwrap().success()
+        );
+        if signal == "HUP" {
+            std::io::copy(&mut told, &mut std::io::sink()).unwrap();
+        }
+        assert_eq!((export.wait().unwrap().code(), out.path().read_dir().unwrap().count()), (Some(code), entries));
     }
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", export.id())]).status().unwrap().success());
-    assert_eq!((export.wait().unwrap().code(), out.path().read_dir().unwrap().count()), (Some(2), 0));
-    drop(unread);
 }

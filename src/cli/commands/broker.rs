@@ -10,8 +10,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::triage;
 use crate::analyze::transactions::LATE_WRITE;
 use crate::broker::{self, Broker, Event, Fault, Options, Program, Server};
-use crate::cli::Exit;
 use crate::cli::output::{self, Format, Output};
+use crate::cli::{Exit, resources};
 use crate::payload::Selector;
 use crate::render::escape;
 use crate::report::{Evidence, Finding, NotCovered, words};
@@ -112,7 +112,7 @@ impl Args {
     fn serve(&self, directory: &Path, options: Options) -> Result<Exit> {
         let (listener, broker) = self.open(directory, options)?;
         let address = listener.local_addr()?;
-        ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
+        resources::on_interrupt(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
         let program = self.start_program(address)?;
         if program.is_none() {
             output::plain(|out| writeln!(out, "Listening on {address}"))?;

@@ -161,7 +161,7 @@ impl Args {
         let sink = Columnar { redaction, has_payloads: self.payloads, content_hash };
         let drafts = Arc::new(Drafts::new(out.into()));
         let running = Arc::downgrade(&drafts);
-        ctrlc::set_handler(move || {
+        resources::on_interrupt(move || {
             let drafts = running.upgrade();
             let _halted = drafts.as_deref().map(Drafts::discard);
             resources::fail();
