@@ -9,6 +9,7 @@ use crate::eos;
 use crate::support::{Run, data, scratch_copy, testdata, truth};
 
 const LIMIT: usize = 2_000_000;
+#[cfg(unix)]
 const HOSTILE: &str = "<img src=x onerror=alert(1)>\"'&\u{202e}";
 
 /// Each text between `start` and the next `end`.
