@@ -18,7 +18,7 @@ pub fn report(catalog: &Catalog, histories: &Histories) -> Report {
         if source.replica.is_partial {
             lacks(format!("{partition} outside the segments named, and its snapshots"));
         } else if history.log_start > 0 {
-            let is_tiered = catalog.metadata.config(&partition.topic, "remote.storage.enable") == Some("true");
+            let is_tiered = catalog.metadata.is_tiered(&partition.topic);
             let why = match partition.replicas.iter().all(|copy| copy.uncopied().is_empty()) {
                 _ if is_tiered => "deleted, or in tiered storage",
                 true => "deleted by retention or on request",

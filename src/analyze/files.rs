@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::format::index::{Entry, TimeEntry};
 use crate::format::snapshot;
-use crate::logdir::{ROOT_FILES, Replica, Segment, Window, numbered, tree};
+use crate::logdir::{PARTITION_FILES, ROOT_FILES, Replica, Segment, Window, numbered, tree};
 use crate::report::{NotCovered, Report, Table, words};
 use crate::scan::{Catalog, Source};
 
@@ -58,7 +58,7 @@ fn is_needed(name: &str, start: i64, is_selected: bool) -> bool {
     match numbered(name) {
         Some((offset, ".index" | ".timeindex")) => offset >= start && is_selected,
         Some((offset, suffix)) => offset >= start && !suffix.ends_with(".deleted"),
-        None => ["partition.metadata", "leader-epoch-checkpoint"].contains(&name),
+        None => PARTITION_FILES.contains(&name),
     }
 }
 

@@ -58,9 +58,10 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     report.tables.extend([partitions::table(catalog, &histories), groups::table(catalog, &histories, &groups)]);
 
     let mut transactional = std::collections::BTreeMap::new();
-    for (source, history) in histories.selected(catalog).filter(|(source, history)| {
-        !source.partition.is_internal() && (history.markers > 0 || !history.open.is_empty())
-    }) {
+    for (source, history) in histories
+        .selected(catalog)
+        .filter(|(source, history)| !source.partition.is_internal() && history.has_transactions())
+    {
         *transactional.entry(source.partition.topic.clone()).or_default() |= history.aborted_records > 0;
     }
     let plain_writes = producers.topics.into_iter().map(|(name, topic)| (name, topic.plain));

@@ -11,6 +11,7 @@ use super::replica::numbered;
 use super::root::field;
 use super::tree::{self, Child};
 use super::{Checkpointed, Item, LogDir, Reader, Replica, Segment};
+use crate::format::checkpoint::PARTITION_METADATA;
 use crate::parallel;
 
 /// Deep enough for a support bundle, and it ends a loop of links.
@@ -168,7 +169,7 @@ impl Candidate {
         // A `.swap` sorts before the `.log` that it replaces.
         replica.segments.sort_by(|a, b| a.base_offset.cmp(&b.base_offset).then_with(|| b.path.cmp(&a.path)));
         replica.segments.dedup_by_key(|segment| segment.base_offset);
-        let metadata = replica.side_file("partition.metadata").map(|path| tree::text(&path));
+        let metadata = replica.side_file(PARTITION_METADATA).map(|path| tree::text(&path));
         replica.topic_id =
             metadata.and_then(|text| field(&text, "topic_id:").filter(|id| id.len() == 22).map(Into::into));
         Ok(replica)

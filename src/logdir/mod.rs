@@ -13,6 +13,6 @@ pub use archive::Mounter;
 pub use damage::{Damage, Flaw};
 pub use discover::{Discovery, discover};
 pub use reader::{Item, MAX_BATCH_BYTES, Reader};
-pub use replica::{Replica, Segment, numbered};
+pub use replica::{PARTITION_FILES, Replica, Segment, numbered};
 pub use root::{Checkpointed, LogDir, ROOT_FILES};
 pub use window::Window;

@@ -63,6 +63,9 @@ impl Segment {
     }
 }
 
+/// The files of a partition that eos reads, beside the numbered ones.
+pub const PARTITION_FILES: [&str; 2] = [checkpoint::PARTITION_METADATA, checkpoint::LEADER_EPOCHS];
+
 /// Splits `00000000000000000042.log` into its offset and the rest.
 pub fn numbered(name: &str) -> Option<(i64, &str)> {
     let (digits, suffix) = name.split_at_checked(20)?;

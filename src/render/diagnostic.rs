@@ -48,9 +48,7 @@ fn group(finding: &Finding, width: usize) -> Group<'_> {
     };
     let title = level.primary_title(escape::terminal(&headline(finding)).into_owned()).id(finding.id);
     let (placed, unplaced): (Vec<_>, Vec<_>) = finding.evidence.iter().partition(|evidence| evidence.file.is_some());
-    let options =
-        textwrap::Options::new(width - 12).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let wrapped = |text| textwrap::fill(&escape::terminal(text), &options);
+    let wrapped = |text| super::terminal::fill("", 0, text, width - 12);
     Group::with_title(title)
         .elements(placed.iter().enumerate().map(|(index, evidence)| place(evidence, index == 0)))
         .elements(unplaced.iter().map(|evidence| Level::NOTE.message(wrapped(&evidence.text))))

@@ -121,7 +121,7 @@ impl<W: Write> Page<'_, W> {
 }
 
 /// Breaks at spaces only, so that names and keys can be copied.
-pub(super) fn fill(label: &str, hanging: usize, text: &str, width: usize) -> String {
+pub fn fill(label: &str, hanging: usize, text: &str, width: usize) -> String {
     let hanging = " ".repeat(hanging);
     let options = textwrap::Options::new(width)
         .initial_indent(label)

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use globset::GlobMatcher;
 
 use super::partition::{assemble, ending, split_off_old_topic_ids};
-use super::{Histories, Metadata, Partition, Scope, Source};
+use super::{Histories, History, Metadata, Partition, Scope, Source};
 use crate::format::{CLUSTER_METADATA, CONSUMER_OFFSETS, TRANSACTION_STATE, coordinator_partition};
 use crate::logdir;
 use crate::parallel;
@@ -158,12 +158,12 @@ impl Catalog {
 
     /// How far two brokers' clocks may differ: not at all, if there is only one.
     pub fn clock_skew(&self) -> i64 {
-        if self.metadata.brokers.len() == 1 { 0 } else { super::CLOCK_SKEW_MS }
+        if self.metadata.has_one_broker() { 0 } else { super::CLOCK_SKEW_MS }
     }
 
     /// Lets an equal copy lead where the leading one proved damaged. Returns whether any changed, and the pass must run again.
     pub fn demote_damaged(&mut self, histories: &Histories) -> bool {
-        let is_damaged = |id| histories.get(self.leading(id)).is_some_and(|history| history.losses().next().is_some());
+        let is_damaged = |id| histories.get(self.leading(id)).is_some_and(History::has_losses);
         let damaged: Vec<_> =
             (0..self.partitions.len()).filter(|&id| self.partitions[id].equals > 1 && is_damaged(id)).collect();
         for &id in &damaged {

@@ -47,6 +47,13 @@ pub struct Gap {
     pub flaw: Option<Flaw>,
 }
 
+impl Gap {
+    /// Damage at the end of a log has no known length, and counts as one offset.
+    pub fn least_offsets(&self) -> Range<i64> {
+        self.offsets.start..self.offsets.end.max(self.offsets.start.saturating_add(1))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct History {
     pub log_start: i64,
@@ -111,6 +118,14 @@ impl History {
         self.gaps.iter().filter(|gap| gap.flaw != Some(Flaw::Torn) || gap.offsets.start < self.log_end)
     }
 
+    pub fn has_losses(&self) -> bool {
+        self.losses().next().is_some()
+    }
+
+    pub fn has_transactions(&self) -> bool {
+        self.markers > 0 || !self.open.is_empty()
+    }
+
     /// Whether something at or after `offset` may be missing from this copy.
     pub fn has_loss_from(&self, offset: i64) -> bool {
         self.last_hole_end > Some(offset)
@@ -137,6 +152,12 @@ impl Histories {
 
     pub fn get(&self, source: Source<'_>) -> Option<&History> {
         self.0[source.id][source.copy].as_ref()
+    }
+
+    /// Whether one broker stopped cleanly with both: then no timestamp is needed to order their copies.
+    pub fn are_of_one_moment(&self, a: Source<'_>, b: Source<'_>) -> bool {
+        let is_final = |source| self.get(source).is_some_and(|history| history.is_final);
+        a.replica.log_dir.path == b.replica.log_dir.path && is_final(a) && is_final(b)
     }
 
     /// Every replica that was read.

@@ -95,4 +95,12 @@ impl Metadata {
     pub fn config(&self, topic: &str, name: &str) -> Option<&str> {
         self.topics.get(topic)?.configs.get(name).map(String::as_str)
     }
+
+    pub fn is_tiered(&self, topic: &str) -> bool {
+        self.config(topic, "remote.storage.enable") == Some("true")
+    }
+
+    pub fn has_one_broker(&self) -> bool {
+        self.brokers.len() == 1
+    }
 }

@@ -22,6 +22,11 @@ impl Scope {
         self.has_topic(topic) && (self.partitions.is_empty() || self.partitions.contains(&partition))
     }
 
+    /// Whether no partition and no time of a topic is left out.
+    pub fn has_whole_topics(&self) -> bool {
+        self.partitions.is_empty() && self.since.is_none() && self.until.is_none()
+    }
+
     /// Whether any of the time from `first` to `last` is in range.
     pub fn overlaps(&self, first: i64, last: i64) -> bool {
         self.since.is_none_or(|since| last >= since) && self.until.is_none_or(|until| first <= until)

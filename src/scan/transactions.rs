@@ -181,7 +181,7 @@ impl Ledger {
         }
         history.open.sort_by_key(|open| open.first_offset);
         (history.aborted, history.aborted_records) = (self.aborted, self.aborted_records);
-        if !history.forgotten.is_empty() || history.losses().next().is_some() {
+        if !history.forgotten.is_empty() || history.has_losses() {
             adopt_indexed_aborts(replica, history);
         }
         history.aborted.sort_unstable_by_key(|aborted| (aborted.producer_id, aborted.offsets.end));

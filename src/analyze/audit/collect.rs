@@ -10,12 +10,9 @@ use hashbrown::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Input, Query};
-use crate::analyze::keys::{Fingerprint, Fingerprints, Place, Places};
+use crate::analyze::keys::{Fingerprint, Fingerprints, MAX_REASONS, Place, Places};
 use crate::payload::{KeyReader, Selector, Unreadable};
 use crate::scan::{Analyzer, Catalog, Chunk, History, Outcome, Running, Scanned, Settings, Source};
-
-/// Binary values that happen to start like a schema id would each add a reason.
-const MAX_REASONS: usize = 16;
 
 pub struct Collected {
     pub fingerprints: Fingerprints,

@@ -158,9 +158,8 @@ impl<'a> Judge<'a> {
         let (sides, mut sorted) = (self.sides, unsettled.sorted()?);
         let mut next = || io::Result::Ok(sorted.next_pair()?.map(|(place, _)| Place::from_key(place)));
         let mut wanted = next()?;
-        let scope = &sides.inspection.catalog.scope;
         // A row has no partition and no time.
-        let is_unfiltered = scope.partitions.is_empty() && scope.since.is_none() && scope.until.is_none();
+        let is_unfiltered = sides.inspection.catalog.scope.has_whole_topics();
         for side in [SOURCE, SINK] {
             while wanted.is_some_and(|place| place < sides.place_of_line(side, 0)) {
                 wanted = next()?;

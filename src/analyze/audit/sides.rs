@@ -137,8 +137,7 @@ impl<'a> Sides<'a> {
         let Some(topic) = self.query.topic(side) else { return Vec::new() };
         let catalog = &self.inspection.catalog;
         let uncovered = coverage::report(catalog, self.histories).not_covered.into_iter();
-        let damaged =
-            catalog.topic(topic).filter(|id| self.history(*id).is_some_and(|it| it.losses().next().is_some()));
+        let damaged = catalog.topic(topic).filter(|id| self.history(*id).is_some_and(History::has_losses));
         let damaged = damaged.map(|id| format!("a damaged or missing part of {}", catalog.partitions[id]));
         uncovered.filter(|gap| gap.topic.as_deref() == Some(topic)).map(|gap| gap.message).chain(damaged).collect()
     }

@@ -7,15 +7,13 @@ use hashbrown::HashMap;
 
 use super::Query;
 use super::identity::{Identifier, Identity, key_hash, whole_hash};
-use crate::analyze::keys::{Fingerprint, Fingerprints, Place, Places};
+use crate::analyze::keys::{Fingerprint, Fingerprints, MAX_REASONS, Place, Places};
 use crate::payload::Unreadable;
 use crate::report::{EXAMPLES, Evidence};
 use crate::scan::{Analyzer, Catalog, Chunk, Entry, History, Running, Scanned, Settings, Source};
 
 /// How many batches without a producer id are remembered, to notice one that comes again.
 const RECENT_BATCHES: usize = 1 << 12;
-/// Binary values that happen to start like a schema id would each add a reason.
-const MAX_REASONS: usize = 16;
 
 /// The id of a topic's first partition in the catalog.
 pub type TopicId = usize;

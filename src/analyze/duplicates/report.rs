@@ -156,8 +156,7 @@ impl Writer<'_> {
         let mut findings = Vec::new();
         if let Some(key) = query.key.as_ref().map(ToString::to_string) {
             let mut histories = catalog.topic(name).filter_map(|id| self.histories.get(catalog.leading(id)));
-            let has_losses =
-                histories.any(|history| history.losses().next().is_some() || !history.forgotten.is_empty());
+            let has_losses = histories.any(|history| history.has_losses() || !history.forgotten.is_empty());
             findings.extend(groups.keyed.0.keys().copied().zip(groups.keyed.findings(
                 &self.narrator,
                 &key,
@@ -175,9 +174,7 @@ impl Writer<'_> {
         }
         self.listed += findings.iter().map(|(_, finding)| finding.count).sum::<u64>();
         if findings.is_empty() && (query.key.is_none() || query.falls_back && !topic.has_keys) {
-            let is_unfiltered =
-                catalog.scope.partitions.is_empty() && catalog.scope.since.or(catalog.scope.until).is_none();
-            match keyless::resent_batches(name, topic).filter(|_| is_unfiltered) {
+            match keyless::resent_batches(name, topic).filter(|_| catalog.scope.has_whole_topics()) {
                 Some(finding) => findings.push((Cause::Retry, finding)),
                 None if groups.keyless.recurring > 0 || !groups.keyless.suspects.is_empty() => {
                     self.tolerated.push(name)

@@ -114,8 +114,7 @@ impl<'a> Check<'a> {
 
     /// Whether the partition and the commits are of one moment.
     fn is_consistent(&self, source: Source<'_>) -> bool {
-        let is_final = |source| self.histories.get(source).is_some_and(|history| history.is_final);
-        source.replica.log_dir.path == self.home().replica.log_dir.path && is_final(source) && is_final(self.home())
+        self.histories.are_of_one_moment(source, self.home())
     }
 
     fn beyond_end(&self) -> Option<Finding> {
@@ -138,7 +137,7 @@ impl<'a> Check<'a> {
             }
             (commit.offset > history.log_end && !history.has_loss_from(history.log_end)).then(|| {
                 let is_later = |time: Option<i64>, margin| time > Some(commit.time.saturating_add(margin));
-                let is_whole = self.is_consistent(source) && self.inspection.catalog.metadata.brokers.len() == 1;
+                let is_whole = self.is_consistent(source) && self.inspection.catalog.metadata.has_one_broker();
                 severity = severity.max(match () {
                     () if is_whole || is_later(history.broker_time, CLOCK_SKEW_MS) => Severity::Error,
                     () if source.replica.log_dir.is_shut_down
@@ -173,8 +172,7 @@ impl<'a> Check<'a> {
     fn below_start(&self) -> Option<Finding> {
         let mut is_proven = false;
         let lines = self.with_logs().filter_map(|(position, commit, source, history)| {
-            let is_tiered =
-                self.inspection.catalog.metadata.config(self.topic(), "remote.storage.enable") == Some("true");
+            let is_tiered = self.inspection.catalog.metadata.is_tiered(self.topic());
             // Streams deletes from its repartition topics right behind its own commits.
             let is_expected = is_tiered || self.topic().ends_with("-repartition") && !self.is_consistent(source);
             let is_uncopied = || source.partition.replicas.iter().any(|copy| copy.uncopied().contains(&commit.offset));

@@ -47,7 +47,7 @@ impl Markers {
         let mut aborted: Vec<_> = history.aborted.iter().collect();
         aborted.sort_unstable_by_key(|aborted| aborted.offsets.end);
         // Once a batch is lost, or the broker has forgotten a transaction, the log no longer says what the index should.
-        let is_comparable = history.losses().next().is_none() && history.forgotten.is_empty();
+        let is_comparable = !history.has_losses() && history.forgotten.is_empty();
         for (index, segment) in replica.segments.iter().enumerate() {
             let offsets =
                 segment.base_offset..replica.segments.get(index + 1).map_or(i64::MAX, |next| next.base_offset);

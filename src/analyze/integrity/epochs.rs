@@ -49,7 +49,7 @@ impl Runs {
     pub fn check(self, source: Source<'_>, history: &History, faults: &mut Faults) {
         let Some(path) = source.replica.side_file(checkpoint::LEADER_EPOCHS) else { return };
         let Some(epochs) = parse_text(&path, checkpoint::parse_leader_epochs, faults) else { return };
-        if history.losses().next().is_some() {
+        if history.has_losses() {
             return;
         }
         let is_live = !source.replica.log_dir.is_shut_down;

@@ -1,7 +1,5 @@
 //! What is at stake after damage: what a restart would cut off, and where else the offsets are.
 
-use std::ops::Range;
-
 use crate::logdir::{Flaw, Replica};
 use crate::report::{EXAMPLES, words};
 use crate::scan::{Catalog, Gap, Histories, History, Source};
@@ -51,15 +49,14 @@ pub fn other_replicas(
 
 /// Whether `other` has what the gap in `damaged` took, and from the same leader.
 pub fn holds(histories: &Histories, other: Source<'_>, damaged: &History, gap: &Gap) -> bool {
-    let at_least_one = |offsets: &Range<i64>| offsets.start..offsets.end.max(offsets.start.saturating_add(1));
-    let wanted = at_least_one(&gap.offsets);
+    let wanted = gap.least_offsets();
     let epoch_at = |history: &History, offset| {
         history.leader_epochs.iter().rfind(|epoch| epoch.start_offset <= offset).map(|epoch| epoch.leader_epoch)
     };
     // The damaged copy knows its leader epochs only outside the gap.
     let witness = if gap.offsets.end < damaged.log_end { gap.offsets.end } else { wanted.start.saturating_sub(1) };
     histories.get(other).is_some_and(|history| {
-        let first_later = history.gaps.partition_point(|lost| at_least_one(&lost.offsets).end <= wanted.start);
+        let first_later = history.gaps.partition_point(|lost| lost.least_offsets().end <= wanted.start);
         other.replica.first_base_offset() <= wanted.start
             && wanted.end <= history.log_end
             && history.gaps.get(first_later).is_none_or(|lost| lost.offsets.start >= wanted.end)

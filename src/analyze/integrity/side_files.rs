@@ -29,7 +29,7 @@ pub fn of_replica(source: Source<'_>) -> Vec<Finding> {
         }
     }
     replica.numbered_files(".checkpoint").for_each(|(_, path)| check_kraft(&path, &mut faults));
-    if let Some(path) = replica.side_file("partition.metadata") {
+    if let Some(path) = replica.side_file(checkpoint::PARTITION_METADATA) {
         parse_text(&path, checkpoint::check_partition_metadata, &mut faults);
     }
     faults.of_replica(source)

@@ -15,6 +15,9 @@ use crate::format::SCHEMAS;
 use crate::payload::Schemas;
 use crate::scan::{Catalog, read_records};
 
+/// Binary values that happen to start like a schema id would each add a reason.
+pub const MAX_REASONS: usize = 16;
+
 /// Adds the schemas of the copy's own `_schemas` topic.
 pub fn learn_schemas(catalog: &Catalog, schemas: &mut Schemas) {
     for id in catalog.topic(SCHEMAS) {

@@ -55,7 +55,7 @@ fn layered(window: &Range<i64>, parts: [(Range<i64>, Fill); 2], history: &Histor
     layers.iter_mut().zip(parts).for_each(|(layer, (offsets, fill))| layer.add(offsets, fill));
     for gap in history.losses() {
         let fill = if gap.flaw.is_none() { Fill::Missing } else { Fill::Damaged };
-        layers[2].add(gap.offsets.start..gap.offsets.end.max(gap.offsets.start.saturating_add(1)), fill);
+        layers[2].add(gap.least_offsets(), fill);
     }
     layers.into_iter().flat_map(|layer| layer.spans).collect()
 }

@@ -80,9 +80,9 @@ impl Side<'_> {
 
 /// An offset that only one side holds is lag, retention or compaction, and no disagreement.
 pub fn first_divergence(leading: Side<'_>, other: Side<'_>) -> Option<Divergence> {
+    let are_whole = !leading.history.has_losses() && !other.history.has_losses();
     // A copy that is as long as the leading one has seen every marker, so what is open in it must be open in both.
-    let has_all_markers = other.history.log_end >= leading.history.log_end
-        && other.history.losses().chain(leading.history.losses()).next().is_none();
+    let has_all_markers = other.history.log_end >= leading.history.log_end && are_whole;
     let only_open_in = |side: Side<'_>, not: Side<'_>| {
         let mut open = side.history.open.iter().map(|open| open.first_offset);
         open.find(|&first| has_all_markers && !not.history.open.iter().any(|open| open.first_offset == first))
@@ -117,7 +117,7 @@ pub fn first_divergence(leading: Side<'_>, other: Side<'_>) -> Option<Divergence
             } else if is_settled
                 && theirs[found].outcome != losing.outcome
                 && !(theirs[found].outcome.is_delivered() && losing.outcome.is_delivered())
-                && other.history.losses().chain(leading.history.losses()).next().is_none()
+                && are_whole
             {
                 by_outcome.get_or_insert(divergence(true));
             }

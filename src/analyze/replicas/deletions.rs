@@ -33,7 +33,7 @@ enum Latest {
 
 /// At most one finding for each side.
 pub fn missed_deletions(sides: [Side<'_>; 2], settings: &Settings) -> io::Result<Vec<Finding>> {
-    let is_whole = |side: &Side<'_>| !side.source.replica.is_partial && side.history.losses().next().is_none();
+    let is_whole = |side: &Side<'_>| !side.source.replica.is_partial && !side.history.has_losses();
     let is_comparable = sides[0].source.partition.is_compacted && sides.iter().all(is_whole);
     if !is_comparable || !sides.iter().any(is_cleaned) || sides[0].blocks == sides[1].blocks {
         return Ok(Vec::new());

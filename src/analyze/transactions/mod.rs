@@ -17,7 +17,7 @@ use std::cell::LazyCell;
 use anyhow::Result;
 use coordinator::Coordinator;
 use hashbrown::HashMap;
-pub use kinds::{KINDS, LATE_WRITE};
+pub use kinds::{HANGING_TRANSACTION, KINDS, LATE_WRITE};
 pub use records::{Digest, Transition};
 pub use report::report;
 use watch::Watch;

@@ -63,8 +63,7 @@ pub fn report(
     }
     report.tables.push(Table::listed("open_transactions", &COLUMNS, rows));
     report.not_covered.extend(coordinator.undecoded.not_covered(catalog));
-    let has_transactions =
-        histories.selected(catalog).any(|(_, history)| history.markers > 0 || !history.open.is_empty());
+    let has_transactions = histories.selected(catalog).any(|(_, history)| history.has_transactions());
     if has_transactions
         && (catalog.topic(TRANSACTION_STATE).is_empty() || !catalog.absent_partitions(TRANSACTION_STATE).is_empty())
     {

@@ -97,16 +97,13 @@ impl Case<'_> {
     /// Whether a record after `offset` may be unread, because of damage or a version that eos does not know.
     fn is_unread_after(&self, id: usize, offset: i64) -> bool {
         self.coordinator.undecoded.last_offset(id) > Some(offset)
-            || self.coordinator_log(id).losses().any(|gap| gap.offsets.end.max(gap.offsets.start + 1) > offset)
+            || self.coordinator_log(id).losses().any(|gap| gap.least_offsets().end > offset)
     }
 
-    /// A cluster's only broker has stopped, and both logs end where it flushed them: no timestamp is needed to order the copies.
+    /// In a larger cluster, another broker may have gone on.
     fn is_one_moment(&self, home: usize) -> bool {
-        let is_beside = self.catalog.leading(home).replica.log_dir.path == self.source.replica.log_dir.path;
-        self.catalog.metadata.brokers.len() == 1
-            && is_beside
-            && self.history.is_final
-            && self.coordinator_log(home).is_final
+        self.catalog.metadata.has_one_broker()
+            && self.histories.are_of_one_moment(self.source, self.catalog.leading(home))
     }
 
     fn judgement(&self, verdict: Verdict, reason: String, next_step: String) -> Judgement {

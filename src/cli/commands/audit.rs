@@ -10,7 +10,6 @@ use crate::cli::Exit;
 use crate::cli::output::Output;
 use crate::cli::schemas::SchemaArgs;
 use crate::cli::selection::Selection;
-use crate::scan::Catalog;
 
 /// Did every event take effect exactly once downstream?
 ///
@@ -69,13 +68,7 @@ impl Args {
         }
         let (selection, redaction) = (&self.selection, self.output.redaction());
         let mut inspection = match selection.topics[..] {
-            [] => Inspection {
-                catalog: Catalog::default(),
-                settings: selection.settings()?,
-                redaction,
-                paths: Vec::new(),
-                is_illustrated: false,
-            },
+            [] => Inspection { settings: selection.settings()?, redaction, ..Inspection::default() },
             _ => self.output.inspection(selection)?,
         };
         let sink = input(self.sink_topic, self.sink_file, self.sink_key.as_ref().unwrap_or(&self.key))?;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::triage;
-use crate::analyze::transactions::LATE_WRITE;
+use crate::analyze::transactions::{HANGING_TRANSACTION, LATE_WRITE};
 use crate::broker::{self, Broker, Event, Fault, Options, Program, Server};
 use crate::cli::output::{self, Format, Output};
 use crate::cli::{Exit, resources};
@@ -163,7 +163,7 @@ impl Args {
     /// Findings stand in any case. A clean log passes only if nothing casts doubt on the run.
     fn judge(&self, directory: &Path, mut witnessed: Vec<Finding>, doubts: &[String]) -> Result<Exit> {
         let mut report = triage::inspect(directory, self.key.clone(), self.output.redaction())?;
-        let found = report.findings.iter().filter(|found| [LATE_WRITE.id, "hanging-transaction"].contains(&found.id));
+        let found = report.findings.iter().filter(|found| [LATE_WRITE.id, HANGING_TRANSACTION.id].contains(&found.id));
         witnessed.retain(|ours| {
             !found.clone().any(|found| (&found.topic, found.partition) == (&ours.topic, ours.partition))
         });

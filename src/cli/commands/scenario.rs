@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use clap::value_parser;
 
 use crate::cli::Exit;
-use crate::cli::output::{self, Format};
+use crate::cli::output::{self, Format, Plain};
 use crate::render::{self, escape};
 use crate::report::{Report, Table, Value, words};
 use crate::row;
@@ -24,14 +24,8 @@ pub struct Args {
     #[command(subcommand)]
     action: Action,
     /// How to print the result
-    #[arg(long, global = true, value_enum, default_value_t = Layout::Table, ignore_case = true)]
-    format: Layout,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Layout {
-    Table,
-    Json,
+    #[arg(long, global = true, value_enum, default_value_t = Plain::Table, ignore_case = true)]
+    format: Plain,
 }
 
 #[derive(clap::Subcommand)]
@@ -74,8 +68,8 @@ struct Run {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         match (self.action, self.format) {
-            (Action::List, Layout::Table) => output::plain(|out| render::table::write(&list(), output::width(), out))?,
-            (Action::List, Layout::Json) => {
+            (Action::List, Plain::Table) => output::plain(|out| render::table::write(&list(), output::width(), out))?,
+            (Action::List, Plain::Json) => {
                 output::print(Format::Json, &Report { tables: vec![list()], ..Report::default() })?
             }
             (Action::Run(run), layout) => {
@@ -83,8 +77,8 @@ impl Args {
                 let plan = run.plan(scenario)?;
                 let story = scenario.run(&plan)?;
                 match layout {
-                    Layout::Table => output::plain(|out| tell(scenario, &story, &plan.out, out))?,
-                    Layout::Json => output::print(Format::Json, &report(story))?,
+                    Plain::Table => output::plain(|out| tell(scenario, &story, &plan.out, out))?,
+                    Plain::Json => output::print(Format::Json, &report(story))?,
                 }
             }
         }
@@ -149,11 +143,7 @@ fn report(Story { steps, mut tables, result, cause, fix, looks }: Story) -> Repo
 
 fn tell(scenario: &Scenario, story: &Story, directory: &Path, out: &mut impl Write) -> io::Result<()> {
     let width = output::width();
-    let paragraph = |label: &str, text: &str| {
-        let indent = " ".repeat(label.len());
-        let options = textwrap::Options::new(width).initial_indent(label).subsequent_indent(&indent).break_words(false);
-        textwrap::fill(&escape::terminal(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation))
-    };
+    let paragraph = |label: &str, text: &str| render::terminal::fill(label, label.len(), text, width);
     writeln!(out, "{}\n", paragraph("", &format!("{}.", scenario.summary)))?;
     let actors = story.steps.iter().map(|step| step.actor.len()).max().unwrap_or(0);
     for Step { elapsed_ms, actor, action } in &story.steps {

@@ -12,7 +12,7 @@ use super::limits::{Budget, FREE_PADDING, MAX_FILE_BYTES};
 use super::{BUFFER, Mounter};
 use crate::logdir::discover::partition_of;
 use crate::logdir::tree::{self, Node, Nodes, Opened, Stat};
-use crate::logdir::{ROOT_FILES, numbered};
+use crate::logdir::{PARTITION_FILES, ROOT_FILES, numbered};
 
 const PAGE: usize = 4096;
 
@@ -80,7 +80,7 @@ impl<'a> Unpacked<'a> {
     fn needs(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let directory = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-        if numbered(&name).is_some() || ["partition.metadata", "leader-epoch-checkpoint"].contains(&&*name) {
+        if numbered(&name).is_some() || PARTITION_FILES.contains(&&*name) {
             return (self.mounter.wants)(partition_of(&directory).0);
         }
         ROOT_FILES.contains(&&*name)
