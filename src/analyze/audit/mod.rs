@@ -81,7 +81,7 @@ fn read_sides(inspection: &mut Inspection, query: &Query) -> Result<([Option<Exp
         let files = scope.spawn(|| read_files().inspect_err(|_| has_failed.store(true, Relaxed)));
         let surveyed = inspection.survey(|catalog, settings| {
             let collector = Collector::start(catalog, settings, query, &has_failed);
-            let tracker = query.group.as_deref().map(|group| Tracker::start(catalog, Some(group)));
+            let tracker = query.group.as_deref().map(|group| Tracker::without_backlogs(catalog, Some(group)));
             let mut analyzers: Vec<&dyn Participant> = vec![&collector];
             analyzers.extend(tracker.as_ref().map(|tracker| tracker as &dyn Participant));
             let histories = pass(catalog, settings, &analyzers, |_| false)?;

@@ -41,8 +41,8 @@ impl Tracker {
     }
 
     /// Reads `__consumer_offsets` alone.
-    pub fn without_backlogs(catalog: &Catalog) -> Running<Self> {
-        Self::new(catalog, None, false)
+    pub fn without_backlogs(catalog: &Catalog, watched: Option<&str>) -> Running<Self> {
+        Self::new(catalog, watched, false)
     }
 
     fn new(catalog: &Catalog, watched: Option<&str>, counts_backlogs: bool) -> Running<Self> {

@@ -38,7 +38,7 @@ pub fn illustrate(inspection: &Inspection, histories: &Histories, report: &mut R
     let mut pictures: Vec<_> = subjects.iter().map(|subject| outline::draw(subject, histories, report)).collect();
     let involved = repeats::draw(report, &mut pictures)?;
     let (sketcher, reader) =
-        (sessions::Sketcher::start(&subjects, &pictures, &involved), Tracker::without_backlogs(catalog));
+        (sessions::Sketcher::start(&subjects, &pictures, &involved), Tracker::without_backlogs(catalog, None));
     pass(catalog, &inspection.settings, &[&sketcher, &reader], |_| false)?;
     let (groups, names) = (reader.finish(), sessions::transactional_ids(report)?);
     for (picture, sketches) in pictures.iter_mut().zip(sketcher.finish()) {

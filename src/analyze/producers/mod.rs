@@ -126,11 +126,11 @@ impl Analyzer for Census {
         if let Some(topic) = state.topics.get_mut(&source.partition.topic).filter(|_| !source.partition.is_internal()) {
             state.sessions.iter().for_each(|session| topic.churn.add(source, session, &self.scope));
         }
+        let mut sessions = std::mem::take(&mut state.sessions);
         if self.keeps_all {
-            state.sessions.adopt_snapshot(source.replica, history.log_end);
+            sessions.adopt_snapshot(source.replica, history.log_end);
+            state.kept.push((source.id, sessions.into_sorted()));
         }
-        let sessions = state.sessions.take();
-        state.kept.extend(self.keeps_all.then_some((source.id, sessions)));
     }
 }
 

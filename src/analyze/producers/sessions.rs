@@ -145,9 +145,8 @@ impl Sessions {
         }
     }
 
-    pub fn take(&mut self) -> Vec<Session> {
-        let mut all = std::mem::take(self).all;
-        all.sort_unstable_by_key(|session| session.entry.producer_id);
-        all
+    pub fn into_sorted(mut self) -> Vec<Session> {
+        self.all.sort_unstable_by_key(|session| session.entry.producer_id);
+        self.all
     }
 }
