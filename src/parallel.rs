@@ -12,8 +12,17 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
     work: impl Fn(&mut L, T) -> D + Sync,
     fold: impl FnMut(&mut L, D) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    let helpers = threads.min(tasks.size_hint().1.unwrap_or(usize::MAX)).saturating_sub(1);
-    let queue = Queue { tasks, started: 0, folded: 0, done: BTreeMap::new(), fold: Some(fold), outcome: None };
+    let helpers = threads
+        .min(tasks.size_hint().1.unwrap_or(usize::MAX))
+        .saturating_sub(1);
+    let queue = Queue {
+        tasks,
+        started: 0,
+        folded: 0,
+        done: BTreeMap::new(),
+        fold: Some(fold),
+        outcome: None,
+    };
     let (queue, progress) = (Mutex::new(queue), Condvar::new());
     let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
     let worker = || {
@@ -26,10 +35,20 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
         let mut local = L::default();
         let mut queue = lock();
         loop {
-            let is_far_ahead =
-                |queue: &mut Queue<_, _, _, _>| queue.outcome.is_none() && queue.started > queue.folded + 3 * threads;
-            queue = progress.wait_while(queue, is_far_ahead).unwrap_or_else(PoisonError::into_inner);
-            let Some(task) = queue.outcome.is_none().then(|| queue.tasks.next()).flatten() else { return };
+            let is_far_ahead = |queue: &mut Queue<_, _, _, _>| {
+                queue.outcome.is_none() && queue.started > queue.folded + 3 * threads
+            };
+            queue = progress
+                .wait_while(queue, is_far_ahead)
+                .unwrap_or_else(PoisonError::into_inner);
+            let Some(task) = queue
+                .outcome
+                .is_none()
+                .then(|| queue.tasks.next())
+                .flatten()
+            else {
+                return;
+            };
             let index = queue.started;
             queue.started += 1;
             drop(queue);
@@ -58,7 +77,11 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
 }
 
 /// The results of `work`, in the order of `items`.
-pub fn map<T: Send, D: Send>(items: Vec<T>, threads: usize, work: impl Fn(T) -> D + Sync) -> Vec<D> {
+pub fn map<T: Send, D: Send>(
+    items: Vec<T>,
+    threads: usize,
+    work: impl Fn(T) -> D + Sync,
+) -> Vec<D> {
     // Many items are mostly small ones, for which the threads should not meet each time.
     let size = (items.len() / (4 * threads)).clamp(1, 64);
     let (groups, mut results) = (items.len().div_ceil(size), Vec::with_capacity(items.len()));
@@ -104,7 +127,9 @@ mod tests {
     #[test]
     fn folds_in_order_and_stops_at_an_error() {
         let mut seen = Vec::new();
-        let work = |(): &mut (), task: u64| (0..task % 7).fold(task, |task, _| (std::thread::yield_now(), task).1);
+        let work = |(): &mut (), task: u64| {
+            (0..task % 7).fold(task, |task, _| (std::thread::yield_now(), task).1)
+        };
         let result = super::ordered(0..5000, 4, work, |(), task| {
             seen.push(task);
             if task == 999 { Err(task) } else { Ok(()) }

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use eos::format::message::{Family, Input, encode_key, encode_value};
-use eos::format::{BatchBuilder, CONSUMER_OFFSETS, Marker, SCHEMAS, TRANSACTION_STATE, assign_offset, marker_batch};
+use eos::format::{
+    BatchBuilder, CONSUMER_OFFSETS, Marker, SCHEMAS, TRANSACTION_STATE, assign_offset, marker_batch,
+};
 
 use crate::shapes::{Content, Producer, Shape};
 
@@ -27,11 +29,19 @@ struct Log {
 
 impl Log {
     fn new(root: &Path, replicas: u32, name: &str) -> Result<Self> {
-        let brokers =
-            (1..=replicas).map(|id| if replicas == 1 { root.into() } else { root.join(format!("broker-{id}")) });
+        let brokers = (1..=replicas).map(|id| {
+            if replicas == 1 {
+                root.into()
+            } else {
+                root.join(format!("broker-{id}"))
+            }
+        });
         let directories: Vec<_> = brokers.map(|broker| broker.join(name)).collect();
         directories.iter().try_for_each(fs::create_dir_all)?;
-        Ok(Self { directories, ..Self::default() })
+        Ok(Self {
+            directories,
+            ..Self::default()
+        })
     }
 
     fn append(&mut self, mut batch: Vec<u8>, count: u64, segment_bytes: u64) -> Result<()> {
@@ -40,15 +50,26 @@ impl Log {
             (self.base_offset, self.size) = (self.next_offset, 0);
         }
         assign_offset(&mut batch, self.next_offset, 0);
-        (self.next_offset, self.size) = (self.next_offset + count as i64, self.size + batch.len() as u64);
+        (self.next_offset, self.size) = (
+            self.next_offset + count as i64,
+            self.size + batch.len() as u64,
+        );
         self.unwritten.extend(batch);
-        if self.unwritten.len() > 4 << 20 { self.flush() } else { Ok(()) }
+        if self.unwritten.len() > 4 << 20 {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     fn flush(&mut self) -> Result<()> {
         for directory in &self.directories {
             let path = directory.join(format!("{:020}.log", self.base_offset));
-            File::options().create(true).append(true).open(path)?.write_all(&self.unwritten)?;
+            File::options()
+                .create(true)
+                .append(true)
+                .open(path)?
+                .write_all(&self.unwritten)?;
         }
         self.unwritten.clear();
         Ok(())
@@ -62,27 +83,44 @@ pub fn generate(shape: &Shape, root: &Path) -> Result<u64> {
         Content::Transitions => TRANSACTION_STATE,
         _ => "orders",
     };
-    let logs = (0..shape.partitions).map(|partition| Log::new(root, shape.replicas, &format!("{topic}-{partition}")));
+    let logs = (0..shape.partitions)
+        .map(|partition| Log::new(root, shape.replicas, &format!("{topic}-{partition}")));
     let mut logs = logs.collect::<Result<Vec<_>>>()?;
     if shape.producer == Producer::Stuck {
-        let mut builder = BatchBuilder::default().producer(1 << 40, 0, 0).transactional(true);
+        let mut builder = BatchBuilder::default()
+            .producer(1 << 40, 0, 0)
+            .transactional(true);
         builder.push(START_MS, None, Some(br#"{"order_id":"stuck"}"#), &[]);
         logs[0].append(builder.build(), 1, u64::MAX)?;
     }
     let mut random = fastrand::Rng::with_seed(1);
     let (mut delivered, mut repeated) = (vec![false; shape.records as usize], BTreeSet::new());
-    for (number, first) in
-        (0..shape.records).step_by(shape.per_batch as usize).enumerate().map(|(number, first)| (number as u64, first))
+    for (number, first) in (0..shape.records)
+        .step_by(shape.per_batch as usize)
+        .enumerate()
+        .map(|(number, first)| (number as u64, first))
     {
-        let (log, now) = (&mut logs[(number % shape.partitions) as usize], START_MS + first as i64 / 10);
-        let (id, count) = ((number / shape.batches_per_id) as i64, shape.per_batch.min(shape.records - first));
+        let (log, now) = (
+            &mut logs[(number % shape.partitions) as usize],
+            START_MS + first as i64 / 10,
+        );
+        let (id, count) = (
+            (number / shape.batches_per_id) as i64,
+            shape.per_batch.min(shape.records - first),
+        );
         let committed = match shape.producer {
             Producer::Transactional(aborted) => Some(random.f64() >= aborted),
             producer => (producer == Producer::Stuck).then_some(true),
         };
-        let mut builder = BatchBuilder::default().codec(shape.codec).transactional(committed.is_some());
+        let mut builder = BatchBuilder::default()
+            .codec(shape.codec)
+            .transactional(committed.is_some());
         if shape.producer != Producer::Plain && topic == "orders" {
-            let sequence = if std::mem::replace(&mut log.producer_id, id) == id { log.sequence } else { 0 };
+            let sequence = if std::mem::replace(&mut log.producer_id, id) == id {
+                log.sequence
+            } else {
+                0
+            };
             (builder, log.sequence) = (builder.producer(id, 0, sequence), sequence + count as i32);
         }
         for index in first..first + count {
@@ -98,17 +136,35 @@ pub fn generate(shape: &Shape, root: &Path) -> Result<u64> {
             let (key, value) = match shape.content {
                 Content::Commits => commit(index, now),
                 Content::Transitions => transition(index, now),
-                _ => (format!("c{}", order % 100_000).into(), shape.payload.encode(order)),
+                _ => (
+                    format!("c{}", order % 100_000).into(),
+                    shape.payload.encode(order),
+                ),
             };
             builder.push(now, Some(&key), Some(&value), &[]);
         }
         log.append(builder.build(), count, shape.segment_bytes)?;
         if let Some(committed) = committed {
-            log.append(marker_batch(id, 0, Marker { committed, coordinator_epoch: 0 }, now), 1, u64::MAX)?;
+            log.append(
+                marker_batch(
+                    id,
+                    0,
+                    Marker {
+                        committed,
+                        coordinator_epoch: 0,
+                    },
+                    now,
+                ),
+                1,
+                u64::MAX,
+            )?;
         }
     }
     if let Some(registration) = shape.payload.registration() {
-        let (mut log, mut builder) = (Log::new(root, 1, &format!("{SCHEMAS}-0"))?, BatchBuilder::default());
+        let (mut log, mut builder) = (
+            Log::new(root, 1, &format!("{SCHEMAS}-0"))?,
+            BatchBuilder::default(),
+        );
         builder.push(
             START_MS,
             Some(br#"{"keytype":"SCHEMA","subject":"orders-value","version":1,"magic":1}"#),
@@ -125,8 +181,15 @@ pub fn generate(shape: &Shape, root: &Path) -> Result<u64> {
 /// 200 groups, each in 12 partitions.
 fn commit(index: u64, now: i64) -> (Vec<u8>, Vec<u8>) {
     let group = format!("service-{}", index / 12 % 200);
-    let key = [("group", group.as_str().into()), ("topic", "orders".into()), ("partition", (index as i64 % 12).into())];
-    let value = [("offset", (index as i64 / 2400).into()), ("commitTimestamp", now.into())];
+    let key = [
+        ("group", group.as_str().into()),
+        ("topic", "orders".into()),
+        ("partition", (index as i64 % 12).into()),
+    ];
+    let value = [
+        ("offset", (index as i64 / 2400).into()),
+        ("commitTimestamp", now.into()),
+    ];
     (
         encode_key(Family::ConsumerOffsets, "OffsetCommit", &key),
         encode_value(Family::ConsumerOffsets, "OffsetCommit", 3, &value),
@@ -138,19 +201,29 @@ fn transition(index: u64, now: i64) -> (Vec<u8>, Vec<u8>) {
     let (producer_id, state) = (index as i64 / 3 % 500, [1i64, 2, 4][index as usize % 3]);
     let (id, listed) = (
         format!("relay-{producer_id}"),
-        Input::Struct(vec![("topic", "orders".into()), ("partitionIds", vec![0, 3].into())]),
+        Input::Struct(vec![
+            ("topic", "orders".into()),
+            ("partitionIds", vec![0, 3].into()),
+        ]),
     );
     let value = [
         ("producerId", producer_id.into()),
         ("transactionTimeoutMs", 60_000.into()),
         ("transactionStatus", state.into()),
-        ("transactionPartitions", Vec::from_iter((state < 4).then_some(listed)).into()),
+        (
+            "transactionPartitions",
+            Vec::from_iter((state < 4).then_some(listed)).into(),
+        ),
         ("transactionLastUpdateTimestampMs", now.into()),
         ("transactionStartTimestampMs", now.into()),
     ];
     let family = Family::TransactionState;
     (
-        encode_key(family, "TransactionLog", &[("transactionalId", id.as_str().into())]),
+        encode_key(
+            family,
+            "TransactionLog",
+            &[("transactionalId", id.as_str().into())],
+        ),
         encode_value(family, "TransactionLog", 1, &value),
     )
 }

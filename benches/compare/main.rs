@@ -64,20 +64,43 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let sets = [("main", shapes::MAIN), ("other", shapes::OTHER), ("stress", shapes::STRESS)];
+    let sets = [
+        ("main", shapes::MAIN),
+        ("other", shapes::OTHER),
+        ("stress", shapes::STRESS),
+    ];
     let is_asked = |name: &str| options.shapes.iter().any(|asked| asked == name);
     let shapes: Vec<_> = sets
         .iter()
-        .flat_map(|(set, shapes)| shapes.iter().filter(|shape| is_asked(set) || is_asked(shape.name)))
+        .flat_map(|(set, shapes)| {
+            shapes
+                .iter()
+                .filter(|shape| is_asked(set) || is_asked(shape.name))
+        })
         .collect();
-    ensure!(!shapes.is_empty(), "no such shape; see benches/compare/shapes.rs");
+    ensure!(
+        !shapes.is_empty(),
+        "no such shape; see benches/compare/shapes.rs"
+    );
     let peer = build_peer()?;
     println!("| Shape | Command | ms | MB | Against | ms | Ratio |\n|---|---|--:|--:|---|--:|--:|");
     for shape in shapes {
-        let shape = Shape { records: shape.records * options.scale, ..*shape };
+        let shape = Shape {
+            records: shape.records * options.scale,
+            ..*shape
+        };
         let scratch = tempfile::tempdir()?;
-        let log = options.keep.as_deref().unwrap_or(scratch.path()).join(format!("{}-x{}", shape.name, options.scale));
-        let bench = Bench { options: &options, shape, log, peer: &peer };
+        let log = options
+            .keep
+            .as_deref()
+            .unwrap_or(scratch.path())
+            .join(format!("{}-x{}", shape.name, options.scale));
+        let bench = Bench {
+            options: &options,
+            shape,
+            log,
+            peer: &peer,
+        };
         if !bench.log.exists() {
             bench.check(generate::generate(&shape, &bench.log)?)?;
         }
@@ -89,8 +112,22 @@ fn main() -> Result<()> {
 fn build_peer() -> Result<PathBuf> {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("peer");
     let mut build = Command::new(env!("CARGO"));
-    build.args(["build", "--quiet", "--release", "--ignore-rust-version", "--target-dir"]).arg(&target);
-    ensure!(build.current_dir(Path::new(ROOT).join("benches/peer")).status()?.success(), "the peer does not build");
+    build
+        .args([
+            "build",
+            "--quiet",
+            "--release",
+            "--ignore-rust-version",
+            "--target-dir",
+        ])
+        .arg(&target);
+    ensure!(
+        build
+            .current_dir(Path::new(ROOT).join("benches/peer"))
+            .status()?
+            .success(),
+        "the peer does not build"
+    );
     Ok(target.join("release/peer"))
 }
 
@@ -109,15 +146,25 @@ impl Bench<'_> {
     /// A fast wrong answer is worth nothing.
     fn check(&self, repeated: u64) -> Result<()> {
         if self.has_orders() {
-            let report: serde_json::Value =
-                serde_json::from_slice(&self.command("triage . --key order_id --format json").output()?.stdout)?;
+            let report: serde_json::Value = serde_json::from_slice(
+                &self
+                    .command("triage . --key order_id --format json")
+                    .output()?
+                    .stdout,
+            )?;
             let findings = report["findings"]
                 .as_array()
                 .into_iter()
                 .flatten()
                 .filter(|finding| finding["id"] == "duplicate-records");
-            let found: u64 = findings.filter_map(|finding| finding["count"].as_u64()).sum();
-            ensure!(found == repeated, "{}: eos found {found} repeated orders of {repeated}", self.shape.name);
+            let found: u64 = findings
+                .filter_map(|finding| finding["count"].as_u64())
+                .sum();
+            ensure!(
+                found == repeated,
+                "{}: eos found {found} repeated orders of {repeated}",
+                self.shape.name
+            );
         }
         Ok(())
     }
@@ -127,38 +174,60 @@ impl Bench<'_> {
             Content::Commits => vec![("groups .", "dump-log --offsets-decoder")],
             Content::Transitions => vec![("txns .", "dump-log --transaction-log-decoder")],
             _ if self.options.everything => {
-                return self.everything().into_iter().map(|command| (command, "peer walk")).collect();
+                return self
+                    .everything()
+                    .into_iter()
+                    .map(|command| (command, "peer walk"))
+                    .collect();
             }
-            _ if self.shape.name == "tiny" => {
-                ["triage .", DUPES, "txns .", "verify .", "dump ."].map(|command| (command, "dump-log")).into()
+            _ if self.shape.name == "tiny" => ["triage .", DUPES, "txns .", "verify .", "dump ."]
+                .map(|command| (command, "dump-log"))
+                .into(),
+            _ if matches!(self.shape.payload, Payload::Avro | Payload::Protobuf) => {
+                vec![(DUPES, "peer walk")]
             }
-            _ if matches!(self.shape.payload, Payload::Avro | Payload::Protobuf) => vec![(DUPES, "peer walk")],
             _ => RACES.into(),
         };
-        races.into_iter().map(|(command, rival)| (command.into(), rival)).collect()
+        races
+            .into_iter()
+            .map(|(command, rival)| (command.into(), rival))
+            .collect()
     }
 
     fn everything(&self) -> Vec<String> {
         let reports = ["triage .", DUPES, "txns .", "producers .", "verify ."]
             .into_iter()
             .chain((self.shape.replicas > 1).then_some("diff ."));
-        let reports =
-            reports.flat_map(|command| ["table", "json", "html"].map(|format| format!("{command} --format {format}")));
-        reports.chain(["table", "jsonl", "kafka"].map(|format| format!("dump . --records --format {format}"))).collect()
+        let reports = reports.flat_map(|command| {
+            ["table", "json", "html"].map(|format| format!("{command} --format {format}"))
+        });
+        reports
+            .chain(
+                ["table", "jsonl", "kafka"]
+                    .map(|format| format!("dump . --records --format {format}")),
+            )
+            .collect()
     }
 
     fn command(&self, line: &str) -> Command {
         let words: Vec<_> = line.split(' ').collect();
         let (program, arguments) = match words[..] {
             ["peer", mode] => (self.peer.into(), vec![mode, "."]),
-            ["dump-log", ..] => (Path::new(ROOT).join("interop/kafka/kafka"), [&words[..], &["--files"]].concat()),
+            ["dump-log", ..] => (
+                Path::new(ROOT).join("interop/kafka/kafka"),
+                [&words[..], &["--files"]].concat(),
+            ),
             _ => (self.options.eos.clone(), words),
         };
         let mut command = Command::new(program);
         command.args(&arguments).current_dir(&self.log);
         if arguments.ends_with(&["--files"]) {
             command.arg(
-                measure::segments(&self.log).iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(","),
+                measure::segments(&self.log)
+                    .iter()
+                    .map(|path| path.to_string_lossy())
+                    .collect::<Vec<_>>()
+                    .join(","),
             );
         }
         command
@@ -166,22 +235,36 @@ impl Bench<'_> {
 
     fn run(&self) -> Result<()> {
         let time = |line: &str| {
-            let runs = if line.starts_with("dump-log") && self.shape.name != "tiny" { 1 } else { self.options.runs };
+            let runs = if line.starts_with("dump-log") && self.shape.name != "tiny" {
+                1
+            } else {
+                self.options.runs
+            };
             measure::measure(&self.command(line), runs, || {
-                if self.options.cold { measure::evict(&self.log) } else { Ok(()) }
+                if self.options.cold {
+                    measure::evict(&self.log)
+                } else {
+                    Ok(())
+                }
             })
         };
         let mut rivals = std::collections::BTreeMap::new();
         for (command, rival) in self.races() {
-            if !command.contains(&self.options.only) || self.options.no_jvm && rival.starts_with("dump-log") {
+            if !command.contains(&self.options.only)
+                || self.options.no_jvm && rival.starts_with("dump-log")
+            {
                 continue;
             }
             let Cost { ms, megabytes } = time(&command)?;
             if !rivals.contains_key(rival) {
                 rivals.insert(rival, time(rival)?.ms);
             }
-            let (name, command, theirs) = (self.shape.name, command.replace(" .", ""), rivals[rival]);
-            println!("| {name} | `{command}` | {ms:.0} | {megabytes} | `{rival}` | {theirs:.0} | {:.1} |", theirs / ms);
+            let (name, command, theirs) =
+                (self.shape.name, command.replace(" .", ""), rivals[rival]);
+            println!(
+                "| {name} | `{command}` | {ms:.0} | {megabytes} | `{rival}` | {theirs:.0} | {:.1} |",
+                theirs / ms
+            );
         }
         Ok(())
     }

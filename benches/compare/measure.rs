@@ -24,7 +24,9 @@ pub fn measure(command: &Command, runs: u32, before: impl Fn() -> Result<()>) ->
             .arg(memory.path())
             .arg(command.get_program())
             .args(command.get_args());
-        timed.current_dir(command.get_current_dir().unwrap_or(Path::new("."))).stdout(Stdio::null());
+        timed
+            .current_dir(command.get_current_dir().unwrap_or(Path::new(".")))
+            .stdout(Stdio::null());
         let start = Instant::now();
         let output = timed.output().context("the benchmark needs GNU time")?;
         best = best.min(start.elapsed().as_secs_f64() * 1e3);
@@ -34,7 +36,13 @@ pub fn measure(command: &Command, runs: u32, before: impl Fn() -> Result<()>) ->
             String::from_utf8_lossy(&output.stderr)
         );
     }
-    Ok(Cost { ms: best, megabytes: std::fs::read_to_string(memory.path())?.trim().parse::<u64>()? / 1000 })
+    Ok(Cost {
+        ms: best,
+        megabytes: std::fs::read_to_string(memory.path())?
+            .trim()
+            .parse::<u64>()?
+            / 1000,
+    })
 }
 
 /// Relative to `root`, so that 3,000 of them fit in one argument.
@@ -44,12 +52,21 @@ pub fn segments(root: &Path) -> Vec<PathBuf> {
         .into_iter()
         .flatten()
         .filter(|entry| entry.file_type().is_file());
-    files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.into())).collect()
+    files
+        .filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.into()))
+        .collect()
 }
 
 /// Drops a log from the page cache.
 pub fn evict(root: &Path) -> Result<()> {
     let script = "sync && find . -type f -exec dd if={} iflag=nocache count=0 status=none ';'";
-    ensure!(Command::new("sh").args(["-c", script]).current_dir(root).status()?.success(), "cannot drop the cache");
+    ensure!(
+        Command::new("sh")
+            .args(["-c", script])
+            .current_dir(root)
+            .status()?
+            .success(),
+        "cannot drop the cache"
+    );
     Ok(())
 }

@@ -24,17 +24,33 @@ impl Payload {
     /// The value of its record in `_schemas`.
     pub fn registration(self) -> Option<String> {
         let fields = || {
-            TEXTS.map(|name| (name, "string", "string")).into_iter().chain(NUMBERS.map(|name| (name, "long", "int64")))
+            TEXTS
+                .map(|name| (name, "string", "string"))
+                .into_iter()
+                .chain(NUMBERS.map(|name| (name, "long", "int64")))
         };
         let (kind, schema) = match self {
             Self::Avro => {
-                let fields: Vec<_> = fields().map(|(name, kind, _)| json!({"name": name, "type": kind})).collect();
-                ("AVRO", json!({"type": "record", "name": "Order", "fields": fields}).to_string())
+                let fields: Vec<_> = fields()
+                    .map(|(name, kind, _)| json!({"name": name, "type": kind}))
+                    .collect();
+                (
+                    "AVRO",
+                    json!({"type": "record", "name": "Order", "fields": fields}).to_string(),
+                )
             }
             Self::Protobuf => {
-                let fields: Vec<_> =
-                    fields().zip(1..).map(|((name, _, kind), tag)| format!("{kind} {name} = {tag};")).collect();
-                ("PROTOBUF", format!("syntax = \"proto3\"; message Order {{ {} }}", fields.join(" ")))
+                let fields: Vec<_> = fields()
+                    .zip(1..)
+                    .map(|((name, _, kind), tag)| format!("{kind} {name} = {tag};"))
+                    .collect();
+                (
+                    "PROTOBUF",
+                    format!(
+                        "syntax = \"proto3\"; message Order {{ {} }}",
+                        fields.join(" ")
+                    ),
+                )
             }
             _ => return None,
         };
@@ -44,12 +60,28 @@ impl Payload {
     /// The same order always has the same bytes.
     pub fn encode(self, order: u64) -> Vec<u8> {
         let mut random = fastrand::Rng::with_seed(order);
-        let (trace, id, sku) =
-            (format!("{:x}", random.u64(..)), order_id(order), format!("SKU-{}", random.u32(..5000)));
-        let (city, note) =
-            (CITIES[random.usize(..CITIES.len())], if random.u32(..20) == 0 { r#"ring \"twice\""# } else { "" });
-        let [customer, cents, paid_at] = [order % 100_000, random.u64(..900_000), START_MS as u64 + order / 10];
-        let (texts, numbers) = (["OrderPaid", &trace, city, &id, &sku, note], [customer, cents, paid_at]);
+        let (trace, id, sku) = (
+            format!("{:x}", random.u64(..)),
+            order_id(order),
+            format!("SKU-{}", random.u32(..5000)),
+        );
+        let (city, note) = (
+            CITIES[random.usize(..CITIES.len())],
+            if random.u32(..20) == 0 {
+                r#"ring \"twice\""#
+            } else {
+                ""
+            },
+        );
+        let [customer, cents, paid_at] = [
+            order % 100_000,
+            random.u64(..900_000),
+            START_MS as u64 + order / 10,
+        ];
+        let (texts, numbers) = (
+            ["OrderPaid", &trace, city, &id, &sku, note],
+            [customer, cents, paid_at],
+        );
         let mut out = vec![0, 0, 0, 0, 1];
         match self {
             Self::Avro => {
@@ -57,15 +89,23 @@ impl Payload {
                     put_varint(&mut out, text.len() as i64);
                     out.extend(text.as_bytes());
                 }
-                numbers.into_iter().for_each(|number| put_varint(&mut out, number as i64));
+                numbers
+                    .into_iter()
+                    .for_each(|number| put_varint(&mut out, number as i64));
             }
             Self::Protobuf => {
                 out.push(0);
                 for (text, tag) in texts.into_iter().zip(1..) {
-                    out.extend([tag << 3 | 2, text.len() as u8].iter().chain(text.as_bytes()));
+                    out.extend(
+                        [tag << 3 | 2, text.len() as u8]
+                            .iter()
+                            .chain(text.as_bytes()),
+                    );
                 }
                 numbers.into_iter().zip(7..).for_each(|(number, tag)| {
-                    [tag << 3, number].into_iter().for_each(|word| put_uvarint(&mut out, word))
+                    [tag << 3, number]
+                        .into_iter()
+                        .for_each(|word| put_uvarint(&mut out, word))
                 });
             }
             Self::Json | Self::Shuffled | Self::Padded(_) => {
@@ -78,7 +118,10 @@ impl Payload {
                     format!(r#""event":"OrderPaid{padding}","trace":"{trace}""#),
                     format!(r#""customer":{{"id":{customer},"city":"{city}"}}"#),
                     format!(r#""order_id":"{id}""#),
-                    format!(r#""items":[{{"sku":"{sku}","quantity":{}}}]"#, random.u32(1..5)),
+                    format!(
+                        r#""items":[{{"sku":"{sku}","quantity":{}}}]"#,
+                        random.u32(1..5)
+                    ),
                     format!(r#""amount":{},"currency":"KRW""#, cents as f64 / 100.0),
                     format!(r#""note":"{note}""#),
                     format!(r#""paid_at":{paid_at}"#),
@@ -94,5 +137,8 @@ impl Payload {
 }
 
 pub fn order_id(order: u64) -> String {
-    format!("ORD-{:x}", order.wrapping_mul(0x9e37_79b1) & 0xffff_ffff_ffff)
+    format!(
+        "ORD-{:x}",
+        order.wrapping_mul(0x9e37_79b1) & 0xffff_ffff_ffff
+    )
 }

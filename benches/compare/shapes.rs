@@ -55,42 +55,151 @@ const NONE: Shape = Shape {
     segment_bytes: 128 << 20,
     replicas: 1,
 };
-const SINGLES: Shape = Shape { records: 1_000_000, per_batch: 1, ..NONE };
-const TXN: Shape =
-    Shape { name: "txn", partitions: 1, batches_per_id: 100_000, producer: Producer::Transactional(0.0), ..SINGLES };
-const CHURN: Shape = Shape { name: "churn", partitions: 3, batches_per_id: 1, ..SINGLES };
-const WIDE: Shape =
-    Shape { name: "wide", codec: Codec::Snappy, partitions: 3000, per_batch: 8, producer: Producer::Plain, ..SINGLES };
+const SINGLES: Shape = Shape {
+    records: 1_000_000,
+    per_batch: 1,
+    ..NONE
+};
+const TXN: Shape = Shape {
+    name: "txn",
+    partitions: 1,
+    batches_per_id: 100_000,
+    producer: Producer::Transactional(0.0),
+    ..SINGLES
+};
+const CHURN: Shape = Shape {
+    name: "churn",
+    partitions: 3,
+    batches_per_id: 1,
+    ..SINGLES
+};
+const WIDE: Shape = Shape {
+    name: "wide",
+    codec: Codec::Snappy,
+    partitions: 3000,
+    per_batch: 8,
+    producer: Producer::Plain,
+    ..SINGLES
+};
 
 /// The six that the goals are stated for.
 pub const MAIN: &[Shape] = &[
     NONE,
-    Shape { name: "lz4", codec: Codec::Lz4, ..NONE },
-    Shape { name: "zstd", codec: Codec::Zstd, ..NONE },
+    Shape {
+        name: "lz4",
+        codec: Codec::Lz4,
+        ..NONE
+    },
+    Shape {
+        name: "zstd",
+        codec: Codec::Zstd,
+        ..NONE
+    },
     TXN,
     CHURN,
     WIDE,
 ];
 
 pub const OTHER: &[Shape] = &[
-    Shape { name: "tiny", records: 100, partitions: 1, per_batch: 4, ..NONE },
-    Shape { name: "avro", payload: Payload::Avro, ..NONE },
-    Shape { name: "protobuf", payload: Payload::Protobuf, ..NONE },
-    Shape { name: "commits", content: Content::Commits, partitions: 1, per_batch: 4, ..NONE },
-    Shape { name: "transitions", content: Content::Transitions, partitions: 1, ..SINGLES },
+    Shape {
+        name: "tiny",
+        records: 100,
+        partitions: 1,
+        per_batch: 4,
+        ..NONE
+    },
+    Shape {
+        name: "avro",
+        payload: Payload::Avro,
+        ..NONE
+    },
+    Shape {
+        name: "protobuf",
+        payload: Payload::Protobuf,
+        ..NONE
+    },
+    Shape {
+        name: "commits",
+        content: Content::Commits,
+        partitions: 1,
+        per_batch: 4,
+        ..NONE
+    },
+    Shape {
+        name: "transitions",
+        content: Content::Transitions,
+        partitions: 1,
+        ..SINGLES
+    },
 ];
 
 pub const STRESS: &[Shape] = &[
-    Shape { name: "shuffled", payload: Payload::Shuffled, ..NONE },
-    Shape { name: "korean", payload: Payload::Padded(1000), records: 500_000, ..NONE },
-    Shape { name: "large-values", payload: Payload::Padded(100_000), records: 5000, per_batch: 4, ..NONE },
-    Shape { name: "gzip", codec: Codec::Gzip, records: 1_000_000, ..NONE },
-    Shape { name: "one-segment", records: 8_000_000, partitions: 1, segment_bytes: u64::MAX, ..NONE },
-    Shape { name: "10k-partitions", partitions: 10_000, ..WIDE },
-    Shape { name: "5m-producers", records: 5_000_000, ..CHURN },
-    Shape { name: "half-aborted", producer: Producer::Transactional(0.5), ..TXN },
-    Shape { name: "stuck", producer: Producer::Stuck, ..TXN },
-    Shape { name: "replayed", content: Content::Replayed, ..NONE },
-    Shape { name: "one-key", content: Content::OneKey, records: 10_000_000, codec: Codec::Lz4, ..NONE },
-    Shape { name: "three-replicas", replicas: 3, ..NONE },
+    Shape {
+        name: "shuffled",
+        payload: Payload::Shuffled,
+        ..NONE
+    },
+    Shape {
+        name: "korean",
+        payload: Payload::Padded(1000),
+        records: 500_000,
+        ..NONE
+    },
+    Shape {
+        name: "large-values",
+        payload: Payload::Padded(100_000),
+        records: 5000,
+        per_batch: 4,
+        ..NONE
+    },
+    Shape {
+        name: "gzip",
+        codec: Codec::Gzip,
+        records: 1_000_000,
+        ..NONE
+    },
+    Shape {
+        name: "one-segment",
+        records: 8_000_000,
+        partitions: 1,
+        segment_bytes: u64::MAX,
+        ..NONE
+    },
+    Shape {
+        name: "10k-partitions",
+        partitions: 10_000,
+        ..WIDE
+    },
+    Shape {
+        name: "5m-producers",
+        records: 5_000_000,
+        ..CHURN
+    },
+    Shape {
+        name: "half-aborted",
+        producer: Producer::Transactional(0.5),
+        ..TXN
+    },
+    Shape {
+        name: "stuck",
+        producer: Producer::Stuck,
+        ..TXN
+    },
+    Shape {
+        name: "replayed",
+        content: Content::Replayed,
+        ..NONE
+    },
+    Shape {
+        name: "one-key",
+        content: Content::OneKey,
+        records: 10_000_000,
+        codec: Codec::Lz4,
+        ..NONE
+    },
+    Shape {
+        name: "three-replicas",
+        replicas: 3,
+        ..NONE
+    },
 ];

@@ -23,22 +23,37 @@ pub fn split<const N: usize>(input: &[u8]) -> [&[u8]; N] {
 }
 
 pub fn join(parts: &[impl AsRef<[u8]>]) -> Vec<u8> {
-    parts.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(SEPARATOR)
+    parts
+        .iter()
+        .map(AsRef::as_ref)
+        .collect::<Vec<_>>()
+        .join(SEPARATOR)
 }
 
 /// Writes the seeds before libFuzzer reads the target's corpus.
 pub fn seed(target: &str, seeds: impl IntoIterator<Item = Vec<u8>>) {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(target);
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("corpus")
+        .join(target);
     fs::create_dir_all(&corpus).unwrap();
-    for (number, seed) in seeds.into_iter().filter(|seed| seed.len() <= LONGEST_SEED).enumerate() {
+    for (number, seed) in seeds
+        .into_iter()
+        .filter(|seed| seed.len() <= LONGEST_SEED)
+        .enumerate()
+    {
         fs::write(corpus.join(format!("seed-{number}")), seed).unwrap();
     }
 }
 
 /// The files under a folder of `testdata` whose names end in `suffix`.
 pub fn files(folder: &str, suffix: &str) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata").join(folder);
-    let paths = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../testdata")
+        .join(folder);
+    let paths = walkdir::WalkDir::new(root)
+        .sort_by_file_name()
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     paths
         .filter(move |path| path.to_string_lossy().ends_with(suffix))
         .filter_map(|path| Some((path.clone(), fs::read(path).ok()?)))
@@ -46,9 +61,14 @@ pub fn files(folder: &str, suffix: &str) -> impl Iterator<Item = (PathBuf, Vec<u
 
 /// The topic, key and value of records that real Kafka wrote: of each topic, one for each way to begin.
 pub fn records(folder: &str) -> Vec<[Vec<u8>; 3]> {
-    let (mut records, mut seen, mut decompressor) = (Vec::new(), BTreeSet::new(), Decompressor::default());
+    let (mut records, mut seen, mut decompressor) =
+        (Vec::new(), BTreeSet::new(), Decompressor::default());
     for (path, bytes) in files(folder, ".log") {
-        let directory = path.parent().and_then(Path::file_name).unwrap().to_string_lossy();
+        let directory = path
+            .parent()
+            .and_then(Path::file_name)
+            .unwrap()
+            .to_string_lossy();
         let topic = directory.rsplit_once('-').unwrap().0.as_bytes();
         for batch in Batch::all(&bytes) {
             for record in batch.records(&mut decompressor).unwrap() {

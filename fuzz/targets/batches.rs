@@ -7,8 +7,13 @@ use eos_fuzz::{files, seed};
 fn seeds() -> impl Iterator<Item = Vec<u8>> {
     let mut seen = std::collections::BTreeSet::new();
     files("kafka", ".log").flat_map(move |(_, bytes)| {
-        let new = Batch::all(&bytes)
-            .filter(|batch| seen.insert((batch.header.magic, batch.header.attributes, batch.bytes.len() / 256)));
+        let new = Batch::all(&bytes).filter(|batch| {
+            seen.insert((
+                batch.header.magic,
+                batch.header.attributes,
+                batch.bytes.len() / 256,
+            ))
+        });
         new.map(|batch| batch.bytes.to_vec()).collect::<Vec<_>>()
     })
 }

@@ -18,16 +18,35 @@ const NOW: i64 = 1_800_000_000_000;
 /// A transaction's first write, and then a request of each kind and version with empty or one-item fields.
 fn seeds() -> Vec<Vec<u8>> {
     let id = Some(TransactionalId("t".into()));
-    let init = InitProducerIdRequest::default().with_transactional_id(id.clone()).with_transaction_timeout_ms(9000);
-    let mut batch = BatchBuilder::default().producer(0, 0, 0).transactional(true);
+    let init = InitProducerIdRequest::default()
+        .with_transactional_id(id.clone())
+        .with_transaction_timeout_ms(9000);
+    let mut batch = BatchBuilder::default()
+        .producer(0, 0, 0)
+        .transactional(true);
     batch.push(NOW, Some(b"k"), Some(b"v"), &[]);
     let partition = PartitionProduceData::default().with_records(Some(batch.build().into()));
-    let topic = TopicProduceData::default().with_name(TopicName("t".into())).with_partition_data(vec![partition]);
-    let produce = ProduceRequest::default().with_transactional_id(id).with_acks(-1).with_topic_data(vec![topic]);
-    let [init, produce] = [encode_request(&init, 4, "c"), encode_request(&produce, 12, "c")].map(Result::unwrap);
-    let bodies = [&[0][..], b"\0\0\0\x01\0\x01t", b"\0\x01t", b"\x02t\x02\x02t"]
-        .map(|field| [field.repeat(2), vec![0; 48]].concat());
-    let headers = (0..67).flat_map(|key| [0, 1, 3, 5, 9, 12].map(|version| [0, key, 0, version, 0, 0, 0, 1, 0, 0]));
+    let topic = TopicProduceData::default()
+        .with_name(TopicName("t".into()))
+        .with_partition_data(vec![partition]);
+    let produce = ProduceRequest::default()
+        .with_transactional_id(id)
+        .with_acks(-1)
+        .with_topic_data(vec![topic]);
+    let [init, produce] = [
+        encode_request(&init, 4, "c"),
+        encode_request(&produce, 12, "c"),
+    ]
+    .map(Result::unwrap);
+    let bodies = [
+        &[0][..],
+        b"\0\0\0\x01\0\x01t",
+        b"\0\x01t",
+        b"\x02t\x02\x02t",
+    ]
+    .map(|field| [field.repeat(2), vec![0; 48]].concat());
+    let headers = (0..67)
+        .flat_map(|key| [0, 1, 3, 5, 9, 12].map(|version| [0, key, 0, version, 0, 0, 0, 1, 0, 0]));
     headers
         .zip(bodies.iter().cycle())
         .map(|(header, body)| join(&[&init[..], &produce, &[&header[..], body].concat()]))

@@ -22,27 +22,59 @@ const FILES: [&str; 9] = [
     "partition.metadata",
     "../replication-offset-checkpoint",
 ];
-const TOPICS: [&str; 4] = ["payments", "__consumer_offsets", "__transaction_state", "__cluster_metadata"];
+const TOPICS: [&str; 4] = [
+    "payments",
+    "__consumer_offsets",
+    "__transaction_state",
+    "__cluster_metadata",
+];
 
 fn seeds() -> impl Iterator<Item = Vec<u8>> {
     files("kafka", FILES[0]).map(|(path, _)| {
-        let topic = TOPICS.iter().position(|topic| path.to_string_lossy().contains(topic)).unwrap_or(0);
-        let contents =
-            FILES.map(|name| fs::read(path.with_file_name(name)).unwrap_or_default().into_iter().take(2400).collect());
-        [vec![topic as u8], join(&contents.map(|bytes: Vec<u8>| bytes))].concat()
+        let topic = TOPICS
+            .iter()
+            .position(|topic| path.to_string_lossy().contains(topic))
+            .unwrap_or(0);
+        let contents = FILES.map(|name| {
+            fs::read(path.with_file_name(name))
+                .unwrap_or_default()
+                .into_iter()
+                .take(2400)
+                .collect()
+        });
+        [
+            vec![topic as u8],
+            join(&contents.map(|bytes: Vec<u8>| bytes)),
+        ]
+        .concat()
     })
 }
 
 fn report(directory: &Path, chunk_bytes: u64) -> Option<Vec<u8>> {
     let (paths, mut json) = (vec![directory.to_owned()], Vec::new());
     let catalog = Catalog::open(&paths, Scope::default(), 1).ok()?;
-    let mut inspection = Inspection { catalog, settings: settings(chunk_bytes), paths, ..Default::default() };
-    eos::render::json::write(&triage::check(&mut inspection, Default::default()).unwrap().report, &mut json).unwrap();
+    let mut inspection = Inspection {
+        catalog,
+        settings: settings(chunk_bytes),
+        paths,
+        ..Default::default()
+    };
+    eos::render::json::write(
+        &triage::check(&mut inspection, Default::default())
+            .unwrap()
+            .report,
+        &mut json,
+    )
+    .unwrap();
     Some(json)
 }
 
 fn settings(chunk_bytes: u64) -> Settings {
-    Settings { threads: 1, chunk_bytes, ..Settings::default() }
+    Settings {
+        threads: 1,
+        chunk_bytes,
+        ..Settings::default()
+    }
 }
 
 libfuzzer_sys::fuzz_target!(init: seed("directory", seeds()), |input: &[u8]| {

@@ -7,8 +7,9 @@ use eos_fuzz::{files, join, seed, split};
 
 fn seeds() -> impl Iterator<Item = Vec<u8>> {
     let start = |bytes: Vec<u8>| bytes.into_iter().take(6000).collect::<Vec<_>>();
-    files("lint/cases", "")
-        .map(move |(path, bytes)| join(&[path.file_name().unwrap().as_encoded_bytes(), &start(bytes)]))
+    files("lint/cases", "").map(move |(path, bytes)| {
+        join(&[path.file_name().unwrap().as_encoded_bytes(), &start(bytes)])
+    })
 }
 
 libfuzzer_sys::fuzz_target!(init: seed("lint", seeds()), |input: &[u8]| {

@@ -17,9 +17,13 @@ fn visit(value: Value<'_>) {
         Value::List(items) => items.for_each(visit),
         Value::Struct(fields) => fields.shown().for_each(|(_, value)| visit(value)),
         Value::Bytes(bytes) => {
-            let decoded =
-                [ConsumerProtocol::Subscription, ConsumerProtocol::Assignment].map(|protocol| protocol.decode(bytes));
-            decoded.into_iter().flatten().map(Value::Struct).for_each(visit);
+            let decoded = [ConsumerProtocol::Subscription, ConsumerProtocol::Assignment]
+                .map(|protocol| protocol.decode(bytes));
+            decoded
+                .into_iter()
+                .flatten()
+                .map(Value::Struct)
+                .for_each(visit);
         }
         _ => {}
     }

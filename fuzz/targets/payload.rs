@@ -11,9 +11,14 @@ const CASE: &str = "kafka/4.3.1/payloads";
 
 static REGISTRY: LazyLock<Schemas> = LazyLock::new(|| {
     let mut schemas = Schemas::default();
-    for (_, bytes) in files(CASE, ".log").filter(|(path, _)| path.to_string_lossy().contains("_schemas")) {
+    for (_, bytes) in
+        files(CASE, ".log").filter(|(path, _)| path.to_string_lossy().contains("_schemas"))
+    {
         for batch in eos::format::Batch::all(&bytes) {
-            batch.records(&mut Default::default()).unwrap().for_each(|record| schemas.learn(&record));
+            batch
+                .records(&mut Default::default())
+                .unwrap()
+                .for_each(|record| schemas.learn(&record));
         }
     }
     schemas
@@ -21,14 +26,29 @@ static REGISTRY: LazyLock<Schemas> = LazyLock::new(|| {
 
 /// Each payload without a schema of its own, and with each registered one.
 fn seeds() -> Vec<Vec<u8>> {
-    let (registered, payloads): (Vec<_>, Vec<_>) =
-        records(CASE).into_iter().partition(|[topic, ..]| topic == b"_schemas");
-    let source =
-        |value: &[u8]| Some(serde_json::from_slice::<serde_json::Value>(value).ok()?["schema"].as_str()?.into());
+    let (registered, payloads): (Vec<_>, Vec<_>) = records(CASE)
+        .into_iter()
+        .partition(|[topic, ..]| topic == b"_schemas");
+    let source = |value: &[u8]| {
+        Some(
+            serde_json::from_slice::<serde_json::Value>(value).ok()?["schema"]
+                .as_str()?
+                .into(),
+        )
+    };
     let sources = registered.iter().filter_map(|[.., value]| source(value));
-    let sources: Vec<Vec<u8>> =
-        sources.chain(files(CASE, ".proto").map(|(_, bytes)| bytes)).chain([Vec::new()]).collect();
-    let selectors = ["order_id", "payment_id", "payload.after.id", "items[0].sku,@key", "header:id,@key.id", "@value"];
+    let sources: Vec<Vec<u8>> = sources
+        .chain(files(CASE, ".proto").map(|(_, bytes)| bytes))
+        .chain([Vec::new()])
+        .collect();
+    let selectors = [
+        "order_id",
+        "payment_id",
+        "payload.after.id",
+        "items[0].sku,@key",
+        "header:id,@key.id",
+        "@value",
+    ];
     let pairs = payloads
         .iter()
         .filter(|[topic, ..]| !topic.starts_with(b"__"))

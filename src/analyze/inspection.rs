@@ -35,30 +35,49 @@ impl Inspection {
 
     /// Adds what no report may leave out: the damage, what was read, and what was not.
     pub fn conclude(&self, histories: &Histories, mut report: Report) -> Report {
-        report.findings.extend(integrity::damage::findings(&self.catalog, histories));
-        report.not_covered.extend(integrity::damage::not_covered(&self.catalog, histories));
+        report
+            .findings
+            .extend(integrity::damage::findings(&self.catalog, histories));
+        report
+            .not_covered
+            .extend(integrity::damage::not_covered(&self.catalog, histories));
         report.merge(coverage::report(&self.catalog, histories));
         if self.is_illustrated
             && let Err(error) = picture::illustrate(self, histories, &mut report)
         {
-            report.summary.push(format!("The partitions could not be drawn: {error:#}."));
+            report
+                .summary
+                .push(format!("The partitions could not be drawn: {error:#}."));
         }
         report
     }
 
     /// An eos command over the same paths, to suggest.
     pub fn command(&self, name: &str, arguments: &[&str]) -> String {
-        let paths =
-            self.paths.iter().map(|path| path.to_string_lossy()).filter(|path| self.paths.len() > 1 || path != ".");
+        let paths = self
+            .paths
+            .iter()
+            .map(|path| path.to_string_lossy())
+            .filter(|path| self.paths.len() > 1 || path != ".");
         let all = paths.chain(arguments.iter().map(|&argument| argument.into()));
-        all.fold(format!("eos {name}"), |command, word| command + " " + &words::quoted(&word))
+        all.fold(format!("eos {name}"), |command, word| {
+            command + " " + &words::quoted(&word)
+        })
     }
 }
 
 impl Source<'_> {
     /// Evidence at a position in one of the replica's segments.
-    pub fn evidence(self, (segment, position): (usize, u64), offset: i64, text: impl Into<String>) -> Evidence {
-        Evidence::new(text).file(&self.replica.segments[segment].path).position(position).offset(offset)
+    pub fn evidence(
+        self,
+        (segment, position): (usize, u64),
+        offset: i64,
+        text: impl Into<String>,
+    ) -> Evidence {
+        Evidence::new(text)
+            .file(&self.replica.segments[segment].path)
+            .position(position)
+            .offset(offset)
     }
 
     /// The partition, and the broker too if there are several copies.

@@ -19,7 +19,8 @@ const COLUMNS: [&str; 9] = [
 pub fn table(catalog: &Catalog, histories: &Histories) -> Table {
     let mut selected: Vec<_> = histories.selected(catalog).collect();
     // A terminal shows the first rows: those that are held back, then users' topics.
-    selected.sort_by_key(|(source, history)| (history.open.is_empty(), source.partition.is_internal()));
+    selected
+        .sort_by_key(|(source, history)| (history.open.is_empty(), source.partition.is_internal()));
     let rows = selected.into_iter().map(|(source, history)| {
         let partition = source.partition;
         let share = history.aborted_records as f64 / history.records.max(1) as f64;

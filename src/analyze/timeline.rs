@@ -10,7 +10,9 @@ use crate::format::message::{self, Family};
 use crate::format::{CONSUMER_OFFSETS, Header, TRANSACTION_STATE, add_sequence};
 use crate::report::{NotCovered, Report, Table, Value, words};
 use crate::row;
-use crate::scan::{Analyzer, Catalog, Chunk, History, Running, Scanned, Scope, Source, read_records};
+use crate::scan::{
+    Analyzer, Catalog, Chunk, History, Running, Scanned, Scope, Source, read_records,
+};
 use crate::state::Status;
 
 /// Of each partition, the latest this many are kept.
@@ -39,28 +41,42 @@ pub struct Subject {
 
 impl Subject {
     pub fn of_producer_id(producer_id: i64) -> Self {
-        Self { producer_ids: [producer_id].into(), steps: VecDeque::new() }
+        Self {
+            producer_ids: [producer_id].into(),
+            steps: VecDeque::new(),
+        }
     }
 
     /// Reads the coordinator's log ahead of the pass, since only that knows the producer ids.
     pub fn of_transactional_id(catalog: &Catalog, wanted: &str) -> Result<Self> {
         let (mut subject, mut others) = (Self::default(), BTreeSet::new());
         for partition_id in catalog.topic(TRANSACTION_STATE) {
-            read_records(&catalog.leading(partition_id).replica.segments, 0, |_, record| {
-                let key = message::decode(Family::TransactionState, record.key, None).ok();
-                match key.and_then(|decoded| decoded.key.text("transactionalId")) {
-                    Some(id) if id == wanted => subject.add_transition(partition_id, record),
-                    Some(id) if others.len() < MAX_STEPS && !others.contains(id) => others.extend([id.to_owned()]),
-                    _ => {}
-                }
-                ControlFlow::Continue(())
-            });
+            read_records(
+                &catalog.leading(partition_id).replica.segments,
+                0,
+                |_, record| {
+                    let key = message::decode(Family::TransactionState, record.key, None).ok();
+                    match key.and_then(|decoded| decoded.key.text("transactionalId")) {
+                        Some(id) if id == wanted => subject.add_transition(partition_id, record),
+                        Some(id) if others.len() < MAX_STEPS && !others.contains(id) => {
+                            others.extend([id.to_owned()])
+                        }
+                        _ => {}
+                    }
+                    ControlFlow::Continue(())
+                },
+            );
         }
         if subject.steps.is_empty() {
             let home = catalog.home_of(TRANSACTION_STATE, wanted);
             match &words::near_misses(wanted, others.iter().map(String::as_str))[..] {
-                [] => bail!("no transactional id {wanted} in this copy; it would be in {TRANSACTION_STATE}-{home}"),
-                near => bail!("no transactional id {wanted} in this copy; did you mean {}?", near.join(" or ")),
+                [] => bail!(
+                    "no transactional id {wanted} in this copy; it would be in {TRANSACTION_STATE}-{home}"
+                ),
+                near => bail!(
+                    "no transactional id {wanted} in this copy; did you mean {}?",
+                    near.join(" or ")
+                ),
             }
         }
         Ok(subject)
@@ -70,22 +86,37 @@ impl Subject {
         let mut digest = transactions::Digest::default();
         digest.add_all([*record].into_iter(), (0, 0));
         for (_, partitions, transition) in digest.iter() {
-            self.producer_ids.extend((transition.state != Status::Dead).then_some(transition.producer_id));
-            let (time, offset, producer) =
-                (transition.time, transition.offset, (transition.producer_id, transition.producer_epoch));
-            let detail =
-                (transition.state == Status::Ongoing).then(|| words::list(partitions.split_terminator(' '), 3));
+            self.producer_ids
+                .extend((transition.state != Status::Dead).then_some(transition.producer_id));
+            let (time, offset, producer) = (
+                transition.time,
+                transition.offset,
+                (transition.producer_id, transition.producer_epoch),
+            );
+            let detail = (transition.state == Status::Ongoing)
+                .then(|| words::list(partitions.split_terminator(' '), 3));
             let event = format!("{:?}", transition.state);
             push(
                 &mut self.steps,
-                Step { order: time, partition_id, event, header: None, time, offset, producer, detail },
+                Step {
+                    order: time,
+                    partition_id,
+                    event,
+                    header: None,
+                    time,
+                    offset,
+                    producer,
+                    detail,
+                },
             );
         }
     }
 }
 
 fn push(steps: &mut VecDeque<Step>, mut step: Step) {
-    step.order = steps.back().map_or(step.time, |last| last.order.max(step.time));
+    step.order = steps
+        .back()
+        .map_or(step.time, |last| last.order.max(step.time));
     steps.push_back(step);
     if steps.len() > MAX_STEPS {
         steps.pop_front();
@@ -104,10 +135,26 @@ pub struct Timeline {
 }
 
 impl Recorder {
-    pub fn start(catalog: &Catalog, Subject { producer_ids, mut steps }: Subject) -> Running<Self> {
+    pub fn start(
+        catalog: &Catalog,
+        Subject {
+            producer_ids,
+            mut steps,
+        }: Subject,
+    ) -> Running<Self> {
         let (scope, is_cut) = (catalog.scope.clone(), steps.len() == MAX_STEPS);
         steps.retain(|step| scope.overlaps(step.time, step.time));
-        Running::new(Self { producer_ids, scope }, Timeline { closed: steps.into(), current: VecDeque::new(), is_cut })
+        Running::new(
+            Self {
+                producer_ids,
+                scope,
+            },
+            Timeline {
+                closed: steps.into(),
+                current: VecDeque::new(),
+                is_cut,
+            },
+        )
     }
 }
 
@@ -117,7 +164,8 @@ impl Analyzer for Recorder {
     type State = Timeline;
 
     fn wants(&self, source: Source<'_>) -> bool {
-        let is_asked = source.is(CONSUMER_OFFSETS) || source.partition.is_selected && !source.partition.is_internal();
+        let is_asked = source.is(CONSUMER_OFFSETS)
+            || source.partition.is_selected && !source.partition.is_internal();
         !self.producer_ids.is_empty() && source.is_leading() && is_asked
     }
 
@@ -126,7 +174,9 @@ impl Analyzer for Recorder {
     }
 
     fn extract(&self, commits: &mut Self::Digest<'_>, batch: &Scanned<'_>) {
-        if batch.entry.marker.is_none() && self.producer_ids.contains(&batch.entry.header.producer_id) {
+        if batch.entry.marker.is_none()
+            && self.producer_ids.contains(&batch.entry.header.producer_id)
+        {
             let described = batch.records.clone().filter_map(|record| {
                 let message::Decoded { key, value, .. } =
                     message::decode(Family::ConsumerOffsets, record.key, record.value)
@@ -153,14 +203,28 @@ impl Analyzer for Recorder {
     ) -> Result<()> {
         let is_asked = |header: &Header| {
             self.producer_ids.contains(&header.producer_id)
-                && self.scope.overlaps(header.max_timestamp, header.max_timestamp)
+                && self
+                    .scope
+                    .overlaps(header.max_timestamp, header.max_timestamp)
         };
         for entry in chunk.entries.iter().filter(|entry| is_asked(&entry.header)) {
-            let (header, detail) = (entry.header, commits.as_mut().and_then(|commits| commits.remove(&entry.position)));
-            let event = entry.marker.map_or(if detail.is_some() { "offsets" } else { "data" }, |marker| marker.name());
+            let (header, detail) = (
+                entry.header,
+                commits
+                    .as_mut()
+                    .and_then(|commits| commits.remove(&entry.position)),
+            );
+            let event = entry.marker.map_or(
+                if detail.is_some() { "offsets" } else { "data" },
+                |marker| marker.name(),
+            );
             let continues = |run: &&mut Header| {
                 (run.producer_id, run.producer_epoch, run.leader_epoch)
-                    == (header.producer_id, header.producer_epoch, header.leader_epoch)
+                    == (
+                        header.producer_id,
+                        header.producer_epoch,
+                        header.leader_epoch,
+                    )
                     && add_sequence(run.base_sequence, run.count) == header.base_sequence
             };
             match timeline
@@ -171,14 +235,23 @@ impl Analyzer for Recorder {
                 .filter(continues)
             {
                 Some(run) => {
-                    (run.count, run.last_offset) =
-                        (run.count.wrapping_add(header.last_offset_delta()).wrapping_add(1), header.last_offset)
+                    (run.count, run.last_offset) = (
+                        run.count
+                            .wrapping_add(header.last_offset_delta())
+                            .wrapping_add(1),
+                        header.last_offset,
+                    )
                 }
                 None => {
-                    let (time, offset, producer) =
-                        (header.max_timestamp, header.base_offset, (header.producer_id, header.producer_epoch));
-                    let header = (event == "data")
-                        .then_some(Header { count: header.last_offset_delta().wrapping_add(1), ..header });
+                    let (time, offset, producer) = (
+                        header.max_timestamp,
+                        header.base_offset,
+                        (header.producer_id, header.producer_epoch),
+                    );
+                    let header = (event == "data").then_some(Header {
+                        count: header.last_offset_delta().wrapping_add(1),
+                        ..header
+                    });
                     push(
                         &mut timeline.current,
                         Step {
@@ -229,37 +302,59 @@ impl Timeline {
             )
         });
         let named = self.closed.into_iter().map(|step| {
-            (catalog.partitions[step.partition_id].topic.clone(), catalog.partitions[step.partition_id].index, step)
+            (
+                catalog.partitions[step.partition_id].topic.clone(),
+                catalog.partitions[step.partition_id].index,
+                step,
+            )
         });
-        let table = Table::of("timeline", &COLUMNS, named.collect(), |(topic, partition, step)| {
-            let run = step.header.map(|run| (run, add_sequence(run.base_sequence, run.count.wrapping_sub(1))));
-            let detail = match run {
-                Some((run, last)) => format!(
-                    "{topic}-{partition} offsets {} to {}, sequences {} to {last}",
-                    step.offset, run.last_offset, run.base_sequence
-                ),
-                None if topic == TRANSACTION_STATE || step.detail.is_some() => step.detail.clone().unwrap_or_default(),
-                None => format!("{topic}-{partition} offset {}", step.offset),
-            };
-            row![
-                Value::time(step.time),
-                &step.event,
-                topic,
-                *partition,
-                step.offset,
-                run.map_or(step.offset, |(run, _)| run.last_offset),
-                Value::unless_negative(step.producer.0),
-                step.producer.1,
-                run.map(|(run, _)| run.base_sequence),
-                run.map(|(_, last)| last),
-                run.map(|(run, _)| run.leader_epoch),
-                detail,
-            ]
-        });
+        let table = Table::of(
+            "timeline",
+            &COLUMNS,
+            named.collect(),
+            |(topic, partition, step)| {
+                let run = step.header.map(|run| {
+                    (
+                        run,
+                        add_sequence(run.base_sequence, run.count.wrapping_sub(1)),
+                    )
+                });
+                let detail = match run {
+                    Some((run, last)) => format!(
+                        "{topic}-{partition} offsets {} to {}, sequences {} to {last}",
+                        step.offset, run.last_offset, run.base_sequence
+                    ),
+                    None if topic == TRANSACTION_STATE || step.detail.is_some() => {
+                        step.detail.clone().unwrap_or_default()
+                    }
+                    None => format!("{topic}-{partition} offset {}", step.offset),
+                };
+                row![
+                    Value::time(step.time),
+                    &step.event,
+                    topic,
+                    *partition,
+                    step.offset,
+                    run.map_or(step.offset, |(run, _)| run.last_offset),
+                    Value::unless_negative(step.producer.0),
+                    step.producer.1,
+                    run.map(|(run, _)| run.base_sequence),
+                    run.map(|(_, last)| last),
+                    run.map(|(run, _)| run.leader_epoch),
+                    detail,
+                ]
+            },
+        );
         let cut = self.is_cut.then(|| {
             NotCovered::new("all but the latest 100,000 steps in each partition; narrow it with --since and --until")
         });
-        let table = table.showing(&["time", "producer_epoch:epoch", "event", "detail"]).in_full();
-        Report { tables: vec![table], not_covered: cut.into_iter().collect(), ..Report::default() }
+        let table = table
+            .showing(&["time", "producer_epoch:epoch", "event", "detail"])
+            .in_full();
+        Report {
+            tables: vec![table],
+            not_covered: cut.into_iter().collect(),
+            ..Report::default()
+        }
     }
 }

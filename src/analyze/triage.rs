@@ -24,12 +24,26 @@ pub struct Triage {
 pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     keys::learn_schemas(&inspection.catalog, &mut query.schemas);
     let (states, histories) = inspection.survey(|catalog, settings| {
-        let (collector, integrity) =
-            (Collector::start(catalog, settings, &query), Running::new(Integrity, Default::default()));
-        let (matcher, tracker) = (transactions::Matcher::start(catalog), groups::Tracker::start(catalog, None));
-        let (census, comparer) = (producers::Census::start(catalog, false), replicas::Comparer::start());
-        let histories =
-            pass(catalog, settings, &[&collector, &integrity, &matcher, &tracker, &census, &comparer], |_| false)?;
+        let (collector, integrity) = (
+            Collector::start(catalog, settings, &query),
+            Running::new(Integrity, Default::default()),
+        );
+        let (matcher, tracker) = (
+            transactions::Matcher::start(catalog),
+            groups::Tracker::start(catalog, None),
+        );
+        let (census, comparer) = (
+            producers::Census::start(catalog, false),
+            replicas::Comparer::start(),
+        );
+        let histories = pass(
+            catalog,
+            settings,
+            &[
+                &collector, &integrity, &matcher, &tracker, &census, &comparer,
+            ],
+            |_| false,
+        )?;
         Ok((
             (
                 collector.finish(),
@@ -50,24 +64,44 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     report.merge(replicas::report(inspection, &histories, &blocks, &groups)?);
     let duplicates = duplicates::report(inspection, &histories, Rc::new(query), collected)?;
     report.merge(duplicates.report);
-    report.tables.extend(duplicates.tables.into_iter().filter(|_| inspection.is_illustrated));
-    report.merge(Report { summary: Vec::new(), ..integrity::report(inspection, &histories, integrity) });
-    report.findings.extend(groups::findings(inspection, &histories, &groups));
+    report.tables.extend(
+        duplicates
+            .tables
+            .into_iter()
+            .filter(|_| inspection.is_illustrated),
+    );
+    report.merge(Report {
+        summary: Vec::new(),
+        ..integrity::report(inspection, &histories, integrity)
+    });
+    report
+        .findings
+        .extend(groups::findings(inspection, &histories, &groups));
     report.not_covered.extend(groups.not_covered(catalog));
     report.merge(producers::report(&producers));
-    report.tables.extend([partitions::table(catalog, &histories), groups::table(catalog, &histories, &groups)]);
+    report.tables.extend([
+        partitions::table(catalog, &histories),
+        groups::table(catalog, &histories, &groups),
+    ]);
 
     let mut transactional = std::collections::BTreeMap::new();
     for (source, history) in histories
         .selected(catalog)
         .filter(|(source, history)| !source.partition.is_internal() && history.has_transactions())
     {
-        *transactional.entry(source.partition.topic.clone()).or_default() |= history.aborted_records > 0;
+        *transactional
+            .entry(source.partition.topic.clone())
+            .or_default() |= history.aborted_records > 0;
     }
-    let plain_writes = producers.topics.into_iter().map(|(name, topic)| (name, topic.plain));
+    let plain_writes = producers
+        .topics
+        .into_iter()
+        .map(|(name, topic)| (name, topic.plain));
     Ok(Triage {
         report: inspection.conclude(&histories, report),
-        plain_writes: plain_writes.filter(|(name, plain)| plain.count > 0 && !name.starts_with('_')).collect(),
+        plain_writes: plain_writes
+            .filter(|(name, plain)| plain.count > 0 && !name.starts_with('_'))
+            .collect(),
         retried: duplicates.without_idempotence,
         transactional,
     })

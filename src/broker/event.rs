@@ -41,18 +41,45 @@ pub enum Event {
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Fired { action, request, nth, client_id, topics } => {
-                let topics = if topics.is_empty() { String::new() } else { format!(" for {}", topics.join(", ")) };
-                write!(f, "fault {action} hit {request:?} #{nth} from {client_id}{topics}")
+            Self::Fired {
+                action,
+                request,
+                nth,
+                client_id,
+                topics,
+            } => {
+                let topics = if topics.is_empty() {
+                    String::new()
+                } else {
+                    format!(" for {}", topics.join(", "))
+                };
+                write!(
+                    f,
+                    "fault {action} hit {request:?} #{nth} from {client_id}{topics}"
+                )
             }
-            Self::Deduplicated { partition, producer_id, base_sequence, offset } => write!(
+            Self::Deduplicated {
+                partition,
+                producer_id,
+                base_sequence,
+                offset,
+            } => write!(
                 f,
                 "deduplicated a retry: {partition} has sequence {base_sequence} of producer {producer_id} at offset {offset}"
             ),
-            Self::Released { partition, outcome: Ok(offset) } => {
-                write!(f, "the held write landed after its marker, at {partition} offset {offset}")
+            Self::Released {
+                partition,
+                outcome: Ok(offset),
+            } => {
+                write!(
+                    f,
+                    "the held write landed after its marker, at {partition} offset {offset}"
+                )
             }
-            Self::Released { partition, outcome: Err(error) } => {
+            Self::Released {
+                partition,
+                outcome: Err(error),
+            } => {
                 write!(
                     f,
                     "the held write came after its marker, and {partition} refused it with {}",
@@ -60,7 +87,10 @@ impl fmt::Display for Event {
                 )
             }
             Self::TimedOut { transactional_id } => {
-                write!(f, "aborted the transaction of {transactional_id}: it timed out")
+                write!(
+                    f,
+                    "aborted the transaction of {transactional_id}: it timed out"
+                )
             }
             Self::Malformed { reason } => write!(f, "closed a connection: {reason}"),
         }

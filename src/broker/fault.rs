@@ -60,7 +60,14 @@ pub(super) struct Subject {
 impl Fault {
     /// Hits the first matching request, once.
     pub fn new(action: Action) -> Self {
-        Self { action, request: None, topic: None, nth: 1, count: 1, chance: 1.0 }
+        Self {
+            action,
+            request: None,
+            topic: None,
+            nth: 1,
+            count: 1,
+            chance: 1.0,
+        }
     }
 
     fn matches(&self, request: ApiKey, subject: &Subject) -> bool {
@@ -69,7 +76,10 @@ impl Fault {
             aim => aim.unwrap_or(ApiKey::Produce) == request,
         };
         is_of_type
-            && self.topic.as_ref().is_none_or(|topic| subject.topics.contains(topic))
+            && self
+                .topic
+                .as_ref()
+                .is_none_or(|topic| subject.topics.contains(topic))
             && (self.action != Action::Hold || subject.writes_in_transaction)
     }
 }
@@ -84,43 +94,72 @@ pub struct Armed {
 
 impl Armed {
     /// Counts a request, and tells whether the fault wants to hit it.
-    pub(super) fn is_due(&mut self, request: ApiKey, subject: &Subject, random: &mut fastrand::Rng) -> bool {
+    pub(super) fn is_due(
+        &mut self,
+        request: ApiKey,
+        subject: &Subject,
+        random: &mut fastrand::Rng,
+    ) -> bool {
         if !self.fault.matches(request, subject) {
             return false;
         }
         self.matched += 1;
-        self.matched >= self.fault.nth && self.fired < self.fault.count && random.f64() < self.fault.chance
+        self.matched >= self.fault.nth
+            && self.fired < self.fault.count
+            && random.f64() < self.fault.chance
     }
 }
 
-const ACTIONS: &str = "delay=MS, lose-answer, drop, error=NAME, error-after=NAME, hold, kill-before or kill-after";
+const ACTIONS: &str =
+    "delay=MS, lose-answer, drop, error=NAME, error-after=NAME, hold, kill-before or kill-after";
 
 /// `ACTION[,request=TYPE][,topic=NAME][,nth=N][,count=N|all][,chance=P]`
 impl FromStr for Fault {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut parts = text.split(',').map(|part| part.split_once('=').unwrap_or((part, "")));
+        let mut parts = text
+            .split(',')
+            .map(|part| part.split_once('=').unwrap_or((part, "")));
         let (name, value) = parts.next().unwrap_or_default();
         let (mut fault, mut count) = (Self::new(parse_action(name.trim(), value.trim())?), None);
         for (name, value) in parts.map(|(name, value)| (name.trim(), value.trim())) {
-            let positive =
-                || value.parse().ok().filter(|&n| n > 0).with_context(|| format!("{name} must be 1 or more"));
+            let positive = || {
+                value
+                    .parse()
+                    .ok()
+                    .filter(|&n| n > 0)
+                    .with_context(|| format!("{name} must be 1 or more"))
+            };
             match plain(name).as_str() {
                 "request" => fault.request = Some(parse_request(value)?),
                 "topic" => fault.topic = Some(value.into()),
                 "nth" => fault.nth = positive()?,
-                "count" => count = Some(if plain(value) == "all" { u64::MAX } else { positive()? }),
+                "count" => {
+                    count = Some(if plain(value) == "all" {
+                        u64::MAX
+                    } else {
+                        positive()?
+                    })
+                }
                 "chance" => {
-                    let chance = value.parse().ok().filter(|chance| *chance > 0.0 && *chance <= 1.0);
+                    let chance = value
+                        .parse()
+                        .ok()
+                        .filter(|chance| *chance > 0.0 && *chance <= 1.0);
                     fault.chance = chance.context("chance must be above 0 and at most 1")?;
                 }
-                _ => bail!("'{name}' does not aim a fault; request=, topic=, nth=, count= and chance= do"),
+                _ => bail!(
+                    "'{name}' does not aim a fault; request=, topic=, nth=, count= and chance= do"
+                ),
             }
         }
         fault.count = count.unwrap_or(if fault.chance < 1.0 { u64::MAX } else { 1 });
         if let Some(request) = fault.request {
-            ensure!(fault.action != Action::Hold || request == ApiKey::Produce, "only a Produce request can be held");
+            ensure!(
+                fault.action != Action::Hold || request == ApiKey::Produce,
+                "only a Produce request can be held"
+            );
             ensure!(
                 fault.topic.is_none() || requests::names_topics(request),
                 "{request:?} cannot be aimed at by topic"
@@ -148,18 +187,35 @@ fn parse_action(name: &str, value: &str) -> Result<Action> {
 }
 
 fn parse_request(name: &str) -> Result<ApiKey> {
-    let names = || requests::served().map(|key| format!("{key:?}")).collect::<Vec<_>>().join(", ");
+    let names = || {
+        requests::served()
+            .map(|key| format!("{key:?}"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     requests::served()
         .find(|key| plain(&format!("{key:?}")) == plain(name))
-        .with_context(|| format!("the broker serves no request '{name}'; it serves {}", names()))
+        .with_context(|| {
+            format!(
+                "the broker serves no request '{name}'; it serves {}",
+                names()
+            )
+        })
 }
 
 fn parse_error(name: &str) -> Result<ResponseError> {
-    let mut known =
-        (-1..200).filter_map(ResponseError::try_from_code).filter(|e| !matches!(e, ResponseError::Unknown(_)));
+    let mut known = (-1..200)
+        .filter_map(ResponseError::try_from_code)
+        .filter(|e| !matches!(e, ResponseError::Unknown(_)));
     known
-        .find(|error| plain(&format!("{error:?}")) == plain(name) || name.parse() == Ok(error.code()))
-        .with_context(|| format!("'{name}' is no Kafka error; give a name such as NOT_LEADER_OR_FOLLOWER, or a code"))
+        .find(|error| {
+            plain(&format!("{error:?}")) == plain(name) || name.parse() == Ok(error.code())
+        })
+        .with_context(|| {
+            format!(
+                "'{name}' is no Kafka error; give a name such as NOT_LEADER_OR_FOLLOWER, or a code"
+            )
+        })
 }
 
 /// So that `NOT_COORDINATOR`, `not-coordinator` and `NotCoordinator` are the same.
@@ -170,8 +226,12 @@ fn plain(name: &str) -> String {
 /// As Kafka spells it: `NOT_COORDINATOR`.
 pub fn error_name(error: ResponseError) -> String {
     let name = format!("{error:?}");
-    let letters =
-        name.char_indices().flat_map(|(at, letter)| [(at > 0 && letter.is_uppercase()).then_some('_'), Some(letter)]);
+    let letters = name.char_indices().flat_map(|(at, letter)| {
+        [
+            (at > 0 && letter.is_uppercase()).then_some('_'),
+            Some(letter),
+        ]
+    });
     letters.flatten().collect::<String>().to_uppercase()
 }
 

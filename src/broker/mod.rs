@@ -45,7 +45,13 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let advertised = (Ipv4Addr::LOCALHOST.to_string(), 9092);
-        Self { settings: Settings::default(), node_id: 1, leader_epoch: 0, seed: 1, advertised }
+        Self {
+            settings: Settings::default(),
+            node_id: 1,
+            leader_epoch: 0,
+            seed: 1,
+            advertised,
+        }
     }
 }
 
@@ -112,7 +118,10 @@ impl Broker {
     ) -> Result<Handled<R::Response>> {
         let request = encode_request(request, version, client_id)?;
         let Handled { reply, fault } = self.handle(request, Ipv4Addr::LOCALHOST.into(), now)?;
-        Ok(Handled { reply: reply.map(move |response| decode_response::<R>(response, version))?, fault })
+        Ok(Handled {
+            reply: reply.map(move |response| decode_response::<R>(response, version))?,
+            fault,
+        })
     }
 
     /// Lets time pass: transactions and members time out, and checkpoints are written.
@@ -131,7 +140,11 @@ impl Broker {
 
     /// Of several faults that are due, the one added first hits.
     pub fn add_fault(&mut self, fault: Fault) {
-        self.faults.push(Armed { fault, matched: 0, fired: 0 });
+        self.faults.push(Armed {
+            fault,
+            matched: 0,
+            fired: 0,
+        });
     }
 
     pub fn clear_faults(&mut self) {
@@ -144,7 +157,10 @@ impl Broker {
 
     /// Whether no client has made a topic of its own.
     pub fn is_unused(&self) -> bool {
-        self.store.topics.keys().all(|topic| store::is_internal(topic))
+        self.store
+            .topics
+            .keys()
+            .all(|topic| store::is_internal(topic))
     }
 
     /// What has happened since the last call.

@@ -17,7 +17,12 @@ impl Program {
     pub fn start(mut command: Command) -> Result<Self> {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        Ok(Self { child: spawn(&mut command, 0)?, command, restarts: 0, status: None })
+        Ok(Self {
+            child: spawn(&mut command, 0)?,
+            command,
+            restarts: 0,
+            status: None,
+        })
     }
 
     pub(super) fn has_ended(&mut self) -> Result<bool> {

@@ -44,8 +44,13 @@ struct State {
 
 impl State {
     /// `None` if the broker is gone, or fails in this step.
-    fn step<T>(&mut self, step: impl FnOnce(&mut Broker, &mut Option<Program>) -> Result<T>) -> Option<T> {
-        step(self.broker.as_mut().ok()?, &mut self.program).map_err(|failure| self.broker = Err(failure)).ok()
+    fn step<T>(
+        &mut self,
+        step: impl FnOnce(&mut Broker, &mut Option<Program>) -> Result<T>,
+    ) -> Option<T> {
+        step(self.broker.as_mut().ok()?, &mut self.program)
+            .map_err(|failure| self.broker = Err(failure))
+            .ok()
     }
 }
 
@@ -54,28 +59,49 @@ impl Server {
     pub fn start(listener: TcpListener, broker: Broker, program: Option<Program>) -> Self {
         let (sender, events) = mpsc::sync_channel(MAX_UNREAD_EVENTS);
         let request_max_bytes = broker.options.settings.request_max_bytes;
-        let state = Mutex::new(State { broker: Ok(broker), program });
-        let shared = Arc::new(Shared { state, changed: Condvar::new(), events: sender, request_max_bytes });
+        let state = Mutex::new(State {
+            broker: Ok(broker),
+            program,
+        });
+        let shared = Arc::new(Shared {
+            state,
+            changed: Condvar::new(),
+            events: sender,
+            request_max_bytes,
+        });
         let accepting = Arc::clone(&shared);
         thread::spawn(move || accept(&listener, &accepting));
         Self { shared, events }
     }
 
     /// Keeps time and tells events, until the program ends, `should_stop` says so or the broker fails.
-    pub fn run(self, should_stop: impl Fn() -> bool, mut tell: impl FnMut(Event)) -> Result<(Broker, Option<Program>)> {
+    pub fn run(
+        self,
+        should_stop: impl Fn() -> bool,
+        mut tell: impl FnMut(Event),
+    ) -> Result<(Broker, Option<Program>)> {
         let mut ticks_since_end = 0;
         loop {
             thread::sleep(TICK);
-            let mut state = self.shared.state.lock().map_err(|_| anyhow!("the broker crashed"))?;
+            let mut state = self
+                .shared
+                .state
+                .lock()
+                .map_err(|_| anyhow!("the broker crashed"))?;
             let is_over = state.step(|broker, program| {
                 broker.tick(now())?;
                 self.shared.publish(broker);
-                ticks_since_end += u32::from(program.as_mut().map_or(Ok(false), Program::has_ended)?);
+                ticks_since_end +=
+                    u32::from(program.as_mut().map_or(Ok(false), Program::has_ended)?);
                 let is_drained = ticks_since_end > 1 && connections(&self.shared) == 0;
                 Ok(should_stop() || is_drained || ticks_since_end > MAX_DRAIN_TICKS)
             });
-            let last = (is_over != Some(false))
-                .then(|| (std::mem::replace(&mut state.broker, Err(anyhow!("stopped"))), state.program.take()));
+            let last = (is_over != Some(false)).then(|| {
+                (
+                    std::mem::replace(&mut state.broker, Err(anyhow!("stopped"))),
+                    state.program.take(),
+                )
+            });
             drop(state);
             self.events.try_iter().for_each(&mut tell);
             if let Some((broker, program)) = last {
@@ -106,7 +132,10 @@ fn accept(listener: &TcpListener, shared: &Arc<Shared>) {
 
 impl Shared {
     fn publish(&self, broker: &mut Broker) {
-        broker.take_events().into_iter().for_each(|event| _ = self.events.try_send(event));
+        broker
+            .take_events()
+            .into_iter()
+            .for_each(|event| _ = self.events.try_send(event));
         self.changed.notify_all();
     }
 
@@ -123,7 +152,10 @@ impl Shared {
             let mut state = self.state.lock().ok()?;
             let Handled { reply, fault } = state.step(|broker, program| {
                 let handled = broker.handle(request, peer.ip(), now())?;
-                if let Some(program) = program.as_mut().filter(|_| handled.fault.is_some_and(Action::kills)) {
+                if let Some(program) = program
+                    .as_mut()
+                    .filter(|_| handled.fault.is_some_and(Action::kills))
+                {
                     program.restart()?;
                     broker.expel_members()?;
                 }
@@ -155,7 +187,11 @@ impl Shared {
     }
 
     /// The answer, if there is to be one; `None` closes the connection.
-    fn wait_for(&self, reply: Reply<Bytes>, mut state: MutexGuard<'_, State>) -> Option<Option<Bytes>> {
+    fn wait_for(
+        &self,
+        reply: Reply<Bytes>,
+        mut state: MutexGuard<'_, State>,
+    ) -> Option<Option<Bytes>> {
         match reply {
             Reply::Answer(answer) => Some(Some(answer)),
             Reply::Silence => Some(None),
@@ -177,7 +213,10 @@ fn write_response(mut stream: &TcpStream, response: Bytes) -> Option<()> {
     while rest.has_remaining() {
         let mut slices = [IoSlice::new(&[]); 2];
         let count = rest.chunks_vectored(&mut slices);
-        let written = stream.write_vectored(&slices[..count]).ok().filter(|&written| written > 0)?;
+        let written = stream
+            .write_vectored(&slices[..count])
+            .ok()
+            .filter(|&written| written > 0)?;
         rest.advance(written);
     }
     Some(())

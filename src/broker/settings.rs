@@ -74,7 +74,10 @@ settings! {
 
 impl Settings {
     /// As they hold for a topic with these configs. Other configs are kept, but have no effect.
-    pub(super) fn for_topic<'a>(&self, configs: impl IntoIterator<Item = (&'a String, &'a String)>) -> Result<Self> {
+    pub(super) fn for_topic<'a>(
+        &self,
+        configs: impl IntoIterator<Item = (&'a String, &'a String)>,
+    ) -> Result<Self> {
         let mut settings = self.clone();
         for (name, value) in configs {
             if let Some((_, overridden)) = TOPIC_SETTINGS.iter().find(|(known, _)| known == name) {
@@ -95,7 +98,9 @@ trait Allowed {
 
 impl<T: Display + FromStr + PartialOrd> Allowed for RangeInclusive<T> {
     fn find(&self, text: &str) -> Option<String> {
-        text.parse().is_ok_and(|number| self.contains(&number)).then(|| text.into())
+        text.parse()
+            .is_ok_and(|number| self.contains(&number))
+            .then(|| text.into())
     }
 
     fn describe(&self) -> String {
@@ -105,7 +110,9 @@ impl<T: Display + FromStr + PartialOrd> Allowed for RangeInclusive<T> {
 
 impl<T: Display, const N: usize> Allowed for [T; N] {
     fn find(&self, text: &str) -> Option<String> {
-        self.iter().map(T::to_string).find(|word| word.eq_ignore_ascii_case(&text.replace(' ', "")))
+        self.iter()
+            .map(T::to_string)
+            .find(|word| word.eq_ignore_ascii_case(&text.replace(' ', "")))
     }
 
     fn describe(&self) -> String {

@@ -36,12 +36,22 @@ impl Broker {
         let partition = &write.partition;
         ensure!(!is_internal(&partition.topic), InvalidTopicException);
         let mut decompressor = std::mem::take(&mut self.store.decompressor);
-        let checked = check(&write.records, &self.store.log(partition)?.settings, &mut decompressor);
+        let checked = check(
+            &write.records,
+            &self.store.log(partition)?.settings,
+            &mut decompressor,
+        );
         self.store.decompressor = decompressor;
         let (header, max_timestamp) = checked?;
         if header.is_transactional() {
-            let Some(id) = &write.transactional_id else { bail!(TransactionalIdAuthorizationFailed) };
-            let writer = Writer { id, producer_id: header.producer_id, epoch: header.producer_epoch };
+            let Some(id) = &write.transactional_id else {
+                bail!(TransactionalIdAuthorizationFailed)
+            };
+            let writer = Writer {
+                id,
+                producer_id: header.producer_id,
+                epoch: header.producer_epoch,
+            };
             self.admit(writer, partition, write.protocol)?;
         }
 
@@ -56,7 +66,11 @@ impl Broker {
         if header.has_producer_id() {
             if let Some(original) = log.producers.original(&header) {
                 let offset = original.last_offset - i64::from(original.offset_delta);
-                let Header { producer_id, base_sequence, .. } = header;
+                let Header {
+                    producer_id,
+                    base_sequence,
+                    ..
+                } = header;
                 self.deduplicated += 1;
                 self.events.push(Event::Deduplicated {
                     partition: partition.clone(),
@@ -70,25 +84,43 @@ impl Broker {
             log.producers.check_sequence(&header)?;
             // Every transaction of the newer protocol has its own epoch, and so starts at 0.
             let is_first = log.producers.get(header.producer_id).last_sequence < 0;
-            let starts_at_zero = header.is_transactional() && write.protocol == Protocol::EpochPerTransaction;
-            ensure!(!(starts_at_zero && is_first && header.base_sequence != 0), OutOfOrderSequenceNumber);
+            let starts_at_zero =
+                header.is_transactional() && write.protocol == Protocol::EpochPerTransaction;
+            ensure!(
+                !(starts_at_zero && is_first && header.base_sequence != 0),
+                OutOfOrderSequenceNumber
+            );
         }
         let mut batch = write.records.to_vec();
         if append_time.is_some() || header.max_timestamp != max_timestamp {
-            stamp(&mut batch, append_time.unwrap_or(max_timestamp), append_time.is_some());
+            stamp(
+                &mut batch,
+                append_time.unwrap_or(max_timestamp),
+                append_time.is_some(),
+            );
         }
         Ok(written(log.append(batch)?, append_time))
     }
 
     /// Keeps a write back. Its client gets an error that leaves the outcome open, so it aborts and does not retry.
     pub(super) fn hold(&mut self, write: Write) -> Result<Written> {
-        let Ok(Batch { header, .. }) = Batch::parse(&write.records) else { bail!(CorruptMessage) };
+        let Ok(Batch { header, .. }) = Batch::parse(&write.records) else {
+            bail!(CorruptMessage)
+        };
         // Under the newer protocol, only the write itself would have told the coordinator of the partition.
         if let Some(id) = &write.transactional_id {
-            let writer = Writer { id, producer_id: header.producer_id, epoch: header.producer_epoch };
+            let writer = Writer {
+                id,
+                producer_id: header.producer_id,
+                epoch: header.producer_epoch,
+            };
             self.admit(writer, &write.partition, write.protocol)?;
         }
-        self.held.push(Held { write, producer_id: header.producer_id, is_due: false });
+        self.held.push(Held {
+            write,
+            producer_id: header.producer_id,
+            is_due: false,
+        });
         bail!(UnknownServerError)
     }
 
@@ -99,19 +131,30 @@ impl Broker {
     }
 
     pub(super) fn release_held_writes(&mut self) -> Result<()> {
-        for Held { write, .. } in self.held.extract_if(.., |held| held.is_due).collect::<Vec<_>>() {
+        for Held { write, .. } in self
+            .held
+            .extract_if(.., |held| held.is_due)
+            .collect::<Vec<_>>()
+        {
             let outcome = match self.write(&write) {
                 Ok(written) => Ok(written.base_offset),
                 Err(error) => Err(error.downcast::<ResponseError>()?),
             };
-            self.events.push(Event::Released { partition: write.partition, outcome });
+            self.events.push(Event::Released {
+                partition: write.partition,
+                outcome,
+            });
         }
         Ok(())
     }
 }
 
 /// Returns the header of the one batch that `records` must be, and its records' largest timestamp.
-fn check(records: &[u8], settings: &Settings, decompressor: &mut Decompressor) -> Result<(Header, i64), ResponseError> {
+fn check(
+    records: &[u8],
+    settings: &Settings,
+    decompressor: &mut Decompressor,
+) -> Result<(Header, i64), ResponseError> {
     let batch = Batch::parse(records).map_err(|_| CorruptMessage)?;
     let header = batch.header;
     if records.len() > settings.message_max_bytes as usize {
@@ -123,7 +166,8 @@ fn check(records: &[u8], settings: &Settings, decompressor: &mut Decompressor) -
     if !batch.crc_is_valid() {
         return Err(CorruptMessage);
     }
-    let has_sequence = header.has_producer_id() && header.base_sequence >= 0 && header.producer_epoch >= 0;
+    let has_sequence =
+        header.has_producer_id() && header.base_sequence >= 0 && header.producer_epoch >= 0;
     let is_well_formed = header.magic == 2
         && batch.bytes.len() == records.len()
         && header.count > 0
@@ -136,8 +180,14 @@ fn check(records: &[u8], settings: &Settings, decompressor: &mut Decompressor) -
     }
     let needs_keys = settings.cleanup_policy.contains("compact");
     let mut max_timestamp = -1;
-    for (record, delta) in batch.records(decompressor).map_err(|_| InvalidRecord)?.zip(0..) {
-        if record.offset != header.base_offset.wrapping_add(delta) || needs_keys && record.key.is_none() {
+    for (record, delta) in batch
+        .records(decompressor)
+        .map_err(|_| InvalidRecord)?
+        .zip(0..)
+    {
+        if record.offset != header.base_offset.wrapping_add(delta)
+            || needs_keys && record.key.is_none()
+        {
             return Err(InvalidRecord);
         }
         max_timestamp = max_timestamp.max(record.timestamp);

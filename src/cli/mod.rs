@@ -38,7 +38,14 @@ pub fn run() -> ExitCode {
             return Exit::Clean;
         }
         let message = format!("{error:#}");
-        eprintln!("eos: {}", message.lines().map(escape::terminal).collect::<Vec<_>>().join("\n"));
+        eprintln!(
+            "eos: {}",
+            message
+                .lines()
+                .map(escape::terminal)
+                .collect::<Vec<_>>()
+                .join("\n")
+        );
         Exit::Failed
     });
     ExitCode::from(exit as u8)

@@ -46,7 +46,10 @@ impl Output {
 
     /// Opens the logs, for a report in this format.
     pub fn inspection(&self, selection: &Selection) -> Result<Inspection> {
-        Ok(Inspection { is_illustrated: self.format == Format::Html, ..selection.inspection(self.redaction())? })
+        Ok(Inspection {
+            is_illustrated: self.format == Format::Html,
+            ..selection.inspection(self.redaction())?
+        })
     }
 
     pub fn print(&self, mut report: Report) -> Result<Exit> {
@@ -67,7 +70,8 @@ pub struct Inspecting {
 
 impl Inspecting {
     pub fn run(self, check: impl FnOnce(&mut Inspection) -> Result<Report>) -> Result<Exit> {
-        self.output.print(check(&mut self.output.inspection(&self.selection)?)?)
+        self.output
+            .print(check(&mut self.output.inspection(&self.selection)?)?)
     }
 }
 
@@ -80,13 +84,20 @@ pub struct Threshold {
 
 fn severities() -> impl TypedValueParser<Value = Severity> {
     const ALL: [Severity; 3] = [Severity::Note, Severity::Warning, Severity::Error];
-    PossibleValuesParser::new(ALL.map(Severity::name))
-        .try_map(|name| ALL.into_iter().find(|severity| severity.name().eq_ignore_ascii_case(&name)).ok_or("unknown"))
+    PossibleValuesParser::new(ALL.map(Severity::name)).try_map(|name| {
+        ALL.into_iter()
+            .find(|severity| severity.name().eq_ignore_ascii_case(&name))
+            .ok_or("unknown")
+    })
 }
 
 impl Threshold {
     pub fn exit(&self, report: &Report) -> Exit {
-        if report.worst() >= Some(self.fail_on) { Exit::Findings } else { Exit::Clean }
+        if report.worst() >= Some(self.fail_on) {
+            Exit::Findings
+        } else {
+            Exit::Clean
+        }
     }
 }
 
@@ -109,21 +120,33 @@ pub fn styled(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Result<()> 
 }
 
 /// Writes to stdout as it is.
-pub fn plain(write: impl FnOnce(&mut BufWriter<io::StdoutLock<'_>>) -> io::Result<()>) -> Result<()> {
+pub fn plain(
+    write: impl FnOnce(&mut BufWriter<io::StdoutLock<'_>>) -> io::Result<()>,
+) -> Result<()> {
     let mut out = BufWriter::with_capacity(256 << 10, io::stdout().lock());
     quiet_if_closed(write(&mut out).and_then(|()| out.flush()))
 }
 
 /// A closed pipe keeps the verdict that was already reached.
 fn quiet_if_closed(result: io::Result<()>) -> Result<()> {
-    result.map_err(anyhow::Error::from).or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+    result.map_err(anyhow::Error::from).or_else(|error| {
+        if is_closed_pipe(&error) {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|io| io.kind() == io::ErrorKind::BrokenPipe)
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|io| io.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// The terminal's width; in a pipe, one that pastes into a ticket.
 pub fn width() -> usize {
-    terminal_size::terminal_size_of(io::stdout()).map_or(80, |(width, _)| usize::from(width.0).clamp(40, 160))
+    terminal_size::terminal_size_of(io::stdout())
+        .map_or(80, |(width, _)| usize::from(width.0).clamp(40, 160))
 }

@@ -46,12 +46,18 @@ unsafe impl GlobalAlloc for Allocator {
 #[cfg(unix)]
 fn limits() -> (usize, usize) {
     let limit = |resource| {
-        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+        let mut limit = libc::rlimit {
+            rlim_cur: libc::RLIM_INFINITY,
+            rlim_max: libc::RLIM_INFINITY,
+        };
         // SAFETY: `limit` is valid for the write.
         unsafe { libc::getrlimit(resource, &mut limit) };
         usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
     };
-    (limit(libc::RLIMIT_AS).min(limit(libc::RLIMIT_DATA)), limit(libc::RLIMIT_NOFILE))
+    (
+        limit(libc::RLIMIT_AS).min(limit(libc::RLIMIT_DATA)),
+        limit(libc::RLIMIT_NOFILE),
+    )
 }
 
 #[cfg(not(unix))]
@@ -66,7 +72,8 @@ pub fn fit(settings: &mut Settings) {
     const OTHER_FILES: usize = 12;
     let (memory, files) = limits();
     settings.spill.bytes = settings.spill.bytes.min(memory / 16);
-    let most = (memory / MEMORY_OF_A_THREAD).min(files.saturating_sub(OTHER_FILES) / FILES_OF_A_THREAD);
+    let most =
+        (memory / MEMORY_OF_A_THREAD).min(files.saturating_sub(OTHER_FILES) / FILES_OF_A_THREAD);
     settings.threads = settings.threads.min(most).max(1);
 }
 

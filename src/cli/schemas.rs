@@ -28,16 +28,23 @@ pub struct SchemaArgs {
 
 impl SchemaArgs {
     pub fn load(&self) -> Result<Schemas> {
-        let cannot_use = |flag: &str, path: &PathBuf| format!("cannot use {flag} {}", path.display());
+        let cannot_use =
+            |flag: &str, path: &PathBuf| format!("cannot use {flag} {}", path.display());
         let mut schemas = Schemas::default();
         for file in &self.avro_schema {
-            schemas.load_avro(file).with_context(|| cannot_use("--avro-schema", file))?;
+            schemas
+                .load_avro(file)
+                .with_context(|| cannot_use("--avro-schema", file))?;
         }
         if let Some(file) = &self.proto {
-            schemas.load_proto(file, self.message.as_deref()).with_context(|| cannot_use("--proto", file))?;
+            schemas
+                .load_proto(file, self.message.as_deref())
+                .with_context(|| cannot_use("--proto", file))?;
         }
         if let Some(folder) = &self.schemas {
-            schemas.load_export(folder).with_context(|| cannot_use("--schemas", folder))?;
+            schemas
+                .load_export(folder)
+                .with_context(|| cannot_use("--schemas", folder))?;
         }
         Ok(schemas)
     }

@@ -23,7 +23,12 @@ pub struct Selection {
     #[arg(long = "topic", value_name = "TOPIC", value_parser = topic, help_heading = "Scope")]
     pub topics: Vec<GlobMatcher>,
     /// Only this partition; repeatable
-    #[arg(long = "partition", value_name = "N", value_delimiter = ',', help_heading = "Scope")]
+    #[arg(
+        long = "partition",
+        value_name = "N",
+        value_delimiter = ',',
+        help_heading = "Scope"
+    )]
     pub partitions: Vec<i32>,
     /// Only from this time on: 2027-01-02, "2027-01-02 04:05", 2027-01-02T13:05+09:00 or Unix time; UTC unless it says otherwise
     #[arg(long, value_name = "TIME", value_parser = time::start, help_heading = "Scope")]
@@ -56,28 +61,47 @@ fn topic(pattern: &str) -> Result<GlobMatcher, globset::Error> {
 impl Selection {
     pub fn open(&self) -> Result<(Catalog, Settings)> {
         ensure!(
-            self.since.zip(self.until).is_none_or(|(since, until)| since <= until),
+            self.since
+                .zip(self.until)
+                .is_none_or(|(since, until)| since <= until),
             "--since is later than --until"
         );
         let settings = self.mount()?;
-        Ok((Catalog::open(&self.paths, self.scope(), settings.threads)?, settings))
+        Ok((
+            Catalog::open(&self.paths, self.scope(), settings.threads)?,
+            settings,
+        ))
     }
 
     fn scope(&self) -> Scope {
-        Scope { topics: self.topics.clone(), partitions: self.partitions.clone(), since: self.since, until: self.until }
+        Scope {
+            topics: self.topics.clone(),
+            partitions: self.partitions.clone(),
+            since: self.since,
+            until: self.until,
+        }
     }
 
     /// Makes the archives among the paths readable as directories.
     pub fn mount(&self) -> Result<Settings> {
         let (settings, scope) = (self.settings()?, self.scope());
         let wants = &|topic: &str| scope.needs(topic);
-        let mounter = Mounter { wants, temp_dir: &settings.spill.directory, progress: &settings.progress };
+        let mounter = Mounter {
+            wants,
+            temp_dir: &settings.spill.directory,
+            progress: &settings.progress,
+        };
         for path in &self.paths {
             if !path.starts_with("-") {
                 mounter.mount(path)?;
             } else if !tree::is_in_archive(path) {
-                ensure!(!io::stdin().is_terminal(), "- stands for a tar on stdin, but nothing is piped in");
-                mounter.stream(Path::new("-"), io::stdin().lock()).context("cannot read stdin")?;
+                ensure!(
+                    !io::stdin().is_terminal(),
+                    "- stands for a tar on stdin, but nothing is piped in"
+                );
+                mounter
+                    .stream(Path::new("-"), io::stdin().lock())
+                    .context("cannot read stdin")?;
             }
         }
         Ok(settings)
@@ -86,16 +110,24 @@ impl Selection {
     /// Refuses a place to write to, which need not exist yet, if it lies in what is inspected.
     pub fn ensure_outside(&self, flag: &str, directory: &Path) -> Result<()> {
         let absolute = std::path::absolute(directory)?;
-        let existing = absolute.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&absolute);
+        let existing = absolute
+            .ancestors()
+            .find(|ancestor| ancestor.exists())
+            .unwrap_or(&absolute);
         let (real, rest) = (existing.canonicalize()?, absolute.strip_prefix(existing)?);
         ensure!(
             !rest.iter().any(|part| part == ".."),
             "{flag} {} goes through a directory that does not exist",
             directory.display()
         );
-        let inspected = self.paths.iter().filter_map(|path| path.canonicalize().ok());
+        let inspected = self
+            .paths
+            .iter()
+            .filter_map(|path| path.canonicalize().ok());
         // A broker takes any directory beside its partitions for another, and refuses to start.
-        let is_in_log_dir = real.ancestors().any(|ancestor| ancestor.join("meta.properties").exists());
+        let is_in_log_dir = real
+            .ancestors()
+            .any(|ancestor| ancestor.join("meta.properties").exists());
         ensure!(
             !is_in_log_dir && !inspected.into_iter().any(|path| real.starts_with(path)),
             "{flag} {} is inside PATH or a log directory, where eos never writes",
@@ -109,7 +141,11 @@ impl Selection {
         settings.threads = self.threads.map_or(settings.threads, Into::into);
         super::resources::fit(&mut settings);
         if let Some(directory) = &self.temp_dir {
-            ensure!(directory.is_dir(), "cannot use --temp-dir {}: there is no such directory", directory.display());
+            ensure!(
+                directory.is_dir(),
+                "cannot use --temp-dir {}: there is no such directory",
+                directory.display()
+            );
             self.ensure_outside("--temp-dir", directory)?;
             settings.spill.directory = directory.clone();
         }
@@ -121,14 +157,21 @@ impl Selection {
 
     pub fn inspection(&self, redaction: Redaction) -> Result<Inspection> {
         let (catalog, settings) = self.open()?;
-        Ok(Inspection { catalog, settings, redaction, paths: self.paths.clone(), is_illustrated: false })
+        Ok(Inspection {
+            catalog,
+            settings,
+            redaction,
+            paths: self.paths.clone(),
+            is_illustrated: false,
+        })
     }
 }
 
 /// Draws nothing on a short run.
 fn progress_bar() -> Result<impl Fn(u64, u64)> {
-    let style =
-        ProgressStyle::with_template("reading {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left")?;
+    let style = ProgressStyle::with_template(
+        "reading {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
+    )?;
     let bar = ProgressBar::no_length().with_style(style);
     Ok(move |done, total| {
         if bar.elapsed() > Duration::from_millis(700) && done < total {

@@ -19,14 +19,20 @@ pub fn end(typed: &str) -> Result<i64, String> {
 fn parse(typed: &str) -> Result<(i64, bool), String> {
     // Brokers log `[2027-01-02 04:05:06,789]`.
     let text = typed.trim().trim_start_matches('[');
-    let text = if text.contains('[') { text } else { text.trim_end_matches(']') };
+    let text = if text.contains('[') {
+        text
+    } else {
+        text.trim_end_matches(']')
+    };
     match (text.parse::<i64>(), text.len()) {
         (Ok(seconds), 9..=10) => return Ok((seconds * 1000, false)),
         (Ok(ms), 12..=13) => return Ok((ms, false)),
         _ => {}
     }
-    let zoned =
-        text.parse::<ZonedDateTime>().or_else(|_| jiff::fmt::rfc2822::parse(text)).map(|zoned| zoned.timestamp());
+    let zoned = text
+        .parse::<ZonedDateTime>()
+        .or_else(|_| jiff::fmt::rfc2822::parse(text))
+        .map(|zoned| zoned.timestamp());
     let iso = as_iso(text);
     let exact = zoned.or_else(|_| iso.parse::<Timestamp>());
     let time = exact.or_else(|_| TimeZone::UTC.to_timestamp(iso.parse::<DateTime>()?)).map_err(|_| {
@@ -38,14 +44,35 @@ fn parse(typed: &str) -> Result<(i64, bool), String> {
 
 /// Rewrites the spellings of a date that leave no doubt, and joins a zone that stands apart to its time.
 fn as_iso(text: &str) -> String {
-    const DATES: [&str; 8] =
-        ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y. %m. %d.", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"];
-    let ends = text.match_indices([' ', 'T', 't', '_']).map(|(end, _)| end).chain([text.len()]);
-    let mut dates = ends
-        .flat_map(|end| DATES.iter().filter_map(move |format| Some((Date::strptime(format, &text[..end]).ok()?, end))));
-    let Some((date, end)) = dates.find(|(date, _)| date.year() >= 1970) else { return text.into() };
-    let clock = text[end..].trim_start_matches([' ', 'T', 't', '_']).to_uppercase().replace(' ', "");
-    let clock = ["UTC", "GMT"].iter().fold(clock, |clock, zone| clock.replace(zone, ""));
+    const DATES: [&str; 8] = [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%Y.%m.%d",
+        "%Y. %m. %d.",
+        "%d %b %Y",
+        "%d %B %Y",
+        "%b %d, %Y",
+        "%B %d, %Y",
+    ];
+    let ends = text
+        .match_indices([' ', 'T', 't', '_'])
+        .map(|(end, _)| end)
+        .chain([text.len()]);
+    let mut dates = ends.flat_map(|end| {
+        DATES
+            .iter()
+            .filter_map(move |format| Some((Date::strptime(format, &text[..end]).ok()?, end)))
+    });
+    let Some((date, end)) = dates.find(|(date, _)| date.year() >= 1970) else {
+        return text.into();
+    };
+    let clock = text[end..]
+        .trim_start_matches([' ', 'T', 't', '_'])
+        .to_uppercase()
+        .replace(' ', "");
+    let clock = ["UTC", "GMT"]
+        .iter()
+        .fold(clock, |clock, zone| clock.replace(zone, ""));
     match clock.find(':') {
         Some(1) => format!("{date}T0{clock}"),
         _ if clock.is_empty() => date.to_string(),
@@ -65,14 +92,27 @@ mod tests {
         let spellings = "2027-01-02T04:05:00Z|2027-01-02 04:05|2027/1/2 4:05|2027.01.02 04:05:00 utc|[2027-01-02 04:05:00,000]|\
             2027-01-02 13:05 +09:00|2027-01-02T13:05+0900|1798862700|1798862700000|2 Jan 2027 04:05|January 2, 2027 04:05|\
             Sat, 02 Jan 2027 04:05:00 GMT| 2027-01-02t04:05z ";
-        spellings.split('|').for_each(|typed| assert_eq!(start(typed), Ok(MOMENT), "{typed}"));
+        spellings
+            .split('|')
+            .for_each(|typed| assert_eq!(start(typed), Ok(MOMENT), "{typed}"));
     }
 
     #[test]
     fn a_date_spans_its_day_and_doubtful_ones_are_refused() {
         let midnight = MOMENT - 245 * 60_000;
-        assert_eq!((start("2027-01-02"), end("2027-01-02")), (Ok(midnight), Ok(midnight + DAY_MS - 1)));
-        for typed in ["01/02/2027", "01.02.27", "1h", "yesterday", "2027-01-02 04:05 KST", "42", ""] {
+        assert_eq!(
+            (start("2027-01-02"), end("2027-01-02")),
+            (Ok(midnight), Ok(midnight + DAY_MS - 1))
+        );
+        for typed in [
+            "01/02/2027",
+            "01.02.27",
+            "1h",
+            "yesterday",
+            "2027-01-02 04:05 KST",
+            "42",
+            "",
+        ] {
             assert!(start(typed).is_err(), "{typed}");
         }
     }

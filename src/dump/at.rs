@@ -51,32 +51,54 @@ impl Sink for Finder {
     type Page = Vec<Found>;
 
     fn record(&self, page: &mut Vec<Found>, picked: &Picked<'_>, row: &Row<'_>) {
-        page.push(Found { header: picked.batch.header, outcome: picked.outcome, marker: Marker::parse(row.record) });
+        page.push(Found {
+            header: picked.batch.header,
+            outcome: picked.outcome,
+            marker: Marker::parse(row.record),
+        });
     }
 }
 
 /// Answers for each partition in scope: in words above the record's row in `table`, or else as JSON.
-pub fn print(query: Query<'_>, offset: i64, table: Option<&Table<'_>>, console: &mut Console<'_>) -> Result<()> {
-    let query = Query { filter: &Filter::default(), ..query };
+pub fn print(
+    query: Query<'_>,
+    offset: i64,
+    table: Option<&Table<'_>>,
+    console: &mut Console<'_>,
+) -> Result<()> {
+    let query = Query {
+        filter: &Filter::default(),
+        ..query
+    };
     for (index, named) in query.logs().iter().enumerate() {
         let (log, mut out) = (named.widened(), Vec::new());
         let answer = answer(query, &log, offset)?;
         if answer.status == Status::Damaged {
-            let message = format!("error[corrupt-batch]: {} offset {offset} cannot be read", log.source.partition);
+            let message = format!(
+                "error[corrupt-batch]: {} offset {offset} cannot be read",
+                log.source.partition
+            );
             (console.tell)(Trouble::Damage, &message);
         }
         match table {
             None => put!(&mut out, Json(&answer), "\n"),
             Some(table) => {
                 put!(&mut out, if index == 0 { "" } else { "\n" });
-                answer.message.lines().for_each(|line| put!(&mut out, &*escape::terminal(line), "\n"));
-                query.stream(&[(&log, offset..=offset)], table, |source, segment, selected, _| {
-                    if selected.rows > 0 {
-                        table.heading(&mut out, source, segment, false);
-                        out.append(&mut selected.page);
-                    }
-                    Ok(())
-                })?;
+                answer
+                    .message
+                    .lines()
+                    .for_each(|line| put!(&mut out, &*escape::terminal(line), "\n"));
+                query.stream(
+                    &[(&log, offset..=offset)],
+                    table,
+                    |source, segment, selected, _| {
+                        if selected.rows > 0 {
+                            table.heading(&mut out, source, segment, false);
+                            out.append(&mut selected.page);
+                        }
+                        Ok(())
+                    },
+                )?;
             }
         }
         console.out.write_all(&out)?;
@@ -92,33 +114,61 @@ fn answer(query: Query<'_>, log: &Log<'_>, offset: i64) -> Result<Answer> {
         Ok(())
     })?;
     let (status, what) = match found {
-        _ if offset < start => (Status::Deleted, format!("was deleted: the log starts at offset {start}")),
+        _ if offset < start => (
+            Status::Deleted,
+            format!("was deleted: the log starts at offset {start}"),
+        ),
         Some(found) => describe(&found),
         None => match hole(log, offset, end) {
-            Status::Damaged => (Status::Damaged, "lies in damaged bytes (see eos verify)".into()),
-            Status::Unwritten => (Status::Unwritten, format!("is not written yet: this copy ends at offset {end}")),
+            Status::Damaged => (
+                Status::Damaged,
+                "lies in damaged bytes (see eos verify)".into(),
+            ),
+            Status::Unwritten => (
+                Status::Unwritten,
+                format!("is not written yet: this copy ends at offset {end}"),
+            ),
             Status::Compacted => (Status::Compacted, "was compacted away".into()),
-            status => (status, "is missing: compacted away, or in a segment that this copy lacks".into()),
+            status => (
+                status,
+                "is missing: compacted away, or in a segment that this copy lacks".into(),
+            ),
         },
     };
 
-    let committed = Filter { isolation: Some(Isolation::ReadCommitted), ..Filter::default() };
-    let first = Query { filter: &committed, ..query }.head(log, offset.max(start)..=i64::MAX, 1)?.pop();
+    let committed = Filter {
+        isolation: Some(Isolation::ReadCommitted),
+        ..Filter::default()
+    };
+    let first = Query {
+        filter: &committed,
+        ..query
+    }
+    .head(log, offset.max(start)..=i64::MAX, 1)?
+    .pop();
     let blocked_by = log.blocked_from(first.unwrap_or(i64::MAX))?;
     let next_offset = first.filter(|_| blocked_by.is_none());
     let gets = match (next_offset, blocked_by) {
         (Some(next), _) => format!("gets offset {next} next"),
         (_, Some(first)) => {
-            format!("gets nothing until the transaction that is open since offset {first} ends (see eos txns)")
+            format!(
+                "gets nothing until the transaction that is open since offset {first} ends (see eos txns)"
+            )
         }
         _ => "has nothing left to read".into(),
     };
     let consumer = match offset {
-        _ if offset < start => format!("is out of range; with auto.offset.reset=earliest it {gets}"),
-        _ if offset > end => "is out of range, and auto.offset.reset decides where it goes on".into(),
+        _ if offset < start => {
+            format!("is out of range; with auto.offset.reset=earliest it {gets}")
+        }
+        _ if offset > end => {
+            "is out of range, and auto.offset.reset decides where it goes on".into()
+        }
         _ => gets,
     };
-    let message = format!("{partition} offset {offset} {what}.\nA read_committed consumer at this offset {consumer}.");
+    let message = format!(
+        "{partition} offset {offset} {what}.\nA read_committed consumer at this offset {consumer}."
+    );
     let (topic, partition) = (partition.topic.clone(), partition.index);
     Ok(Answer {
         topic,
@@ -133,23 +183,51 @@ fn answer(query: Query<'_>, log: &Log<'_>, offset: i64) -> Result<Answer> {
     })
 }
 
-fn describe(Found { header, outcome, marker }: &Found) -> (Status, String) {
-    let producer = format!("producer {} (epoch {})", header.producer_id, header.producer_epoch);
+fn describe(
+    Found {
+        header,
+        outcome,
+        marker,
+    }: &Found,
+) -> (Status, String) {
+    let producer = format!(
+        "producer {} (epoch {})",
+        header.producer_id, header.producer_epoch
+    );
     match (outcome, marker) {
-        (Outcome::Marker, Some(marker)) => {
-            (Status::Marker, format!("is the {} marker of {producer}, which no consumer gets", marker.name()))
-        }
-        (Outcome::Marker, None) => (Status::Marker, "is a control record, which no consumer gets".into()),
-        (Outcome::Aborted, _) => (Status::Aborted, format!("is data of {producer}, in a transaction that was aborted")),
-        (Outcome::Open, _) => (Status::Open, format!("is data of {producer}, in a transaction that has no marker yet")),
+        (Outcome::Marker, Some(marker)) => (
+            Status::Marker,
+            format!(
+                "is the {} marker of {producer}, which no consumer gets",
+                marker.name()
+            ),
+        ),
+        (Outcome::Marker, None) => (
+            Status::Marker,
+            "is a control record, which no consumer gets".into(),
+        ),
+        (Outcome::Aborted, _) => (
+            Status::Aborted,
+            format!("is data of {producer}, in a transaction that was aborted"),
+        ),
+        (Outcome::Open, _) => (
+            Status::Open,
+            format!("is data of {producer}, in a transaction that has no marker yet"),
+        ),
         (Outcome::Unmarked, _) => (
             Status::Data,
-            format!("is data of {producer}, in a transaction that has no marker and that the broker has forgotten"),
+            format!(
+                "is data of {producer}, in a transaction that has no marker and that the broker has forgotten"
+            ),
         ),
-        (Outcome::Committed, _) => (Status::Data, format!("is data of {producer}, in a transaction that committed")),
-        (Outcome::Plain, _) if header.has_producer_id() => {
-            (Status::Data, format!("is data of {producer}, outside any transaction"))
-        }
+        (Outcome::Committed, _) => (
+            Status::Data,
+            format!("is data of {producer}, in a transaction that committed"),
+        ),
+        (Outcome::Plain, _) if header.has_producer_id() => (
+            Status::Data,
+            format!("is data of {producer}, outside any transaction"),
+        ),
         (Outcome::Plain, _) => (Status::Data, "is data, written with no producer id".into()),
     }
 }
@@ -163,11 +241,16 @@ fn hole(log: &Log<'_>, offset: i64, end: i64) -> Status {
             match item {
                 Item::Batch(_, batch) if batch.header.last_offset < offset => is_damaged = false,
                 Item::Batch(_, batch) if batch.header.base_offset <= offset => {
-                    return if batch.records(&mut decompressor).is_ok() { Status::Compacted } else { Status::Damaged };
+                    return if batch.records(&mut decompressor).is_ok() {
+                        Status::Compacted
+                    } else {
+                        Status::Damaged
+                    };
                 }
                 Item::Batch(..) => break,
                 Item::Damage(damage, _) => {
-                    is_damaged |= damage.flaw != Flaw::Padding && (damage.flaw != Flaw::Torn || offset < end)
+                    is_damaged |=
+                        damage.flaw != Flaw::Padding && (damage.flaw != Flaw::Torn || offset < end)
                 }
             }
         }

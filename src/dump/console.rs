@@ -22,7 +22,10 @@ pub struct Console<'a> {
 impl Console<'_> {
     pub fn unreadable(&mut self, catalog: &Catalog) {
         for (path, error) in &catalog.unreadable {
-            (self.tell)(Trouble::Failure, &format!("error: cannot read {}: {error}", path.display()));
+            (self.tell)(
+                Trouble::Failure,
+                &format!("error: cannot read {}: {error}", path.display()),
+            );
         }
     }
 
@@ -35,17 +38,27 @@ impl Console<'_> {
             _ => (Trouble::Damage, "error[corrupt-batch]"),
         };
         let (file, size) = (segment.path.display(), bytes.end - bytes.start);
-        (self.tell)(trouble, &format!("{label}: {file}, position {}, {size} bytes: {flaw}", bytes.start));
+        (self.tell)(
+            trouble,
+            &format!(
+                "{label}: {file}, position {}, {size} bytes: {flaw}",
+                bytes.start
+            ),
+        );
     }
 }
 
 /// Of the next segment beside it. The active one has none.
 fn next_base_offset(segment: &Segment) -> Option<i64> {
     let siblings = tree::names(&segment.path.with_file_name(".")).unwrap_or_default();
-    let offsets = siblings.iter().filter_map(|name| name.strip_suffix(".log")?.parse().ok());
+    let offsets = siblings
+        .iter()
+        .filter_map(|name| name.strip_suffix(".log")?.parse().ok());
     offsets.filter(|&offset| offset > segment.base_offset).min()
 }
 
 fn end_offset(segment: &Segment) -> i64 {
-    segment.last_header().map_or(segment.base_offset, |last| last.next_offset())
+    segment
+        .last_header()
+        .map_or(segment.base_offset, |last| last.next_offset())
 }

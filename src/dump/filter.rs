@@ -26,7 +26,16 @@ pub struct Filter {
 impl Default for Filter {
     fn default() -> Self {
         let (producer_ids, outcomes, isolation, key, equals, limit) = Default::default();
-        Self { has_records: true, offsets: i64::MIN..=i64::MAX, producer_ids, outcomes, isolation, key, equals, limit }
+        Self {
+            has_records: true,
+            offsets: i64::MIN..=i64::MAX,
+            producer_ids,
+            outcomes,
+            isolation,
+            key,
+            equals,
+            limit,
+        }
     }
 }
 

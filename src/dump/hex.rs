@@ -20,25 +20,44 @@ const MAGIC_2: &[(&str, usize)] = &[
     ("recordCount", 4),
 ];
 /// Magic 0 lacks the last.
-const MAGIC_1: &[(&str, usize)] =
-    &[("offset", 8), ("messageSize", 4), ("crc", 4), ("magic", 1), ("attributes", 1), ("timestamp", 8)];
+const MAGIC_1: &[(&str, usize)] = &[
+    ("offset", 8),
+    ("messageSize", 4),
+    ("crc", 4),
+    ("magic", 1),
+    ("attributes", 1),
+    ("timestamp", 8),
+];
 
 pub fn put_header(out: &mut Vec<u8>, batch: &Batch<'_>) {
     let fields = [&MAGIC_1[..5], MAGIC_1, MAGIC_2][batch.header.magic as usize];
     let mut at = 0;
     for &(name, size) in fields {
         let bytes = &batch.bytes[at..at + size];
-        let hex = bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ");
+        let hex = bytes
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect::<Vec<_>>()
+            .join(" ");
         let meaning = match name {
             "crc" if batch.crc_is_valid() => format!("{} (valid)", batch.header.crc),
-            "crc" => format!("{} (the bytes give {})", batch.header.crc, batch.computed_crc()),
+            "crc" => format!(
+                "{} (the bytes give {})",
+                batch.header.crc,
+                batch.computed_crc()
+            ),
             "attributes" => attributes(&batch.header),
             _ => bytes[1..]
                 .iter()
-                .fold(i64::from(bytes[0] as i8), |number, &byte| number << 8 | i64::from(byte))
+                .fold(i64::from(bytes[0] as i8), |number, &byte| {
+                    number << 8 | i64::from(byte)
+                })
                 .to_string(),
         };
-        put!(out, format!("    +{at:<2}  {hex:<23}  {name:<20}  {meaning}\n"));
+        put!(
+            out,
+            format!("    +{at:<2}  {hex:<23}  {name:<20}  {meaning}\n")
+        );
         at += size;
     }
 }
@@ -50,6 +69,12 @@ fn attributes(header: &Header) -> String {
         (header.is_control(), ", control"),
         (header.delete_horizon().is_some(), ", delete horizon"),
     ];
-    let flags: String = flags.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).collect();
-    format!("codec {}{flags}", header.codec().map_or("unknown", Codec::name))
+    let flags: String = flags
+        .into_iter()
+        .filter_map(|(is_set, flag)| is_set.then_some(flag))
+        .collect();
+    format!(
+        "codec {}{flags}",
+        header.codec().map_or("unknown", Codec::name)
+    )
 }

@@ -6,8 +6,17 @@ use crate::format::message::{ConsumerProtocol, Struct, Value};
 use crate::report::Redaction;
 
 /// A config whose name holds one of these words is a secret.
-const SECRET_WORDS: [&str; 9] =
-    ["password", "secret", "jaas", "credential", "user.info", "keystore.key", "master.key", "access.key", "api.key"];
+const SECRET_WORDS: [&str; 9] = [
+    "password",
+    "secret",
+    "jaas",
+    "credential",
+    "user.info",
+    "keystore.key",
+    "master.key",
+    "access.key",
+    "api.key",
+];
 pub const HIDDEN: &str = "\"[hidden]\"";
 
 #[derive(Clone, Copy)]
@@ -27,7 +36,11 @@ impl InternalJson<'_> {
         put!(out, "{\"type\":\"", name, "\"");
         let brace = out.len();
         self.put_struct(out, fields);
-        if out[brace..] == *b"{}" { _ = out.remove(brace) } else { out[brace] = b',' }
+        if out[brace..] == *b"{}" {
+            _ = out.remove(brace)
+        } else {
+            out[brace] = b','
+        }
     }
 
     /// The members of a consumer group hold messages of their own in two fields of bytes.
@@ -35,7 +48,9 @@ impl InternalJson<'_> {
         put!(out, "{");
         put_joined(out, fields.shown(), ",", |out, (name, value)| {
             put!(out, "\"", name, "\":");
-            let embedded = |protocol: ConsumerProtocol| protocol.decode(value.bytes()?).ok().map(Value::Struct);
+            let embedded = |protocol: ConsumerProtocol| {
+                protocol.decode(value.bytes()?).ok().map(Value::Struct)
+            };
             let embedded = match name {
                 "subscription" if is_consumer_group => embedded(ConsumerProtocol::Subscription),
                 "assignment" if is_consumer_group => embedded(ConsumerProtocol::Assignment),
@@ -70,7 +85,9 @@ impl InternalJson<'_> {
             Value::Struct(fields) => self.put_fields(out, &fields, is_consumer_group),
             Value::List(list) => {
                 put!(out, "[");
-                put_joined(out, list, ",", |out, element| self.put_value(out, element, is_consumer_group));
+                put_joined(out, list, ",", |out, element| {
+                    self.put_value(out, element, is_consumer_group)
+                });
                 put!(out, "]");
             }
         }
@@ -80,7 +97,9 @@ impl InternalJson<'_> {
 fn is_secret(fields: &Struct<'_>, name: &str, shows_hashes: bool) -> bool {
     match name {
         "salt" | "storedKey" | "serverKey" => !shows_hashes,
-        "value" => fields.text("name").is_some_and(|config| SECRET_WORDS.iter().any(|word| config.contains(word))),
+        "value" => fields
+            .text("name")
+            .is_some_and(|config| SECRET_WORDS.iter().any(|word| config.contains(word))),
         _ => false,
     }
 }

@@ -11,9 +11,17 @@ pub fn string(mut bytes: &[u8]) -> Cow<'_, str> {
         return text.into();
     }
     let mut text = String::new();
-    while let Some(at) = bytes.array_windows().position(|pair| matches!(pair, [0xed, 0xa0..=0xbf])) {
+    while let Some(at) = bytes
+        .array_windows()
+        .position(|pair| matches!(pair, [0xed, 0xa0..=0xbf]))
+    {
         text.extend([&*String::from_utf8_lossy(&bytes[..at]), "\u{fffd}"]);
-        bytes = &bytes[at + if matches!(bytes.get(at + 2), Some(0x80..=0xbf)) { 3 } else { 2 }..];
+        bytes = &bytes[at
+            + if matches!(bytes.get(at + 2), Some(0x80..=0xbf)) {
+                3
+            } else {
+                2
+            }..];
     }
     (text + &String::from_utf8_lossy(bytes)).into()
 }
@@ -43,7 +51,12 @@ impl Piece for f64 {
             format!("{self:?}").put(out);
         } else {
             let text = format!("{self:E}");
-            if text.contains('.') { text } else { text.replace('E', ".0E") }.put(out);
+            if text.contains('.') {
+                text
+            } else {
+                text.replace('E', ".0E")
+            }
+            .put(out);
         }
     }
 }

@@ -21,38 +21,131 @@ impl Sink for JsonLines<'_> {
             return;
         }
         let header = &picked.batch.header;
-        let sequence = |sequence: i32| OrNull(if header.has_producer_id() { sequence.into() } else { -1 });
+        let sequence = |sequence: i32| {
+            OrNull(if header.has_producer_id() {
+                sequence.into()
+            } else {
+                -1
+            })
+        };
         put_partition(out, picked);
-        put!(out, ",\"base_offset\":", header.base_offset, ",\"last_offset\":", header.last_offset);
-        put!(out, ",\"records\":", header.count, ",\"max_timestamp\":", OrNull(header.max_timestamp));
+        put!(
+            out,
+            ",\"base_offset\":",
+            header.base_offset,
+            ",\"last_offset\":",
+            header.last_offset
+        );
+        put!(
+            out,
+            ",\"records\":",
+            header.count,
+            ",\"max_timestamp\":",
+            OrNull(header.max_timestamp)
+        );
         put_producer(out, picked);
         put!(out, ",\"base_sequence\":", sequence(header.base_sequence));
-        put!(out, ",\"last_sequence\":", sequence(header.last_sequence()), ",\"outcome\":\"", picked.outcome.name());
-        put!(out, "\",\"transactional\":", header.is_transactional(), ",\"control\":", header.is_control());
+        put!(
+            out,
+            ",\"last_sequence\":",
+            sequence(header.last_sequence()),
+            ",\"outcome\":\"",
+            picked.outcome.name()
+        );
+        put!(
+            out,
+            "\",\"transactional\":",
+            header.is_transactional(),
+            ",\"control\":",
+            header.is_control()
+        );
         put!(out, ",\"log_append_time\":", header.is_log_append_time());
-        put!(out, ",\"delete_horizon\":", OrNull(header.delete_horizon().unwrap_or(-1)));
-        put!(out, ",\"leader_epoch\":", OrNull(header.leader_epoch.into()), ",\"magic\":", header.magic);
-        put!(out, ",\"codec\":\"", header.codec().map_or("unknown", Codec::name), "\",\"crc\":", header.crc);
-        put!(out, ",\"file\":", Json(picked.segment.path.to_string_lossy()));
-        put!(out, ",\"position\":", picked.position, ",\"size\":", header.size, "}\n");
+        put!(
+            out,
+            ",\"delete_horizon\":",
+            OrNull(header.delete_horizon().unwrap_or(-1))
+        );
+        put!(
+            out,
+            ",\"leader_epoch\":",
+            OrNull(header.leader_epoch.into()),
+            ",\"magic\":",
+            header.magic
+        );
+        put!(
+            out,
+            ",\"codec\":\"",
+            header.codec().map_or("unknown", Codec::name),
+            "\",\"crc\":",
+            header.crc
+        );
+        put!(
+            out,
+            ",\"file\":",
+            Json(picked.segment.path.to_string_lossy())
+        );
+        put!(
+            out,
+            ",\"position\":",
+            picked.position,
+            ",\"size\":",
+            header.size,
+            "}\n"
+        );
     }
 
     #[inline]
-    fn record(&self, out: &mut Vec<u8>, picked: &Picked<'_>, &Row { record, business_key, .. }: &Row<'_>) {
-        let sequence = if picked.batch.header.has_producer_id() { record.sequence } else { -1 };
+    fn record(
+        &self,
+        out: &mut Vec<u8>,
+        picked: &Picked<'_>,
+        &Row {
+            record,
+            business_key,
+            ..
+        }: &Row<'_>,
+    ) {
+        let sequence = if picked.batch.header.has_producer_id() {
+            record.sequence
+        } else {
+            -1
+        };
         let [key, value] = self.contents.key_and_value(picked, record);
         put_partition(out, picked);
-        put!(out, ",\"offset\":", record.offset, ",\"timestamp\":", OrNull(record.timestamp));
+        put!(
+            out,
+            ",\"offset\":",
+            record.offset,
+            ",\"timestamp\":",
+            OrNull(record.timestamp)
+        );
         put_producer(out, picked);
-        put!(out, ",\"sequence\":", OrNull(sequence.into()), ",\"outcome\":\"", picked.outcome.name());
-        put!(out, "\",\"key\":", AsJson(key), ",\"value\":", AsJson(value), ",\"headers\":[");
+        put!(
+            out,
+            ",\"sequence\":",
+            OrNull(sequence.into()),
+            ",\"outcome\":\"",
+            picked.outcome.name()
+        );
+        put!(
+            out,
+            "\",\"key\":",
+            AsJson(key),
+            ",\"value\":",
+            AsJson(value),
+            ",\"headers\":["
+        );
         put_joined(out, record.headers.iter(), ",", |out, (name, value)| {
             put!(out, "{\"key\":", Json(String::from_utf8_lossy(name)));
             put!(out, ",\"value\":", AsJson(self.contents.plain(value)), "}");
         });
         put!(out, "]");
         if self.has_business_key {
-            put!(out, ",\"business_key\":", AsJson(self.contents.plain(business_key)));
+            put!(
+                out,
+                ",\"business_key\":",
+                AsJson(self.contents.plain(business_key))
+            );
         }
         put!(out, "}\n");
     }
@@ -61,14 +154,30 @@ impl Sink for JsonLines<'_> {
 #[inline]
 fn put_partition(out: &mut Vec<u8>, picked: &Picked<'_>) {
     let partition = picked.source.partition;
-    put!(out, "{\"topic\":", Json(&partition.topic), ",\"partition\":", partition.index);
+    put!(
+        out,
+        "{\"topic\":",
+        Json(&partition.topic),
+        ",\"partition\":",
+        partition.index
+    );
 }
 
 #[inline]
 fn put_producer(out: &mut Vec<u8>, picked: &Picked<'_>) {
     let header = &picked.batch.header;
-    let epoch = if header.has_producer_id() { header.producer_epoch } else { -1 };
-    put!(out, ",\"producer_id\":", OrNull(header.producer_id), ",\"producer_epoch\":", OrNull(epoch.into()));
+    let epoch = if header.has_producer_id() {
+        header.producer_epoch
+    } else {
+        -1
+    };
+    put!(
+        out,
+        ",\"producer_id\":",
+        OrNull(header.producer_id),
+        ",\"producer_epoch\":",
+        OrNull(epoch.into())
+    );
 }
 
 /// Kafka writes -1 for what is absent.
@@ -77,7 +186,11 @@ struct OrNull(i64);
 impl Piece for OrNull {
     #[inline]
     fn put(self, out: &mut Vec<u8>) {
-        if self.0 == -1 { "null".put(out) } else { self.0.put(out) }
+        if self.0 == -1 {
+            "null".put(out)
+        } else {
+            self.0.put(out)
+        }
     }
 }
 
@@ -92,7 +205,14 @@ impl Piece for AsJson<'_> {
             Content::Bytes(bytes) => put!(out, "{\"base64\":\"", Base64(bytes), "\"}"),
             Content::Decoded(json, None) => put!(out, "{\"decoded\":", &json[..], "}"),
             Content::Decoded(json, Some(bytes)) => {
-                put!(out, "{\"decoded\":", &json[..], ",\"base64\":\"", Base64(bytes), "\"}")
+                put!(
+                    out,
+                    "{\"decoded\":",
+                    &json[..],
+                    ",\"base64\":\"",
+                    Base64(bytes),
+                    "\"}"
+                )
             }
         }
     }

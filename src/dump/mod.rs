@@ -35,19 +35,36 @@ use crate::scan::Source;
 /// A format whose pages go to the console.
 pub trait TextSink: Sink<Page = Vec<u8>> {
     /// Comes before a segment's first row.
-    fn heading(&self, _out: &mut Vec<u8>, _source: Source<'_>, _segment: &Segment, _is_first: bool) {}
+    fn heading(
+        &self,
+        _out: &mut Vec<u8>,
+        _source: Source<'_>,
+        _segment: &Segment,
+        _is_first: bool,
+    ) {
+    }
 }
 
 /// Returns how many rows there were.
 pub fn print(query: Query<'_>, sink: &impl TextSink, console: &mut Console<'_>) -> Result<u64> {
     let mut current = None;
-    query.run(&query.logs(), sink, console, |console, source, segment, page, _| {
-        let place = Some((source.id, segment.base_offset));
-        if !page.is_empty() && current != place {
-            let mut heading = Vec::new();
-            sink.heading(&mut heading, source, segment, std::mem::replace(&mut current, place).is_none());
-            console.out.write_all(&heading)?;
-        }
-        Ok(console.out.write_all(page)?)
-    })
+    query.run(
+        &query.logs(),
+        sink,
+        console,
+        |console, source, segment, page, _| {
+            let place = Some((source.id, segment.base_offset));
+            if !page.is_empty() && current != place {
+                let mut heading = Vec::new();
+                sink.heading(
+                    &mut heading,
+                    source,
+                    segment,
+                    std::mem::replace(&mut current, place).is_none(),
+                );
+                console.out.write_all(&heading)?;
+            }
+            Ok(console.out.write_all(page)?)
+        },
+    )
 }

@@ -41,23 +41,50 @@ impl Snapshot {
     /// Of a batch that no marker follows.
     fn holds_open(&self, batch: &Header) -> bool {
         batch.base_offset >= self.offset
-            || self.open.get(&batch.producer_id).is_some_and(|&first| first <= batch.base_offset)
+            || self
+                .open
+                .get(&batch.producer_id)
+                .is_some_and(|&first| first <= batch.base_offset)
     }
 }
 
 impl<'a> Log<'a> {
     pub fn new(catalog: &'a Catalog, source: Source<'a>, settings: &'a Settings) -> Self {
         let (directory, history, snapshot) = Default::default();
-        Self { source, catalog, settings, directory, history, snapshot, searched_bytes: 0.into() }
+        Self {
+            source,
+            catalog,
+            settings,
+            directory,
+            history,
+            snapshot,
+            searched_bytes: 0.into(),
+        }
     }
 
     fn in_catalog(&self) -> (&Catalog, Source<'_>) {
         let replica = self.source.replica;
-        let is_live = |segment: &Segment| segment.path.ends_with(format!("{:020}.log", segment.base_offset));
-        let open = || Catalog::open(std::slice::from_ref(&replica.directory), Scope::default(), 1).ok();
-        let directory =
-            self.directory.get_or_init(|| (replica.is_partial && replica.segments.iter().all(is_live)).then(open)?);
-        directory.as_ref().map_or((self.catalog, self.source), |catalog| (catalog, catalog.leading(0)))
+        let is_live = |segment: &Segment| {
+            segment
+                .path
+                .ends_with(format!("{:020}.log", segment.base_offset))
+        };
+        let open = || {
+            Catalog::open(
+                std::slice::from_ref(&replica.directory),
+                Scope::default(),
+                1,
+            )
+            .ok()
+        };
+        let directory = self.directory.get_or_init(|| {
+            (replica.is_partial && replica.segments.iter().all(is_live)).then(open)?
+        });
+        directory
+            .as_ref()
+            .map_or((self.catalog, self.source), |catalog| {
+                (catalog, catalog.leading(0))
+            })
     }
 
     /// With the segments that were not named.
@@ -74,25 +101,42 @@ impl<'a> Log<'a> {
     fn history(&self) -> &History {
         self.history.get_or_init(|| {
             let (catalog, source) = self.in_catalog();
-            let histories =
-                scan::pass(catalog, self.settings, &[], |other| other.id == source.id && other.is_leading());
-            histories.ok().and_then(|all| all.get(source).cloned()).expect("a pass without analyzers succeeds")
+            let histories = scan::pass(catalog, self.settings, &[], |other| {
+                other.id == source.id && other.is_leading()
+            });
+            histories
+                .ok()
+                .and_then(|all| all.get(source).cloned())
+                .expect("a pass without analyzers succeeds")
         })
     }
 
     fn snapshot(&self) -> &Snapshot {
         self.snapshot.get_or_init(|| {
             let mut open = HashMap::new();
-            let offset = self.whole().replica.newest_snapshot(self.end(), |producer| {
-                open.extend(producer.open_transaction().map(|first| (producer.producer_id, first)));
-            });
-            Snapshot { offset: offset.unwrap_or(0), open }
+            let offset = self
+                .whole()
+                .replica
+                .newest_snapshot(self.end(), |producer| {
+                    open.extend(
+                        producer
+                            .open_transaction()
+                            .map(|first| (producer.producer_id, first)),
+                    );
+                });
+            Snapshot {
+                offset: offset.unwrap_or(0),
+                open,
+            }
         })
     }
 
     pub fn end(&self) -> i64 {
         let replica = self.whole().replica;
-        replica.last_header().map_or(0, |last| last.next_offset()).max(replica.active_base_offset())
+        replica
+            .last_header()
+            .map_or(0, |last| last.next_offset())
+            .max(replica.active_base_offset())
     }
 
     /// The first offset of the oldest open transaction, if that is no later than `offset`. Like a broker, this starts
@@ -109,7 +153,10 @@ impl<'a> Log<'a> {
                     Item::Batch(_, Batch { header, .. }) => {
                         reached = header.last_offset;
                         if header.is_transactional() && header.base_offset >= snapshot {
-                            steps.push((header.producer_id, (!header.is_control()).then_some(header.base_offset)));
+                            steps.push((
+                                header.producer_id,
+                                (!header.is_control()).then_some(header.base_offset),
+                            ));
                         }
                     }
                 }
@@ -117,19 +164,35 @@ impl<'a> Log<'a> {
             (steps, reached, is_damaged)
         };
         let spans = seek::spans(&replica.segments, &(snapshot..=i64::MAX));
-        unless_enough(scan::walk(&spans, self.settings, extract, |_, (steps, reached, met_damage)| {
-            for (producer_id, data_offset) in steps {
-                match data_offset {
-                    Some(first) if first <= offset => _ = open.entry(producer_id).or_insert(first),
-                    Some(_) => {}
-                    None => _ = open.remove(&producer_id),
+        unless_enough(scan::walk(
+            &spans,
+            self.settings,
+            extract,
+            |_, (steps, reached, met_damage)| {
+                for (producer_id, data_offset) in steps {
+                    match data_offset {
+                        Some(first) if first <= offset => {
+                            _ = open.entry(producer_id).or_insert(first)
+                        }
+                        Some(_) => {}
+                        None => _ = open.remove(&producer_id),
+                    }
                 }
-            }
-            is_damaged |= met_damage;
-            if reached >= offset && open.is_empty() { Err(Enough.into()) } else { Ok(()) }
-        }))?;
+                is_damaged |= met_damage;
+                if reached >= offset && open.is_empty() {
+                    Err(Enough.into())
+                } else {
+                    Ok(())
+                }
+            },
+        ))?;
         if is_damaged && !open.is_empty() {
-            return Ok(self.history().open.first().map(|open| open.first_offset).filter(|first| *first <= offset));
+            return Ok(self
+                .history()
+                .open
+                .first()
+                .map(|open| open.first_offset)
+                .filter(|first| *first <= offset));
         }
         Ok(open.into_values().min())
     }
@@ -148,7 +211,11 @@ pub struct Outcomes<'a> {
 
 impl<'a> Outcomes<'a> {
     pub fn new(log: &'a Log<'a>, segment: &'a Segment) -> Self {
-        Self { log, segment, search: None }
+        Self {
+            log,
+            segment,
+            search: None,
+        }
     }
 
     #[inline]
@@ -160,8 +227,10 @@ impl<'a> Outcomes<'a> {
         }
         let (log, segment) = (self.log, self.segment);
         if log.history.get().is_none()
-            && let Some(outcome) =
-                self.search.get_or_insert_with(|| Search::new(log, segment, position, header)).find(header)
+            && let Some(outcome) = self
+                .search
+                .get_or_insert_with(|| Search::new(log, segment, position, header))
+                .find(header)
         {
             return outcome;
         }
@@ -187,7 +256,9 @@ impl<'a> Search<'a> {
         Self {
             log,
             reader: Reader::new(segment, position..segment.size),
-            later: segments[segments.partition_point(|other| other.base_offset <= segment.base_offset)..].iter(),
+            later: segments
+                [segments.partition_point(|other| other.base_offset <= segment.base_offset)..]
+                .iter(),
             next_offset: header.base_offset,
             markers: HashMap::new(),
             marker_count: 0,
@@ -200,13 +271,20 @@ impl<'a> Search<'a> {
     fn find(&mut self, wanted: &Header) -> Option<Outcome> {
         loop {
             if let Some(markers) = self.markers.get_mut(&wanted.producer_id) {
-                while markers.pop_front_if(|(offset, _)| *offset < wanted.base_offset).is_some() {}
+                while markers
+                    .pop_front_if(|(offset, _)| *offset < wanted.base_offset)
+                    .is_some()
+                {}
                 if let Some(&(_, outcome)) = markers.front() {
                     return Some(outcome);
                 }
             }
             if !self.read_marker()? {
-                return self.log.snapshot().holds_open(wanted).then_some(Outcome::Open);
+                return self
+                    .log
+                    .snapshot()
+                    .holds_open(wanted)
+                    .then_some(Outcome::Open);
             }
         }
     }
@@ -219,7 +297,9 @@ impl<'a> Search<'a> {
                 Some(Item::Damage(damage, _)) if may_hide_a_marker(&damage) => return None,
                 Some(Item::Damage(..)) => continue,
                 None => {
-                    let Some(segment) = self.later.next() else { return Some(false) };
+                    let Some(segment) = self.later.next() else {
+                        return Some(false);
+                    };
                     self.reader = Reader::whole(segment);
                     continue;
                 }
@@ -231,11 +311,20 @@ impl<'a> Search<'a> {
             self.next_offset = header.next_offset();
             self.unreported_bytes += u64::from(header.size);
             if header.is_control()
-                && let Some(marker) =
-                    batch.records(&mut self.decompressor).ok()?.find_map(|record| Marker::parse(&record))
+                && let Some(marker) = batch
+                    .records(&mut self.decompressor)
+                    .ok()?
+                    .find_map(|record| Marker::parse(&record))
             {
-                let outcome = if marker.committed { Outcome::Committed } else { Outcome::Aborted };
-                self.markers.entry(header.producer_id).or_default().push_back((header.base_offset, outcome));
+                let outcome = if marker.committed {
+                    Outcome::Committed
+                } else {
+                    Outcome::Aborted
+                };
+                self.markers
+                    .entry(header.producer_id)
+                    .or_default()
+                    .push_back((header.base_offset, outcome));
                 self.marker_count += 1;
                 return Some(true);
             }
@@ -248,7 +337,10 @@ impl<'a> Search<'a> {
         if self.unreported_bytes < 256 << 10 {
             return true;
         }
-        let searched = self.log.searched_bytes.fetch_add(std::mem::take(&mut self.unreported_bytes), Ordering::Relaxed);
+        let searched = self.log.searched_bytes.fetch_add(
+            std::mem::take(&mut self.unreported_bytes),
+            Ordering::Relaxed,
+        );
         searched < 2 * self.log.whole().replica.size() && self.marker_count < MAX_MARKERS
     }
 }

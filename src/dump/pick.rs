@@ -76,13 +76,38 @@ impl<S: Sink> Render for Picker<'_, S> {
         decompressor: &'a mut Decompressor,
     ) -> impl FnMut(&Item<'_>, &mut Self::Page, &mut Room) -> Result<(), Stop> {
         let ((log, offsets), segment) = (self.owners[span], self.spans[span].segment);
-        let Query { filter, schemas, catalog, .. } = self.query;
-        let keys = filter.key.as_ref().map(|selector| KeyReader::new(selector, schemas));
+        let Query {
+            filter,
+            schemas,
+            catalog,
+            ..
+        } = self.query;
+        let keys = filter
+            .key
+            .as_ref()
+            .map(|selector| KeyReader::new(selector, schemas));
         let (outcomes, scope) = (Outcomes::new(log, segment), &catalog.scope);
-        let mut chunk = Chunk { sink: self.sink, filter, scope, offsets, source: log.source, segment, outcomes, keys };
+        let mut chunk = Chunk {
+            sink: self.sink,
+            filter,
+            scope,
+            offsets,
+            source: log.source,
+            segment,
+            outcomes,
+            keys,
+        };
         move |item, selected, room| match item {
-            Item::Batch(position, batch) => chunk.pick(selected, room, decompressor, *position, *batch),
-            Item::Damage(Damage { flaw: Flaw::Padding, .. }, _) => Ok(()),
+            Item::Batch(position, batch) => {
+                chunk.pick(selected, room, decompressor, *position, *batch)
+            }
+            Item::Damage(
+                Damage {
+                    flaw: Flaw::Padding,
+                    ..
+                },
+                _,
+            ) => Ok(()),
             Item::Damage(damage, batch) => {
                 self.sink.damage(&mut selected.page, damage, batch.as_ref());
                 Ok(())
@@ -115,18 +140,38 @@ impl<S: Sink> Chunk<'_, S> {
     ) -> Result<(), Stop> {
         // Only its records tell where a compressed message of magic 0 or 1 begins.
         let is_legacy = batch.header.magic < 2;
-        let outcome = (is_legacy || self.may_hold(&batch.header)).then(|| self.outcomes.of(position, &batch.header));
-        let Some(outcome) = outcome.filter(|&outcome| self.filter.admits(outcome)) else { return Ok(()) };
+        let outcome = (is_legacy || self.may_hold(&batch.header))
+            .then(|| self.outcomes.of(position, &batch.header));
+        let Some(outcome) = outcome.filter(|&outcome| self.filter.admits(outcome)) else {
+            return Ok(());
+        };
         let records = (self.filter.has_records || is_legacy).then(|| batch.records(decompressor));
         let records = records.transpose().map_err(Stop::Undecodable)?;
-        batch.header = records.as_ref().map_or(batch.header, |records| batch.header.with_records(records));
-        let Header { base_timestamp, max_timestamp, .. } = batch.header;
-        let picked =
-            Picked { source: self.source, segment: self.segment, position, batch, outcome, checksums: OnceCell::new() };
+        batch.header = records
+            .as_ref()
+            .map_or(batch.header, |records| batch.header.with_records(records));
+        let Header {
+            base_timestamp,
+            max_timestamp,
+            ..
+        } = batch.header;
+        let picked = Picked {
+            source: self.source,
+            segment: self.segment,
+            position,
+            batch,
+            outcome,
+            checksums: OnceCell::new(),
+        };
         match records {
             _ if is_legacy && !self.may_hold(&batch.header) => {}
-            Some(records) if self.filter.has_records => return self.pick_records(selected, room, &picked, records),
-            _ if self.scope.overlaps(base_timestamp.min(max_timestamp), max_timestamp) => {
+            Some(records) if self.filter.has_records => {
+                return self.pick_records(selected, room, &picked, records);
+            }
+            _ if self
+                .scope
+                .overlaps(base_timestamp.min(max_timestamp), max_timestamp) =>
+            {
                 self.sink.batch(&mut selected.page, &picked);
                 selected.rows += 1;
             }
@@ -145,18 +190,36 @@ impl<S: Sink> Chunk<'_, S> {
     ) -> Result<(), Stop> {
         let mut is_begun = room.is_resuming();
         room.fill(records, |index, record| {
-            if !self.offsets.contains(&record.offset) || !self.scope.overlaps(record.timestamp, record.timestamp) {
+            if !self.offsets.contains(&record.offset)
+                || !self.scope.overlaps(record.timestamp, record.timestamp)
+            {
                 return false;
             }
-            let keys = self.keys.as_mut().filter(|_| picked.outcome != Outcome::Marker);
+            let keys = self
+                .keys
+                .as_mut()
+                .filter(|_| picked.outcome != Outcome::Marker);
             let business_key = keys.and_then(|keys| keys.read(record).ok());
-            if self.filter.equals.as_deref().is_some_and(|wanted| business_key != Some(wanted)) {
+            if self
+                .filter
+                .equals
+                .as_deref()
+                .is_some_and(|wanted| business_key != Some(wanted))
+            {
                 return false;
             }
             if !std::mem::replace(&mut is_begun, true) {
                 self.sink.batch(&mut selected.page, picked);
             }
-            self.sink.record(&mut selected.page, picked, &Row { record, index, business_key });
+            self.sink.record(
+                &mut selected.page,
+                picked,
+                &Row {
+                    record,
+                    index,
+                    business_key,
+                },
+            );
             selected.rows += 1;
             true
         })

@@ -15,8 +15,13 @@ const LARGER_THAN_A_PAYLOAD: u64 = 2 << 20;
 /// The parts of `segments` that may hold these offsets.
 pub fn spans<'s>(segments: &'s [Segment], offsets: &RangeInclusive<i64>) -> Vec<Span<'s>> {
     let (from, to) = (*offsets.start(), *offsets.end());
-    let first = segments.partition_point(|segment| segment.base_offset <= from).saturating_sub(1);
-    let wanted = &segments[first..segments.partition_point(|segment| segment.base_offset <= to).max(first)];
+    let first = segments
+        .partition_point(|segment| segment.base_offset <= from)
+        .saturating_sub(1);
+    let wanted = &segments[first
+        ..segments
+            .partition_point(|segment| segment.base_offset <= to)
+            .max(first)];
     let mut spans: Vec<_> = wanted.iter().map(Span::whole).collect();
     if let Some(span) = spans.first_mut() {
         span.bytes.start = before(span.segment, from);
@@ -32,19 +37,30 @@ fn before(segment: &Segment, offset: i64) -> u64 {
     if offset <= segment.base_offset || segment.size <= NEAR {
         return 0;
     }
-    by_index(segment, offset).or_else(|| by_bisection(segment, offset)).unwrap_or(0)
+    by_index(segment, offset)
+        .or_else(|| by_bisection(segment, offset))
+        .unwrap_or(0)
 }
 
 /// A position with only higher offsets from there on.
 fn after(segment: &Segment, offset: i64) -> u64 {
-    let (mut reader, mut higher_from) = (Reader::new(segment, before(segment, offset)..segment.size), None);
+    let (mut reader, mut higher_from) = (
+        Reader::new(segment, before(segment, offset)..segment.size),
+        None,
+    );
     while let Some(item) = reader.read() {
         match (item, higher_from) {
             // A compressed message of magic 0 or 1 states only its last offset.
             (Item::Batch(position, batch), Some(first)) if batch.header.base_offset > offset => {
-                return if batch.header.magic < 2 { position } else { first };
+                return if batch.header.magic < 2 {
+                    position
+                } else {
+                    first
+                };
             }
-            (Item::Batch(position, batch), _) => higher_from = (batch.header.base_offset > offset).then_some(position),
+            (Item::Batch(position, batch), _) => {
+                higher_from = (batch.header.base_offset > offset).then_some(position)
+            }
             (Item::Damage(..), _) => {}
         }
     }
@@ -52,9 +68,14 @@ fn after(segment: &Segment, offset: i64) -> u64 {
 }
 
 fn by_index(segment: &Segment, offset: i64) -> Option<u64> {
-    let (entries, below) = bisect_index(segment, "index", |entry: &OffsetEntry| entry.offset < offset)?;
+    let (entries, below) = bisect_index(segment, "index", |entry: &OffsetEntry| {
+        entry.offset < offset
+    })?;
     let position = |index: usize| u64::try_from(entries(index)?.position).ok();
-    let (start, end) = (position(below.checked_sub(2)?)?, position(below).unwrap_or(segment.size));
+    let (start, end) = (
+        position(below.checked_sub(2)?)?,
+        position(below).unwrap_or(segment.size),
+    );
     let is_near = end.checked_sub(start)? < 4 * LARGER_THAN_A_PAYLOAD;
     (is_near && is_before(segment, start, offset)).then_some(start)
 }
@@ -83,9 +104,13 @@ fn by_bisection(segment: &Segment, offset: i64) -> Option<u64> {
 
 /// It takes two batches to tell, since no CRC covers an offset.
 fn is_before(segment: &Segment, position: u64, offset: i64) -> bool {
-    let Some(first) = header_at(segment, position) else { return false };
+    let Some(first) = header_at(segment, position) else {
+        return false;
+    };
     let second = header_at(segment, position + u64::from(first.size));
-    second.is_some_and(|second| first.last_offset < second.base_offset && second.base_offset <= offset)
+    second.is_some_and(|second| {
+        first.last_offset < second.base_offset && second.base_offset <= offset
+    })
 }
 
 fn header_at(segment: &Segment, position: u64) -> Option<Header> {
@@ -97,14 +122,20 @@ fn header_at(segment: &Segment, position: u64) -> Option<Header> {
 
 /// Narrows a span to where records of this time or later may be.
 pub fn since(span: &mut Span<'_>, time: i64) {
-    let Span { segment, bytes: Range { start, .. } } = span;
+    let Span {
+        segment,
+        bytes: Range { start, .. },
+    } = span;
     let checked = || {
-        let (entries, below) = bisect_index(segment, "timeindex", |entry: &TimeEntry| entry.timestamp < time)?;
+        let (entries, below) = bisect_index(segment, "timeindex", |entry: &TimeEntry| {
+            entry.timestamp < time
+        })?;
         let TimeEntry { timestamp, offset } = entries(below.checked_sub(1)?)?;
         let mut reader = Reader::new(segment, before(segment, offset)..segment.size);
         while let Item::Batch(position, batch) = reader.read()? {
             if batch.header.last_offset >= offset {
-                return (batch.header.max_timestamp == timestamp && timestamp < time).then_some(position);
+                return (batch.header.max_timestamp == timestamp && timestamp < time)
+                    .then_some(position);
             }
         }
         None
@@ -119,12 +150,23 @@ fn bisect_index<E: Entry>(
     is_below: impl Fn(&E) -> bool,
 ) -> Option<(impl Fn(usize) -> Option<E>, usize)> {
     let bytes = Window::whole(&segment.path.with_extension(suffix)).ok()?;
-    let (count, base_offset) = (E::without_padding(&bytes).len() / E::SIZE, segment.base_offset);
-    let entry = move |index: usize| E::all(bytes.get(index * E::SIZE..count * E::SIZE)?, base_offset).next()?.ok();
+    let (count, base_offset) = (
+        E::without_padding(&bytes).len() / E::SIZE,
+        segment.base_offset,
+    );
+    let entry = move |index: usize| {
+        E::all(bytes.get(index * E::SIZE..count * E::SIZE)?, base_offset)
+            .next()?
+            .ok()
+    };
     let (mut low, mut high) = (0, count);
     while low < high {
         let middle = low.midpoint(high);
-        if is_below(&entry(middle)?) { low = middle + 1 } else { high = middle }
+        if is_below(&entry(middle)?) {
+            low = middle + 1
+        } else {
+            high = middle
+        }
     }
     Some((entry, low))
 }

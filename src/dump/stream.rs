@@ -34,7 +34,10 @@ pub struct Room {
 
 impl Default for Room {
     fn default() -> Self {
-        Self { bytes: PAGE_BYTES, done: 0 }
+        Self {
+            bytes: PAGE_BYTES,
+            done: 0,
+        }
     }
 }
 
@@ -56,8 +59,14 @@ impl Room {
                 return Err(Stop::Full);
             }
             if put(self.done, &record) {
-                let size = [record.key, record.value].iter().flatten().map(|bytes| bytes.len()).sum::<usize>();
-                self.bytes = self.bytes.saturating_sub(LINE_BYTES + size + record.headers.0.len());
+                let size = [record.key, record.value]
+                    .iter()
+                    .flatten()
+                    .map(|bytes| bytes.len())
+                    .sum::<usize>();
+                self.bytes = self
+                    .bytes
+                    .saturating_sub(LINE_BYTES + size + record.headers.0.len());
             }
             self.done += 1;
         }
@@ -103,7 +112,12 @@ pub fn stream<R: Render>(
     let spare = || spare.lock().expect("a panic has ended the dump");
     let extract = |decompressor: &mut Decompressor, span, reader: &mut Reader<'_>| {
         let page = spare().pop().unwrap_or_default();
-        fill(page, reader, Room::default(), render.begin(span, decompressor))
+        fill(
+            page,
+            reader,
+            Room::default(),
+            render.begin(span, decompressor),
+        )
     };
     let (mut current, mut next_offset) = (0, None);
     let fold = |span, mut filled: Filled<R::Page>| {
@@ -112,8 +126,16 @@ pub fn stream<R: Render>(
         }
         let mut decompressor = None;
         loop {
-            let Filled { mut page, mut damage, first, rest, .. } = filled;
-            damage.extend(first.and_then(|(position, header)| regression(next_offset, position, &header)));
+            let Filled {
+                mut page,
+                mut damage,
+                first,
+                rest,
+                ..
+            } = filled;
+            damage.extend(
+                first.and_then(|(position, header)| regression(next_offset, position, &header)),
+            );
             damage.sort_by_key(|damage| damage.bytes.start);
             next_offset = filled.next_offset.or(next_offset);
             write(span, &mut page, &damage)?;
@@ -123,8 +145,19 @@ pub fn stream<R: Render>(
                 return Ok(());
             };
             // This page waits for no other, so it may grow, and a huge batch is inflated less often. It is not kept.
-            let (mut reader, room) = (Reader::new(spans[span].segment, bytes), Room { bytes: 4 * PAGE_BYTES, done });
-            filled = fill(page, &mut reader, room, render.begin(span, decompressor.get_or_insert_default()));
+            let (mut reader, room) = (
+                Reader::new(spans[span].segment, bytes),
+                Room {
+                    bytes: 4 * PAGE_BYTES,
+                    done,
+                },
+            );
+            filled = fill(
+                page,
+                &mut reader,
+                room,
+                render.begin(span, decompressor.get_or_insert_default()),
+            );
         }
     };
     walk(spans, settings, extract, fold)
@@ -137,23 +170,43 @@ fn fill<P>(
     mut room: Room,
     mut put: impl FnMut(&Item<'_>, &mut P, &mut Room) -> Result<(), Stop>,
 ) -> Filled<P> {
-    let mut filled = Filled { page, damage: Vec::new(), first: None, next_offset: None, rest: None };
+    let mut filled = Filled {
+        page,
+        damage: Vec::new(),
+        first: None,
+        next_offset: None,
+        rest: None,
+    };
     loop {
         let start = reader.position();
-        let Some(item) = reader.read() else { return filled };
-        let result = if room.bytes == 0 { Err(Stop::Full) } else { put(&item, &mut filled.page, &mut room) };
+        let Some(item) = reader.read() else {
+            return filled;
+        };
+        let result = if room.bytes == 0 {
+            Err(Stop::Full)
+        } else {
+            put(&item, &mut filled.page, &mut room)
+        };
         match (item, result) {
             (_, Err(Stop::Full)) => {
                 while reader.read().is_some() {}
-                return Filled { rest: Some((start..reader.position(), room.done)), ..filled };
+                return Filled {
+                    rest: Some((start..reader.position(), room.done)),
+                    ..filled
+                };
             }
             (Item::Damage(damage, _), _) => filled.damage.push(damage),
-            (Item::Batch(..), Err(Stop::Undecodable(reason))) => {
-                filled.damage.push(Damage { bytes: start..reader.position(), flaw: Flaw::Records(reason) })
-            }
+            (Item::Batch(..), Err(Stop::Undecodable(reason))) => filled.damage.push(Damage {
+                bytes: start..reader.position(),
+                flaw: Flaw::Records(reason),
+            }),
             (Item::Batch(_, Batch { header, .. }), Ok(())) => {
                 filled.first.get_or_insert((start, header));
-                if let Some(damage) = regression(filled.next_offset.replace(header.next_offset()), start, &header) {
+                if let Some(damage) = regression(
+                    filled.next_offset.replace(header.next_offset()),
+                    start,
+                    &header,
+                ) {
                     filled.damage.push(damage);
                 }
             }
@@ -165,9 +218,19 @@ fn fill<P>(
 /// No CRC covers a base offset.
 #[inline]
 fn regression(expected: Option<i64>, position: u64, header: &Header) -> Option<Damage> {
-    let (stated, expected) = (header.base_offset, expected.filter(|&expected| header.base_offset < expected)?);
-    let flaw = Flaw::Offset { stated, expected, is_repeat: true };
-    Some(Damage { bytes: position..position + u64::from(header.size), flaw })
+    let (stated, expected) = (
+        header.base_offset,
+        expected.filter(|&expected| header.base_offset < expected)?,
+    );
+    let flaw = Flaw::Offset {
+        stated,
+        expected,
+        is_repeat: true,
+    };
+    Some(Damage {
+        bytes: position..position + u64::from(header.size),
+        flaw,
+    })
 }
 
 /// Ends a walk early.
@@ -183,5 +246,11 @@ impl std::fmt::Display for Enough {
 impl std::error::Error for Enough {}
 
 pub fn unless_enough(result: Result<()>) -> Result<()> {
-    result.or_else(|error| if error.is::<Enough>() { Ok(()) } else { Err(error) })
+    result.or_else(|error| {
+        if error.is::<Enough>() {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }

@@ -22,11 +22,25 @@ impl TextSink for Table<'_> {
     fn heading(&self, out: &mut Vec<u8>, source: Source<'_>, segment: &Segment, is_first: bool) {
         put!(out, if is_first { "" } else { "\n" });
         let start = out.len();
-        put!(out, format!("{}  {}", source.partition, segment.path.display()));
+        put!(
+            out,
+            format!("{}  {}", source.partition, segment.path.display())
+        );
         escape_from(out, start);
         let width = range_width(segment);
-        put!(out, "\n", Left("OFFSETS", width), Left("TIME", TIME_WIDTH), Left("OUTCOME", OUTCOME_WIDTH));
-        put!(out, "RECORDS  PRODUCER  EPOCH  ", Left("SEQUENCES", width), "  POSITION     SIZE  FLAGS\n");
+        put!(
+            out,
+            "\n",
+            Left("OFFSETS", width),
+            Left("TIME", TIME_WIDTH),
+            Left("OUTCOME", OUTCOME_WIDTH)
+        );
+        put!(
+            out,
+            "RECORDS  PRODUCER  EPOCH  ",
+            Left("SEQUENCES", width),
+            "  POSITION     SIZE  FLAGS\n"
+        );
     }
 }
 
@@ -35,14 +49,46 @@ impl Sink for Table<'_> {
 
     fn batch(&self, out: &mut Vec<u8>, picked: &Picked<'_>) {
         let (header, width) = (&picked.batch.header, range_width(picked.segment));
-        let of_producer =
-            |first: i64, last: i64| Numbers((header.has_producer_id() && first >= 0).then_some((first, last)));
-        let [id, epoch] = [header.producer_id, header.producer_epoch.into()].map(|number| of_producer(number, number));
-        put!(out, Left(Numbers(Some((header.base_offset, header.last_offset))), width));
-        put!(out, Left(Time(header.max_timestamp), TIME_WIDTH), Left(picked.outcome.name(), OUTCOME_WIDTH));
-        put!(out, Right(header.count, 7), "  ", Right(id, 8), "  ", Right(epoch, 5), "  ");
-        put!(out, Left(of_producer(header.base_sequence.into(), header.last_sequence().into()), width));
-        put!(out, Right(picked.position, 10), "  ", Right(header.size, 7), " ");
+        let of_producer = |first: i64, last: i64| {
+            Numbers((header.has_producer_id() && first >= 0).then_some((first, last)))
+        };
+        let [id, epoch] = [header.producer_id, header.producer_epoch.into()]
+            .map(|number| of_producer(number, number));
+        put!(
+            out,
+            Left(
+                Numbers(Some((header.base_offset, header.last_offset))),
+                width
+            )
+        );
+        put!(
+            out,
+            Left(Time(header.max_timestamp), TIME_WIDTH),
+            Left(picked.outcome.name(), OUTCOME_WIDTH)
+        );
+        put!(
+            out,
+            Right(header.count, 7),
+            "  ",
+            Right(id, 8),
+            "  ",
+            Right(epoch, 5),
+            "  "
+        );
+        put!(
+            out,
+            Left(
+                of_producer(header.base_sequence.into(), header.last_sequence().into()),
+                width
+            )
+        );
+        put!(
+            out,
+            Right(picked.position, 10),
+            "  ",
+            Right(header.size, 7),
+            " "
+        );
         put_flags(out, &picked.batch);
         out.pop_if(|last| *last == b' ');
         put!(out, "\n");
@@ -52,9 +98,26 @@ impl Sink for Table<'_> {
     }
 
     #[inline]
-    fn record(&self, out: &mut Vec<u8>, picked: &Picked<'_>, &Row { record, business_key, .. }: &Row<'_>) {
-        put!(out, "| ", Left(record.offset, range_width(picked.segment) - 2));
-        put!(out, Left(Time(record.timestamp), TIME_WIDTH), Left(picked.outcome.name(), OUTCOME_WIDTH));
+    fn record(
+        &self,
+        out: &mut Vec<u8>,
+        picked: &Picked<'_>,
+        &Row {
+            record,
+            business_key,
+            ..
+        }: &Row<'_>,
+    ) {
+        put!(
+            out,
+            "| ",
+            Left(record.offset, range_width(picked.segment) - 2)
+        );
+        put!(
+            out,
+            Left(Time(record.timestamp), TIME_WIDTH),
+            Left(picked.outcome.name(), OUTCOME_WIDTH)
+        );
         let (start, [key, value]) = (out.len(), self.contents.key_and_value(picked, record));
         if business_key.is_some() {
             put!(out, "[", self.contents.plain(business_key), "]  ");
@@ -63,15 +126,34 @@ impl Sink for Table<'_> {
             put!(out, "key: ", key, "  ");
         }
         for (name, value) in record.headers.iter() {
-            put!(out, "header ", &*String::from_utf8_lossy(name), ": ", self.contents.plain(value), "  ");
+            put!(
+                out,
+                "header ",
+                &*String::from_utf8_lossy(name),
+                ": ",
+                self.contents.plain(value),
+                "  "
+            );
         }
         put!(out, "value: ", value);
         escape_from(out, start);
         put!(out, "\n");
     }
 
-    fn damage(&self, out: &mut Vec<u8>, Damage { bytes, flaw }: &Damage, batch: Option<&Batch<'_>>) {
-        put!(out, "! ", bytes.end - bytes.start, " bytes at position ", bytes.start, " are no sound batch: ");
+    fn damage(
+        &self,
+        out: &mut Vec<u8>,
+        Damage { bytes, flaw }: &Damage,
+        batch: Option<&Batch<'_>>,
+    ) {
+        put!(
+            out,
+            "! ",
+            bytes.end - bytes.start,
+            " bytes at position ",
+            bytes.start,
+            " are no sound batch: "
+        );
         put!(out, flaw.to_string(), "\n");
         if let Some(batch) = batch.filter(|_| self.has_hex) {
             hex::put_header(out, batch);
@@ -82,13 +164,20 @@ impl Sink for Table<'_> {
 fn put_flags(out: &mut Vec<u8>, batch: &Batch<'_>) {
     let header @ Header { magic, .. } = &batch.header;
     if header.is_control() {
-        let marker = batch.records(&mut Decompressor::default()).ok().and_then(|mut all| Marker::parse(&all.next()?));
+        let marker = batch
+            .records(&mut Decompressor::default())
+            .ok()
+            .and_then(|mut all| Marker::parse(&all.next()?));
         put!(out, " ", marker.map_or("control", Marker::name));
     } else if header.is_transactional() {
         put!(out, " transactional");
     }
     if header.codec() != Ok(Codec::None) {
-        put!(out, " ", header.codec().map_or("unknown-codec", Codec::name));
+        put!(
+            out,
+            " ",
+            header.codec().map_or("unknown-codec", Codec::name)
+        );
     }
     let is_thinned = i64::from(header.count) <= i64::from(header.last_offset_delta());
     let flags = [
@@ -98,13 +187,20 @@ fn put_flags(out: &mut Vec<u8>, batch: &Batch<'_>) {
         (*magic == 0, " magic-0"),
         (*magic == 1, " magic-1"),
     ];
-    flags.into_iter().filter(|(is_set, _)| *is_set).for_each(|(_, flag)| put!(out, flag));
+    flags
+        .into_iter()
+        .filter(|(is_set, _)| *is_set)
+        .for_each(|(_, flag)| put!(out, flag));
 }
 
 /// For two offsets of this segment, if a record takes 16 bytes or more.
 #[inline]
 fn range_width(segment: &Segment) -> usize {
-    let digits = (segment.base_offset as u64).saturating_add(segment.size / 16).max(1000).ilog10() + 1;
+    let digits = (segment.base_offset as u64)
+        .saturating_add(segment.size / 16)
+        .max(1000)
+        .ilog10()
+        + 1;
     2 * digits as usize + 1
 }
 
@@ -155,7 +251,9 @@ impl Piece for Time {
         const PRINTER: DateTimePrinter = DateTimePrinter::new().precision(Some(3));
         match Timestamp::from_millisecond(self.0) {
             _ if self.0 == -1 => put!(out, "-"),
-            Ok(time) => PRINTER.print_timestamp(&time, out).expect("writing to memory succeeds"),
+            Ok(time) => PRINTER
+                .print_timestamp(&time, out)
+                .expect("writing to memory succeeds"),
             Err(_) => put!(out, self.0),
         }
     }

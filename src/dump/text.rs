@@ -41,7 +41,11 @@ impl Piece for String {
 impl Piece for bool {
     #[inline(always)]
     fn put(self, out: &mut Vec<u8>) {
-        if self { "true".put(out) } else { "false".put(out) }
+        if self {
+            "true".put(out)
+        } else {
+            "false".put(out)
+        }
     }
 }
 
@@ -100,7 +104,9 @@ pub fn put_joined<T>(
 /// Spells out the control characters that were written since `start`.
 pub fn escape_from(out: &mut Vec<u8>, start: usize) {
     // Every such character starts with one of these bytes, and this test vectorizes.
-    if out[start..].iter().fold(false, |found, byte| found | matches!(byte, ..b' ' | 0x7f | 0xc2 | 0xe2)) {
+    if out[start..].iter().fold(false, |found, byte| {
+        found | matches!(byte, ..b' ' | 0x7f | 0xc2 | 0xe2)
+    }) {
         let written = out.split_off(start);
         escape::terminal(&String::from_utf8_lossy(&written)).put(out);
     }

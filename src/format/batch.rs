@@ -52,7 +52,10 @@ impl Header {
     };
 
     pub fn codec(&self) -> Result<Codec, Malformed> {
-        Codec::ALL.get((self.attributes & 7) as usize).copied().ok_or(Malformed("its codec is unknown"))
+        Codec::ALL
+            .get((self.attributes & 7) as usize)
+            .copied()
+            .ok_or(Malformed("its codec is unknown"))
     }
 
     pub fn is_log_append_time(&self) -> bool {
@@ -72,7 +75,8 @@ impl Header {
     }
 
     pub fn has_possible_count(&self) -> bool {
-        self.last_offset_delta() >= 0 && (0..=self.last_offset_delta().saturating_add(1)).contains(&self.count)
+        self.last_offset_delta() >= 0
+            && (0..=self.last_offset_delta().saturating_add(1)).contains(&self.count)
     }
 
     /// Only the cleaner thins a batch out, or gives it a delete horizon.
@@ -101,14 +105,22 @@ impl Header {
     /// With the first offset and the count that only the records of a magic 0 or 1 wrapper reveal.
     #[inline]
     pub fn with_records(self, records: &Records<'_>) -> Self {
-        Self { base_offset: records.base_offset, count: records.left, ..self }
+        Self {
+            base_offset: records.base_offset,
+            count: records.left,
+            ..self
+        }
     }
 }
 
 /// Sequences count modulo 2^31; -1 means none and stays.
 #[inline]
 pub fn add_sequence(sequence: i32, delta: i32) -> i32 {
-    if sequence < 0 { -1 } else { sequence.wrapping_add(delta) & i32::MAX }
+    if sequence < 0 {
+        -1
+    } else {
+        sequence.wrapping_add(delta) & i32::MAX
+    }
 }
 
 /// Why some bytes do not frame a batch.
@@ -148,7 +160,11 @@ impl<'a> Batch<'a> {
 
     #[inline(always)]
     pub(super) fn spanning(bytes: &'a [u8]) -> Result<Self, Malformed> {
-        let header = if bytes.get(MAGIC_AT) == Some(&2) { parse_header(bytes)? } else { legacy::parse_header(bytes)? };
+        let header = if bytes.get(MAGIC_AT) == Some(&2) {
+            parse_header(bytes)?
+        } else {
+            legacy::parse_header(bytes)?
+        };
         Ok(Self { header, bytes })
     }
 
@@ -175,8 +191,9 @@ impl<'a> Batch<'a> {
             length >= legacy::MIN_LENGTH
                 && (segment_base..=segment_base.saturating_add(u32::MAX.into())).contains(&offset)
                 && match magics[start] {
-                    2 => parse_header(&bytes[start..])
-                        .is_ok_and(|header| header.attributes >> 7 == 0 && header.has_possible_count()),
+                    2 => parse_header(&bytes[start..]).is_ok_and(|header| {
+                        header.attributes >> 7 == 0 && header.has_possible_count()
+                    }),
                     _ => legacy::is_plausible(&bytes[start..], length),
                 }
         })
@@ -204,7 +221,10 @@ impl<'a> Batch<'a> {
         if self.header.magic < 2 {
             return legacy::records(self.bytes, decompressor);
         }
-        Records::checked(&self.header, decompressor.inflate(self.header.codec()?, &self.bytes[HEADER_SIZE..])?)
+        Records::checked(
+            &self.header,
+            decompressor.inflate(self.header.codec()?, &self.bytes[HEADER_SIZE..])?,
+        )
     }
 }
 

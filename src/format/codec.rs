@@ -34,7 +34,8 @@ impl Codec {
     pub(super) fn deflate(self, plain: &[u8], out: &mut Vec<u8>) -> std::io::Result<()> {
         match self {
             Self::None => out.extend_from_slice(plain),
-            Self::Gzip => flate2::write::GzEncoder::new(out, flate2::Compression::default()).write_all(plain)?,
+            Self::Gzip => flate2::write::GzEncoder::new(out, flate2::Compression::default())
+                .write_all(plain)?,
             Self::Snappy => {
                 out.extend_from_slice(XERIAL_HEADER);
                 for block in plain.chunks(32 << 10) {
@@ -44,8 +45,11 @@ impl Codec {
                 }
             }
             Self::Lz4 => {
-                let frame = lz4_flex::frame::FrameInfo::new().block_size(lz4_flex::frame::BlockSize::Max64KB);
-                lz4_flex::frame::FrameEncoder::with_frame_info(frame, out).auto_finish().write_all(plain)?;
+                let frame = lz4_flex::frame::FrameInfo::new()
+                    .block_size(lz4_flex::frame::BlockSize::Max64KB);
+                lz4_flex::frame::FrameEncoder::with_frame_info(frame, out)
+                    .auto_finish()
+                    .write_all(plain)?;
             }
             Self::Zstd => zstd::stream::copy_encode(plain, out, 3)?,
         }
@@ -87,13 +91,20 @@ impl Decompressor {
     fn gzip(&mut self, input: &[u8]) -> Result<(), Malformed> {
         // libdeflate is the faster, but reads one member only. The trailer is the last member's: if it fits, that was all.
         let mut trailer = Cursor(&input[input.len().saturating_sub(8)..]);
-        let (crc, size) = (u32::from_le_bytes(trailer.array()?), u32::from_le_bytes(trailer.array()?) as usize);
+        let (crc, size) = (
+            u32::from_le_bytes(trailer.array()?),
+            u32::from_le_bytes(trailer.array()?) as usize,
+        );
         if size > 0
             && size <= MAX_INFLATED_BYTES
             && memchr::memmem::find(input, &crc.to_le_bytes()) == Some(input.len() - 8)
         {
             let room = self.output.room(size)?;
-            if self.gzip.get_or_insert_default().gzip_decompress(input, room) == Ok(size)
+            if self
+                .gzip
+                .get_or_insert_default()
+                .gzip_decompress(input, room)
+                == Ok(size)
                 && crc32fast::hash(&room[..size]) == crc
             {
                 self.output.filled = size;
@@ -102,7 +113,10 @@ impl Decompressor {
         }
         let mut members = flate2::bufread::MultiGzDecoder::new(input);
         loop {
-            match members.read(self.output.room(1)?).map_err(|_| UNDECODABLE)? {
+            match members
+                .read(self.output.room(1)?)
+                .map_err(|_| UNDECODABLE)?
+            {
                 0 => return Ok(()),
                 size => self.output.filled += size,
             }
@@ -128,8 +142,12 @@ impl Decompressor {
     }
 
     fn snappy_block(&mut self, block: &[u8]) -> Result<(), Malformed> {
-        let room = self.output.room(snap::raw::decompress_len(block).map_err(|_| UNDECODABLE)?)?;
-        self.output.filled += snap::raw::Decoder::new().decompress(block, room).map_err(|_| UNDECODABLE)?;
+        let room = self
+            .output
+            .room(snap::raw::decompress_len(block).map_err(|_| UNDECODABLE)?)?;
+        self.output.filled += snap::raw::Decoder::new()
+            .decompress(block, room)
+            .map_err(|_| UNDECODABLE)?;
         Ok(())
     }
 
@@ -169,7 +187,9 @@ impl Decompressor {
             let room = self.output.room(wanted)?;
             match context.decompress(room, input) {
                 Ok(size) => break self.output.filled = size,
-                Err(code) if code.wrapping_neg() == ZSTD_error_dstSize_tooSmall as usize => wanted = room.len() + 1,
+                Err(code) if code.wrapping_neg() == ZSTD_error_dstSize_tooSmall as usize => {
+                    wanted = room.len() + 1
+                }
                 Err(_) => return Err(UNDECODABLE),
             }
         }

@@ -20,7 +20,10 @@ impl Marker {
     pub fn parse(record: &Record<'_>) -> Option<Self> {
         let kind = control_type(record).filter(|kind| matches!(kind, 0 | 1))?;
         let mut value = Cursor(record.value?);
-        Some(Self { committed: kind == 1, coordinator_epoch: value.i16().and_then(|_version| value.i32()).ok()? })
+        Some(Self {
+            committed: kind == 1,
+            coordinator_epoch: value.i16().and_then(|_version| value.i32()).ok()?,
+        })
     }
 
     pub fn name(self) -> &'static str {

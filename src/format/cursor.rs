@@ -54,7 +54,10 @@ impl<'a> Cursor<'a> {
     /// Takes `length` bytes; a negative length means null.
     #[inline]
     pub fn nullable(&mut self, length: i64) -> Result<Option<&'a [u8]>, Malformed> {
-        usize::try_from(length).ok().map(|length| self.take(length)).transpose()
+        usize::try_from(length)
+            .ok()
+            .map(|length| self.take(length))
+            .transpose()
     }
 
     #[inline(always)]
@@ -71,7 +74,8 @@ impl<'a> Cursor<'a> {
     /// A zigzag varint of up to 64 bits.
     #[inline(always)]
     pub fn varint(&mut self) -> Result<i64, Malformed> {
-        self.uvarint().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+        self.uvarint()
+            .map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
     }
 
     /// Nullable bytes behind a zigzag length.

@@ -12,7 +12,9 @@ pub trait Entry: Sized {
 
     /// Every whole entry in `bytes`, preallocated zeros included: see [`Entry::without_padding`].
     fn all(bytes: &[u8], base_offset: i64) -> impl Iterator<Item = Result<Self, Malformed>> {
-        bytes.chunks_exact(Self::SIZE).map(move |entry| Self::parse(Cursor(entry), base_offset))
+        bytes
+            .chunks_exact(Self::SIZE)
+            .map(move |entry| Self::parse(Cursor(entry), base_offset))
     }
 
     /// Up to the first entry of zeros, found by bisection so that 10 MB of padding is never touched.
@@ -20,7 +22,10 @@ pub trait Entry: Sized {
         let (mut used, mut end) = (0, bytes.len() / Self::SIZE);
         while used < end {
             let middle = used.midpoint(end);
-            if bytes[middle * Self::SIZE..][..Self::SIZE].iter().any(|&byte| byte != 0) {
+            if bytes[middle * Self::SIZE..][..Self::SIZE]
+                .iter()
+                .any(|&byte| byte != 0)
+            {
                 used = middle + 1;
             } else {
                 end = middle;
@@ -41,11 +46,16 @@ impl Entry for OffsetEntry {
     const SIZE: usize = 8;
 
     fn parse(mut cursor: Cursor<'_>, base_offset: i64) -> Result<Self, Malformed> {
-        Ok(Self { offset: base_offset.wrapping_add(cursor.i32()?.into()), position: cursor.i32()? })
+        Ok(Self {
+            offset: base_offset.wrapping_add(cursor.i32()?.into()),
+            position: cursor.i32()?,
+        })
     }
 
     fn encode(&self, base_offset: i64) -> Vec<u8> {
-        [(self.offset - base_offset) as i32, self.position].map(i32::to_be_bytes).concat()
+        [(self.offset - base_offset) as i32, self.position]
+            .map(i32::to_be_bytes)
+            .concat()
     }
 }
 
@@ -60,11 +70,18 @@ impl Entry for TimeEntry {
     const SIZE: usize = 12;
 
     fn parse(mut cursor: Cursor<'_>, base_offset: i64) -> Result<Self, Malformed> {
-        Ok(Self { timestamp: cursor.i64()?, offset: base_offset.wrapping_add(cursor.i32()?.into()) })
+        Ok(Self {
+            timestamp: cursor.i64()?,
+            offset: base_offset.wrapping_add(cursor.i32()?.into()),
+        })
     }
 
     fn encode(&self, base_offset: i64) -> Vec<u8> {
-        [&self.timestamp.to_be_bytes()[..], &((self.offset - base_offset) as i32).to_be_bytes()].concat()
+        [
+            &self.timestamp.to_be_bytes()[..],
+            &((self.offset - base_offset) as i32).to_be_bytes(),
+        ]
+        .concat()
     }
 }
 
@@ -94,7 +111,12 @@ impl Entry for AbortedTxn {
     }
 
     fn encode(&self, _base_offset: i64) -> Vec<u8> {
-        let fields = [self.producer_id, self.first_offset, self.last_offset, self.last_stable_offset];
+        let fields = [
+            self.producer_id,
+            self.first_offset,
+            self.last_offset,
+            self.last_stable_offset,
+        ];
         [&[0, 0], fields.map(i64::to_be_bytes).as_flattened()].concat()
     }
 }

@@ -26,6 +26,8 @@ pub const SCHEMAS: &str = "_schemas";
 
 /// The partition of an internal topic that holds a group or transactional id.
 pub fn coordinator_partition(id: &str, partitions: i32) -> i32 {
-    let hash = id.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    let hash = id.encode_utf16().fold(0i32, |hash, unit| {
+        hash.wrapping_mul(31).wrapping_add(unit.into())
+    });
     hash.checked_abs().unwrap_or(0) % partitions
 }

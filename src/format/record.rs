@@ -44,7 +44,12 @@ impl<'a> RecordHeaders<'a> {
 
 #[inline]
 fn read_header<'a>(cursor: &mut Cursor<'a>) -> Result<(&'a [u8], Option<&'a [u8]>), Malformed> {
-    Ok((cursor.varbytes()?.ok_or(Malformed("a header has no name"))?, cursor.varbytes()?))
+    Ok((
+        cursor
+            .varbytes()?
+            .ok_or(Malformed("a header has no name"))?,
+        cursor.varbytes()?,
+    ))
 }
 
 /// An iterator over records that are known to decode.
@@ -66,7 +71,11 @@ impl<'a> Records<'a> {
             cursor: Cursor(bytes),
             left: header.count,
             base_offset: header.base_offset,
-            base_timestamp: if is_log_append_time { header.max_timestamp } else { header.base_timestamp },
+            base_timestamp: if is_log_append_time {
+                header.max_timestamp
+            } else {
+                header.base_timestamp
+            },
             base_sequence: header.base_sequence,
             is_log_append_time,
         };
@@ -83,7 +92,9 @@ impl<'a> Records<'a> {
             }
         }
         if header.count < 0 || !walk.cursor.is_empty() {
-            return Err(Malformed("it holds more than the records its header claims"));
+            return Err(Malformed(
+                "it holds more than the records its header claims",
+            ));
         }
         Ok(records)
     }
@@ -95,11 +106,22 @@ impl<'a> Records<'a> {
 
     #[inline(always)]
     fn read(&mut self) -> Result<Record<'a>, Malformed> {
-        let mut body = Cursor(self.cursor.varbytes()?.ok_or(Malformed("a record has a negative length"))?);
-        let (_attributes, timestamp_delta, offset_delta) = (body.u8()?, body.varint()?, body.varint()?);
+        let mut body = Cursor(
+            self.cursor
+                .varbytes()?
+                .ok_or(Malformed("a record has a negative length"))?,
+        );
+        let (_attributes, timestamp_delta, offset_delta) =
+            (body.u8()?, body.varint()?, body.varint()?);
         Ok(Record {
             offset: self.base_offset.wrapping_add(offset_delta),
-            timestamp: self.base_timestamp.wrapping_add(if self.is_log_append_time { 0 } else { timestamp_delta }),
+            timestamp: self
+                .base_timestamp
+                .wrapping_add(if self.is_log_append_time {
+                    0
+                } else {
+                    timestamp_delta
+                }),
             sequence: add_sequence(self.base_sequence, offset_delta as i32),
             key: body.varbytes()?,
             value: body.varbytes()?,

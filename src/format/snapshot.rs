@@ -31,7 +31,10 @@ pub fn parse(bytes: &[u8]) -> Result<impl ExactSizeIterator<Item = ProducerEntry
     if i64::from(cursor.i32()?) * ENTRY_SIZE as i64 != cursor.0.len() as i64 {
         return Err(Malformed("its size does not match its entry count"));
     }
-    Ok(cursor.0.chunks_exact(ENTRY_SIZE).map(|entry| parse_entry(Cursor(entry)).expect("the chunk is a whole entry")))
+    Ok(cursor
+        .0
+        .chunks_exact(ENTRY_SIZE)
+        .map(|entry| parse_entry(Cursor(entry)).expect("the chunk is a whole entry")))
 }
 
 fn parse_entry(mut cursor: Cursor<'_>) -> Result<ProducerEntry, Malformed> {
@@ -59,5 +62,10 @@ pub fn encode(entries: &[ProducerEntry]) -> Vec<u8> {
         body.extend(entry.coordinator_epoch.to_be_bytes());
         body.extend(entry.current_txn_first_offset.to_be_bytes());
     }
-    [&VERSION.to_be_bytes()[..], &crc32c::crc32c(&body).to_be_bytes(), &body].concat()
+    [
+        &VERSION.to_be_bytes()[..],
+        &crc32c::crc32c(&body).to_be_bytes(),
+        &body,
+    ]
+    .concat()
 }

@@ -13,7 +13,11 @@ pub struct BatchBuilder {
 
 impl Default for BatchBuilder {
     fn default() -> Self {
-        Self { header: Header::EMPTY, codec: Codec::None, records: Vec::new() }
+        Self {
+            header: Header::EMPTY,
+            codec: Codec::None,
+            records: Vec::new(),
+        }
     }
 }
 
@@ -23,7 +27,15 @@ impl BatchBuilder {
     }
 
     pub fn producer(self, producer_id: i64, producer_epoch: i16, base_sequence: i32) -> Self {
-        Self { header: Header { producer_id, producer_epoch, base_sequence, ..self.header }, ..self }
+        Self {
+            header: Header {
+                producer_id,
+                producer_epoch,
+                base_sequence,
+                ..self.header
+            },
+            ..self
+        }
     }
 
     pub fn transactional(mut self, is_transactional: bool) -> Self {
@@ -43,7 +55,14 @@ impl BatchBuilder {
             header.base_timestamp = timestamp;
         }
         header.max_timestamp = header.max_timestamp.max(timestamp);
-        put_record(&mut self.records, timestamp - header.base_timestamp, header.count.into(), key, value, headers);
+        put_record(
+            &mut self.records,
+            timestamp - header.base_timestamp,
+            header.count.into(),
+            key,
+            value,
+            headers,
+        );
         header.count += 1;
     }
 
@@ -54,12 +73,27 @@ impl BatchBuilder {
         bytes.extend((header.attributes | self.codec as i16).to_be_bytes());
         bytes.extend((header.count - 1).to_be_bytes());
         bytes.extend(
-            [header.base_timestamp, header.max_timestamp, header.producer_id].map(i64::to_be_bytes).as_flattened(),
+            [
+                header.base_timestamp,
+                header.max_timestamp,
+                header.producer_id,
+            ]
+            .map(i64::to_be_bytes)
+            .as_flattened(),
         );
         bytes.extend(header.producer_epoch.to_be_bytes());
-        bytes.extend([header.base_sequence, header.count].map(i32::to_be_bytes).as_flattened());
-        self.codec.deflate(&self.records, &mut bytes).expect("writing to memory succeeds");
-        let (length, crc) = ((bytes.len() - LOG_OVERHEAD) as i32, crc32c::crc32c(&bytes[ATTRIBUTES_AT..]));
+        bytes.extend(
+            [header.base_sequence, header.count]
+                .map(i32::to_be_bytes)
+                .as_flattened(),
+        );
+        self.codec
+            .deflate(&self.records, &mut bytes)
+            .expect("writing to memory succeeds");
+        let (length, crc) = (
+            (bytes.len() - LOG_OVERHEAD) as i32,
+            crc32c::crc32c(&bytes[ATTRIBUTES_AT..]),
+        );
         bytes[8..LOG_OVERHEAD].copy_from_slice(&length.to_be_bytes());
         bytes[MAGIC_AT] = 2;
         bytes[MAGIC_AT + 1..ATTRIBUTES_AT].copy_from_slice(&crc.to_be_bytes());
@@ -68,11 +102,23 @@ impl BatchBuilder {
 }
 
 /// The control batch that ends a transaction.
-pub fn marker_batch(producer_id: i64, producer_epoch: i16, marker: Marker, timestamp: i64) -> Vec<u8> {
-    let mut builder = BatchBuilder::default().producer(producer_id, producer_epoch, -1).transactional(true);
+pub fn marker_batch(
+    producer_id: i64,
+    producer_epoch: i16,
+    marker: Marker,
+    timestamp: i64,
+) -> Vec<u8> {
+    let mut builder = BatchBuilder::default()
+        .producer(producer_id, producer_epoch, -1)
+        .transactional(true);
     builder.header.attributes |= CONTROL;
     let [a, b, c, d] = marker.coordinator_epoch.to_be_bytes();
-    builder.push(timestamp, Some(&[0, 0, 0, marker.committed.into()]), Some(&[0, 0, a, b, c, d]), &[]);
+    builder.push(
+        timestamp,
+        Some(&[0, 0, 0, marker.committed.into()]),
+        Some(&[0, 0, a, b, c, d]),
+        &[],
+    );
     builder.build()
 }
 

@@ -76,13 +76,22 @@ pub struct Missing {
 }
 
 impl Client {
-    pub fn new(role: Role, dialect: &'static str, name: &str, anchor: &Entry, library: &'static Library) -> Self {
+    pub fn new(
+        role: Role,
+        dialect: &'static str,
+        name: &str,
+        anchor: &Entry,
+        library: &'static Library,
+    ) -> Self {
         Self {
             role,
             name: name.into(),
             dialect,
             library,
-            release: Release { version: library.current, source: None },
+            release: Release {
+                version: library.current,
+                source: None,
+            },
             profile: None,
             anchor: anchor.clone(),
             prefix: String::new(),
@@ -99,8 +108,13 @@ impl Client {
 
     /// Takes the version from the command line, or else from what surrounds `document`.
     pub fn released(mut self, document: &Document, options: &Options) -> Self {
-        let is_meant = options.library.is_none_or(|library| library.name == self.library.name);
-        let given = options.version.filter(|_| is_meant).map(|version| Release::stated(version, "--client-version"));
+        let is_meant = options
+            .library
+            .is_none_or(|library| library.name == self.library.name);
+        let given = options
+            .version
+            .filter(|_| is_meant)
+            .map(|version| Release::stated(version, "--client-version"));
         let built = document.release.clone().filter(|_| self.library.is_java());
         self.release = given.or(built).unwrap_or(self.release);
         if self.library.is_java() {
@@ -122,7 +136,10 @@ impl Client {
             } else if let Some(key) = (self.library.key)(&entry.path, self.role) {
                 self.set(key, entry);
             } else if self.role == Role::Producer && self.library.opts_out(&entry.path) {
-                self.set(key::IDEMPOTENCE, &entry.with_value((!entry.is("true")).to_string()));
+                self.set(
+                    key::IDEMPOTENCE,
+                    &entry.with_value((!entry.is("true")).to_string()),
+                );
             } else if let Some(knows) = self.library.knows {
                 self.unknown = (!knows(&entry.path)).then(|| entry.clone());
             } else {
@@ -137,7 +154,14 @@ impl Client {
 
     pub fn preset(&mut self, framework: &'static str, settings: &[(&'static str, &str)]) {
         for &(key, value) in settings {
-            self.settings.insert(key, Setting { key, value: value.into(), origin: Origin::Framework(framework) });
+            self.settings.insert(
+                key,
+                Setting {
+                    key,
+                    value: value.into(),
+                    origin: Origin::Framework(framework),
+                },
+            );
         }
     }
 
@@ -147,10 +171,18 @@ impl Client {
             Role::Producer => key::PRODUCER,
             Role::Consumer => &[key::AUTO_COMMIT, key::ISOLATION, key::OFFSET_RESET],
         };
-        let Some(meant) = key::meant(&entry.path, keys) else { return };
+        let Some(meant) = key::meant(&entry.path, keys) else {
+            return;
+        };
         if entry.path.starts_with(BOM) {
-            let why = "the file starts with a byte order mark, which Java takes as part of the first key";
-            self.ignore(entry, meant, why, Some("Save the file as UTF-8 without a byte order mark."));
+            let why =
+                "the file starts with a byte order mark, which Java takes as part of the first key";
+            self.ignore(
+                entry,
+                meant,
+                why,
+                Some("Save the file as UTF-8 without a byte order mark."),
+            );
         } else if entry.path.starts_with(SWALLOWED) {
             let why = "the line above ends in a backslash, so this one is part of its value";
             self.ignore(entry, meant, why, Some("Remove the backslash."));
@@ -159,9 +191,25 @@ impl Client {
         }
     }
 
-    pub fn ignore(&mut self, entry: &Entry, meant: &'static str, why: &'static str, fix: Option<&'static str>) {
-        if self.ignored.len() < MOST_IGNORED && self.ignored.iter().all(|known| known.entry.key != entry.key) {
-            self.ignored.push(Ignored { entry: entry.clone(), meant, why, fix });
+    pub fn ignore(
+        &mut self,
+        entry: &Entry,
+        meant: &'static str,
+        why: &'static str,
+        fix: Option<&'static str>,
+    ) {
+        if self.ignored.len() < MOST_IGNORED
+            && self
+                .ignored
+                .iter()
+                .all(|known| known.entry.key != entry.key)
+        {
+            self.ignored.push(Ignored {
+                entry: entry.clone(),
+                meant,
+                why,
+                fix,
+            });
         }
     }
 
@@ -174,7 +222,8 @@ impl Client {
 
     /// The effective setting.
     pub fn get(&self, key: &'static str) -> Option<Setting> {
-        let default = || (self.library.default)(key, self).map(|value| Setting::default(key, value));
+        let default =
+            || (self.library.default)(key, self).map(|value| Setting::default(key, value));
         self.settings.get(key).cloned().or_else(default)
     }
 
@@ -190,12 +239,20 @@ impl Client {
 
     pub fn spell_anew(&self, key: &'static str) -> String {
         let spelled = format!("{}{}", self.prefix, self.library.spell(key));
-        if self.anchor.is_variable { spelled.to_uppercase().replace('-', "").replace('.', "_") } else { spelled }
+        if self.anchor.is_variable {
+            spelled.to_uppercase().replace('-', "").replace('.', "_")
+        } else {
+            spelled
+        }
     }
 
     /// Gives a finding this client's certainty, and a line to point at if it has none.
     pub fn own(&self, mut finding: Finding) -> Finding {
-        if finding.evidence.iter().all(|evidence| evidence.file.is_none()) {
+        if finding
+            .evidence
+            .iter()
+            .all(|evidence| evidence.file.is_none())
+        {
             finding.evidence.insert(0, self.anchor.place(&self.label()));
         }
         finding.suspected_if(self.doubt.is_some())
@@ -204,12 +261,21 @@ impl Client {
     /// Whether the two differ in nothing but their names and places.
     pub fn behaves_as(&self, other: &Self) -> bool {
         let verdict = |client: &Self| client.ruling.as_ref().map(|ruling| ruling.verdict);
-        (&self.settings, &self.ignored, verdict(self)) == (&other.settings, &other.ignored, verdict(other))
+        (&self.settings, &self.ignored, verdict(self))
+            == (&other.settings, &other.ignored, verdict(other))
     }
 
     pub fn label(&self) -> String {
-        let profile = self.profile.as_ref().map(|profile| format!(" (profile {profile})")).unwrap_or_default();
+        let profile = self
+            .profile
+            .as_ref()
+            .map(|profile| format!(" (profile {profile})"))
+            .unwrap_or_default();
         let role = self.role.name();
-        if self.name == role { format!("the {role}{profile}") } else { format!("{role} {}{profile}", self.name) }
+        if self.name == role {
+            format!("the {role}{profile}")
+        } else {
+            format!("{role} {}{profile}", self.name)
+        }
     }
 }

@@ -29,36 +29,64 @@ pub struct Entry {
 impl Entry {
     /// `lead` is the line up to the value.
     pub fn new(key: &str, value: &str, lead: &str, file: &Rc<Path>, line: usize) -> Self {
-        let value = if secret::is_secret(key.rsplit('.').next().unwrap_or(key)) { secret::HIDDEN } else { value };
+        let value = if secret::is_secret(key.rsplit('.').next().unwrap_or(key)) {
+            secret::HIDDEN
+        } else {
+            value
+        };
         Self {
             key: key.trim_start_matches(BOM).into(),
             path: key.into(),
             value: value.into(),
             file: file.clone(),
             line,
-            source: format!("{}{}", lead.trim_start_matches(BOM), secret::first_word(value)).into(),
+            source: format!(
+                "{}{}",
+                lead.trim_start_matches(BOM),
+                secret::first_word(value)
+            )
+            .into(),
             is_variable: false,
         }
     }
 
     /// The same value as the environment variable `name`: `A_B` has the path `a.b`.
     pub fn variable(&self, name: &str) -> Self {
-        let value = if secret::is_secret(name) { secret::HIDDEN } else { &self.value };
+        let value = if secret::is_secret(name) {
+            secret::HIDDEN
+        } else {
+            &self.value
+        };
         let path = name.to_lowercase().replace('_', ".");
-        Self { key: name.into(), path, value: value.into(), is_variable: true, ..self.clone() }
+        Self {
+            key: name.into(),
+            path,
+            value: value.into(),
+            is_variable: true,
+            ..self.clone()
+        }
     }
 
     pub fn at(&self, path: &str) -> Self {
-        Self { path: path.into(), ..self.clone() }
+        Self {
+            path: path.into(),
+            ..self.clone()
+        }
     }
 
     pub fn with_value(&self, value: impl Into<String>) -> Self {
-        Self { value: value.into(), ..self.clone() }
+        Self {
+            value: value.into(),
+            ..self.clone()
+        }
     }
 
     /// The value as the name of something, which reports show.
     pub fn name(&self) -> &str {
-        self.value.split(|c: char| c.is_whitespace() || "=:;".contains(c)).next().unwrap_or_default()
+        self.value
+            .split(|c: char| c.is_whitespace() || "=:;".contains(c))
+            .next()
+            .unwrap_or_default()
     }
 
     pub fn is(&self, value: &str) -> bool {
@@ -71,9 +99,15 @@ impl Entry {
     }
 
     pub fn evidence(&self, label: &str) -> Evidence {
-        let excerpt = Excerpt { source: self.source.to_string(), label: label.into() };
+        let excerpt = Excerpt {
+            source: self.source.to_string(),
+            label: label.into(),
+        };
         let text = format!("{}={}: {label}", self.key, secret::first_word(&self.value));
-        Evidence { excerpt: Some(excerpt.into()), ..self.place(&text) }
+        Evidence {
+            excerpt: Some(excerpt.into()),
+            ..self.place(&text)
+        }
     }
 }
 
@@ -104,7 +138,14 @@ impl Document {
     /// A part of this document, unless it is empty.
     pub fn part(&self, name: &str, entries: Vec<Entry>) -> Option<Self> {
         let (file, home, release) = (self.file.clone(), self.home.clone(), self.release.clone());
-        (!entries.is_empty()).then(|| Self { file, name: name.into(), entries, home, release, ..*self })
+        (!entries.is_empty()).then(|| Self {
+            file,
+            name: name.into(),
+            entries,
+            home,
+            release,
+            ..*self
+        })
     }
 
     pub fn get(&self, path: &str) -> Option<&Entry> {
@@ -113,16 +154,22 @@ impl Document {
 
     /// Whether any of these keys is there, even if a byte order mark spoils it.
     pub fn has_any(&self, paths: &[&str]) -> bool {
-        self.entries.iter().any(|entry| paths.contains(&entry.path.trim_start_matches(BOM)))
+        self.entries
+            .iter()
+            .any(|entry| paths.contains(&entry.path.trim_start_matches(BOM)))
     }
 
     pub fn has_prefix(&self, prefix: &str) -> bool {
-        self.entries.iter().any(|entry| entry.path.starts_with(prefix))
+        self.entries
+            .iter()
+            .any(|entry| entry.path.starts_with(prefix))
     }
 
     /// The name without its extension.
     pub fn stem(&self) -> &str {
-        let is_file = self.file.ends_with(&self.name) || self.name.ends_with(".properties") || self.name.contains(".y");
+        let is_file = self.file.ends_with(&self.name)
+            || self.name.ends_with(".properties")
+            || self.name.contains(".y");
         self.name
             .rsplit_once('.')
             .map(|(stem, _)| stem)
@@ -138,15 +185,24 @@ pub fn last<'a>(entries: &'a [Entry], path: &str) -> Option<&'a Entry> {
 
 /// The entries whose path starts with `prefix`, without it.
 pub fn under(entries: &[Entry], prefix: &str) -> Vec<Entry> {
-    entries.iter().filter_map(|entry| Some(entry.at(entry.path.strip_prefix(prefix)?))).collect()
+    entries
+        .iter()
+        .filter_map(|entry| Some(entry.at(entry.path.strip_prefix(prefix)?)))
+        .collect()
 }
 
 /// Sorts entries into sections; `split` parts a path into the section's name and the rest.
-pub fn sections(entries: &[Entry], split: impl Fn(&str) -> Option<(&str, &str)>) -> BTreeMap<String, Vec<Entry>> {
+pub fn sections(
+    entries: &[Entry],
+    split: impl Fn(&str) -> Option<(&str, &str)>,
+) -> BTreeMap<String, Vec<Entry>> {
     let mut sections = BTreeMap::<_, Vec<_>>::new();
     for entry in entries {
         if let Some((name, rest)) = split(&entry.path) {
-            sections.entry(name.to_owned()).or_default().push(entry.at(rest));
+            sections
+                .entry(name.to_owned())
+                .or_default()
+                .push(entry.at(rest));
         }
     }
     sections
@@ -155,8 +211,11 @@ pub fn sections(entries: &[Entry], split: impl Fn(&str) -> Option<(&str, &str)>)
 /// Whether something other than this file supplies the value: a provider, a shell, a template or a build.
 pub fn is_placeholder(value: &str) -> bool {
     let value = value.trim();
-    let is_fenced = |fence: char| value.len() > 2 && value.starts_with(fence) && value.ends_with(fence);
-    ["${", "{{", "$(", "#{", "<%"].iter().any(|opening| value.contains(opening))
+    let is_fenced =
+        |fence: char| value.len() > 2 && value.starts_with(fence) && value.ends_with(fence);
+    ["${", "{{", "$(", "#{", "<%"]
+        .iter()
+        .any(|opening| value.contains(opening))
         || value.starts_with('$')
         || is_fenced('@')
         || is_fenced('%')

@@ -38,16 +38,51 @@ pub const PRODUCER: &[&str] = &[
     TRANSACTION_TIMEOUT,
     TWO_PHASE_COMMIT,
 ];
-pub const CONSUMER: &[&str] =
-    &[GROUP_ID, AUTO_COMMIT, OFFSET_STORE, ISOLATION, OFFSET_RESET, POLL_INTERVAL, POLL_RECORDS];
+pub const CONSUMER: &[&str] = &[
+    GROUP_ID,
+    AUTO_COMMIT,
+    OFFSET_STORE,
+    ISOLATION,
+    OFFSET_RESET,
+    POLL_INTERVAL,
+    POLL_RECORDS,
+];
 
 /// What other clients and frameworks call these keys, folded.
 const OTHER_NAMES: &[(&str, &[&str])] = &[
-    (IDEMPOTENCE, &["idempotence", "idempotent", "idempotency", "idempotenceenabled", "idempotenceenable"]),
-    (TRANSACTIONAL_ID, &["transactionidprefix", "transactionalidprefix"]),
+    (
+        IDEMPOTENCE,
+        &[
+            "idempotence",
+            "idempotent",
+            "idempotency",
+            "idempotenceenabled",
+            "idempotenceenable",
+        ],
+    ),
+    (
+        TRANSACTIONAL_ID,
+        &["transactionidprefix", "transactionalidprefix"],
+    ),
     (ACKS, &["ack", "requiredacks", "requestrequiredacks"]),
-    (RETRIES, &["messagesendmaxretries", "retryretries", "retrymax", "recordretries"]),
-    (IN_FLIGHT, &["maxinflight", "maxinflightrequests", "netmaxopenrequests", "maxproducerequestsinflightperbroker"]),
+    (
+        RETRIES,
+        &[
+            "messagesendmaxretries",
+            "retryretries",
+            "retrymax",
+            "recordretries",
+        ],
+    ),
+    (
+        IN_FLIGHT,
+        &[
+            "maxinflight",
+            "maxinflightrequests",
+            "netmaxopenrequests",
+            "maxproducerequestsinflightperbroker",
+        ],
+    ),
     (DELIVERY_TIMEOUT, &["messagetimeoutms", "deliverytimeout"]),
     (LINGER, &["queuebufferingmaxms"]),
     (AUTO_COMMIT, &["autocommit", "autocommitenable"]),
@@ -55,18 +90,35 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
 ];
 
 /// Words that people put before a key in the hope of reaching a client.
-const LEADS: &[&str] = &["kafka", "producer", "consumer", "override", "properties", "configuration", "config", "topic"];
+const LEADS: &[&str] = &[
+    "kafka",
+    "producer",
+    "consumer",
+    "override",
+    "properties",
+    "configuration",
+    "config",
+    "topic",
+];
 
 /// Lower-case letters and digits alone, so that `enableIdempotence` equals `ENABLE_IDEMPOTENCE`.
 pub fn fold(key: &str) -> String {
-    key.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+    key.chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
 }
 
 /// The one of `keys` that `spelled` names, in the spelling of any client.
 pub fn named(spelled: &str, keys: &[&'static str]) -> Option<&'static str> {
     let folded = fold(spelled);
-    let other = OTHER_NAMES.iter().find(|(_, names)| names.contains(&folded.as_str())).map(|(key, _)| *key);
-    keys.iter().copied().find(|key| Some(*key) == other || key.bytes().filter(|c| *c != b'.').eq(folded.bytes()))
+    let other = OTHER_NAMES
+        .iter()
+        .find(|(_, names)| names.contains(&folded.as_str()))
+        .map(|(key, _)| *key);
+    keys.iter()
+        .copied()
+        .find(|key| Some(*key) == other || key.bytes().filter(|c| *c != b'.').eq(folded.bytes()))
 }
 
 /// The one of `keys` that `spelled` was meant to be, despite a needless prefix or a slip of the hand.

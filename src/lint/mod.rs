@@ -48,19 +48,29 @@ pub struct Options {
 }
 
 pub fn kinds() -> Vec<&'static Kind> {
-    rules::RULES.iter().map(|rule| rule.kind).chain(observed::KINDS.iter().copied()).collect()
+    rules::RULES
+        .iter()
+        .map(|rule| rule.kind)
+        .chain(observed::KINDS.iter().copied())
+        .collect()
 }
 
 /// Lints files and folders; `-` reads `stdin`. See [`failure`] for input that could not be judged.
 pub fn lint(paths: &[PathBuf], stdin: impl Read, options: &Options) -> Result<Report> {
     let setup = Setup::new(Input::read(paths, stdin, options)?, paths, options);
-    Ok(summary::report(&setup, rules::check(&setup, options), options))
+    Ok(summary::report(
+        &setup,
+        rules::check(&setup, options),
+        options,
+    ))
 }
 
 /// Lints the bytes of one file, whose name may hint at its syntax. It touches no file.
 pub fn lint_bytes(name: &Path, bytes: &[u8], options: &Options) -> Report {
     let mut input = Input::default();
-    input.add(name, bytes, true, options).expect("a slice can always be read");
+    input
+        .add(name, bytes, true, options)
+        .expect("a slice can always be read");
     let setup = Setup::new(input, &[name.into()], options);
     summary::report(&setup, rules::check(&setup, options), options)
 }
@@ -68,7 +78,11 @@ pub fn lint_bytes(name: &Path, bytes: &[u8], options: &Options) -> Report {
 /// Lints configs, and holds them against what a log directory showed. Input that cannot be judged is an error.
 pub fn against_log(paths: &[PathBuf], options: &Options, observed: &Observed) -> Result<Report> {
     let setup = Setup::new(Input::read(paths, io::empty(), options)?, paths, options);
-    let findings = [rules::check(&setup, options), observed::links(&setup, observed)].concat();
+    let findings = [
+        rules::check(&setup, options),
+        observed::links(&setup, observed),
+    ]
+    .concat();
     let mut report = summary::report(&setup, findings, options);
     if let Some(failure) = failure(&report) {
         bail!("{}", failure.message);
@@ -79,6 +93,12 @@ pub fn against_log(paths: &[PathBuf], options: &Options, observed: &Observed) ->
 
 /// The finding, if any, which says that eos could not do what was asked.
 pub fn failure(report: &Report) -> Option<&Finding> {
-    let ids = [rules::unreadable_config::RULE.kind.id, rules::no_kafka_client::RULE.kind.id];
-    report.findings.iter().find(|finding| ids.contains(&finding.id) && finding.severity == Severity::Error)
+    let ids = [
+        rules::unreadable_config::RULE.kind.id,
+        rules::no_kafka_client::RULE.kind.id,
+    ];
+    report
+        .findings
+        .iter()
+        .find(|finding| ids.contains(&finding.id) && finding.severity == Severity::Error)
 }

@@ -58,65 +58,136 @@ static READS_ABORTED: Kind = Kind {
 };
 
 pub fn links(setup: &Setup, observed: &Observed) -> Vec<Finding> {
-    let producers: Vec<_> =
-        setup.with_role(Role::Producer).filter(|judged| judged.judgement.verdict.starts()).collect();
-    let are_all_on = producers.iter().all(|judged| judged.judgement.verdict.is_on());
-    let contradiction = producers.first().filter(|_| are_all_on).and_then(|judged| contradiction(judged, observed));
-    let off = producers.iter().filter(|judged| judged.judgement.verdict.is_off());
-    let readers = setup.with_role(Role::Consumer).filter_map(|judged| reads_aborted(judged, observed));
-    let links = contradiction.into_iter().chain(off.filter_map(|judged| explanation(judged, observed))).chain(readers);
+    let producers: Vec<_> = setup
+        .with_role(Role::Producer)
+        .filter(|judged| judged.judgement.verdict.starts())
+        .collect();
+    let are_all_on = producers
+        .iter()
+        .all(|judged| judged.judgement.verdict.is_on());
+    let contradiction = producers
+        .first()
+        .filter(|_| are_all_on)
+        .and_then(|judged| contradiction(judged, observed));
+    let off = producers
+        .iter()
+        .filter(|judged| judged.judgement.verdict.is_off());
+    let readers = setup
+        .with_role(Role::Consumer)
+        .filter_map(|judged| reads_aborted(judged, observed));
+    let links = contradiction
+        .into_iter()
+        .chain(off.filter_map(|judged| explanation(judged, observed)))
+        .chain(readers);
     links.map(|finding| finding.suspected_if(true)).collect()
 }
 
-fn contradiction(Judged { client, judgement, .. }: &Judged, observed: &Observed) -> Option<Finding> {
+fn contradiction(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    observed: &Observed,
+) -> Option<Finding> {
     let (count, topics) = total(&observed.without_producer_id)?;
-    let (verdict, batches, have) =
-        (judgement.verdict.name()?, words::count(count, "batch"), words::verb(count, "has", "have"));
-    let message =
-        format!("{} is configured {verdict}, yet {batches} in {topics} {have} no producer id", client.label());
+    let (verdict, batches, have) = (
+        judgement.verdict.name()?,
+        words::count(count, "batch"),
+        words::verb(count, "has", "have"),
+    );
+    let message = format!(
+        "{} is configured {verdict}, yet {batches} in {topics} {have} no producer id",
+        client.label()
+    );
     Some(located(
-        client.own(CONTRADICTS.finding(message).evidence(judgement.evidence.clone())),
+        client.own(
+            CONTRADICTS
+                .finding(message)
+                .evidence(judgement.evidence.clone()),
+        ),
         &observed.without_producer_id,
     ))
 }
 
-fn explanation(Judged { client, judgement, .. }: &Judged, observed: &Observed) -> Option<Finding> {
+fn explanation(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    observed: &Observed,
+) -> Option<Finding> {
     let (seen, noun, tail, severity) = match observed.retried.is_empty() {
-        true => (&observed.without_producer_id, "batch", " without a producer id", Severity::Note),
+        true => (
+            &observed.without_producer_id,
+            "batch",
+            " without a producer id",
+            Severity::Note,
+        ),
         false => (&observed.retried, "duplicate", "", Severity::Warning),
     };
     let (count, topics) = total(seen)?;
-    let line = judgement
-        .evidence
-        .iter()
-        .find_map(|evidence| Some(format!("line {} of {}", evidence.line?, evidence.file.as_ref()?)));
+    let line = judgement.evidence.iter().find_map(|evidence| {
+        Some(format!(
+            "line {} of {}",
+            evidence.line?,
+            evidence.file.as_ref()?
+        ))
+    });
     let subject = line.unwrap_or_else(|| format!("the default of {}", client.label()));
-    let message =
-        format!("{subject} would explain {}{tail} in {topics}: it leaves idempotence off", words::count(count, noun));
-    let fix = judgement.fix.clone().unwrap_or_else(|| format!("Set {} to true.", client.spell(IDEMPOTENCE)));
-    let finding = EXPLAINS.finding(message).severity(severity).evidence(judgement.evidence.clone()).next(fix);
+    let message = format!(
+        "{subject} would explain {}{tail} in {topics}: it leaves idempotence off",
+        words::count(count, noun)
+    );
+    let fix = judgement
+        .fix
+        .clone()
+        .unwrap_or_else(|| format!("Set {} to true.", client.spell(IDEMPOTENCE)));
+    let finding = EXPLAINS
+        .finding(message)
+        .severity(severity)
+        .evidence(judgement.evidence.clone())
+        .next(fix);
     Some(located(client.own(finding), seen))
 }
 
 fn reads_aborted(Judged { client, .. }: &Judged, observed: &Observed) -> Option<Finding> {
-    let level = client.get(ISOLATION).filter(|level| level.is("read_uncommitted"))?;
+    let level = client
+        .get(ISOLATION)
+        .filter(|level| level.is("read_uncommitted"))?;
     let (topics, what, severity) = match observed.aborted.is_empty() {
-        true => (&observed.transactional, "any records that get aborted", Severity::Note),
+        true => (
+            &observed.transactional,
+            "any records that get aborted",
+            Severity::Note,
+        ),
         false => (&observed.aborted, "the aborted records", Severity::Warning),
     };
-    let message = format!("{} would be given {what} in {}", client.label(), words::list(topics, EXAMPLES));
-    let finding =
-        READS_ABORTED.finding(message).severity(severity).evidence([level.evidence("delivers aborted records")]);
+    let message = format!(
+        "{} would be given {what} in {}",
+        client.label(),
+        words::list(topics, EXAMPLES)
+    );
+    let finding = READS_ABORTED
+        .finding(message)
+        .severity(severity)
+        .evidence([level.evidence("delivers aborted records")]);
     (!topics.is_empty()).then(|| client.own(finding))
 }
 
 fn total(seen: &[Seen]) -> Option<(u64, String)> {
     let count = seen.iter().map(|seen| seen.count).sum();
-    (count > 0).then(|| (count, words::list(seen.iter().map(|seen| &seen.topic), EXAMPLES)))
+    (count > 0).then(|| {
+        (
+            count,
+            words::list(seen.iter().map(|seen| &seen.topic), EXAMPLES),
+        )
+    })
 }
 
 fn located(finding: Finding, seen: &[Seen]) -> Finding {
     let finding = finding.count(seen.iter().map(|seen| seen.count).sum());
     let finding = finding.evidence(seen.iter().take(EXAMPLES).map(|seen| seen.evidence.clone()));
-    if let [only] = seen { finding.at(&only.topic, None) } else { finding }
+    if let [only] = seen {
+        finding.at(&only.topic, None)
+    } else {
+        finding
+    }
 }

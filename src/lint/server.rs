@@ -38,22 +38,38 @@ impl Server {
     pub fn new(is_topic: bool, name: &str, entries: &[Entry]) -> Self {
         let setting = |&(key, default): &(&'static str, &str)| {
             let is_it = |entry: &&Entry| {
-                entry.path == key || (is_topic && key == REPLICATION && entry.path == "replication.factor")
+                entry.path == key
+                    || (is_topic && key == REPLICATION && entry.path == "replication.factor")
             };
-            let written = entries
-                .iter()
-                .rfind(is_it)
-                .map(|entry| Setting { key: shown(key, is_topic), ..Setting::written(key, entry) });
-            Some((key, written.or((!is_topic).then(|| Setting::default(key, default)))?))
+            let written = entries.iter().rfind(is_it).map(|entry| Setting {
+                key: shown(key, is_topic),
+                ..Setting::written(key, entry)
+            });
+            Some((
+                key,
+                written.or((!is_topic).then(|| Setting::default(key, default)))?,
+            ))
         };
-        Self { is_topic, name: name.into(), settings: DEFAULTS.iter().filter_map(setting).collect() }
+        Self {
+            is_topic,
+            name: name.into(),
+            settings: DEFAULTS.iter().filter_map(setting).collect(),
+        }
     }
 
     pub fn label(&self) -> String {
-        format!("{} {}", if self.is_topic { "topic" } else { "broker" }, self.name)
+        format!(
+            "{} {}",
+            if self.is_topic { "topic" } else { "broker" },
+            self.name
+        )
     }
 }
 
 fn shown(key: &'static str, is_topic: bool) -> &'static str {
-    if is_topic && key == REPLICATION { "replication.factor" } else { key }
+    if is_topic && key == REPLICATION {
+        "replication.factor"
+    } else {
+        key
+    }
 }

@@ -21,15 +21,27 @@ pub struct Setting {
 
 impl Setting {
     pub fn written(key: &'static str, entry: &Entry) -> Self {
-        Self { key, value: entry.value.trim().into(), origin: Origin::Written(entry.clone()) }
+        Self {
+            key,
+            value: entry.value.trim().into(),
+            origin: Origin::Written(entry.clone()),
+        }
     }
 
     pub fn default(key: &'static str, value: &str) -> Self {
-        Self { key, value: value.into(), origin: Origin::Default }
+        Self {
+            key,
+            value: value.into(),
+            origin: Origin::Default,
+        }
     }
 
     pub fn entry(&self) -> Option<&Entry> {
-        if let Origin::Written(entry) = &self.origin { Some(entry) } else { None }
+        if let Origin::Written(entry) = &self.origin {
+            Some(entry)
+        } else {
+            None
+        }
     }
 
     pub fn is(&self, value: &str) -> bool {
@@ -50,16 +62,19 @@ impl Setting {
 
     /// Takes the clients' names for `acks` too. Whether a client accepts the spelling is for its library to say.
     pub fn number(&self) -> Option<i64> {
-        let is_acks = |names: &[&str]| self.key == key::ACKS && names.iter().any(|name| self.is(name));
+        let is_acks =
+            |names: &[&str]| self.key == key::ACKS && names.iter().any(|name| self.is(name));
         let names: [(&[_], _); 3] = [
             (&["all", "WaitForAll", "AllISRAcks"], -1),
             (&["None", "NoResponse", "NoAck"], 0),
             (&["Leader", "WaitForLocal", "LeaderAck"], 1),
         ];
-        leading_number(&self.value)
-            .parse()
-            .ok()
-            .or_else(|| names.into_iter().find(|(names, _)| is_acks(names)).map(|(_, acks)| acks))
+        leading_number(&self.value).parse().ok().or_else(|| {
+            names
+                .into_iter()
+                .find(|(names, _)| is_acks(names))
+                .map(|(_, acks)| acks)
+        })
     }
 
     /// Points at the line, or says who supplies the value.
@@ -73,7 +88,9 @@ impl Setting {
 }
 
 pub fn leading_number(value: &str) -> &str {
-    &value[..value.find(|c: char| !c.is_ascii_digit() && c != '-' && c != '+').unwrap_or(value.len())]
+    &value[..value
+        .find(|c: char| !c.is_ascii_digit() && c != '-' && c != '+')
+        .unwrap_or(value.len())]
 }
 
 impl std::fmt::Display for Setting {

@@ -36,7 +36,14 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(input: Input, paths: &[PathBuf], options: &Options) -> Self {
-        let Input { documents, logged, named, mut problems, mut not_covered, .. } = input;
+        let Input {
+            documents,
+            logged,
+            named,
+            mut problems,
+            mut not_covered,
+            ..
+        } = input;
         let [on_3, on_4] = [3, 4].map(|major| {
             let documents = &documents;
             LazyCell::new(move || judgements(documents.clone(), Version(major, ANY, ANY), options))
@@ -48,32 +55,70 @@ impl Setup {
             } else {
                 Some(&on_4).filter(|_| client.version().0 < 4)
             };
-            let on_other_major =
-                other.filter(|_| client.library.is_java()).and_then(|other| other.get(&identity(&client)).cloned());
-            Judged { judgement: verdict::judge(&client), client, on_other_major }
+            let on_other_major = other
+                .filter(|_| client.library.is_java())
+                .and_then(|other| other.get(&identity(&client)).cloned());
+            Judged {
+                judgement: verdict::judge(&client),
+                client,
+                on_other_major,
+            }
         };
-        let clients: Vec<_> = reading.clients.into_iter().chain(logged).map(judged).collect();
+        let clients: Vec<_> = reading
+            .clients
+            .into_iter()
+            .chain(logged)
+            .map(judged)
+            .collect();
         let is_empty = clients.is_empty() && reading.servers.is_empty();
         let why = "it has no key that eos knows from a client, a framework, a broker or a topic";
-        let unknown = named.iter().filter(|file| is_empty || !reading.understood.contains(*file));
+        let unknown = named
+            .iter()
+            .filter(|file| is_empty || !reading.understood.contains(*file));
         problems.extend(unknown.map(|file| no_kafka_client::finding(file, why)));
         if is_empty && problems.is_empty() {
-            problems.extend(paths.iter().map(|path| no_kafka_client::finding(path, "no file in it configures one")));
+            problems.extend(
+                paths
+                    .iter()
+                    .map(|path| no_kafka_client::finding(path, "no file in it configures one")),
+            );
         }
-        problems.iter_mut().filter(|_| is_empty).for_each(|problem| problem.severity = Severity::Error);
-        not_covered
-            .extend(reading.gaps.into_iter().chain(profile_gaps(&reading.profiles, options)).map(NotCovered::new));
+        problems
+            .iter_mut()
+            .filter(|_| is_empty)
+            .for_each(|problem| problem.severity = Severity::Error);
+        not_covered.extend(
+            reading
+                .gaps
+                .into_iter()
+                .chain(profile_gaps(&reading.profiles, options))
+                .map(NotCovered::new),
+        );
         let mut transactional = HashMap::new();
-        for (index, judged) in
-            clients.iter().enumerate().rev().filter(|(_, judged)| judged.judgement.verdict == Verdict::Transactional)
+        for (index, judged) in clients
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, judged)| judged.judgement.verdict == Verdict::Transactional)
         {
-            transactional.extend([(None, index), (Some(judged.client.anchor.file.to_path_buf()), index)]);
+            transactional.extend([
+                (None, index),
+                (Some(judged.client.anchor.file.to_path_buf()), index),
+            ]);
         }
-        Self { clients, servers: reading.servers, problems, not_covered, transactional }
+        Self {
+            clients,
+            servers: reading.servers,
+            problems,
+            not_covered,
+            transactional,
+        }
     }
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Judged> {
-        self.clients.iter().filter(move |judged| judged.client.role == role)
+        self.clients
+            .iter()
+            .filter(move |judged| judged.client.role == role)
     }
 
     /// A transactional producer: among all the input, or only from the file of `beside`.
@@ -85,7 +130,11 @@ impl Setup {
 
     /// A setting of the first broker, if the input has one.
     pub fn broker(&self, key: &str) -> Option<&Setting> {
-        self.servers.iter().find(|server| !server.is_topic)?.settings.get(key)
+        self.servers
+            .iter()
+            .find(|server| !server.is_topic)?
+            .settings
+            .get(key)
     }
 
     /// A server's own setting, or the one it inherits from the broker.
@@ -97,11 +146,21 @@ impl Setup {
 type Identity = (Role, String, Option<String>, PathBuf, usize);
 
 fn identity(client: &Client) -> Identity {
-    (client.role, client.name.clone(), client.profile.clone(), client.anchor.file.to_path_buf(), client.anchor.line)
+    (
+        client.role,
+        client.name.clone(),
+        client.profile.clone(),
+        client.anchor.file.to_path_buf(),
+        client.anchor.line,
+    )
 }
 
 /// Frameworks' defaults follow the version too, so the files are read anew.
-fn judgements(documents: Vec<Document>, version: Version, options: &Options) -> HashMap<Identity, Judgement> {
+fn judgements(
+    documents: Vec<Document>,
+    version: Version,
+    options: &Options,
+) -> HashMap<Identity, Judgement> {
     let options = Options {
         version: Some(version),
         library: options.library.filter(|library| library.is_java()),
@@ -115,12 +174,23 @@ fn judgements(documents: Vec<Document>, version: Version, options: &Options) -> 
 }
 
 fn profile_gaps(defined: &BTreeSet<String>, options: &Options) -> Vec<String> {
-    let known = if defined.is_empty() { "none".into() } else { words::list(defined, 8) };
-    let unknown = options.profiles.iter().filter(|asked| !defined.iter().any(|name| name.eq_ignore_ascii_case(asked)));
-    let mut gaps: Vec<_> =
-        unknown.map(|name| format!("Profile {name} is in none of these files; they define {known}")).collect();
+    let known = if defined.is_empty() {
+        "none".into()
+    } else {
+        words::list(defined, 8)
+    };
+    let unknown = options
+        .profiles
+        .iter()
+        .filter(|asked| !defined.iter().any(|name| name.eq_ignore_ascii_case(asked)));
+    let mut gaps: Vec<_> = unknown
+        .map(|name| format!("Profile {name} is in none of these files; they define {known}"))
+        .collect();
     if options.profiles.is_empty() && defined.len() > dialects::MOST_PROFILES {
-        gaps.push(format!("Only {} profiles of an application are judged; pass --profile", dialects::MOST_PROFILES));
+        gaps.push(format!(
+            "Only {} profiles of an application are judged; pass --profile",
+            dialects::MOST_PROFILES
+        ));
     }
     gaps
 }

@@ -64,7 +64,13 @@ pub struct Judgement {
 
 impl Judgement {
     pub fn new(verdict: Verdict, why: impl Into<String>) -> Self {
-        Self { verdict, cause: Vec::new(), evidence: Vec::new(), why: why.into(), fix: None }
+        Self {
+            verdict,
+            cause: Vec::new(),
+            evidence: Vec::new(),
+            why: why.into(),
+            fix: None,
+        }
     }
 
     pub fn refusal(refusal: Refusal, why: impl Into<String>) -> Self {
@@ -83,19 +89,28 @@ impl Judgement {
     }
 
     pub fn fix(self, fix: impl Into<String>) -> Self {
-        Self { fix: Some(fix.into()), ..self }
+        Self {
+            fix: Some(fix.into()),
+            ..self
+        }
     }
 
     /// Tells the verdict as a finding; `outcome` follows the client's name.
     pub fn finding(&self, kind: &'static Kind, client: &Client, outcome: &str) -> Finding {
         let finding = kind.finding(format!("{} {outcome}: {}", client.label(), self.why));
-        finding.evidence(self.evidence.clone()).next(self.fix.as_deref().unwrap_or(kind.remedy))
+        finding
+            .evidence(self.evidence.clone())
+            .next(self.fix.as_deref().unwrap_or(kind.remedy))
     }
 }
 
 /// For each key that decides idempotence, a value that allows it and one that does not.
-const DECIDING: [(&str, [&str; 2]); 4] =
-    [(IDEMPOTENCE, ["true", "false"]), (ACKS, ["-1", "1"]), (RETRIES, ["1", "0"]), (IN_FLIGHT, ["1", "6"])];
+const DECIDING: [(&str, [&str; 2]); 4] = [
+    (IDEMPOTENCE, ["true", "false"]),
+    (ACKS, ["-1", "1"]),
+    (RETRIES, ["1", "0"]),
+    (IN_FLIGHT, ["1", "6"]),
+];
 
 pub fn judge(client: &Client) -> Judgement {
     if let Some(ruling) = &client.ruling {
@@ -108,11 +123,17 @@ pub fn judge(client: &Client) -> Judgement {
         return Judgement::new(Verdict::Reads, "");
     }
     let is_unresolved = |key: &str| client.settings.get(key).is_some_and(Setting::is_unresolved);
-    let open: Vec<_> = DECIDING.into_iter().filter(|(key, _)| is_unresolved(key)).collect();
+    let open: Vec<_> = DECIDING
+        .into_iter()
+        .filter(|(key, _)| is_unresolved(key))
+        .collect();
     let outcome = |choices: usize| {
         let mut client = client.clone();
         for (index, (key, values)) in open.iter().enumerate() {
-            client.settings.entry(key).and_modify(|setting| setting.value = values[choices >> index & 1].into());
+            client
+                .settings
+                .entry(key)
+                .and_modify(|setting| setting.value = values[choices >> index & 1].into());
         }
         client.library.judge(&client)
     };
@@ -122,12 +143,24 @@ pub fn judge(client: &Client) -> Judgement {
         return best;
     }
     let keys = words::list(open.iter().map(|(key, _)| key), open.len());
-    let unknown = Judgement::new(Verdict::Unknown, format!("it depends on {keys}, which these files do not give"));
-    open.iter().fold(unknown, |unknown, (key, _)| unknown.because(&client.settings[key], "decided elsewhere"))
+    let unknown = Judgement::new(
+        Verdict::Unknown,
+        format!("it depends on {keys}, which these files do not give"),
+    );
+    open.iter().fold(unknown, |unknown, (key, _)| {
+        unknown.because(&client.settings[key], "decided elsewhere")
+    })
 }
 
 /// The setting by which the user or the framework demands idempotence.
 pub fn demand(client: &Client) -> Option<&Setting> {
-    let explicit = client.settings.get(IDEMPOTENCE).filter(|setting| setting.flag() == Some(true));
-    client.settings.get(TRANSACTIONAL_ID).filter(|id| !id.value.is_empty()).or(explicit)
+    let explicit = client
+        .settings
+        .get(IDEMPOTENCE)
+        .filter(|setting| setting.flag() == Some(true));
+    client
+        .settings
+        .get(TRANSACTIONAL_ID)
+        .filter(|id| !id.value.is_empty())
+        .or(explicit)
 }

@@ -25,10 +25,19 @@ impl FromStr for Version {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let mut parts =
-            text.trim().trim_start_matches(['v', 'V']).split(['.', '-']).map_while(|part| part.parse().ok());
-        let major = parts.next().ok_or("expected a version such as 3.9.1 or 3.x")?;
-        Ok(Self(major, parts.next().unwrap_or(ANY), parts.next().unwrap_or(ANY)))
+        let mut parts = text
+            .trim()
+            .trim_start_matches(['v', 'V'])
+            .split(['.', '-'])
+            .map_while(|part| part.parse().ok());
+        let major = parts
+            .next()
+            .ok_or("expected a version such as 3.9.1 or 3.x")?;
+        Ok(Self(
+            major,
+            parts.next().unwrap_or(ANY),
+            parts.next().unwrap_or(ANY),
+        ))
     }
 }
 
@@ -52,6 +61,9 @@ pub struct Release {
 
 impl Release {
     pub fn stated(version: Version, source: impl Into<String>) -> Self {
-        Self { version, source: Some(source.into()) }
+        Self {
+            version,
+            source: Some(source.into()),
+        }
     }
 }

@@ -41,15 +41,23 @@ pub enum Flaw {
 impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Crc { stored, computed } => write!(f, "its CRC is {computed}, not the stored {stored}"),
+            Self::Crc { stored, computed } => {
+                write!(f, "its CRC is {computed}, not the stored {stored}")
+            }
             Self::Length(length) => write!(f, "its length field of {length} is wrong"),
             Self::Magic(magic) => write!(f, "its magic byte of {magic} is unknown"),
             Self::Records(reason) => reason.fmt(f),
             Self::Torn => f.write_str("the file ends inside it"),
-            Self::Offset { stated, expected, .. } => write!(f, "its base offset is {stated} where {expected} is due"),
-            Self::LeaderEpoch { stated, expected } => write!(f, "its leader epoch is {stated} where {expected} is due"),
+            Self::Offset {
+                stated, expected, ..
+            } => write!(f, "its base offset is {stated} where {expected} is due"),
+            Self::LeaderEpoch { stated, expected } => {
+                write!(f, "its leader epoch is {stated} where {expected} is due")
+            }
             Self::Zeros | Self::Padding => f.write_str("it is all zeros"),
-            Self::Changed => f.write_str("the file shrank, vanished or was replaced during the scan"),
+            Self::Changed => {
+                f.write_str("the file shrank, vanished or was replaced during the scan")
+            }
             Self::Unreadable(kind) => write!(f, "the file cannot be read ({kind})"),
         }
     }

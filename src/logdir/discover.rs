@@ -45,25 +45,51 @@ struct Search<'a> {
 }
 
 /// Looks into the directories of the topics that `wants` accepts, and no others.
-pub fn discover(paths: &[PathBuf], wants: &dyn Fn(&str) -> bool, threads: usize) -> Result<Discovery> {
-    let mut search =
-        Search { wants, found: Discovery::default(), candidates: BTreeMap::new(), visited: BTreeSet::new() };
+pub fn discover(
+    paths: &[PathBuf],
+    wants: &dyn Fn(&str) -> bool,
+    threads: usize,
+) -> Result<Discovery> {
+    let mut search = Search {
+        wants,
+        found: Discovery::default(),
+        candidates: BTreeMap::new(),
+        visited: BTreeSet::new(),
+    };
     for path in paths {
-        search.named(path).with_context(|| format!("cannot read {}", path.display()))?;
+        search
+            .named(path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
     }
-    let Search { mut found, candidates, .. } = search;
+    let Search {
+        mut found,
+        candidates,
+        ..
+    } = search;
     let mut log_dirs = BTreeMap::new();
     let candidates = candidates.into_iter().map(|(real, candidate)| {
-        let is_nested =
-            candidate.directory.file_name().is_some() && candidate.directory.parent() != Some(Path::new(""));
-        let root = if is_nested { candidate.directory.with_file_name("") } else { candidate.directory.join("..") };
-        let log_dir = log_dirs.entry(real.with_file_name("")).or_insert_with(|| Arc::new(LogDir::read(&root)));
+        let is_nested = candidate.directory.file_name().is_some()
+            && candidate.directory.parent() != Some(Path::new(""));
+        let root = if is_nested {
+            candidate.directory.with_file_name("")
+        } else {
+            candidate.directory.join("..")
+        };
+        let log_dir = log_dirs
+            .entry(real.with_file_name(""))
+            .or_insert_with(|| Arc::new(LogDir::read(&root)));
         (candidate, Arc::clone(log_dir))
     });
-    for listed in parallel::map(candidates.collect(), threads, |(candidate, log_dir)| candidate.list(log_dir)) {
+    for listed in parallel::map(candidates.collect(), threads, |(candidate, log_dir)| {
+        candidate.list(log_dir)
+    }) {
         match listed {
             Ok(replica)
-                if replica.segments.is_empty() && replica.side_files.iter().all(|name| numbered(name).is_none()) => {}
+                if replica.segments.is_empty()
+                    && replica
+                        .side_files
+                        .iter()
+                        .all(|name| numbered(name).is_none()) => {}
             Ok(replica) => found.replicas.push(replica),
             Err(unreadable) => found.unreadable.push(unreadable),
         }
@@ -78,17 +104,26 @@ impl Search<'_> {
             return self.directory(path, real, 0);
         }
         let segment = Segment::at(path)?;
-        let is_numbered = numbered(&file_name(path)).is_some_and(|(_, suffix)| suffix.starts_with(".log"));
+        let is_numbered =
+            numbered(&file_name(path)).is_some_and(|(_, suffix)| suffix.starts_with(".log"));
         if !is_numbered && !matches!(Reader::new(&segment, 0..1).read(), Some(Item::Batch(..))) {
-            return Err(io::Error::other("it is not a Kafka log segment, a directory or an archive"));
+            return Err(io::Error::other(
+                "it is not a Kafka log segment, a directory or an archive",
+            ));
         }
-        let directory = path.parent().filter(|parent| parent != &Path::new("")).unwrap_or(Path::new("."));
+        let directory = path
+            .parent()
+            .filter(|parent| parent != &Path::new(""))
+            .unwrap_or(Path::new("."));
         let (real, name) = match real.parent() {
             Some(parent) if is_numbered => (parent.to_owned(), file_name(parent)),
             _ => (real.clone(), file_name(&real.with_extension(""))),
         };
         if let Some(candidate) = self.candidate(directory, real, &name, Some(Vec::new())) {
-            candidate.only.iter_mut().for_each(|only| only.push(segment.clone()));
+            candidate
+                .only
+                .iter_mut()
+                .for_each(|only| only.push(segment.clone()));
         }
         Ok(())
     }
@@ -106,20 +141,35 @@ impl Search<'_> {
             return Ok(());
         }
         // Elsewhere, `broker-1` is a folder and not a partition.
-        let is_log_dir = names().any(|name| name == "meta.properties" || name.ends_with("-offset-checkpoint"));
+        let is_log_dir =
+            names().any(|name| name == "meta.properties" || name.ends_with("-offset-checkpoint"));
         for (name, kind) in entries.iter().filter(|(_, kind)| *kind != Child::File) {
             let child = path.join(name);
-            if *kind == Child::Link && !child.is_dir() || name.starts_with('.') && split(name).is_none() {
+            if *kind == Child::Link && !child.is_dir()
+                || name.starts_with('.') && split(name).is_none()
+            {
                 // A partition that was moved to a disk which is gone must not pass for one that never was.
-                let lost = child.metadata().err().filter(|_| split(name).is_some_and(|(topic, _)| (self.wants)(topic)));
-                self.found.unreadable.extend(lost.map(|error| (child, error)));
+                let lost = child
+                    .metadata()
+                    .err()
+                    .filter(|_| split(name).is_some_and(|(topic, _)| (self.wants)(topic)));
+                self.found
+                    .unreadable
+                    .extend(lost.map(|error| (child, error)));
                 continue;
             }
             if let Some(topic) = leftover_topic(name) {
                 self.found.leftovers.push((topic.into(), child));
-            } else if !["lost+found", "remote-log-index-cache", "__MACOSX"].contains(&name.as_str()) {
-                let real = if *kind == Child::Link { child.canonicalize()? } else { real.join(name) };
-                if split(name).is_some() && (is_log_dir || tree::exists(&child.join("00000000000000000000.log"))) {
+            } else if !["lost+found", "remote-log-index-cache", "__MACOSX"].contains(&name.as_str())
+            {
+                let real = if *kind == Child::Link {
+                    child.canonicalize()?
+                } else {
+                    real.join(name)
+                };
+                if split(name).is_some()
+                    && (is_log_dir || tree::exists(&child.join("00000000000000000000.log")))
+                {
                     self.candidate(&child, real, name, None);
                 } else if let Err(error) = self.directory(&child, real, depth + 1) {
                     self.found.unreadable.push((child, error));
@@ -140,7 +190,12 @@ impl Search<'_> {
         if !self.found.topics.contains(topic) {
             self.found.topics.insert(topic.into());
         }
-        let new = || Candidate { directory: directory.into(), topic: topic.into(), partition, only };
+        let new = || Candidate {
+            directory: directory.into(),
+            topic: topic.into(),
+            partition,
+            only,
+        };
         (self.wants)(topic).then(|| self.candidates.entry(real).or_insert_with(new))
     }
 }
@@ -167,23 +222,39 @@ impl Candidate {
             list_files(&mut replica).map_err(|error| (replica.directory.clone(), error))?;
         }
         // A `.swap` sorts before the `.log` that it replaces.
-        replica.segments.sort_by(|a, b| a.base_offset.cmp(&b.base_offset).then_with(|| b.path.cmp(&a.path)));
+        replica.segments.sort_by(|a, b| {
+            a.base_offset
+                .cmp(&b.base_offset)
+                .then_with(|| b.path.cmp(&a.path))
+        });
         replica.segments.dedup_by_key(|segment| segment.base_offset);
-        let metadata = replica.side_file(PARTITION_METADATA).map(|path| tree::text(&path));
-        replica.topic_id =
-            metadata.and_then(|text| field(&text, "topic_id:").filter(|id| id.len() == 22).map(Into::into));
+        let metadata = replica
+            .side_file(PARTITION_METADATA)
+            .map(|path| tree::text(&path));
+        replica.topic_id = metadata.and_then(|text| {
+            field(&text, "topic_id:")
+                .filter(|id| id.len() == 22)
+                .map(Into::into)
+        });
         Ok(replica)
     }
 }
 
 fn list_files(replica: &mut Replica) -> io::Result<()> {
     let names = tree::names(&replica.directory)?;
-    let unfinished = names.iter().filter_map(|name| numbered(name)).find(|(_, suffix)| *suffix == ".log.cleaned");
+    let unfinished = names
+        .iter()
+        .filter_map(|name| numbered(name))
+        .find(|(_, suffix)| *suffix == ".log.cleaned");
     let unfinished_from = unfinished.map_or(i64::MAX, |(offset, _)| offset);
     for name in names {
         match numbered(&name) {
-            Some((offset, suffix)) if suffix == ".log" || suffix == ".log.swap" && offset < unfinished_from => {
-                replica.segments.push(Segment::listed(replica.directory.join(name), offset));
+            Some((offset, suffix))
+                if suffix == ".log" || suffix == ".log.swap" && offset < unfinished_from =>
+            {
+                replica
+                    .segments
+                    .push(Segment::listed(replica.directory.join(name), offset));
             }
             _ => replica.side_files.push(name),
         }
@@ -192,14 +263,21 @@ fn list_files(replica: &mut Replica) -> io::Result<()> {
 }
 
 fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// A name that is not `topic-partition` stands for the topic, so that a renamed copy can still be read.
 pub(super) fn partition_of(name: &str) -> (&str, i32) {
-    let stem = [".tar", ".tar.gz", ".tgz", ".tar.zst", ".zip"].iter().find_map(|suffix| name.strip_suffix(suffix));
+    let stem = [".tar", ".tar.gz", ".tgz", ".tar.zst", ".zip"]
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix));
     let name = stem.unwrap_or(name);
-    let live_name = leftover_topic(name).and(name.rsplit_once('.')).map_or(name, |(live, _)| live);
+    let live_name = leftover_topic(name)
+        .and(name.rsplit_once('.'))
+        .map_or(name, |(live, _)| live);
     split(live_name).unwrap_or((name, 0))
 }
 
@@ -211,6 +289,8 @@ fn split(name: &str) -> Option<(&str, i32)> {
 
 /// Of `<topic>-<partition>.<32 hex>-delete` and its kin.
 fn leftover_topic(name: &str) -> Option<&str> {
-    let stem = ["-delete", "-stray", "-future"].iter().find_map(|suffix| name.strip_suffix(suffix))?;
+    let stem = ["-delete", "-stray", "-future"]
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix))?;
     Some(split(stem.rsplit_once('.')?.0)?.0)
 }

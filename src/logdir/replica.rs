@@ -24,19 +24,36 @@ pub struct Segment {
 impl Segment {
     pub fn at(path: &Path) -> io::Result<Self> {
         let Stat { size, identity } = tree::stat(path)?;
-        let base_offset = path.file_name().and_then(|name| numbered(name.to_str()?)).map_or(0, |(offset, _)| offset);
-        Ok(Self { path: path.into(), base_offset, size, identity })
+        let base_offset = path
+            .file_name()
+            .and_then(|name| numbered(name.to_str()?))
+            .map_or(0, |(offset, _)| offset);
+        Ok(Self {
+            path: path.into(),
+            base_offset,
+            size,
+            identity,
+        })
     }
 
     /// A file that is gone already is given one byte, so that reading it reports the loss.
     pub(super) fn listed(path: PathBuf, base_offset: i64) -> Self {
-        Self::at(&path).unwrap_or(Self { path, base_offset, size: 1, identity: 0 })
+        Self::at(&path).unwrap_or(Self {
+            path,
+            base_offset,
+            size: 1,
+            identity: 0,
+        })
     }
 
     /// Fails if the cleaner has put another file under its name.
     pub(super) fn open(&self) -> io::Result<Opened> {
         let file = tree::open(&self.path)?;
-        if file.stat.identity == self.identity { Ok(file) } else { Err(io::ErrorKind::NotFound.into()) }
+        if file.stat.identity == self.identity {
+            Ok(file)
+        } else {
+            Err(io::ErrorKind::NotFound.into())
+        }
     }
 
     /// The header of the last sound batch, found from the end of the file.
@@ -91,12 +108,18 @@ pub struct Replica {
 impl Replica {
     /// The files whose name is an offset and ends in `suffix`, by offset.
     pub fn numbered_files(&self, suffix: &str) -> impl DoubleEndedIterator<Item = (i64, PathBuf)> {
-        let names = self.side_files.iter().filter(move |name| name.ends_with(suffix));
+        let names = self
+            .side_files
+            .iter()
+            .filter(move |name| name.ends_with(suffix));
         names.filter_map(|name| Some((numbered(name)?.0, self.directory.join(name))))
     }
 
     pub fn side_file(&self, name: &str) -> Option<PathBuf> {
-        self.side_files.binary_search_by(|file| file.as_str().cmp(name)).ok().map(|_| self.directory.join(name))
+        self.side_files
+            .binary_search_by(|file| file.as_str().cmp(name))
+            .ok()
+            .map(|_| self.directory.join(name))
     }
 
     pub fn size(&self) -> u64 {
@@ -104,11 +127,15 @@ impl Replica {
     }
 
     pub fn first_base_offset(&self) -> i64 {
-        self.segments.first().map_or(0, |segment| segment.base_offset)
+        self.segments
+            .first()
+            .map_or(0, |segment| segment.base_offset)
     }
 
     pub fn active_base_offset(&self) -> i64 {
-        self.segments.last().map_or(0, |segment| segment.base_offset)
+        self.segments
+            .last()
+            .map_or(0, |segment| segment.base_offset)
     }
 
     pub fn last_header(&self) -> Option<Header> {
@@ -123,31 +150,49 @@ impl Replica {
             .filter(|(offset, _)| (self.first_base_offset()..=log_end).contains(offset));
         let mut visit = Some(visit);
         usable.into_iter().find_map(|(offset, path)| {
-            snapshot::parse(&Window::whole(&path).ok()?).ok()?.for_each(visit.take()?);
+            snapshot::parse(&Window::whole(&path).ok()?)
+                .ok()?
+                .for_each(visit.take()?);
             Some(offset)
         })
     }
 
     /// What the `.txnindex` files tell consumers to skip.
     pub fn indexed_aborts(&self) -> Vec<AbortedTxn> {
-        let files = self.numbered_files(".txnindex").filter_map(|(_, path)| Window::whole(&path).ok());
-        files.flat_map(|bytes| AbortedTxn::all(&bytes, 0).flatten().collect::<Vec<_>>()).collect()
+        let files = self
+            .numbered_files(".txnindex")
+            .filter_map(|(_, path)| Window::whole(&path).ok());
+        files
+            .flat_map(|bytes| AbortedTxn::all(&bytes, 0).flatten().collect::<Vec<_>>())
+            .collect()
     }
 
     pub fn leader_epochs(&self) -> Vec<checkpoint::EpochStart> {
-        let text = self.side_file(checkpoint::LEADER_EPOCHS).map(|path| tree::text(&path));
-        text.and_then(|text| checkpoint::parse_leader_epochs(&text).ok()).unwrap_or_default()
+        let text = self
+            .side_file(checkpoint::LEADER_EPOCHS)
+            .map(|path| tree::text(&path));
+        text.and_then(|text| checkpoint::parse_leader_epochs(&text).ok())
+            .unwrap_or_default()
     }
 
     /// The offsets that the broker still had, and this copy leaves out. Retention trims the leader epochs with the log.
     pub fn uncopied(&self) -> Range<i64> {
         let end = self.first_base_offset();
-        let first_epoch = if end > 0 { self.leader_epochs().first().map(|first| first.start_offset) } else { None };
-        first_epoch.map_or(end, |start| start.max(self.checkpointed.log_start.unwrap_or(0)))..end
+        let first_epoch = if end > 0 {
+            self.leader_epochs().first().map(|first| first.start_offset)
+        } else {
+            None
+        };
+        first_epoch.map_or(end, |start| {
+            start.max(self.checkpointed.log_start.unwrap_or(0))
+        })..end
     }
 
     /// `broker 2`, or the directory where the copy does not say.
     pub fn label(&self) -> String {
-        self.log_dir.node_id.map_or_else(|| self.directory.display().to_string(), |id| format!("broker {id}"))
+        self.log_dir.node_id.map_or_else(
+            || self.directory.display().to_string(),
+            |id| format!("broker {id}"),
+        )
     }
 }

@@ -48,7 +48,9 @@ impl LogDir {
         let meta = text("meta.properties");
         let mut log_dir = Self {
             path: path.into(),
-            node_id: field(&meta, "node.id=").or(field(&meta, "broker.id=")).and_then(|id| id.parse().ok()),
+            node_id: field(&meta, "node.id=")
+                .or(field(&meta, "broker.id="))
+                .and_then(|id| id.parse().ok()),
             cluster_id: field(&meta, "cluster.id=").map(Into::into),
             is_shut_down: tree::exists(&path.join(".kafka_cleanshutdown")),
             has_cleaner_checkpoint: tree::exists(&path.join(checkpoint::CLEANER_OFFSETS)),
@@ -60,15 +62,27 @@ impl LogDir {
                 *slot(topic.entry(entry.partition).or_default()) = Some(entry.offset);
             }
         };
-        load(checkpoint::HIGH_WATERMARKS, |offsets| &mut offsets.high_watermark);
-        load(checkpoint::RECOVERY_POINTS, |offsets| &mut offsets.recovery_point);
-        load(checkpoint::LOG_START_OFFSETS, |offsets| &mut offsets.log_start);
-        load(checkpoint::CLEANER_OFFSETS, |offsets| &mut offsets.cleaner_offset);
+        load(checkpoint::HIGH_WATERMARKS, |offsets| {
+            &mut offsets.high_watermark
+        });
+        load(checkpoint::RECOVERY_POINTS, |offsets| {
+            &mut offsets.recovery_point
+        });
+        load(checkpoint::LOG_START_OFFSETS, |offsets| {
+            &mut offsets.log_start
+        });
+        load(checkpoint::CLEANER_OFFSETS, |offsets| {
+            &mut offsets.cleaner_offset
+        });
         log_dir
     }
 
     pub(super) fn checkpointed(&self, topic: &str, partition: i32) -> Checkpointed {
-        self.checkpoints.get(topic).and_then(|topic| topic.get(&partition)).copied().unwrap_or_default()
+        self.checkpoints
+            .get(topic)
+            .and_then(|topic| topic.get(&partition))
+            .copied()
+            .unwrap_or_default()
     }
 
     /// Of those that the broker held when it last wrote its checkpoints.
@@ -84,5 +98,7 @@ impl LogDir {
 
 /// The rest of the line that starts with `prefix`.
 pub(super) fn field<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
-    text.lines().find_map(|line| line.strip_prefix(prefix)).map(str::trim)
+    text.lines()
+        .find_map(|line| line.strip_prefix(prefix))
+        .map(str::trim)
 }

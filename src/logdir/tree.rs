@@ -40,13 +40,19 @@ pub struct Stat {
 impl From<Metadata> for Stat {
     #[cfg(unix)]
     fn from(metadata: Metadata) -> Self {
-        Self { size: metadata.len(), identity: std::os::unix::fs::MetadataExt::ino(&metadata) }
+        Self {
+            size: metadata.len(),
+            identity: std::os::unix::fs::MetadataExt::ino(&metadata),
+        }
     }
 
     /// Windows does not let the cleaner replace a file that is being read.
     #[cfg(not(unix))]
     fn from(metadata: Metadata) -> Self {
-        Self { size: metadata.len(), identity: 0 }
+        Self {
+            size: metadata.len(),
+            identity: 0,
+        }
     }
 }
 
@@ -58,22 +64,35 @@ pub(super) enum Child {
 }
 
 pub(super) fn mount(root: &Path, nodes: Nodes) {
-    MOUNTS.write().expect("a panic has ended the run").push((root.into(), nodes));
+    MOUNTS
+        .write()
+        .expect("a panic has ended the run")
+        .push((root.into(), nodes));
 }
 
 /// `None` for a path outside every archive.
-fn mounted<T>(path: &Path, look: impl FnOnce(&Node, &Nodes) -> io::Result<T>) -> Option<io::Result<T>> {
+fn mounted<T>(
+    path: &Path,
+    look: impl FnOnce(&Node, &Nodes) -> io::Result<T>,
+) -> Option<io::Result<T>> {
     let mounts = MOUNTS.read().expect("a panic has ended the run");
     let (_, nodes) = mounts.iter().find(|(root, _)| path.starts_with(root))?;
     let absent = || io::Error::new(io::ErrorKind::NotFound, "the archive has no such entry");
-    Some(nodes.get(path).ok_or_else(absent).and_then(|node| look(node, nodes)))
+    Some(
+        nodes
+            .get(path)
+            .ok_or_else(absent)
+            .and_then(|node| look(node, nodes)),
+    )
 }
 
 fn entry(path: &Path) -> Option<io::Result<Opened>> {
     mounted(path, |node, _| match node {
         Node::File(opened) => Ok(opened.clone()),
         Node::Directory(_) => Err(io::ErrorKind::IsADirectory.into()),
-        Node::Packed => Err(io::Error::other("only the files of a log directory are read from an archive")),
+        Node::Packed => Err(io::Error::other(
+            "only the files of a log directory are read from an archive",
+        )),
     })
 }
 
@@ -84,12 +103,19 @@ pub fn is_in_archive(path: &Path) -> bool {
 pub(super) fn open(path: &Path) -> io::Result<Opened> {
     entry(path).unwrap_or_else(|| {
         let file = File::open(path)?;
-        Ok(Opened { stat: file.metadata()?.into(), file: file.into(), start: 0 })
+        Ok(Opened {
+            stat: file.metadata()?.into(),
+            file: file.into(),
+            start: 0,
+        })
     })
 }
 
 pub fn stat(path: &Path) -> io::Result<Stat> {
-    entry(path).map_or_else(|| fs::metadata(path).map(Into::into), |opened| Ok(opened?.stat))
+    entry(path).map_or_else(
+        || fs::metadata(path).map(Into::into),
+        |opened| Ok(opened?.stat),
+    )
 }
 
 pub fn exists(path: &Path) -> bool {
@@ -108,9 +134,23 @@ pub(super) fn real(path: &Path) -> io::Result<PathBuf> {
 
 pub(super) fn children(directory: &Path) -> io::Result<Vec<(String, Child)>> {
     let packed = mounted(directory, |node, nodes| {
-        let Node::Directory(names) = node else { return Err(io::ErrorKind::NotADirectory.into()) };
+        let Node::Directory(names) = node else {
+            return Err(io::ErrorKind::NotADirectory.into());
+        };
         let is_dir = |name| matches!(nodes.get(&directory.join(name)), Some(Node::Directory(_)));
-        Ok(names.iter().map(|name| (name.clone(), if is_dir(name) { Child::Directory } else { Child::File })).collect())
+        Ok(names
+            .iter()
+            .map(|name| {
+                (
+                    name.clone(),
+                    if is_dir(name) {
+                        Child::Directory
+                    } else {
+                        Child::File
+                    },
+                )
+            })
+            .collect())
     });
     let child = |entry: io::Result<fs::DirEntry>| {
         let entry = entry?;
@@ -126,12 +166,17 @@ pub(super) fn children(directory: &Path) -> io::Result<Vec<(String, Child)>> {
 
 /// Sorted.
 pub fn names(directory: &Path) -> io::Result<Vec<String>> {
-    let mut names: Vec<_> = children(directory)?.into_iter().map(|(name, _)| name).collect();
+    let mut names: Vec<_> = children(directory)?
+        .into_iter()
+        .map(|(name, _)| name)
+        .collect();
     names.sort_unstable();
     Ok(names)
 }
 
 /// Empty if the file cannot be read.
 pub(super) fn text(path: &Path) -> String {
-    Window::whole(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()
+    Window::whole(path)
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        .unwrap_or_default()
 }

@@ -25,12 +25,21 @@ impl Window {
     }
 
     pub(super) fn new(opened: &Opened, range: Range<u64>) -> io::Result<Self> {
-        let (file, start, length) = (&*opened.file, opened.start + range.start, range.end.saturating_sub(range.start));
+        let (file, start, length) = (
+            &*opened.file,
+            opened.start + range.start,
+            range.end.saturating_sub(range.start),
+        );
         if length >= SMALLEST_MAP {
             #[cfg(unix)]
             truncation::survive();
             // SAFETY: another process may change these bytes. Every reader treats them as untrusted and checks its bounds.
-            if let Ok(map) = unsafe { MmapOptions::new().offset(start).len(length as usize).map(file) } {
+            if let Ok(map) = unsafe {
+                MmapOptions::new()
+                    .offset(start)
+                    .len(length as usize)
+                    .map(file)
+            } {
                 return Ok(Self::Mapped(map));
             }
         }
@@ -80,11 +89,17 @@ impl Deref for Window {
 #[inline(always)]
 pub(super) fn prefetch(bytes: &[u8], length: usize) {
     const PAGE: usize = 4096;
-    for _line in bytes.get(PAGE..PAGE + length.min(PAGE)).unwrap_or_default().chunks(64) {
+    for _line in bytes
+        .get(PAGE..PAGE + length.min(PAGE))
+        .unwrap_or_default()
+        .chunks(64)
+    {
         // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
         #[cfg(target_arch = "x86_64")]
         unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_line.as_ptr().cast());
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+                _line.as_ptr().cast(),
+            );
         }
     }
 }
@@ -95,7 +110,10 @@ pub(super) fn prefetch(bytes: &[u8], length: usize) {
 mod truncation {
     use std::sync::OnceLock;
 
-    use libc::{BUS_ADRERR, MAP_ANON, MAP_FAILED, MAP_FIXED, MAP_PRIVATE, PROT_READ, SIGBUS, c_int, c_void, siginfo_t};
+    use libc::{
+        BUS_ADRERR, MAP_ANON, MAP_FAILED, MAP_FIXED, MAP_PRIVATE, PROT_READ, SIGBUS, c_int, c_void,
+        siginfo_t,
+    };
 
     static PAGE_SIZE: OnceLock<usize> = OnceLock::new();
 
@@ -116,7 +134,14 @@ mod truncation {
             let is_replaced = PAGE_SIZE.get().is_some_and(|&size| {
                 let page = ((*info).si_addr() as usize & !(size - 1)) as *mut c_void;
                 (*info).si_code == BUS_ADRERR
-                    && libc::mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANON | MAP_FIXED, -1, 0) != MAP_FAILED
+                    && libc::mmap(
+                        page,
+                        size,
+                        PROT_READ,
+                        MAP_PRIVATE | MAP_ANON | MAP_FIXED,
+                        -1,
+                        0,
+                    ) != MAP_FAILED
             });
             if !is_replaced {
                 libc::signal(SIGBUS, libc::SIG_DFL);
@@ -135,6 +160,9 @@ mod tests {
         file.write_all(&[1; 1 << 20]).unwrap();
         let window = super::Window::whole(file.path()).unwrap();
         file.as_file().set_len(1000).unwrap();
-        assert_eq!(window.iter().map(|&byte| usize::from(byte)).sum::<usize>(), 1000);
+        assert_eq!(
+            window.iter().map(|&byte| usize::from(byte)).sum::<usize>(),
+            1000
+        );
     }
 }

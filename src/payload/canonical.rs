@@ -19,22 +19,38 @@ pub fn string(raw: &[u8]) -> String {
 
 fn is_text(bytes: &[u8]) -> bool {
     bytes.iter().all(|byte| (b' '..0x80).contains(byte))
-        || (bytes.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace()) && str::from_utf8(bytes).is_ok())
+        || (bytes
+            .iter()
+            .all(|byte| *byte >= b' ' || byte.is_ascii_whitespace())
+            && str::from_utf8(bytes).is_ok())
 }
 
 pub fn hex(bytes: &[u8]) -> impl Iterator<Item = u8> {
-    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| b"0123456789abcdef"[digit as usize])
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .map(|digit| b"0123456789abcdef"[digit as usize])
 }
 
 /// Appends a JSON number with every digit, no exponent and no needless zero: `1.50e2` is `150`.
 pub fn number(text: &[u8], out: &mut Vec<u8>) {
     /// Beyond so many zeros the exponent stays.
     const MAX_ZEROS: i64 = 400;
-    let (mantissa, exponent) = text.split_at(memchr::memchr2(b'e', b'E', text).unwrap_or(text.len()));
-    let exponent = exponent.get(1..).map_or(Some(0), |digits| str::from_utf8(digits).ok()?.parse::<i32>().ok());
-    let Some(exponent) = exponent else { return out.extend(text) };
+    let (mantissa, exponent) =
+        text.split_at(memchr::memchr2(b'e', b'E', text).unwrap_or(text.len()));
+    let exponent = exponent.get(1..).map_or(Some(0), |digits| {
+        str::from_utf8(digits).ok()?.parse::<i32>().ok()
+    });
+    let Some(exponent) = exponent else {
+        return out.extend(text);
+    };
     let fraction = memchr::memchr(b'.', mantissa).map_or(0, |point| mantissa.len() - point - 1);
-    let Some(first) = mantissa.iter().position(|byte| (b'1'..=b'9').contains(byte)) else { return out.push(b'0') };
+    let Some(first) = mantissa
+        .iter()
+        .position(|byte| (b'1'..=b'9').contains(byte))
+    else {
+        return out.push(b'0');
+    };
     out.extend(mantissa.first().filter(|sign| **sign == b'-'));
     let start = out.len();
     out.extend(mantissa[first..].iter().filter(|byte| **byte != b'.'));
@@ -48,7 +64,13 @@ pub fn number(text: &[u8], out: &mut Vec<u8>) {
     } else if exponent < 0 && whole_digits > 0 {
         out.insert(start + whole_digits as usize, b'.');
     } else if (-MAX_ZEROS..=0).contains(&whole_digits) {
-        out.splice(start..start, b"0.".iter().copied().chain(repeat_n(b'0', -whole_digits as usize)));
+        out.splice(
+            start..start,
+            b"0."
+                .iter()
+                .copied()
+                .chain(repeat_n(b'0', -whole_digits as usize)),
+        );
     } else {
         out.push(b'e');
         out.extend(itoa::Buffer::new().format(exponent).bytes());

@@ -13,7 +13,8 @@ use super::{Schemas, avro, protobuf};
 impl Schemas {
     /// Reads with this Avro schema what no registered schema explains.
     pub fn give_avro(&mut self, source: &str) -> Result<()> {
-        self.given.push(Given::Avro(avro::Schema::parse(&[source])?));
+        self.given
+            .push(Given::Avro(avro::Schema::parse(&[source])?));
         Ok(())
     }
 
@@ -30,13 +31,17 @@ impl Schemas {
         let mut pending = files[0].dependency.clone();
         while let Some(name) = pending.pop() {
             if let Some(source) = seen.insert(name.clone()).then(|| import(&name)).flatten() {
-                let file = protobuf::parse(&name, &source).with_context(|| format!("in the import {name}"))?;
+                let file = protobuf::parse(&name, &source)
+                    .with_context(|| format!("in the import {name}"))?;
                 pending.extend(file.dependency.iter().cloned());
                 files.push(file);
             }
         }
         let schema = protobuf::Schema::link(files);
-        let message = message.map(|name| schema.named(name)).transpose()?.or(schema.only_message());
+        let message = message
+            .map(|name| schema.named(name))
+            .transpose()?
+            .or(schema.only_message());
         self.given.push(Given::Protobuf(schema, message));
         Ok(())
     }
@@ -58,11 +63,18 @@ impl Schemas {
     /// Loads a file, or a folder of files, that hold a registry's answers or are named by schema id.
     pub fn load_export(&mut self, path: &Path) -> Result<()> {
         let mut count = 0;
-        for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
+        for entry in walkdir::WalkDir::new(path)
+            .follow_links(true)
+            .sort_by_file_name()
+        {
             let file = entry?.into_path();
-            let is_candidate = file.extension().and_then(|extension| extension.to_str()).is_none_or(|extension| {
-                ["json", "jsonl", "ndjson", "avsc", "proto", "txt"].contains(&&*extension.to_lowercase())
-            });
+            let is_candidate = file
+                .extension()
+                .and_then(|extension| extension.to_str())
+                .is_none_or(|extension| {
+                    ["json", "jsonl", "ndjson", "avsc", "proto", "txt"]
+                        .contains(&&*extension.to_lowercase())
+                });
             if file.is_file() && is_candidate {
                 for registration in registrations(&file, read(&file)?) {
                     self.register(registration, true);
@@ -80,22 +92,51 @@ impl Schemas {
 }
 
 fn registrations(file: &Path, text: String) -> Vec<Registration> {
-    let documents = serde_json::Deserializer::from_str(&text).into_iter().map_while(Result::ok);
-    let answers = documents.flat_map(|document| if let Value::Array(list) = document { list } else { vec![document] });
-    let mut found: Vec<Registration> = answers.filter_map(|answer| serde_json::from_value(answer).ok()).collect();
+    let documents = serde_json::Deserializer::from_str(&text)
+        .into_iter()
+        .map_while(Result::ok);
+    let answers = documents.flat_map(|document| {
+        if let Value::Array(list) = document {
+            list
+        } else {
+            vec![document]
+        }
+    });
+    let mut found: Vec<Registration> = answers
+        .filter_map(|answer| serde_json::from_value(answer).ok())
+        .collect();
     if found.is_empty() {
-        let schema_type = if file.extension().is_some_and(|extension| extension == "proto") {
+        let schema_type = if file
+            .extension()
+            .is_some_and(|extension| extension == "proto")
+        {
             "PROTOBUF"
         } else if text.contains("\"properties\"") && !text.contains("\"fields\"") {
             "JSON"
         } else {
             "AVRO"
         };
-        found.push(Registration { schema_type: Some(schema_type.into()), schema: text, ..Default::default() });
+        found.push(Registration {
+            schema_type: Some(schema_type.into()),
+            schema: text,
+            ..Default::default()
+        });
     }
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-    let named = stem.trim_start_matches("schema").trim_start_matches(['-', '_', 'i', 'd']).parse().ok();
-    found.into_iter().filter_map(|one| Some(Registration { id: Some(one.id.or(named)?), ..one })).collect()
+    let named = stem
+        .trim_start_matches("schema")
+        .trim_start_matches(['-', '_', 'i', 'd'])
+        .parse()
+        .ok();
+    found
+        .into_iter()
+        .filter_map(|one| {
+            Some(Registration {
+                id: Some(one.id.or(named)?),
+                ..one
+            })
+        })
+        .collect()
 }
 
 /// The schema in a file, which may be a registry's answer as it was saved.
@@ -105,5 +146,7 @@ fn read_schema(file: &Path) -> Result<String> {
 }
 
 fn read(file: &Path) -> Result<String> {
-    Ok(String::from_utf8_lossy(&fs::read(file)?).trim_start_matches('\u{feff}').into())
+    Ok(String::from_utf8_lossy(&fs::read(file)?)
+        .trim_start_matches('\u{feff}')
+        .into())
 }

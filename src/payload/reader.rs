@@ -21,7 +21,10 @@ impl<'a> KeyReader<'a> {
             finder: json::Finder::new(&part.path),
             text: Vec::new(),
         });
-        Self { parts: parts.collect(), joined: Vec::new() }
+        Self {
+            parts: parts.collect(),
+            joined: Vec::new(),
+        }
     }
 
     /// The record's canonical key.
@@ -65,10 +68,15 @@ impl PartReader<'_> {
             Body::Json(json) => self.finder.find(json).map(Found::Json),
             Body::Avro(schema, bytes) => schema.find(bytes, path).map(Found::Binary),
             // Protobuf does not write a zero. As a whole key, it would make all records that lack the field equal.
-            Body::Protobuf(message, bytes) => message.find(bytes, path, !self.is_alone).map(Found::Binary),
+            Body::Protobuf(message, bytes) => {
+                message.find(bytes, path, !self.is_alone).map(Found::Binary)
+            }
         };
         let found = match path {
-            [] => self.schemas.read_registered(bytes, find).unwrap_or(Found::Binary(Leaf::Bytes(bytes))),
+            [] => self
+                .schemas
+                .read_registered(bytes, find)
+                .unwrap_or(Found::Binary(Leaf::Bytes(bytes))),
             _ => self.schemas.read(bytes, find)?,
         };
         match found {
@@ -85,7 +93,11 @@ impl PartReader<'_> {
             Source::Value => Ok(value),
             Source::Key => record.key.ok_or(Unreadable::Null),
             Source::Header(wanted) => {
-                let header = record.headers.iter().filter(|(name, _)| *name == wanted.as_bytes()).last();
+                let header = record
+                    .headers
+                    .iter()
+                    .filter(|(name, _)| *name == wanted.as_bytes())
+                    .last();
                 header.ok_or(Unreadable::Missing)?.1.ok_or(Unreadable::Null)
             }
         }

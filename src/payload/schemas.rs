@@ -77,11 +77,32 @@ impl Schemas {
         let Some(id) = registration.id else { return };
         // Each of a registry's contexts counts ids for itself, and a payload does not name its context.
         let rank = |entry: &Entry| {
-            (entry.is_exported, !entry.registration.subject.as_ref().is_some_and(|subject| subject.starts_with(":.")))
+            (
+                entry.is_exported,
+                !entry
+                    .registration
+                    .subject
+                    .as_ref()
+                    .is_some_and(|subject| subject.starts_with(":.")),
+            )
         };
-        self.ids.extend(registration.subject.clone().zip(registration.version).map(|version| (version, id)));
-        let entry = Entry { registration, is_exported, compiled: OnceLock::new() };
-        if self.by_id.get(&id).is_none_or(|known| rank(known) <= rank(&entry)) {
+        self.ids.extend(
+            registration
+                .subject
+                .clone()
+                .zip(registration.version)
+                .map(|version| (version, id)),
+        );
+        let entry = Entry {
+            registration,
+            is_exported,
+            compiled: OnceLock::new(),
+        };
+        if self
+            .by_id
+            .get(&id)
+            .is_none_or(|known| rank(known) <= rank(&entry))
+        {
             self.by_id.insert(id, entry);
         }
     }
@@ -89,7 +110,9 @@ impl Schemas {
     /// A record's value as JSON, if it is framed or binary.
     pub fn decode(&self, bytes: &[u8]) -> Option<Value> {
         self.read(bytes, |body| match body {
-            Body::Json(json) if json.len() == bytes.len() && json::is_valid(json) => Err(Unreadable::Missing),
+            Body::Json(json) if json.len() == bytes.len() && json::is_valid(json) => {
+                Err(Unreadable::Missing)
+            }
             body => body.decode(),
         })
         .ok()
@@ -112,14 +135,20 @@ impl Schemas {
         let (first, failure) = match framed.map(|(id, body)| (self.registered(id, body), body)) {
             Some((Ok(body), _)) => (Some(body), Unreadable::Malformed),
             Some((Err(failure), body)) => (is_document(body).then_some(Body::Json(body)), failure),
-            None => (is_document(bytes).then_some(Body::Json(bytes)), Unreadable::Malformed),
+            None => (
+                is_document(bytes).then_some(Body::Json(bytes)),
+                Unreadable::Malformed,
+            ),
         };
         match first.map(&mut read) {
             None | Some(Err(Unreadable::Malformed)) => {}
             Some(result) => return result,
         }
         for given in &self.given {
-            let mut bodies = [framed.and_then(|(_, body)| given.framed(body)), given.bare(bytes)];
+            let mut bodies = [
+                framed.and_then(|(_, body)| given.framed(body)),
+                given.bare(bytes),
+            ];
             // Bare Avro may start with a zero too, and now and then is well formed both ways.
             if framed.is_some_and(|(id, _)| id > LIKELY_MAX_ID) {
                 bodies.reverse();
@@ -148,13 +177,19 @@ impl Schemas {
     #[inline]
     fn registered<'a>(&'a self, id: u32, body: &'a [u8]) -> Result<Body<'a>, Unreadable> {
         let entry = self.by_id.get(&id).ok_or(Unreadable::MissingSchema(id))?;
-        match entry.compiled.get_or_init(|| self.compile(&entry.registration).ok()) {
+        match entry
+            .compiled
+            .get_or_init(|| self.compile(&entry.registration).ok())
+        {
             None => Err(Unreadable::InvalidSchema(id)),
             Some(Compiled::Json) => Ok(Body::Json(body)),
             Some(Compiled::Avro(schema)) => Ok(Body::Avro(schema, body)),
             Some(Compiled::Protobuf(schema)) => {
                 let mut body = Cursor(body);
-                Ok(Body::Protobuf(schema.indexed(&mut body)?.ok_or(Unreadable::Malformed)?, body.0))
+                Ok(Body::Protobuf(
+                    schema.indexed(&mut body)?.ok_or(Unreadable::Malformed)?,
+                    body.0,
+                ))
             }
         }
     }
@@ -164,10 +199,16 @@ impl Schemas {
         match registration.schema_type.as_deref() {
             None | Some("AVRO") => avro::Schema::parse(&sources).map(Compiled::Avro),
             Some("PROTOBUF") => {
-                let files = sources.iter().map(|source| protobuf::parse("schema.proto", source));
-                Ok(Compiled::Protobuf(protobuf::Schema::link(files.collect::<Result<_>>()?)))
+                let files = sources
+                    .iter()
+                    .map(|source| protobuf::parse("schema.proto", source));
+                Ok(Compiled::Protobuf(protobuf::Schema::link(
+                    files.collect::<Result<_>>()?,
+                )))
             }
-            other => (other == Some("JSON")).then_some(Compiled::Json).context("an unknown type of schema"),
+            other => (other == Some("JSON"))
+                .then_some(Compiled::Json)
+                .context("an unknown type of schema"),
         }
     }
 
@@ -177,8 +218,14 @@ impl Schemas {
         while let Some(registration) = pending.pop() {
             sources.push(&*registration.schema);
             let references = registration.references.iter().flatten();
-            let ids = references.filter_map(|reference| self.ids.get(&(reference.subject.clone(), reference.version)));
-            pending.extend(ids.filter(|id| seen.insert(**id)).map(|id| &self.by_id[id].registration));
+            let ids = references.filter_map(|reference| {
+                self.ids
+                    .get(&(reference.subject.clone(), reference.version))
+            });
+            pending.extend(
+                ids.filter(|id| seen.insert(**id))
+                    .map(|id| &self.by_id[id].registration),
+            );
         }
         sources
     }
@@ -186,16 +233,21 @@ impl Schemas {
 
 impl Given {
     fn framed<'a>(&'a self, body: &'a [u8]) -> Option<Body<'a>> {
-        let Self::Protobuf(schema, _) = self else { return self.bare(body) };
+        let Self::Protobuf(schema, _) = self else {
+            return self.bare(body);
+        };
         let mut body = Cursor(body);
         let indexed = schema.indexed(&mut body).ok()?;
-        self.bare(body.0).or(indexed.map(|message| Body::Protobuf(message, body.0)))
+        self.bare(body.0)
+            .or(indexed.map(|message| Body::Protobuf(message, body.0)))
     }
 
     fn bare<'a>(&'a self, bytes: &'a [u8]) -> Option<Body<'a>> {
         match self {
             Self::Avro(schema) => Some(Body::Avro(schema, bytes)),
-            Self::Protobuf(schema, message) => Some(Body::Protobuf(schema.message((*message)?), bytes)),
+            Self::Protobuf(schema, message) => {
+                Some(Body::Protobuf(schema.message((*message)?), bytes))
+            }
         }
     }
 }

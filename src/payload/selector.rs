@@ -69,10 +69,17 @@ fn part(rest: &mut &str) -> Result<Part> {
     *rest = rest.trim();
     if let Some(after) = rest.strip_prefix("header:") {
         *rest = after;
-        return Ok(Part { source: Source::Header(name(rest, &[','])?), path: Vec::new() });
+        return Ok(Part {
+            source: Source::Header(name(rest, &[','])?),
+            path: Vec::new(),
+        });
     }
     let root = rest.split(PUNCTUATION).next().unwrap_or_default();
-    let source = if root.trim() == "@key" { Source::Key } else { Source::Value };
+    let source = if root.trim() == "@key" {
+        Source::Key
+    } else {
+        Source::Value
+    };
     let mut path = Vec::new();
     // `$.id` and `.id` are how JSONPath and jq spell `id`.
     if matches!(root.trim(), "@key" | "@value" | "$") || rest.starts_with(['.', '[']) {
@@ -83,7 +90,10 @@ fn part(rest: &mut &str) -> Result<Part> {
     while !rest.is_empty() && !rest.starts_with(',') {
         path.push(step(rest)?);
     }
-    ensure!(path.len() < MAX_DEPTH, "the path has {MAX_DEPTH} steps or more");
+    ensure!(
+        path.len() < MAX_DEPTH,
+        "the path has {MAX_DEPTH} steps or more"
+    );
     Ok(Part { source, path })
 }
 
@@ -92,13 +102,23 @@ fn step(rest: &mut &str) -> Result<Step> {
         *rest = after;
         return name(rest, &PUNCTUATION).map(Step::Field);
     }
-    let Some(inside) = rest.strip_prefix('[') else { bail!("{rest:?} does not continue the path") };
+    let Some(inside) = rest.strip_prefix('[') else {
+        bail!("{rest:?} does not continue the path")
+    };
     let mut quoted = serde_json::Deserializer::from_str(inside).into_iter();
     let (step, after) = match quoted.next() {
         Some(Ok(name)) => (Step::Field(name), &inside[quoted.byte_offset()..]),
         _ => {
             let (digits, after) = inside.split_at(inside.find(']').unwrap_or(inside.len()));
-            (Step::Index(digits.parse().ok().context("brackets hold one position, or a name in double quotes")?), after)
+            (
+                Step::Index(
+                    digits
+                        .parse()
+                        .ok()
+                        .context("brackets hold one position, or a name in double quotes")?,
+                ),
+                after,
+            )
         }
     };
     *rest = after.strip_prefix(']').context("a bracket is not closed")?;
@@ -114,7 +134,14 @@ fn name(rest: &mut &str, ends: &[char]) -> Result<String> {
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.parts.iter().map(Part::to_string).collect::<Vec<_>>().join(","))
+        f.write_str(
+            &self
+                .parts
+                .iter()
+                .map(Part::to_string)
+                .collect::<Vec<_>>()
+                .join(","),
+        )
     }
 }
 
@@ -129,8 +156,12 @@ impl fmt::Display for Part {
         for (depth, step) in self.path.iter().enumerate() {
             match step {
                 Step::Index(index) => write!(f, "[{index}]")?,
-                Step::Field(name) if needs_quotes(name) => write!(f, "[{}]", serde_json::Value::from(&**name))?,
-                Step::Field(name) if depth == 0 && self.source == Source::Value => f.write_str(name)?,
+                Step::Field(name) if needs_quotes(name) => {
+                    write!(f, "[{}]", serde_json::Value::from(&**name))?
+                }
+                Step::Field(name) if depth == 0 && self.source == Source::Value => {
+                    f.write_str(name)?
+                }
                 Step::Field(name) => write!(f, ".{name}")?,
             }
         }

@@ -21,14 +21,27 @@ pub fn write(report: &mut Report, width: usize, out: &mut impl Write) -> io::Res
         if *count > FINDINGS_SHOWN {
             left_out += 1;
         } else {
-            writeln!(out, "{}\n", Renderer::styled().term_width(width.max(120)).render(&[group(finding, width)]))?;
+            writeln!(
+                out,
+                "{}\n",
+                Renderer::styled()
+                    .term_width(width.max(120))
+                    .render(&[group(finding, width)])
+            )?;
         }
     }
     if left_out > 0 {
-        writeln!(out, "... {}: add --format json\n", words::count(left_out, "more finding"))?;
+        writeln!(
+            out,
+            "... {}: add --format json\n",
+            words::count(left_out, "more finding")
+        )?;
     }
     // Keys and paths are long, and cannot be copied once they are wrapped.
-    for shown in std::mem::take(&mut report.tables).iter().filter(|table| !table.shown.is_empty() && table.len > 0) {
+    for shown in std::mem::take(&mut report.tables)
+        .iter()
+        .filter(|table| !table.shown.is_empty() && table.len > 0)
+    {
         table::write(shown, usize::MAX, out)?;
         writeln!(out)?;
     }
@@ -37,7 +50,15 @@ pub fn write(report: &mut Report, width: usize, out: &mut impl Write) -> io::Res
 
 /// The message, with its certainty.
 pub(super) fn headline(finding: &Finding) -> String {
-    format!("{}{}", finding.message, if finding.certainty == Certainty::Suspected { " (suspected)" } else { "" })
+    format!(
+        "{}{}",
+        finding.message,
+        if finding.certainty == Certainty::Suspected {
+            " (suspected)"
+        } else {
+            ""
+        }
+    )
 }
 
 fn group(finding: &Finding, width: usize) -> Group<'_> {
@@ -46,12 +67,26 @@ fn group(finding: &Finding, width: usize) -> Group<'_> {
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let title = level.primary_title(escape::terminal(&headline(finding)).into_owned()).id(finding.id);
-    let (placed, unplaced): (Vec<_>, Vec<_>) = finding.evidence.iter().partition(|evidence| evidence.file.is_some());
+    let title = level
+        .primary_title(escape::terminal(&headline(finding)).into_owned())
+        .id(finding.id);
+    let (placed, unplaced): (Vec<_>, Vec<_>) = finding
+        .evidence
+        .iter()
+        .partition(|evidence| evidence.file.is_some());
     let wrapped = |text| super::terminal::fill("", 0, text, width - 12);
     Group::with_title(title)
-        .elements(placed.iter().enumerate().map(|(index, evidence)| place(evidence, index == 0)))
-        .elements(unplaced.iter().map(|evidence| Level::NOTE.message(wrapped(&evidence.text))))
+        .elements(
+            placed
+                .iter()
+                .enumerate()
+                .map(|(index, evidence)| place(evidence, index == 0)),
+        )
+        .elements(
+            unplaced
+                .iter()
+                .map(|evidence| Level::NOTE.message(wrapped(&evidence.text))),
+        )
         .element(Level::HELP.message(wrapped(&finding.next_step)))
 }
 
@@ -60,7 +95,11 @@ fn place(evidence: &Evidence, is_first: bool) -> Element<'_> {
     match (&evidence.excerpt, evidence.line) {
         (Some(excerpt), Some(line)) => {
             let source = escape::terminal(&excerpt.source.replace('\t', " ")).into_owned();
-            let kind = if is_first { AnnotationKind::Primary } else { AnnotationKind::Context };
+            let kind = if is_first {
+                AnnotationKind::Primary
+            } else {
+                AnnotationKind::Context
+            };
             let annotation = kind.span(source.len() - source.trim_start().len()..source.len());
             Snippet::source(source)
                 .path(path)

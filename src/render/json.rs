@@ -12,7 +12,11 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     write!(out, "{{\"version\":{VERSION}")?;
     list(out, "findings", &report.findings)?;
     list(out, "not_covered", &report.not_covered)?;
-    list(out, "summary", report.all_clear.iter().chain(&report.summary))?;
+    list(
+        out,
+        "summary",
+        report.all_clear.iter().chain(&report.summary),
+    )?;
     for table in &report.tables {
         write!(out, ",\n\"{}\":", table.name)?;
         rows(out, table.columns, &table.rows, b"\n ")?;
@@ -20,7 +24,11 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     out.write_all(b"}\n")
 }
 
-fn list(out: &mut impl Write, name: &str, items: impl IntoIterator<Item: Serialize>) -> io::Result<()> {
+fn list(
+    out: &mut impl Write,
+    name: &str,
+    items: impl IntoIterator<Item: Serialize>,
+) -> io::Result<()> {
     write!(out, ",\n\"{name}\":[")?;
     for (index, item) in items.into_iter().enumerate() {
         out.write_all(if index == 0 { b"\n " } else { b",\n " })?;
@@ -60,7 +68,9 @@ fn value<W: Write>(out: &mut W, cell: &Value<'_>) -> io::Result<()> {
     match cell {
         Value::Null => out.write_all(b"null"),
         Value::Bool(flag) => Ok(serde_json::to_writer(out, flag)?),
-        Value::Int(number) | Value::Time(number) => out.write_all(itoa::Buffer::new().format(*number).as_bytes()),
+        Value::Int(number) | Value::Time(number) => {
+            out.write_all(itoa::Buffer::new().format(*number).as_bytes())
+        }
         Value::Float(number) => Ok(serde_json::to_writer(out, number)?),
         Value::Text(text) => Ok(serde_json::to_writer(out, text)?),
         Value::Rows(columns, source) => rows(out, columns, source, b""),

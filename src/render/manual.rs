@@ -15,14 +15,30 @@ pub fn index(kinds: &[&Kind], width: usize, out: &mut impl Write) -> io::Result<
         let label = format!("{BOLD}{:longest$}{BOLD:#}  ", kind.id);
         writeln!(out, "{}", fill(&label, longest + 2, kind.title, width))?;
     }
-    writeln!(out, "\n`eos explain ID` says what one means, and what to do.")
+    writeln!(
+        out,
+        "\n`eos explain ID` says what one means, and what to do."
+    )
 }
 
 pub fn page(kind: &Kind, width: usize, out: &mut impl Write) -> io::Result<()> {
     let label = format!("{BOLD}{}[{}]{BOLD:#}: ", kind.severity.name(), kind.id);
     writeln!(out, "{}\n", fill(&label, 2, kind.title, width))?;
     for line in kind.explanation.lines() {
-        writeln!(out, "{}", fill("", if line.starts_with("- ") { 2 } else { 0 }, line, width))?;
+        writeln!(
+            out,
+            "{}",
+            fill("", if line.starts_with("- ") { 2 } else { 0 }, line, width)
+        )?;
     }
-    writeln!(out, "\n{}", fill(&format!("{BOLD}What to do{BOLD:#}: "), 0, kind.remedy, width))
+    writeln!(
+        out,
+        "\n{}",
+        fill(
+            &format!("{BOLD}What to do{BOLD:#}: "),
+            0,
+            kind.remedy,
+            width
+        )
+    )
 }

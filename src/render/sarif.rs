@@ -9,15 +9,21 @@ use crate::report::{Evidence, Finding, Kind, Report};
 
 pub fn write(report: &Report, kinds: &[&Kind], out: &mut impl Write) -> io::Result<()> {
     let rules: Vec<_> = kinds.iter().map(|kind| rule(kind)).collect();
-    let gaps: Vec<_> =
-        report.not_covered.iter().map(|gap| json!({"level": "note", "message": {"text": gap.message}})).collect();
+    let gaps: Vec<_> = report
+        .not_covered
+        .iter()
+        .map(|gap| json!({"level": "note", "message": {"text": gap.message}}))
+        .collect();
     let run = json!({
         "tool": {"driver": {"name": "eos", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
         "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": gaps}],
         "results": report.findings.iter().map(result).collect::<Value>(),
     });
     let schema = "https://json.schemastore.org/sarif-2.1.0.json";
-    serde_json::to_writer_pretty(&mut *out, &json!({"$schema": schema, "version": "2.1.0", "runs": [run]}))?;
+    serde_json::to_writer_pretty(
+        &mut *out,
+        &json!({"$schema": schema, "version": "2.1.0", "runs": [run]}),
+    )?;
     writeln!(out)
 }
 
@@ -44,13 +50,26 @@ fn result(finding: &Finding) -> Value {
 
 fn location(evidence: &Evidence) -> Option<Value> {
     let region = json!({"startLine": evidence.line.unwrap_or(1)});
-    let place = json!({"artifactLocation": {"uri": uri(evidence.file.as_ref()?)}, "region": region});
+    let place =
+        json!({"artifactLocation": {"uri": uri(evidence.file.as_ref()?)}, "region": region});
     Some(json!({"physicalLocation": place, "message": {"text": evidence.text}}))
 }
 
 fn uri(path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte);
-    let encoded =
-        path.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") });
-    [if path.starts_with('/') { "file://".into() } else { String::new() }].into_iter().chain(encoded).collect()
+    let encoded = path.bytes().map(|byte| {
+        if is_plain(byte) {
+            char::from(byte).into()
+        } else {
+            format!("%{byte:02X}")
+        }
+    });
+    [if path.starts_with('/') {
+        "file://".into()
+    } else {
+        String::new()
+    }]
+    .into_iter()
+    .chain(encoded)
+    .collect()
 }

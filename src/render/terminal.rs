@@ -17,7 +17,9 @@ const GAPS_SHOWN: usize = 4;
 /// Writes ANSI styles; the stream that `out` leads to decides whether they stay.
 pub fn write(report: &Report, width: usize, out: &mut impl Write) -> io::Result<()> {
     let mut page = Page { out, width };
-    let grave = report.findings.partition_point(|finding| finding.severity > Severity::Note);
+    let grave = report
+        .findings
+        .partition_point(|finding| finding.severity > Severity::Note);
     page.findings(&report.findings[..grave])?;
     for verdict in &report.all_clear {
         page.headline(AnsiColor::Green, "ok", verdict)?;
@@ -27,7 +29,11 @@ pub fn write(report: &Report, width: usize, out: &mut impl Write) -> io::Result<
     }
     page.findings(&report.findings[grave..])?;
     strip::write(report, width, page.out)?;
-    for shown in report.tables.iter().filter(|table| !table.shown.is_empty() && table.len > 0) {
+    for shown in report
+        .tables
+        .iter()
+        .filter(|table| !table.shown.is_empty() && table.len > 0)
+    {
         table::write(shown, width, page.out)?;
         writeln!(page.out)?;
     }
@@ -40,7 +46,11 @@ pub fn write(report: &Report, width: usize, out: &mut impl Write) -> io::Result<
     for gap in report.not_covered.iter().take(GAPS_SHOWN) {
         page.paragraph("  - ", &gap.message)?;
     }
-    page.rest(report.not_covered.len().saturating_sub(GAPS_SHOWN), "  ", "")
+    page.rest(
+        report.not_covered.len().saturating_sub(GAPS_SHOWN),
+        "  ",
+        "",
+    )
 }
 
 struct Page<'a, W> {
@@ -57,14 +67,24 @@ impl<W: Write> Page<'_, W> {
         for finding in findings {
             let (seen, total) = totals.entry(finding.id).or_default();
             *seen += 1;
-            if *seen <= if finding.severity == Severity::Note { NOTES_IN_FULL } else { IN_FULL } {
+            if *seen
+                <= if finding.severity == Severity::Note {
+                    NOTES_IN_FULL
+                } else {
+                    IN_FULL
+                }
+            {
                 self.finding(finding)?;
                 continue;
             } else if *seen <= HEADLINES {
                 self.title(finding)?;
             }
             if seen == total {
-                self.rest(total.saturating_sub(HEADLINES), "", &format!(" {}", finding.id))?;
+                self.rest(
+                    total.saturating_sub(HEADLINES),
+                    "",
+                    &format!(" {}", finding.id),
+                )?;
                 writeln!(self.out)?;
             }
         }
@@ -72,9 +92,18 @@ impl<W: Write> Page<'_, W> {
     }
 
     fn title(&mut self, finding: &Finding) -> io::Result<()> {
-        let colour = [AnsiColor::Cyan, AnsiColor::Yellow, AnsiColor::Red][finding.severity as usize];
-        let doubt = if finding.certainty == Certainty::Suspected { " (suspected)" } else { "" };
-        self.headline(colour, &format!("{}[{}]{doubt}", finding.severity.name(), finding.id), &finding.message)
+        let colour =
+            [AnsiColor::Cyan, AnsiColor::Yellow, AnsiColor::Red][finding.severity as usize];
+        let doubt = if finding.certainty == Certainty::Suspected {
+            " (suspected)"
+        } else {
+            ""
+        };
+        self.headline(
+            colour,
+            &format!("{}[{}]{doubt}", finding.severity.name(), finding.id),
+            &finding.message,
+        )
     }
 
     fn finding(&mut self, finding: &Finding) -> io::Result<()> {
@@ -108,7 +137,11 @@ impl<W: Write> Page<'_, W> {
         if count == 0 {
             return Ok(());
         }
-        writeln!(self.out, "{indent}... {} more{what}: add --format json", words::number(count as u64))
+        writeln!(
+            self.out,
+            "{indent}... {} more{what}: add --format json",
+            words::number(count as u64)
+        )
     }
 
     fn paragraph(&mut self, label: &str, text: &str) -> io::Result<()> {

@@ -82,7 +82,11 @@ pub struct Finding {
 
 impl Finding {
     pub fn at(self, topic: &str, partition: impl Into<Option<i32>>) -> Self {
-        Self { topic: Some(topic.into()), partition: partition.into(), ..self }
+        Self {
+            topic: Some(topic.into()),
+            partition: partition.into(),
+            ..self
+        }
     }
 
     pub fn severity(self, severity: Severity) -> Self {
@@ -90,7 +94,14 @@ impl Finding {
     }
 
     pub fn suspected_if(self, is_suspected: bool) -> Self {
-        Self { certainty: if is_suspected { Certainty::Suspected } else { self.certainty }, ..self }
+        Self {
+            certainty: if is_suspected {
+                Certainty::Suspected
+            } else {
+                self.certainty
+            },
+            ..self
+        }
     }
 
     pub fn count(self, count: u64) -> Self {
@@ -98,7 +109,10 @@ impl Finding {
     }
 
     pub fn cause(self, cause: impl Into<String>) -> Self {
-        Self { cause: Some(cause.into()), ..self }
+        Self {
+            cause: Some(cause.into()),
+            ..self
+        }
     }
 
     pub fn evidence(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
@@ -109,11 +123,17 @@ impl Finding {
     /// Names the command that lists the rest, if the count exceeds the evidence.
     pub fn rest(self, command: &str) -> Self {
         let rest = self.count.saturating_sub(self.evidence.len() as u64);
-        Self { more: (rest > 0).then(|| format!("{} more: {command}", super::words::number(rest))), ..self }
+        Self {
+            more: (rest > 0).then(|| format!("{} more: {command}", super::words::number(rest))),
+            ..self
+        }
     }
 
     pub fn next(self, next_step: impl Into<String>) -> Self {
-        Self { next_step: next_step.into(), ..self }
+        Self {
+            next_step: next_step.into(),
+            ..self
+        }
     }
 
     pub fn commands(mut self, commands: impl IntoIterator<Item = String>) -> Self {
@@ -143,22 +163,37 @@ pub struct Excerpt {
 
 impl Evidence {
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     pub fn file(self, file: &Path) -> Self {
-        Self { file: Some(file.display().to_string()), ..self }
+        Self {
+            file: Some(file.display().to_string()),
+            ..self
+        }
     }
 
     pub fn position(self, position: u64) -> Self {
-        Self { position: Some(position), ..self }
+        Self {
+            position: Some(position),
+            ..self
+        }
     }
 
     pub fn offset(self, offset: i64) -> Self {
-        Self { offset: Some(offset), ..self }
+        Self {
+            offset: Some(offset),
+            ..self
+        }
     }
 
     pub fn line(self, line: usize) -> Self {
-        Self { line: Some(line), ..self }
+        Self {
+            line: Some(line),
+            ..self
+        }
     }
 }

@@ -20,11 +20,19 @@ pub struct NotCovered {
 
 impl NotCovered {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { topic: None, partition: None, message: message.into() }
+        Self {
+            topic: None,
+            partition: None,
+            message: message.into(),
+        }
     }
 
     pub fn at(self, topic: &str, partition: impl Into<Option<i32>>) -> Self {
-        Self { topic: Some(topic.into()), partition: partition.into(), ..self }
+        Self {
+            topic: Some(topic.into()),
+            partition: partition.into(),
+            ..self
+        }
     }
 }
 
@@ -55,7 +63,8 @@ impl Report {
 
     /// Puts the gravest and surest findings first, keeping the order of equals.
     pub fn rank(&mut self) {
-        self.findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.certainty));
+        self.findings
+            .sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.certainty));
         self.not_covered.sort();
         self.not_covered.dedup();
     }

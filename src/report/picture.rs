@@ -35,21 +35,35 @@ pub struct View {
 
 impl View {
     pub fn new(offsets: Range<i64>) -> Self {
-        let [log, repeats] = ["read_committed", "duplicates"].map(|label| Lane::new(label, &offsets));
-        Self { offsets, log, lanes: Vec::new(), repeats, links: Vec::new(), marks: Vec::new(), notes: Vec::new() }
+        let [log, repeats] =
+            ["read_committed", "duplicates"].map(|label| Lane::new(label, &offsets));
+        Self {
+            offsets,
+            log,
+            lanes: Vec::new(),
+            repeats,
+            links: Vec::new(),
+            marks: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 
     /// How far along an offset lies, from 0 to 1.
     pub fn fraction(&self, offset: i64) -> f64 {
         let Range { start, end } = self.offsets;
-        (offset.saturating_sub(start) as f64 / end.saturating_sub(start).max(1) as f64).clamp(0.0, 1.0)
+        (offset.saturating_sub(start) as f64 / end.saturating_sub(start).max(1) as f64)
+            .clamp(0.0, 1.0)
     }
 }
 
 /// `7`, or `7–9`.
 pub fn bounds(offsets: &Range<i64>) -> String {
     let (first, last) = (offsets.start, offsets.end.saturating_sub(1));
-    if first >= last { first.to_string() } else { format!("{first}–{last}") }
+    if first >= last {
+        first.to_string()
+    } else {
+        format!("{first}–{last}")
+    }
 }
 
 /// Where two lie within one step, the later in this list is shown.
@@ -100,7 +114,13 @@ pub struct Lane {
 impl Lane {
     pub fn new(label: impl Into<String>, window: &Range<i64>) -> Self {
         let step = (window.end.saturating_sub(window.start) / STEPS).max(1);
-        Self { label: label.into(), detail: String::new(), spans: Vec::new(), window: window.clone(), step }
+        Self {
+            label: label.into(),
+            detail: String::new(),
+            spans: Vec::new(),
+            window: window.clone(),
+            step,
+        }
     }
 
     /// Takes ranges in the order of their starts, and keeps what lies in the window.
@@ -112,10 +132,14 @@ impl Lane {
         let (step, mut span) = (self.step, Span { offsets, fill });
         let is_near = |offset: i64, span: &Span| span.offsets.start.saturating_sub(offset) < step;
         while let Some(last) = self.spans.pop_if(|last| {
-            is_near(last.offsets.start, &span) || last.fill == span.fill && is_near(last.offsets.end, &span)
+            is_near(last.offsets.start, &span)
+                || last.fill == span.fill && is_near(last.offsets.end, &span)
         }) {
             let offsets = last.offsets.start..last.offsets.end.max(span.offsets.end);
-            span = Span { offsets, fill: last.fill.blend(span.fill) };
+            span = Span {
+                offsets,
+                fill: last.fill.blend(span.fill),
+            };
         }
         self.spans.push(span);
     }
@@ -166,9 +190,14 @@ mod tests {
             }
             assert!(lane.spans.len() as i64 <= 2 * STEPS);
             for Span { offsets, fill } in added {
-                let shown = &lane.spans[lane.spans.partition_point(|span| span.offsets.end < offsets.end)];
+                let shown = &lane.spans[lane
+                    .spans
+                    .partition_point(|span| span.offsets.end < offsets.end)];
                 assert!(shown.offsets.start <= offsets.start && shown.offsets.end >= offsets.end);
-                assert!(shown.fill == fill || end > STEPS && (shown.fill == Fill::Mixed || fill == Fill::Marker));
+                assert!(
+                    shown.fill == fill
+                        || end > STEPS && (shown.fill == Fill::Mixed || fill == Fill::Marker)
+                );
             }
         }
     }

@@ -19,7 +19,8 @@ impl Redaction {
     }
 
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        self.hash(bytes).map_or(bytes.into(), |hash| hash.into_bytes().into())
+        self.hash(bytes)
+            .map_or(bytes.into(), |hash| hash.into_bytes().into())
     }
 
     pub fn text<'a>(&self, text: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
@@ -33,6 +34,8 @@ impl Redaction {
     }
 
     fn hash(&self, bytes: &[u8]) -> Option<String> {
-        self.0.as_ref().map(|salt| format!("redacted-{:016x}", salt.hash_one(bytes)))
+        self.0
+            .as_ref()
+            .map(|salt| format!("redacted-{:016x}", salt.hash_one(bytes)))
     }
 }

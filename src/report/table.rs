@@ -14,7 +14,10 @@ pub enum Value<'a> {
     Time(i64),
     List(Vec<Value<'a>>),
     /// A table inside a cell: its columns, and a function that emits its rows.
-    Rows(&'static [&'static str], &'a dyn Fn(Emit<'_>) -> io::Result<()>),
+    Rows(
+        &'static [&'static str],
+        &'a dyn Fn(Emit<'_>) -> io::Result<()>,
+    ),
 }
 
 impl Value<'_> {
@@ -25,7 +28,10 @@ impl Value<'_> {
 
     /// Kafka's -1 becomes null.
     pub fn time(timestamp: impl Into<Option<i64>>) -> Self {
-        timestamp.into().filter(|timestamp| *timestamp >= 0).map_or(Self::Null, Self::Time)
+        timestamp
+            .into()
+            .filter(|timestamp| *timestamp >= 0)
+            .map_or(Self::Null, Self::Time)
     }
 }
 
@@ -95,7 +101,14 @@ impl Table {
         len: u64,
         rows: impl Fn(Emit<'_>) -> io::Result<()> + 'static,
     ) -> Self {
-        Self { name, columns, shown: &[], rows_shown: 40, len, rows: Box::new(rows) }
+        Self {
+            name,
+            columns,
+            shown: &[],
+            rows_shown: 40,
+            len,
+            rows: Box::new(rows),
+        }
     }
 
     /// One row for each item.
@@ -117,12 +130,17 @@ impl Table {
         rows: impl IntoIterator<Item = [Value<'static>; N]>,
     ) -> Self {
         let rows: Vec<_> = rows.into_iter().collect();
-        Self::streamed(name, columns, rows.len() as u64, move |emit| rows.iter().try_for_each(|row| emit(row)))
+        Self::streamed(name, columns, rows.len() as u64, move |emit| {
+            rows.iter().try_for_each(|row| emit(row))
+        })
     }
 
     /// For a table that the user asked for by name.
     pub fn in_full(self) -> Self {
-        Self { rows_shown: u64::MAX, ..self }
+        Self {
+            rows_shown: u64::MAX,
+            ..self
+        }
     }
 
     pub fn showing(self, shown: &'static [&'static str]) -> Self {

@@ -27,8 +27,12 @@ pub fn verb(count: u64, one: &'static str, many: &'static str) -> &'static str {
 }
 
 pub fn bytes(bytes: u64) -> String {
-    let unit = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")].into_iter().find(|unit| bytes as f64 >= unit.0);
-    unit.map_or(format!("{bytes} B"), |(size, name)| format!("{:.1} {name}", bytes as f64 / size))
+    let unit = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")]
+        .into_iter()
+        .find(|unit| bytes as f64 >= unit.0);
+    unit.map_or(format!("{bytes} B"), |(size, name)| {
+        format!("{:.1} {name}", bytes as f64 / size)
+    })
 }
 
 pub fn duration(ms: i64) -> String {
@@ -44,14 +48,23 @@ pub fn duration(ms: i64) -> String {
 
 /// In UTC, so that output does not depend on the machine.
 pub fn time(ms: i64) -> String {
-    jiff::Timestamp::from_millisecond(ms).map_or_else(|_| format!("{ms} ms"), |time| format!("{time:.3}"))
+    jiff::Timestamp::from_millisecond(ms)
+        .map_or_else(|_| format!("{ms} ms"), |time| format!("{time:.3}"))
 }
 
 /// `a, b, c and 4 more`.
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
-    let mut shown: Vec<_> = items.by_ref().take(most).map(|item| item.to_string()).collect();
-    shown.extend(Some(items.count()).filter(|rest| *rest > 0).map(|rest| format!("{} more", number(rest as u64))));
+    let mut shown: Vec<_> = items
+        .by_ref()
+        .take(most)
+        .map(|item| item.to_string())
+        .collect();
+    shown.extend(
+        Some(items.count())
+            .filter(|rest| *rest > 0)
+            .map(|rest| format!("{} more", number(rest as u64))),
+    );
     match shown.split_last() {
         Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
         _ => shown.concat(),
@@ -60,20 +73,36 @@ pub fn list<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> Str
 
 /// One word of a suggested command, safe to paste into a POSIX shell.
 pub fn quoted(word: &str) -> Cow<'_, str> {
-    let is_plain =
-        !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.,:/@=+".contains(&byte));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")).into() }
+    let is_plain = !word.is_empty()
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.,:/@=+".contains(&byte));
+    if is_plain {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''")).into()
+    }
 }
 
 /// The few `candidates` that `wanted` may be a misspelling of, likeliest first.
-pub fn near_misses<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+pub fn near_misses<'a>(
+    wanted: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Vec<&'a str> {
     let wanted = wanted.to_lowercase();
     let score = |candidate: &str| {
         let candidate = candidate.to_lowercase();
-        strsim::jaro_winkler(&wanted, &candidate).max(if candidate.contains(&wanted) { 0.9 } else { 0.0 })
+        strsim::jaro_winkler(&wanted, &candidate).max(if candidate.contains(&wanted) {
+            0.9
+        } else {
+            0.0
+        })
     };
-    let mut scored: Vec<_> =
-        candidates.into_iter().map(|name| (score(name), name)).filter(|(score, _)| *score > 0.75).collect();
+    let mut scored: Vec<_> = candidates
+        .into_iter()
+        .map(|name| (score(name), name))
+        .filter(|(score, _)| *score > 0.75)
+        .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     scored.dedup();
     scored.into_iter().take(5).map(|(_, name)| name).collect()

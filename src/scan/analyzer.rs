@@ -74,7 +74,10 @@ pub struct Running<A: Analyzer> {
 
 impl<A: Analyzer> Running<A> {
     pub fn new(analyzer: A, state: A::State) -> Self {
-        Self { analyzer, state: Mutex::new(state) }
+        Self {
+            analyzer,
+            state: Mutex::new(state),
+        }
     }
 
     pub fn finish(self) -> A::State {
@@ -127,6 +130,8 @@ impl<'a, A: Analyzer> Extraction for (&'a Running<A>, Option<A::Digest<'a>>) {
 
     fn fold(self: Box<Self>, source: Source<'_>, chunk: &Chunk) -> Result<()> {
         let (running, digest) = *self;
-        running.analyzer.fold(&mut running.state(), source, chunk, digest)
+        running
+            .analyzer
+            .fold(&mut running.state(), source, chunk, digest)
     }
 }

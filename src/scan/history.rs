@@ -24,10 +24,24 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub const ALL: [Self; 6] = [Self::Plain, Self::Committed, Self::Aborted, Self::Open, Self::Unmarked, Self::Marker];
+    pub const ALL: [Self; 6] = [
+        Self::Plain,
+        Self::Committed,
+        Self::Aborted,
+        Self::Open,
+        Self::Unmarked,
+        Self::Marker,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["plain", "committed", "aborted", "open", "unmarked", "marker"][self as usize]
+        [
+            "plain",
+            "committed",
+            "aborted",
+            "open",
+            "unmarked",
+            "marker",
+        ][self as usize]
     }
 
     /// Whether a read_committed consumer gets the record, once the LSO has passed it.
@@ -98,15 +112,31 @@ impl History {
             return Outcome::Plain;
         }
         let batch = (header.producer_id, header.base_offset);
-        let ending = self.aborted.partition_point(|aborted| (aborted.producer_id, aborted.offsets.end) < batch);
+        let ending = self
+            .aborted
+            .partition_point(|aborted| (aborted.producer_id, aborted.offsets.end) < batch);
         let holds = |producer_id, first_offset| producer_id == batch.0 && first_offset <= batch.1;
-        if self.aborted.get(ending).is_some_and(|aborted| holds(aborted.producer_id, aborted.offsets.start)) {
+        if self
+            .aborted
+            .get(ending)
+            .is_some_and(|aborted| holds(aborted.producer_id, aborted.offsets.start))
+        {
             Outcome::Aborted
-        } else if batch.1 >= self.last_stable_offset.min(self.open.first().map_or(i64::MAX, |open| open.first_offset))
-            && self.open.iter().any(|open| holds(open.producer_id, open.first_offset))
+        } else if batch.1
+            >= self
+                .last_stable_offset
+                .min(self.open.first().map_or(i64::MAX, |open| open.first_offset))
+            && self
+                .open
+                .iter()
+                .any(|open| holds(open.producer_id, open.first_offset))
         {
             Outcome::Open
-        } else if self.forgotten.iter().any(|open| holds(open.producer_id, open.first_offset)) {
+        } else if self
+            .forgotten
+            .iter()
+            .any(|open| holds(open.producer_id, open.first_offset))
+        {
             Outcome::Unmarked
         } else {
             Outcome::Committed
@@ -115,7 +145,9 @@ impl History {
 
     /// The gaps that are more than the unfinished last write of a live or crashed broker.
     pub fn losses(&self) -> impl Iterator<Item = &Gap> {
-        self.gaps.iter().filter(|gap| gap.flaw != Some(Flaw::Torn) || gap.offsets.start < self.log_end)
+        self.gaps
+            .iter()
+            .filter(|gap| gap.flaw != Some(Flaw::Torn) || gap.offsets.start < self.log_end)
     }
 
     pub fn has_losses(&self) -> bool {
@@ -129,12 +161,17 @@ impl History {
     /// Whether something at or after `offset` may be missing from this copy.
     pub fn has_loss_from(&self, offset: i64) -> bool {
         self.last_hole_end > Some(offset)
-            || self.losses().any(|gap| gap.offsets.end > offset || gap.offsets.start >= offset)
+            || self
+                .losses()
+                .any(|gap| gap.offsets.end > offset || gap.offsets.start >= offset)
     }
 
     /// The offset after the last that was written under `leader_epoch`, if a later epoch has begun.
     pub fn end_of_epoch(&self, leader_epoch: i32) -> Option<i64> {
-        self.leader_epochs.iter().find(|start| start.leader_epoch > leader_epoch).map(|start| start.start_offset)
+        self.leader_epochs
+            .iter()
+            .find(|start| start.leader_epoch > leader_epoch)
+            .map(|start| start.start_offset)
     }
 }
 
@@ -143,7 +180,13 @@ pub struct Histories(Vec<Vec<Option<History>>>);
 
 impl Histories {
     pub(super) fn new(catalog: &Catalog) -> Self {
-        Self(catalog.partitions.iter().map(|partition| vec![None; partition.replicas.len()]).collect())
+        Self(
+            catalog
+                .partitions
+                .iter()
+                .map(|partition| vec![None; partition.replicas.len()])
+                .collect(),
+        )
     }
 
     pub(super) fn insert(&mut self, source: Source<'_>, history: History) {
@@ -161,12 +204,20 @@ impl Histories {
     }
 
     /// Every replica that was read.
-    pub fn all<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = (Source<'a>, &'a History)> {
-        catalog.sources().filter_map(|source| Some((source, self.get(source)?)))
+    pub fn all<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+    ) -> impl Iterator<Item = (Source<'a>, &'a History)> {
+        catalog
+            .sources()
+            .filter_map(|source| Some((source, self.get(source)?)))
     }
 
     /// The leading copy of each partition in scope.
-    pub fn selected<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = (Source<'a>, &'a History)> {
+    pub fn selected<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+    ) -> impl Iterator<Item = (Source<'a>, &'a History)> {
         self.all(catalog).filter(|(source, _)| {
             source.is_leading() && source.partition.is_selected && !source.partition.is_metadata()
         })
@@ -200,13 +251,20 @@ impl<'a> Replay<'a> {
     pub(super) fn fold(&mut self, chunk: &Chunk) {
         let mut entries = &chunk.entries[..];
         for damage in &chunk.damage {
-            let before = entries.split_off(..entries.partition_point(|entry| entry.position < damage.bytes.start));
-            before.into_iter().flatten().for_each(|entry| self.batch(chunk.segment, entry));
+            let before = entries
+                .split_off(..entries.partition_point(|entry| entry.position < damage.bytes.start));
+            before
+                .into_iter()
+                .flatten()
+                .for_each(|entry| self.batch(chunk.segment, entry));
             self.damage(chunk.segment, damage);
         }
-        entries.iter().for_each(|entry| self.batch(chunk.segment, entry));
+        entries
+            .iter()
+            .for_each(|entry| self.batch(chunk.segment, entry));
         if let Some(last) = chunk.entries.last() {
-            self.history.last_timestamp = Some(last.header.max_timestamp).filter(|timestamp| *timestamp >= 0);
+            self.history.last_timestamp =
+                Some(last.header.max_timestamp).filter(|timestamp| *timestamp >= 0);
         }
     }
 
@@ -218,20 +276,38 @@ impl<'a> Replay<'a> {
         }
         self.next_offset = header.next_offset();
         let history = &mut self.history;
-        if history.leader_epochs.last().map_or(-1, |last| last.leader_epoch) < header.leader_epoch {
-            history
-                .leader_epochs
-                .push(EpochStart { leader_epoch: header.leader_epoch, start_offset: header.base_offset });
+        if history
+            .leader_epochs
+            .last()
+            .map_or(-1, |last| last.leader_epoch)
+            < header.leader_epoch
+        {
+            history.leader_epochs.push(EpochStart {
+                leader_epoch: header.leader_epoch,
+                start_offset: header.base_offset,
+            });
         }
         if header.is_transactional() {
-            self.ledger.apply(segment, entry, Totals { records: history.records, bytes: history.bytes });
+            self.ledger.apply(
+                segment,
+                entry,
+                Totals {
+                    records: history.records,
+                    bytes: history.bytes,
+                },
+            );
         }
-        if (header.is_control() || header.is_log_append_time() || self.is_all_broker_time) && header.max_timestamp >= 0
+        if (header.is_control() || header.is_log_append_time() || self.is_all_broker_time)
+            && header.max_timestamp >= 0
         {
             history.broker_time = history.broker_time.max(Some(header.max_timestamp));
             self.ledger.stamp(header.max_timestamp);
         }
-        *if header.is_control() { &mut history.markers } else { &mut history.records } += header.count as u64;
+        *if header.is_control() {
+            &mut history.markers
+        } else {
+            &mut history.records
+        } += header.count as u64;
         history.batches += 1;
         history.bytes += u64::from(header.size);
     }
@@ -239,20 +315,31 @@ impl<'a> Replay<'a> {
     fn damage(&mut self, segment: usize, damage: &Damage) {
         if damage.flaw != Flaw::Padding {
             let offsets = self.next_offset..self.next_offset;
-            self.push(Gap { segment, bytes: damage.bytes.clone(), offsets, flaw: Some(damage.flaw) });
+            self.push(Gap {
+                segment,
+                bytes: damage.bytes.clone(),
+                offsets,
+                flaw: Some(damage.flaw),
+            });
         }
     }
 
     /// The log goes on at `offset`, after damage, a hole or a step back.
     #[cold]
     fn resume_at(&mut self, segment: usize, position: u64, offset: i64) {
-        let is_hole = offset > self.next_offset && (self.history.batches > 0 || !self.source.replica.is_partial);
+        let is_hole = offset > self.next_offset
+            && (self.history.batches > 0 || !self.source.replica.is_partial);
         if is_hole {
             self.history.last_hole_end = self.history.last_hole_end.max(Some(offset));
         }
         let is_expected = self.source.partition.is_compacted || self.source.replica.is_partial;
         if is_hole && !is_expected && self.bounded_gaps == self.history.gaps.len() {
-            self.push(Gap { segment, bytes: position..position, offsets: self.next_offset..offset, flaw: None });
+            self.push(Gap {
+                segment,
+                bytes: position..position,
+                offsets: self.next_offset..offset,
+                flaw: None,
+            });
         }
         for gap in &mut self.history.gaps[self.bounded_gaps..] {
             gap.offsets.end = gap.offsets.end.max(offset);
@@ -277,13 +364,19 @@ impl<'a> Replay<'a> {
         let mut history = self.history;
         history.log_end = self.next_offset;
         history.log_start = partition.log_start.min(history.log_end);
-        history.is_final = replica.log_dir.is_shut_down && replica.checkpointed.recovery_point == Some(history.log_end);
+        history.is_final = replica.log_dir.is_shut_down
+            && replica.checkpointed.recovery_point == Some(history.log_end);
         history.high_watermark = replica.checkpointed.high_watermark;
         let first_unreplicated = self.ledger.finish(replica, &mut history);
         let first_open = history.open.first().map(|open| open.first_offset);
-        history.last_stable_offset = state::last_stable_offset(first_open, history.log_start, history.log_end);
+        history.last_stable_offset =
+            state::last_stable_offset(first_open, history.log_start, history.log_end);
         history.last_stable_offset_min = (history.high_watermark).map(|watermark| {
-            state::last_stable_offset(first_unreplicated, history.log_start, watermark.min(history.last_stable_offset))
+            state::last_stable_offset(
+                first_unreplicated,
+                history.log_start,
+                watermark.min(history.last_stable_offset),
+            )
         });
         history
     }

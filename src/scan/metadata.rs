@@ -51,7 +51,10 @@ impl Metadata {
             replay(&[file], 0);
             offset
         });
-        let first = replica.segments.partition_point(|segment| segment.base_offset <= from).saturating_sub(1);
+        let first = replica
+            .segments
+            .partition_point(|segment| segment.base_offset <= from)
+            .saturating_sub(1);
         replay(&replica.segments[first..], from);
         metadata
     }
@@ -61,26 +64,42 @@ impl Metadata {
         if !header.is_control()
             && let Ok(decoded) = message::decode(Family::ClusterMetadata, record.key, record.value)
         {
-            decoded.value.and_then(|value| self.change(decoded.name, &value));
+            decoded
+                .value
+                .and_then(|value| self.change(decoded.name, &value));
         }
     }
 
     fn change(&mut self, record_type: &str, value: &Struct<'_>) -> Option<()> {
-        let topic_id = || value.uuid("topicId").map(|id| BASE64_URL_SAFE_NO_PAD.encode(id));
+        let topic_id = || {
+            value
+                .uuid("topicId")
+                .map(|id| BASE64_URL_SAFE_NO_PAD.encode(id))
+        };
         match record_type {
             "TopicRecord" => {
                 let (id, name) = (topic_id()?, value.text("name")?);
                 self.names.insert(id.clone(), name.into());
-                self.topics.insert(name.into(), TopicMetadata { id, ..Default::default() });
+                self.topics.insert(
+                    name.into(),
+                    TopicMetadata {
+                        id,
+                        ..Default::default()
+                    },
+                );
             }
             "RemoveTopicRecord" => drop(self.topics.remove(self.names.get(&topic_id()?)?)),
             "PartitionRecord" => {
                 let topic = self.topics.get_mut(self.names.get(&topic_id()?)?)?;
-                topic.partitions = topic.partitions.max((value.int("partitionId")? as i32).saturating_add(1));
+                topic.partitions = topic
+                    .partitions
+                    .max((value.int("partitionId")? as i32).saturating_add(1));
             }
             "ConfigRecord" if value.int("resourceType") == Some(TOPIC_RESOURCE) => {
-                let (configs, name) =
-                    (&mut self.topics.get_mut(value.text("resourceName")?)?.configs, value.text("name")?);
+                let (configs, name) = (
+                    &mut self.topics.get_mut(value.text("resourceName")?)?.configs,
+                    value.text("name")?,
+                );
                 match value.text("value") {
                     Some(setting) => configs.insert(name.into(), setting.into()),
                     None => configs.remove(name),
@@ -93,7 +112,11 @@ impl Metadata {
     }
 
     pub fn config(&self, topic: &str, name: &str) -> Option<&str> {
-        self.topics.get(topic)?.configs.get(name).map(String::as_str)
+        self.topics
+            .get(topic)?
+            .configs
+            .get(name)
+            .map(String::as_str)
     }
 
     pub fn is_tiered(&self, topic: &str) -> bool {

@@ -63,61 +63,118 @@ impl Source<'_> {
 
 /// The leader epoch of the last batch, and the log end. The longest log may be a deposed leader's.
 pub(super) fn ending(replica: &Replica) -> (i32, i64) {
-    let (epoch, end) = replica.last_header().map_or((-1, 0), |last| (last.leader_epoch, last.next_offset()));
+    let (epoch, end) = replica
+        .last_header()
+        .map_or((-1, 0), |last| (last.leader_epoch, last.next_offset()));
     (epoch, end.max(replica.active_base_offset()))
 }
 
 /// Splits a topic's replicas into those of its current id, and those of an earlier topic with that name.
-pub(super) fn split_off_old_topic_ids(replicas: Vec<Replica>, metadata: &Metadata) -> (Vec<Replica>, Vec<Replica>) {
-    let ids: BTreeSet<_> = replicas.iter().filter_map(|replica| replica.topic_id.clone()).collect();
-    let listed = metadata.topics.get(&replicas[0].topic).map(|topic| &topic.id);
+pub(super) fn split_off_old_topic_ids(
+    replicas: Vec<Replica>,
+    metadata: &Metadata,
+) -> (Vec<Replica>, Vec<Replica>) {
+    let ids: BTreeSet<_> = replicas
+        .iter()
+        .filter_map(|replica| replica.topic_id.clone())
+        .collect();
+    let listed = metadata
+        .topics
+        .get(&replicas[0].topic)
+        .map(|topic| &topic.id);
     let last_write = |id: &String| {
-        let copies = replicas.iter().filter(|replica| replica.topic_id.as_ref() == Some(id));
-        copies.filter_map(|replica| Some(replica.last_header()?.max_timestamp)).max()
+        let copies = replicas
+            .iter()
+            .filter(|replica| replica.topic_id.as_ref() == Some(id));
+        copies
+            .filter_map(|replica| Some(replica.last_header()?.max_timestamp))
+            .max()
     };
     // An id that the metadata never saw may be of a topic that was created after the metadata was copied.
-    let mut unknown: Vec<_> = ids.iter().filter(|id| !metadata.names.contains_key(*id)).collect();
+    let mut unknown: Vec<_> = ids
+        .iter()
+        .filter(|id| !metadata.names.contains_key(*id))
+        .collect();
     if listed.is_some() {
-        unknown.retain(|id| !listed.is_some_and(|listed| ids.contains(listed)) && last_write(id) > metadata.time);
+        unknown.retain(|id| {
+            !listed.is_some_and(|listed| ids.contains(listed)) && last_write(id) > metadata.time
+        });
     }
     let current = if let [only] = unknown[..] {
         Some(only)
     } else {
-        unknown.into_iter().max_by_key(|id| last_write(id)).or(listed)
+        unknown
+            .into_iter()
+            .max_by_key(|id| last_write(id))
+            .or(listed)
     };
     let current = current.cloned();
-    replicas.into_iter().partition(|replica| replica.topic_id.is_none() || replica.topic_id == current)
+    replicas
+        .into_iter()
+        .partition(|replica| replica.topic_id.is_none() || replica.topic_id == current)
 }
 
-pub(super) fn assemble(mut replicas: Vec<Replica>, metadata: &Metadata, scope: &Scope) -> Partition {
+pub(super) fn assemble(
+    mut replicas: Vec<Replica>,
+    metadata: &Metadata,
+    scope: &Scope,
+) -> Partition {
     let (topic, index) = (replicas[0].topic.clone(), replicas[0].partition);
     let is_compacted = [CONSUMER_OFFSETS, TRANSACTION_STATE, SCHEMAS].contains(&topic.as_str())
-        || metadata.config(&topic, "cleanup.policy").is_some_and(|policy| policy.contains("compact"))
-        || replicas.iter().any(|replica| replica.checkpointed.cleaner_offset.is_some());
+        || metadata
+            .config(&topic, "cleanup.policy")
+            .is_some_and(|policy| policy.contains("compact"))
+        || replicas
+            .iter()
+            .any(|replica| replica.checkpointed.cleaner_offset.is_some());
     if is_compacted {
         replicas.iter_mut().for_each(drop_replaced_segments);
     }
     let mut equals = 1;
     if replicas.len() > 1 {
         // Of copies that end alike, the larger has lost less to retention and compaction.
-        let mut ranked: Vec<_> = replicas.into_iter().map(|replica| (ending(&replica), replica)).collect();
-        ranked.sort_by_key(|(ending, replica)| Reverse((*ending, replica.size(), replica.checkpointed.high_watermark)));
-        equals = ranked.iter().take_while(|(ending, _)| *ending == ranked[0].0).count();
+        let mut ranked: Vec<_> = replicas
+            .into_iter()
+            .map(|replica| (ending(&replica), replica))
+            .collect();
+        ranked.sort_by_key(|(ending, replica)| {
+            Reverse((*ending, replica.size(), replica.checkpointed.high_watermark))
+        });
+        equals = ranked
+            .iter()
+            .take_while(|(ending, _)| *ending == ranked[0].0)
+            .count();
         replicas = ranked.into_iter().map(|(_, replica)| replica).collect();
     }
-    let starts =
-        replicas.iter().map(|replica| replica.first_base_offset().max(replica.checkpointed.log_start.unwrap_or(0)));
+    let starts = replicas.iter().map(|replica| {
+        replica
+            .first_base_offset()
+            .max(replica.checkpointed.log_start.unwrap_or(0))
+    });
     let (log_start, is_selected) = (starts.max().unwrap_or(0), scope.has(&topic, index));
-    Partition { topic, index, replicas, log_start, is_compacted, is_selected, equals }
+    Partition {
+        topic,
+        index,
+        replicas,
+        log_start,
+        is_compacted,
+        is_selected,
+        equals,
+    }
 }
 
 /// A copy taken during a cleaning may hold the merged segment beside those that it replaces.
 fn drop_replaced_segments(replica: &mut Replica) {
     let mut index = 0;
-    while let Some([segment, later @ ..]) = replica.segments.get(index..).filter(|rest| rest.len() > 1) {
+    while let Some([segment, later @ ..]) =
+        replica.segments.get(index..).filter(|rest| rest.len() > 1)
+    {
         index += 1;
-        let Some(last) = segment.last_header() else { continue };
-        let covered = &later[..later.partition_point(|segment| segment.base_offset <= last.last_offset)];
+        let Some(last) = segment.last_header() else {
+            continue;
+        };
+        let covered =
+            &later[..later.partition_point(|segment| segment.base_offset <= last.last_offset)];
         if !covered.is_empty() && is_merged(segment, &last, covered) {
             replica.segments.drain(index..index + covered.len());
         }
@@ -127,8 +184,12 @@ fn drop_replaced_segments(replica: &mut Replica) {
 /// The last batch alone may reach into later segments by a damaged base offset, unless they have that batch too.
 fn is_merged(segment: &Segment, last: &Header, covered: &[Segment]) -> bool {
     let write = |header: &Header| (header.last_offset, header.producer_id, header.base_sequence);
-    let is_last = |other: &Header| write(other) == write(last) && (other.crc == last.crc || last.shows_cleaning());
-    count_batches(segment, |header| header.last_offset >= covered[0].base_offset) > 1
+    let is_last = |other: &Header| {
+        write(other) == write(last) && (other.crc == last.crc || last.shows_cleaning())
+    };
+    count_batches(segment, |header| {
+        header.last_offset >= covered[0].base_offset
+    }) > 1
         || count_batches(&covered[covered.len() - 1], is_last) > 0
 }
 

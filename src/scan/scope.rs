@@ -19,7 +19,8 @@ impl Scope {
     }
 
     pub fn has(&self, topic: &str, partition: i32) -> bool {
-        self.has_topic(topic) && (self.partitions.is_empty() || self.partitions.contains(&partition))
+        self.has_topic(topic)
+            && (self.partitions.is_empty() || self.partitions.contains(&partition))
     }
 
     /// Whether no partition and no time of a topic is left out.
@@ -29,11 +30,19 @@ impl Scope {
 
     /// Whether any of the time from `first` to `last` is in range.
     pub fn overlaps(&self, first: i64, last: i64) -> bool {
-        self.since.is_none_or(|since| last >= since) && self.until.is_none_or(|until| first <= until)
+        self.since.is_none_or(|since| last >= since)
+            && self.until.is_none_or(|until| first <= until)
     }
 
     /// Whether the topic is in scope, or explains those that are.
     pub fn needs(&self, topic: &str) -> bool {
-        [CLUSTER_METADATA, CONSUMER_OFFSETS, TRANSACTION_STATE, SCHEMAS].contains(&topic) || self.has_topic(topic)
+        [
+            CLUSTER_METADATA,
+            CONSUMER_OFFSETS,
+            TRANSACTION_STATE,
+            SCHEMAS,
+        ]
+        .contains(&topic)
+            || self.has_topic(topic)
     }
 }

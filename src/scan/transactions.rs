@@ -87,7 +87,10 @@ pub(super) struct Ledger {
 impl Ledger {
     pub(super) fn new(replica: &Replica) -> Self {
         Self {
-            snapshots: replica.numbered_files(".snapshot").map(|(offset, _)| offset).collect(),
+            snapshots: replica
+                .numbered_files(".snapshot")
+                .map(|(offset, _)| offset)
+                .collect(),
             high_watermark: replica.checkpointed.high_watermark.unwrap_or(i64::MAX),
             ..Self::default()
         }
@@ -95,7 +98,11 @@ impl Ledger {
 
     #[inline]
     fn find(&mut self, producer_id: i64) -> usize {
-        if self.producers.get(self.last).is_none_or(|last| last.entry.producer_id != producer_id) {
+        if self
+            .producers
+            .get(self.last)
+            .is_none_or(|last| last.entry.producer_id != producer_id)
+        {
             self.last = *self.index.entry(producer_id).or_insert_with(|| {
                 self.producers.push(Producer::new(producer_id));
                 self.producers.len() - 1
@@ -106,29 +113,50 @@ impl Ledger {
 
     /// Takes a transactional batch or marker, and what the log held before it.
     #[inline]
-    pub(super) fn apply(&mut self, segment: usize, Entry { position, header, marker }: &Entry, before: Totals) {
-        while self.snapshots.get(self.snapshots_passed).is_some_and(|&snapshot| snapshot <= header.base_offset) {
+    pub(super) fn apply(
+        &mut self,
+        segment: usize,
+        Entry {
+            position,
+            header,
+            marker,
+        }: &Entry,
+        before: Totals,
+    ) {
+        while self
+            .snapshots
+            .get(self.snapshots_passed)
+            .is_some_and(|&snapshot| snapshot <= header.base_offset)
+        {
             self.snapshots_passed += 1;
         }
         let index = self.find(header.producer_id);
         let producer = &mut self.producers[index];
         if let Some(marker) = *marker {
             producer.last_marker = Some((header.base_offset, !marker.committed));
-            let Some(first_offset) = producer.entry.end_transaction(header, marker) else { return };
+            let Some(first_offset) = producer.entry.end_transaction(header, marker) else {
+                return;
+            };
             if !marker.committed {
-                self.aborted
-                    .push(Aborted { producer_id: header.producer_id, offsets: first_offset..header.base_offset });
+                self.aborted.push(Aborted {
+                    producer_id: header.producer_id,
+                    offsets: first_offset..header.base_offset,
+                });
                 self.aborted_records += producer.current.records;
             }
             if header.base_offset >= self.high_watermark {
-                self.first_unreplicated = Some(first_offset.min(self.first_unreplicated.unwrap_or(i64::MAX)));
+                self.first_unreplicated =
+                    Some(first_offset.min(self.first_unreplicated.unwrap_or(i64::MAX)));
             }
         } else if !header.is_control() {
             if producer.entry.open_transaction().is_none() {
                 let follows_abort = matches!(producer.last_marker, Some((_, true)))
                     && producer.entry.producer_epoch == header.producer_epoch;
-                producer.current =
-                    OpenTransaction { place: Some((segment, *position)), follows_abort, ..Default::default() };
+                producer.current = OpenTransaction {
+                    place: Some((segment, *position)),
+                    follows_abort,
+                    ..Default::default()
+                };
                 producer.before = before;
                 producer.resumed_at.clear();
                 self.unstamped.push(index);
@@ -162,21 +190,33 @@ impl Ledger {
         for producer in &self.producers {
             let scanned = producer.entry.open_transaction();
             // The broker believes the snapshot, and replays what follows it.
-            let held = held
-                .get(&producer.entry.producer_id)
-                .filter(|_| producer.last_marker.is_none_or(|(offset, _)| offset < snapshot));
+            let held = held.get(&producer.entry.producer_id).filter(|_| {
+                producer
+                    .last_marker
+                    .is_none_or(|(offset, _)| offset < snapshot)
+            });
             let replayed = scanned.and_then(|first| {
-                [first].iter().chain(&producer.resumed_at).copied().find(|&offset| offset >= snapshot)
+                [first]
+                    .iter()
+                    .chain(&producer.resumed_at)
+                    .copied()
+                    .find(|&offset| offset >= snapshot)
             });
             let first_offset = held.map(|held| held.current_txn_first_offset).or(replayed);
             if let Some(first_offset) = first_offset {
                 let mut open = self.describe(producer, first_offset, history);
-                open.producer_epoch = open.producer_epoch.max(held.map_or(-1, |held| held.producer_epoch));
+                open.producer_epoch = open
+                    .producer_epoch
+                    .max(held.map_or(-1, |held| held.producer_epoch));
                 open.open_up_to = first_offset.max(snapshot);
                 history.open.push(open);
             }
-            if let Some(scanned) = scanned.filter(|&scanned| first_offset.is_none_or(|first| scanned < first)) {
-                history.forgotten.push(self.describe(producer, scanned, history));
+            if let Some(scanned) =
+                scanned.filter(|&scanned| first_offset.is_none_or(|first| scanned < first))
+            {
+                history
+                    .forgotten
+                    .push(self.describe(producer, scanned, history));
             }
         }
         history.open.sort_by_key(|open| open.first_offset);
@@ -184,21 +224,36 @@ impl Ledger {
         if !history.forgotten.is_empty() || history.has_losses() {
             adopt_indexed_aborts(replica, history);
         }
-        history.aborted.sort_unstable_by_key(|aborted| (aborted.producer_id, aborted.offsets.end));
+        history
+            .aborted
+            .sort_unstable_by_key(|aborted| (aborted.producer_id, aborted.offsets.end));
         self.first_unreplicated
     }
 
-    fn describe(&self, producer: &Producer, first_offset: i64, history: &History) -> OpenTransaction {
+    fn describe(
+        &self,
+        producer: &Producer,
+        first_offset: i64,
+        history: &History,
+    ) -> OpenTransaction {
         let (mut open, before) = match producer.entry.open_transaction() {
-            Some(scanned) if scanned < first_offset => {
-                (OpenTransaction { open_by: None, ..producer.current.clone() }, producer.before)
-            }
+            Some(scanned) if scanned < first_offset => (
+                OpenTransaction {
+                    open_by: None,
+                    ..producer.current.clone()
+                },
+                producer.before,
+            ),
             Some(_) => (producer.current.clone(), producer.before),
             None => Default::default(),
         };
         // Where retention took its beginning, it holds back all that is left.
         let is_trimmed = first_offset < history.log_start && open.place.is_none();
-        open.open_by = if is_trimmed { self.first_stamp } else { open.open_by };
+        open.open_by = if is_trimmed {
+            self.first_stamp
+        } else {
+            open.open_by
+        };
         OpenTransaction {
             producer_id: producer.entry.producer_id,
             producer_epoch: producer.entry.producer_epoch,
@@ -212,16 +267,29 @@ impl Ledger {
 
 /// With a marker lost, pairing merges two transactions or leaves one open. `.txnindex`, which consumers go by, still knows.
 fn adopt_indexed_aborts(replica: &Replica, history: &mut History) {
-    let mut by_marker: HashMap<_, _> =
-        history.aborted.drain(..).map(|aborted| (aborted.offsets.end, aborted)).collect();
-    for indexed in replica.indexed_aborts().into_iter().filter(|indexed| indexed.last_offset < history.log_end) {
+    let mut by_marker: HashMap<_, _> = history
+        .aborted
+        .drain(..)
+        .map(|aborted| (aborted.offsets.end, aborted))
+        .collect();
+    for indexed in replica
+        .indexed_aborts()
+        .into_iter()
+        .filter(|indexed| indexed.last_offset < history.log_end)
+    {
         let offsets = indexed.first_offset..indexed.last_offset;
         history.open.retain(|open| {
             open.producer_id != indexed.producer_id
                 || open.first_offset < open.open_up_to
                 || !offsets.contains(&open.first_offset)
         });
-        by_marker.insert(indexed.last_offset, Aborted { producer_id: indexed.producer_id, offsets });
+        by_marker.insert(
+            indexed.last_offset,
+            Aborted {
+                producer_id: indexed.producer_id,
+                offsets,
+            },
+        );
     }
     history.aborted = by_marker.into_values().collect();
 }

@@ -23,7 +23,10 @@ impl Default for Settings {
         Self {
             threads: std::thread::available_parallelism().map_or(1, Into::into),
             chunk_bytes: 2 << 20,
-            spill: Budget { directory: std::env::temp_dir(), bytes: 48 << 20 },
+            spill: Budget {
+                directory: std::env::temp_dir(),
+                bytes: 48 << 20,
+            },
             progress: Box::new(|_, _| ()),
         }
     }
@@ -37,7 +40,10 @@ pub struct Span<'s> {
 
 impl<'s> Span<'s> {
     pub fn whole(segment: &'s Segment) -> Self {
-        Self { segment, bytes: 0..segment.size }
+        Self {
+            segment,
+            bytes: 0..segment.size,
+        }
     }
 }
 
@@ -62,16 +68,23 @@ pub fn walk<L: Default, D: Send>(
             break (start..reader.position(), digest);
         }
     };
-    let total = spans.iter().map(|span| span.bytes.end.saturating_sub(span.bytes.start)).sum();
+    let total = spans
+        .iter()
+        .map(|span| span.bytes.end.saturating_sub(span.bytes.start))
+        .sum();
     let (mut done, mut expected) = (0, 0);
     let is_first = |span: usize, bytes: &Range<u64>| bytes.start == spans[span].bytes.start;
     parallel::ordered(
         tasks(spans, settings.chunk_bytes).into_iter(),
         settings.threads,
         |local, chunks| {
-            let chunks = chunks
-                .into_iter()
-                .map(|(span, bytes)| (read(local, span, bytes.clone(), !is_first(span, &bytes)), span, bytes));
+            let chunks = chunks.into_iter().map(|(span, bytes)| {
+                (
+                    read(local, span, bytes.clone(), !is_first(span, &bytes)),
+                    span,
+                    bytes,
+                )
+            });
             chunks.collect::<Vec<_>>()
         },
         |local, chunks| {
@@ -104,7 +117,10 @@ fn tasks(spans: &[Span<'_>], chunk_bytes: u64) -> Vec<Vec<(usize, Range<u64>)>> 
             }
             let end = span.bytes.end.min(start + chunk_bytes);
             filled += end - start + COST_OF_OPENING;
-            tasks.last_mut().expect("one was just pushed").push((index, start..end));
+            tasks
+                .last_mut()
+                .expect("one was just pushed")
+                .push((index, start..end));
         }
     }
     tasks
@@ -124,7 +140,9 @@ pub fn read_records(
         while let Some(item) = reader.read() {
             if let Item::Batch(_, batch) = item
                 && let Ok(mut records) = batch.records(&mut decompressor)
-                && records.try_for_each(|record| visit(&batch.header, &record)).is_break()
+                && records
+                    .try_for_each(|record| visit(&batch.header, &record))
+                    .is_break()
             {
                 return;
             }

@@ -2,12 +2,16 @@
 
 use anyhow::Result;
 use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
-use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
+use kafka_protocol::messages::delete_records_request::{
+    DeleteRecordsPartition, DeleteRecordsTopic,
+};
 use kafka_protocol::messages::describe_producers_request::TopicRequest;
 use kafka_protocol::messages::describe_producers_response::ProducerState;
 use kafka_protocol::messages::describe_transactions_response::TransactionState;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use kafka_protocol::messages::write_txn_markers_request::{WritableTxnMarker, WritableTxnMarkerTopic};
+use kafka_protocol::messages::write_txn_markers_request::{
+    WritableTxnMarker, WritableTxnMarkerTopic,
+};
 use kafka_protocol::messages::*;
 use serde_json::{Value, json};
 
@@ -20,21 +24,41 @@ const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;
 
 impl Stage {
-    pub fn create_topic(&mut self, name: &str, partitions: i32, configs: &[(&str, &str)]) -> Result<()> {
-        let config =
-            |&(name, value)| CreatableTopicConfig::default().with_name(text(name)).with_value(Some(text(value)));
-        let topic = CreatableTopic::default().with_name(text(name)).with_num_partitions(partitions);
-        let topic = topic.with_replication_factor(1).with_configs(configs.iter().map(config).collect());
-        self.ask(&CreateTopicsRequest::default().with_topics(vec![topic])).map(drop)
+    pub fn create_topic(
+        &mut self,
+        name: &str,
+        partitions: i32,
+        configs: &[(&str, &str)],
+    ) -> Result<()> {
+        let config = |&(name, value)| {
+            CreatableTopicConfig::default()
+                .with_name(text(name))
+                .with_value(Some(text(value)))
+        };
+        let topic = CreatableTopic::default()
+            .with_name(text(name))
+            .with_num_partitions(partitions);
+        let topic = topic
+            .with_replication_factor(1)
+            .with_configs(configs.iter().map(config).collect());
+        self.ask(&CreateTopicsRequest::default().with_topics(vec![topic]))
+            .map(drop)
     }
 
     /// As retention would.
     pub fn delete_records(&mut self, partition: &TopicPartition, before: i64) -> Result<()> {
-        let wanted = DeleteRecordsPartition::default().with_partition_index(partition.partition).with_offset(before);
-        let topic = DeleteRecordsTopic::default().with_name(text(&partition.topic)).with_partitions(vec![wanted]);
+        let wanted = DeleteRecordsPartition::default()
+            .with_partition_index(partition.partition)
+            .with_offset(before);
+        let topic = DeleteRecordsTopic::default()
+            .with_name(text(&partition.topic))
+            .with_partitions(vec![wanted]);
         self.ask(&DeleteRecordsRequest::default().with_topics(vec![topic]))?;
         self.ledger.delete_before(partition, before);
-        self.tell("broker", format!("deletes {partition} below offset {before}"));
+        self.tell(
+            "broker",
+            format!("deletes {partition} below offset {before}"),
+        );
         Ok(())
     }
 
@@ -45,10 +69,24 @@ impl Stage {
             .with_producer_id(session.producer_id.into())
             .with_producer_epoch(session.epoch)
             .with_coordinator_epoch(self.options.leader_epoch)
-            .with_topics(vec![topic.with_partition_indexes(vec![partition.partition])]);
+            .with_topics(vec![
+                topic.with_partition_indexes(vec![partition.partition]),
+            ]);
         self.ask(&WriteTxnMarkersRequest::default().with_markers(vec![marker]))?;
-        self.ledger.mark(&Transaction { session, partitions: [partition.clone()].into() }, Fate::Aborted);
-        self.tell("operator", format!("aborts the transaction of producer {} in {partition}", session.producer_id));
+        self.ledger.mark(
+            &Transaction {
+                session,
+                partitions: [partition.clone()].into(),
+            },
+            Fate::Aborted,
+        );
+        self.tell(
+            "operator",
+            format!(
+                "aborts the transaction of producer {} in {partition}",
+                session.producer_id
+            ),
+        );
         Ok(())
     }
 
@@ -61,11 +99,21 @@ impl Stage {
         self.list_offset(partition, LATEST, isolation)
     }
 
-    fn list_offset(&mut self, partition: &TopicPartition, timestamp: i64, isolation: Isolation) -> Result<i64> {
-        let wanted =
-            ListOffsetsPartition::default().with_partition_index(partition.partition).with_timestamp(timestamp);
-        let topic = ListOffsetsTopic::default().with_name(text(&partition.topic)).with_partitions(vec![wanted]);
-        let request = ListOffsetsRequest::default().with_isolation_level(isolation as i8).with_topics(vec![topic]);
+    fn list_offset(
+        &mut self,
+        partition: &TopicPartition,
+        timestamp: i64,
+        isolation: Isolation,
+    ) -> Result<i64> {
+        let wanted = ListOffsetsPartition::default()
+            .with_partition_index(partition.partition)
+            .with_timestamp(timestamp);
+        let topic = ListOffsetsTopic::default()
+            .with_name(text(&partition.topic))
+            .with_partitions(vec![wanted]);
+        let request = ListOffsetsRequest::default()
+            .with_isolation_level(isolation as i8)
+            .with_topics(vec![topic]);
         Ok(self.ask(&request)?.topics[0].partitions[0].offset)
     }
 
@@ -76,7 +124,8 @@ impl Stage {
         for partition in self.partitions()? {
             partitions.push(self.describe_partition(&partition)?);
             for producer in self.producers(&partition)? {
-                let first_offset = Some(producer.current_txn_start_offset).filter(|offset| *offset >= 0);
+                let first_offset =
+                    Some(producer.current_txn_start_offset).filter(|offset| *offset >= 0);
                 producers.push(json!({
                     "topic": partition.topic,
                     "partition": partition.partition,
@@ -105,9 +154,17 @@ impl Stage {
 
     fn partitions(&mut self) -> Result<Vec<TopicPartition>> {
         let mut partitions = Vec::new();
-        for topic in self.ask(&MetadataRequest::default().with_topics(None))?.topics {
+        for topic in self
+            .ask(&MetadataRequest::default().with_topics(None))?
+            .topics
+        {
             let name = topic.name.unwrap_or_default();
-            partitions.extend(topic.partitions.iter().map(|each| TopicPartition::new(&name, each.partition_index)));
+            partitions.extend(
+                topic
+                    .partitions
+                    .iter()
+                    .map(|each| TopicPartition::new(&name, each.partition_index)),
+            );
         }
         partitions.sort();
         Ok(partitions)
@@ -115,7 +172,8 @@ impl Stage {
 
     fn describe_partition(&mut self, partition: &TopicPartition) -> Result<Value> {
         let start = self.start_offset(partition)?;
-        let deliveries = Consumer::new("", partition, Isolation::ReadCommitted).fetch(self, start)?;
+        let deliveries =
+            Consumer::new("", partition, Isolation::ReadCommitted).fetch(self, start)?;
         Ok(json!({
             "topic": partition.topic,
             "partition": partition.partition,
@@ -130,19 +188,33 @@ impl Stage {
         let topic = TopicRequest::default().with_name(text(&partition.topic));
         let topics = vec![topic.with_partition_indexes(vec![partition.partition])];
         let mut response = self.ask(&DescribeProducersRequest::default().with_topics(topics))?;
-        Ok(response.topics.remove(0).partitions.remove(0).active_producers)
+        Ok(response
+            .topics
+            .remove(0)
+            .partitions
+            .remove(0)
+            .active_producers)
     }
 
     fn transactions(&mut self) -> Result<Vec<TransactionState>> {
-        let listed = self.ask(&ListTransactionsRequest::default())?.transaction_states;
-        let ids = listed.into_iter().map(|listed| listed.transactional_id).collect();
-        Ok(self.ask(&DescribeTransactionsRequest::default().with_transactional_ids(ids))?.transaction_states)
+        let listed = self
+            .ask(&ListTransactionsRequest::default())?
+            .transaction_states;
+        let ids = listed
+            .into_iter()
+            .map(|listed| listed.transactional_id)
+            .collect();
+        Ok(self
+            .ask(&DescribeTransactionsRequest::default().with_transactional_ids(ids))?
+            .transaction_states)
     }
 
     fn describe_groups(&mut self) -> Result<Vec<Value>> {
         let mut rows = Vec::new();
         for group in self.ask(&ListGroupsRequest::default())?.groups {
-            let request = OffsetFetchRequest::default().with_group_id(group.group_id.clone()).with_topics(None);
+            let request = OffsetFetchRequest::default()
+                .with_group_id(group.group_id.clone())
+                .with_topics(None);
             for topic in self.ask(&request)?.topics {
                 rows.extend(topic.partitions.iter().map(|each| {
                     json!({
@@ -167,7 +239,10 @@ fn describe_hanging(partition: &TopicPartition, producer: &ProducerState) -> Vec
         producer.coordinator_epoch.into(),
         producer.current_txn_start_offset,
     ];
-    [partition.topic.clone()].into_iter().chain(numbers.map(|number| number.to_string())).collect()
+    [partition.topic.clone()]
+        .into_iter()
+        .chain(numbers.map(|number| number.to_string()))
+        .collect()
 }
 
 fn describe_transaction(transaction: &TransactionState) -> Value {
@@ -183,5 +258,12 @@ fn describe_transaction(transaction: &TransactionState) -> Value {
 
 fn partitions_of(transaction: &TransactionState) -> Vec<String> {
     let topics = transaction.topics.iter();
-    topics.flat_map(|topic| topic.partitions.iter().map(|index| format!("{}-{index}", topic.topic.as_str()))).collect()
+    topics
+        .flat_map(|topic| {
+            topic
+                .partitions
+                .iter()
+                .map(|index| format!("{}-{index}", topic.topic.as_str()))
+        })
+        .collect()
 }

@@ -12,7 +12,10 @@ pub struct Session {
 }
 
 impl Session {
-    pub const NONE: Self = Self { producer_id: -1, epoch: -1 };
+    pub const NONE: Self = Self {
+        producer_id: -1,
+        epoch: -1,
+    };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,8 +78,10 @@ pub struct Ledger {
 
 impl Ledger {
     pub(super) fn land(&mut self, batch: &[Written], base_offset: i64) {
-        self.written
-            .extend(batch.iter().map(|record| Written { offset: base_offset + record.offset, ..record.clone() }));
+        self.written.extend(batch.iter().map(|record| Written {
+            offset: base_offset + record.offset,
+            ..record.clone()
+        }));
     }
 
     pub(super) fn hold(&mut self, batch: &[Written]) {
@@ -85,7 +90,12 @@ impl Ledger {
 
     /// A held batch has reached its partition, and has landed if it has an offset.
     pub(super) fn release(&mut self, partition: &TopicPartition, base_offset: Option<i64>) {
-        let due = self.held.extract_if(.., |batch| batch[0].is_late && batch[0].partition == *partition).next();
+        let due = self
+            .held
+            .extract_if(.., |batch| {
+                batch[0].is_late && batch[0].partition == *partition
+            })
+            .next();
         if let Some((batch, base_offset)) = due.zip(base_offset) {
             self.land(&batch, base_offset);
         }
@@ -96,7 +106,10 @@ impl Ledger {
     }
 
     pub(super) fn add_partition(&mut self, id: &str, session: Session, partition: &TopicPartition) {
-        let transaction = self.ongoing.entry(id.into()).or_insert(Transaction { session, partitions: BTreeSet::new() });
+        let transaction = self.ongoing.entry(id.into()).or_insert(Transaction {
+            session,
+            partitions: BTreeSet::new(),
+        });
         transaction.partitions.insert(partition.clone());
     }
 
@@ -108,45 +121,85 @@ impl Ledger {
     pub(super) fn end(&mut self, id: &str, end: End) {
         self.ends.entry(id.into()).or_default().push(end);
         if let Some(transaction) = self.ongoing.remove(id) {
-            self.mark(&transaction, if end == End::Commit { Fate::Committed } else { Fate::Aborted });
+            self.mark(
+                &transaction,
+                if end == End::Commit {
+                    Fate::Committed
+                } else {
+                    Fate::Aborted
+                },
+            );
         }
     }
 
     /// A marker decides all that its producer id has open in the partition, whichever transaction sent it.
     pub(super) fn mark(&mut self, transaction: &Transaction, fate: Fate) {
-        for record in self.written.iter_mut().filter(|record| transaction.decides(record)) {
+        for record in self
+            .written
+            .iter_mut()
+            .filter(|record| transaction.decides(record))
+        {
             record.fate = fate;
         }
-        for record in self.held.iter_mut().flatten().filter(|record| transaction.decides(record)) {
+        for record in self
+            .held
+            .iter_mut()
+            .flatten()
+            .filter(|record| transaction.decides(record))
+        {
             record.is_late = true;
         }
     }
 
     pub(super) fn delete_before(&mut self, partition: &TopicPartition, offset: i64) {
-        for record in self.written.iter_mut().filter(|record| record.partition == *partition) {
+        for record in self
+            .written
+            .iter_mut()
+            .filter(|record| record.partition == *partition)
+        {
             record.is_deleted |= record.offset < offset;
         }
     }
 
     /// Whether no marker is on its way for an open record.
     pub fn hangs(&self, record: &Written) -> bool {
-        record.fate == Fate::Open && !self.ongoing.values().any(|transaction| transaction.decides(record))
+        record.fate == Fate::Open
+            && !self
+                .ongoing
+                .values()
+                .any(|transaction| transaction.decides(record))
     }
 
     /// Each order of a topic, with the copies of it that count.
-    pub fn copies(&self, topic: &str, counts: impl Fn(&Written) -> bool) -> BTreeMap<&str, Vec<&Written>> {
+    pub fn copies(
+        &self,
+        topic: &str,
+        counts: impl Fn(&Written) -> bool,
+    ) -> BTreeMap<&str, Vec<&Written>> {
         let mut copies = BTreeMap::<_, Vec<_>>::new();
-        for record in self.written.iter().filter(|record| record.partition.topic == topic && counts(record)) {
-            copies.entry(record.order_id.as_str()).or_default().push(record);
+        for record in self
+            .written
+            .iter()
+            .filter(|record| record.partition.topic == topic && counts(record))
+        {
+            copies
+                .entry(record.order_id.as_str())
+                .or_default()
+                .push(record);
         }
         copies
     }
 
     /// Why there are several copies, in the words of `eos dupes`.
     pub fn cause(copies: &[&Written]) -> &'static str {
-        let all_share = |field: fn(&Written) -> i64| copies.iter().all(|copy| field(copy) == field(copies[0]));
+        let all_share =
+            |field: fn(&Written) -> i64| copies.iter().all(|copy| field(copy) == field(copies[0]));
         if copies.iter().any(|copy| copy.session == Session::NONE) {
-            if all_share(|copy| copy.timestamp) { "retry" } else { "no-producer-id" }
+            if all_share(|copy| copy.timestamp) {
+                "retry"
+            } else {
+                "no-producer-id"
+            }
         } else if !all_share(|copy| copy.session.producer_id) {
             "new-producer-id"
         } else if !all_share(|copy| copy.session.epoch.into()) {

@@ -54,18 +54,27 @@ pub struct Plan {
 impl Scenario {
     pub fn find(name: &str) -> Result<&'static Self> {
         let wanted = name.trim().replace('_', "-");
-        SCENARIOS.iter().find(|scenario| scenario.name.eq_ignore_ascii_case(&wanted)).ok_or_else(|| {
-            let near = words::near_misses(&wanted, SCENARIOS.iter().map(|scenario| scenario.name));
-            let hint = near.first().map_or(String::new(), |name| format!("did you mean {name}? "));
-            anyhow!("there is no scenario '{name}'; {hint}`eos scenario list` names them all")
-        })
+        SCENARIOS
+            .iter()
+            .find(|scenario| scenario.name.eq_ignore_ascii_case(&wanted))
+            .ok_or_else(|| {
+                let near =
+                    words::near_misses(&wanted, SCENARIOS.iter().map(|scenario| scenario.name));
+                let hint = near
+                    .first()
+                    .map_or(String::new(), |name| format!("did you mean {name}? "));
+                anyhow!("there is no scenario '{name}'; {hint}`eos scenario list` names them all")
+            })
     }
 
     /// Writes only into a directory that is new or empty.
     pub fn run(&self, plan: &Plan) -> Result<Story> {
-        let first_entry = fs::create_dir_all(&plan.out).and_then(|()| Ok(fs::read_dir(&plan.out)?.next()));
+        let first_entry =
+            fs::create_dir_all(&plan.out).and_then(|()| Ok(fs::read_dir(&plan.out)?.next()));
         ensure!(
-            first_entry.with_context(|| format!("cannot use {}", plan.out.display()))?.is_none(),
+            first_entry
+                .with_context(|| format!("cannot use {}", plan.out.display()))?
+                .is_none(),
             "{} is not empty, and a scenario overwrites nothing; give a new or empty directory",
             plan.out.display()
         );

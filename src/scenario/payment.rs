@@ -14,16 +14,27 @@ pub struct Payment {
 impl Payment {
     pub(super) fn new(number: usize, dice: &mut fastrand::Rng) -> Self {
         let order_id = format!("ORD-{}", 100_000 + number);
-        Self { order_id, customer: dice.u32(1000..1040), amount: 100 * dice.u32(1..=900) }
+        Self {
+            order_id,
+            customer: dice.u32(1000..1040),
+            amount: 100 * dice.u32(1..=900),
+        }
     }
 }
 
 pub fn order_ids<'a>(payments: impl IntoIterator<Item = &'a Payment>) -> Vec<&'a str> {
-    payments.into_iter().map(|payment| payment.order_id.as_str()).collect()
+    payments
+        .into_iter()
+        .map(|payment| payment.order_id.as_str())
+        .collect()
 }
 
 /// As a story names them.
 pub fn named<'a>(payments: impl IntoIterator<Item = &'a Payment>) -> String {
     let ids = order_ids(payments);
-    if ids.is_empty() { "nothing".into() } else { words::list(ids, 6) }
+    if ids.is_empty() {
+        "nothing".into()
+    } else {
+        words::list(ids, 6)
+    }
 }

@@ -23,7 +23,11 @@ pub enum Ending {
 
 impl Ending {
     fn end(self, broker: Broker) -> Result<()> {
-        if self == Self::Stop { broker.stop() } else { Ok(()) }
+        if self == Self::Stop {
+            broker.stop()
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -53,7 +57,9 @@ impl Plan {
     /// A stage with Kafka's defaults, and these topics of one partition each.
     pub(super) fn stage(&self, topics: &[&str]) -> Result<Stage> {
         let mut stage = Stage::open(self.out.clone(), DATA, self.seed, self.settings())?;
-        topics.iter().try_for_each(|topic| stage.create_topic(topic, 1, &[]))?;
+        topics
+            .iter()
+            .try_for_each(|topic| stage.create_topic(topic, 1, &[]))?;
         Ok(stage)
     }
 }
@@ -61,16 +67,37 @@ impl Plan {
 impl Stage {
     /// `log_dir` is `data`, or a directory in it.
     pub fn open(out: PathBuf, log_dir: &str, seed: u64, settings: Settings) -> Result<Self> {
-        let (log_dir, options) = (out.join(log_dir), Options { settings, seed, ..Options::default() });
+        let (log_dir, options) = (
+            out.join(log_dir),
+            Options {
+                settings,
+                seed,
+                ..Options::default()
+            },
+        );
         let broker = Broker::open(&log_dir, options.clone(), OPENING_MS)?;
-        let (dice, (ledger, story, workload)) = (fastrand::Rng::with_seed(seed), Default::default());
-        Ok(Self { now: OPENING_MS, dice, ledger, story, broker, options, out, log_dir, orders: 0, workload })
+        let (dice, (ledger, story, workload)) =
+            (fastrand::Rng::with_seed(seed), Default::default());
+        Ok(Self {
+            now: OPENING_MS,
+            dice,
+            ledger,
+            story,
+            broker,
+            options,
+            out,
+            log_dir,
+            orders: 0,
+            workload,
+        })
     }
 
     /// For orders that no one has sent yet.
     pub fn payments(&mut self, count: usize) -> Vec<Payment> {
         self.orders += count;
-        (self.orders - count..self.orders).map(|number| Payment::new(number, &mut self.dice)).collect()
+        (self.orders - count..self.orders)
+            .map(|number| Payment::new(number, &mut self.dice))
+            .collect()
     }
 
     /// As many as the seed decides.
@@ -80,7 +107,11 @@ impl Stage {
     }
 
     /// Plays a part with a fault armed, written as for `eos broker --fault`.
-    pub fn with_fault<T>(&mut self, fault: &str, part: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn with_fault<T>(
+        &mut self,
+        fault: &str,
+        part: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         self.broker.add_fault(fault.parse::<Fault>()?);
         let result = part(self);
         self.broker.clear_faults();
@@ -107,11 +138,15 @@ impl Stage {
     fn note_events(&mut self) {
         for event in self.broker.take_events() {
             match event {
-                Event::TimedOut { transactional_id: id } => {
+                Event::TimedOut {
+                    transactional_id: id,
+                } => {
                     self.ledger.end(&id, End::Timeout);
                     self.tell(
                         "broker",
-                        format!("aborts the transaction of {id}, which timed out, and bumps its epoch"),
+                        format!(
+                            "aborts the transaction of {id}, which timed out, and bumps its epoch"
+                        ),
                     );
                 }
                 Event::Released { partition, outcome } => {
@@ -120,7 +155,10 @@ impl Stage {
                         Ok(offset) => format!("writes it at {partition} offset {offset}"),
                         Err(error) => format!("refuses it with {}", error_name(error)),
                     };
-                    self.tell("broker", format!("gets the stuck batch after the marker, and {effect}"));
+                    self.tell(
+                        "broker",
+                        format!("gets the stuck batch after the marker, and {effect}"),
+                    );
                 }
                 _ => {}
             }
@@ -134,26 +172,47 @@ impl Stage {
     }
 
     /// Ends the broker, and goes on with the one that has this log directory.
-    pub(super) fn hand_over(mut self, ending: Ending, log_dir: PathBuf, node_id: i32) -> Result<Self> {
+    pub(super) fn hand_over(
+        mut self,
+        ending: Ending,
+        log_dir: PathBuf,
+        node_id: i32,
+    ) -> Result<Self> {
         ending.end(self.broker)?;
         self.ledger.lose_held();
         self.now += 2000;
-        self.options = Options { node_id, leader_epoch: self.options.leader_epoch + 1, ..self.options };
-        Ok(Self { broker: Broker::open(&log_dir, self.options.clone(), self.now)?, log_dir, ..self })
+        self.options = Options {
+            node_id,
+            leader_epoch: self.options.leader_epoch + 1,
+            ..self.options
+        };
+        Ok(Self {
+            broker: Broker::open(&log_dir, self.options.clone(), self.now)?,
+            log_dir,
+            ..self
+        })
     }
 
     pub fn tell(&mut self, actor: &str, action: impl Into<String>) {
-        self.story.steps.push(Step { elapsed_ms: self.now - OPENING_MS, actor: actor.into(), action: action.into() });
+        self.story.steps.push(Step {
+            elapsed_ms: self.now - OPENING_MS,
+            actor: actor.into(),
+            action: action.into(),
+        });
     }
 
     pub(super) fn explain(&mut self, result: impl Into<String>, cause: &str, fix: &str) {
-        (self.story.result, self.story.cause, self.story.fix) = (result.into(), cause.into(), fix.into());
+        (self.story.result, self.story.cause, self.story.fix) =
+            (result.into(), cause.into(), fix.into());
     }
 
     /// Suggests `eos COMMAND`, in which `./` stands for the output directory.
     pub(super) fn show(&mut self, purpose: &'static str, command: &str) {
         let placed = |name| self.out.join(name).display().to_string();
-        let arguments = command.split(' ').map(|word| word.strip_prefix("./").map_or(word.into(), placed)).collect();
+        let arguments = command
+            .split(' ')
+            .map(|word| word.strip_prefix("./").map_or(word.into(), placed))
+            .collect();
         self.story.looks.push(Look { purpose, arguments });
     }
 
@@ -166,16 +225,31 @@ impl Stage {
     pub(super) fn export(&self, name: &str, lines: impl IntoIterator<Item = String>) -> Result<()> {
         let path = self.out.join(name);
         let text: String = lines.into_iter().map(|line| line + "\n").collect();
-        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text));
+        let written = path
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::write(&path, text));
         written.with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Ends the broker, and writes `truth.json`.
     pub fn finish(mut self, ending: Ending) -> Result<Story> {
-        let topics: BTreeSet<_> = self.ledger.written.iter().map(|record| record.partition.topic.as_str()).collect();
+        let topics: BTreeSet<_> = self
+            .ledger
+            .written
+            .iter()
+            .map(|record| record.partition.topic.as_str())
+            .collect();
         let dupes = topics.into_iter().map(|topic| self.dupes(topic)).collect();
         self.note("dupes", dupes);
-        self.note("transactions", self.ledger.ends.iter().map(|(id, ends)| count_ends(id, ends)).collect());
+        self.note(
+            "transactions",
+            self.ledger
+                .ends
+                .iter()
+                .map(|(id, ends)| count_ends(id, ends))
+                .collect(),
+        );
         let truth = json!({
             "kafka": "eos broker",
             "ending": format!("{ending:?}").to_lowercase(),
@@ -191,15 +265,22 @@ impl Stage {
         let mut repeated = self.ledger.copies(topic, Written::is_delivered);
         repeated.retain(|_, copies| copies.len() > 1);
         let cause = repeated.values().next().map(|copies| Ledger::cause(copies));
-        let places =
-            |copies: &[&Written]| copies.iter().map(|copy| json!([copy.partition.partition, copy.offset])).collect();
-        let offsets: Map<_, _> = repeated.iter().map(|(order, copies)| (order.to_string(), places(copies))).collect();
+        let places = |copies: &[&Written]| {
+            copies
+                .iter()
+                .map(|copy| json!([copy.partition.partition, copy.offset]))
+                .collect()
+        };
+        let offsets: Map<_, _> = repeated
+            .iter()
+            .map(|(order, copies)| (order.to_string(), places(copies)))
+            .collect();
         json!({"topic": topic, "key": "order_id", "repeated": Vec::from_iter(repeated.keys()), "cause": cause, "offsets": offsets})
     }
 }
 
 fn count_ends(id: &str, ends: &[End]) -> Value {
-    let [commits, fencings, timeouts] =
-        [End::Commit, End::Fencing, End::Timeout].map(|wanted| ends.iter().filter(|end| **end == wanted).count());
+    let [commits, fencings, timeouts] = [End::Commit, End::Fencing, End::Timeout]
+        .map(|wanted| ends.iter().filter(|end| **end == wanted).count());
     json!({"transactional_id": id, "commits": commits, "fencings": fencings, "timeouts": timeouts})
 }

@@ -18,6 +18,9 @@ pub struct Budget {
 
 impl Budget {
     pub fn share(&self, divisor: usize) -> Self {
-        Self { directory: self.directory.clone(), bytes: self.bytes / divisor }
+        Self {
+            directory: self.directory.clone(),
+            bytes: self.bytes / divisor,
+        }
     }
 }

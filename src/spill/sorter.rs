@@ -50,31 +50,53 @@ impl Prefix {
 
 #[inline]
 fn split(pair: &[u8]) -> (&[u8], &[u8]) {
-    let (length, rest) = pair.split_first_chunk().expect("a pair starts with its key's length");
+    let (length, rest) = pair
+        .split_first_chunk()
+        .expect("a pair starts with its key's length");
     rest.split_at(u32::from_le_bytes(*length) as usize)
 }
 
 impl Sorter {
     pub fn new(budget: Budget) -> Self {
         let spool = Spool::new(budget.share(16));
-        Self { memory: budget.bytes, pairs: Vec::new(), index: Vec::new(), spool, runs: Vec::new() }
+        Self {
+            memory: budget.bytes,
+            pairs: Vec::new(),
+            index: Vec::new(),
+            spool,
+            runs: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, key: &[u8], value: &[u8]) -> io::Result<()> {
         let start = self.pairs.len() as u32;
-        self.pairs.extend_from_slice(&(key.len() as u32).to_le_bytes());
+        self.pairs
+            .extend_from_slice(&(key.len() as u32).to_le_bytes());
         self.pairs.extend_from_slice(key);
         self.pairs.extend_from_slice(value);
-        self.index.push(Slot { prefix: Prefix::of(key), start, end: self.pairs.len() as u32 });
-        if self.pairs.len() + self.index.len() * size_of::<Slot>() > self.memory { self.end_run() } else { Ok(()) }
+        self.index.push(Slot {
+            prefix: Prefix::of(key),
+            start,
+            end: self.pairs.len() as u32,
+        });
+        if self.pairs.len() + self.index.len() * size_of::<Slot>() > self.memory {
+            self.end_run()
+        } else {
+            Ok(())
+        }
     }
 
     fn end_run(&mut self) -> io::Result<()> {
         let pair = |slot: &Slot| &self.pairs[slot.start as usize..slot.end as usize];
-        self.index
-            .sort_unstable_by(|a, b| a.prefix.compare(b.prefix, || [pair(a), pair(b)]).then(a.start.cmp(&b.start)));
+        self.index.sort_unstable_by(|a, b| {
+            a.prefix
+                .compare(b.prefix, || [pair(a), pair(b)])
+                .then(a.start.cmp(&b.start))
+        });
         let start = self.spool.end();
-        self.index.drain(..).try_for_each(|slot| self.spool.append_frame(&[pair(&slot)]))?;
+        self.index
+            .drain(..)
+            .try_for_each(|slot| self.spool.append_frame(&[pair(&slot)]))?;
         self.runs.push(start..self.spool.end());
         self.pairs.clear();
         Ok(())
@@ -86,12 +108,19 @@ impl Sorter {
         (self.pairs, self.index) = Default::default();
         let mut heap = BinaryHeap::new();
         for (order, range) in self.runs.iter().enumerate() {
-            let mut run = Box::new(Run { prefix: Prefix(0, 0, 0), order, reader: self.spool.reader(range.clone()) });
+            let mut run = Box::new(Run {
+                prefix: Prefix(0, 0, 0),
+                order,
+                reader: self.spool.reader(range.clone()),
+            });
             if run.advance()? {
                 heap.push(run);
             }
         }
-        Ok(Sorted { heap, has_begun: false })
+        Ok(Sorted {
+            heap,
+            has_begun: false,
+        })
     }
 }
 
@@ -120,7 +149,9 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn advance(&mut self) -> io::Result<bool> {
-        let Some(pair) = self.reader.next_frame()? else { return Ok(false) };
+        let Some(pair) = self.reader.next_frame()? else {
+            return Ok(false);
+        };
         self.prefix = Prefix::of(split(pair).0);
         Ok(true)
     }
@@ -131,7 +162,9 @@ impl Ord for Run<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
         other
             .prefix
-            .compare(self.prefix, || [other.reader.current(), self.reader.current()])
+            .compare(self.prefix, || {
+                [other.reader.current(), self.reader.current()]
+            })
             .then(other.order.cmp(&self.order))
     }
 }
@@ -157,12 +190,24 @@ mod tests {
     #[test]
     fn agrees_with_a_stable_sort_whether_or_not_it_spills() {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut key =
-            || [vec![7; random.usize(..26)], (0..random.usize(..3)).map(|_| random.u8(..2)).collect()].concat();
-        let pairs: Vec<_> = (0..3000u32).map(|order| (key(), order.to_be_bytes().to_vec())).collect();
+        let mut key = || {
+            [
+                vec![7; random.usize(..26)],
+                (0..random.usize(..3)).map(|_| random.u8(..2)).collect(),
+            ]
+            .concat()
+        };
+        let pairs: Vec<_> = (0..3000u32)
+            .map(|order| (key(), order.to_be_bytes().to_vec()))
+            .collect();
         for bytes in [0, 5000, 1 << 24] {
-            let mut sorter = Sorter::new(Budget { directory: std::env::temp_dir(), bytes });
-            pairs.iter().for_each(|(key, value)| sorter.push(key, value).unwrap());
+            let mut sorter = Sorter::new(Budget {
+                directory: std::env::temp_dir(),
+                bytes,
+            });
+            pairs
+                .iter()
+                .for_each(|(key, value)| sorter.push(key, value).unwrap());
             let (mut sorted, mut expected) = (sorter.sorted().unwrap(), pairs.clone());
             expected.sort();
             for (key, value) in &expected {

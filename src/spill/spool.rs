@@ -18,7 +18,12 @@ pub struct Spool {
 
 impl Spool {
     pub fn new(budget: Budget) -> Self {
-        Self { budget, file: None, written: 0, tail: Vec::new() }
+        Self {
+            budget,
+            file: None,
+            written: 0,
+            tail: Vec::new(),
+        }
     }
 
     /// Where the next byte will be.
@@ -44,13 +49,17 @@ impl Spool {
     /// Appends one piece that [`SpoolReader::next_frame`] returns whole.
     pub fn append_frame(&mut self, parts: &[&[u8]]) -> io::Result<()> {
         self.append(&(parts.iter().map(|part| part.len()).sum::<usize>() as u32).to_le_bytes())?;
-        parts.iter().try_for_each(|part| self.append(part).map(drop))
+        parts
+            .iter()
+            .try_for_each(|part| self.append(part).map(drop))
     }
 
     fn write_with(&mut self, bytes: &[u8]) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(tempfile::tempfile_in(&self.budget.directory)?),
+            None => self
+                .file
+                .insert(tempfile::tempfile_in(&self.budget.directory)?),
         };
         #[cfg(windows)]
         io::Seek::seek(file, io::SeekFrom::End(0))?;
@@ -65,7 +74,10 @@ impl Spool {
     pub fn read(&self, range: Range<u64>, out: &mut Vec<u8>) -> io::Result<()> {
         if let Some(file) = self.file.as_ref().filter(|_| range.start < self.written) {
             let start = out.len();
-            out.resize(start + (range.end.min(self.written) - range.start) as usize, 0);
+            out.resize(
+                start + (range.end.min(self.written) - range.start) as usize,
+                0,
+            );
             read_exact_at(file, &mut out[start..], range.start)?;
         }
         let in_tail = |position: u64| position.saturating_sub(self.written) as usize;
@@ -74,7 +86,12 @@ impl Spool {
     }
 
     pub fn reader(&self, range: Range<u64>) -> SpoolReader<'_> {
-        SpoolReader { spool: self, unread: range, buffer: Vec::new(), taken: 0..0 }
+        SpoolReader {
+            spool: self,
+            unread: range,
+            buffer: Vec::new(),
+            taken: 0..0,
+        }
     }
 }
 
@@ -86,7 +103,11 @@ fn read_exact_at(file: &File, buffer: &mut [u8], position: u64) -> io::Result<()
 #[cfg(windows)]
 fn read_exact_at(file: &File, buffer: &mut [u8], position: u64) -> io::Result<()> {
     let size = std::os::windows::fs::FileExt::seek_read(file, buffer, position)?;
-    if size == buffer.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+    if size == buffer.len() {
+        Ok(())
+    } else {
+        Err(io::ErrorKind::UnexpectedEof.into())
+    }
 }
 
 pub struct SpoolReader<'a> {
@@ -103,8 +124,14 @@ impl SpoolReader<'_> {
         if self.buffer.len() - self.taken.end < size {
             self.buffer.drain(..self.taken.end);
             self.taken = 0..0;
-            let end = self.unread.end.min(self.unread.start + READ_AHEAD.max(size as u64));
-            self.spool.read(std::mem::replace(&mut self.unread.start, end)..end, &mut self.buffer)?;
+            let end = self
+                .unread
+                .end
+                .min(self.unread.start + READ_AHEAD.max(size as u64));
+            self.spool.read(
+                std::mem::replace(&mut self.unread.start, end)..end,
+                &mut self.buffer,
+            )?;
             if self.buffer.len() < size {
                 return Ok(None);
             }
@@ -115,7 +142,9 @@ impl SpoolReader<'_> {
 
     #[inline]
     pub fn next_frame(&mut self) -> io::Result<Option<&[u8]>> {
-        let Some(&[a, b, c, d]) = self.take(4)? else { return Ok(None) };
+        let Some(&[a, b, c, d]) = self.take(4)? else {
+            return Ok(None);
+        };
         self.take(u32::from_le_bytes([a, b, c, d]) as usize)
     }
 

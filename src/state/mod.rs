@@ -48,7 +48,10 @@ impl ProducerEntry {
     pub fn end_transaction(&mut self, header: &Header, marker: Marker) -> Option<i64> {
         let first_offset = self.open_transaction();
         if header.producer_epoch != self.producer_epoch {
-            *self = Self { producer_epoch: header.producer_epoch, ..Self::new(self.producer_id) };
+            *self = Self {
+                producer_epoch: header.producer_epoch,
+                ..Self::new(self.producer_id)
+            };
         }
         self.current_txn_first_offset = -1;
         self.coordinator_epoch = marker.coordinator_epoch;
@@ -59,5 +62,7 @@ impl ProducerEntry {
 
 /// The last stable offset, from the first offset of the oldest transaction that is open or whose marker is not replicated.
 pub fn last_stable_offset(first_unstable: Option<i64>, log_start: i64, high_watermark: i64) -> i64 {
-    first_unstable.map_or(high_watermark, |first| first.min(high_watermark)).max(log_start)
+    first_unstable
+        .map_or(high_watermark, |first| first.min(high_watermark))
+        .max(log_start)
 }

@@ -27,6 +27,9 @@ impl Status {
 
     /// Whether the coordinator owes a marker to the partitions that it lists.
     pub fn owes_markers(self) -> bool {
-        matches!(self, Self::Ongoing | Self::PrepareCommit | Self::PrepareAbort)
+        matches!(
+            self,
+            Self::Ongoing | Self::PrepareCommit | Self::PrepareAbort
+        )
     }
 }

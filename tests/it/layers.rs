@@ -4,13 +4,19 @@ use std::path::Path;
 
 /// Everything that a module may import from the crate. None names a module above it.
 const ARROWS: &[(&str, &str)] = &[
-    ("cli", "analyze broker dump format lint logdir payload render report scan scenario"),
+    (
+        "cli",
+        "analyze broker dump format lint logdir payload render report scan scenario",
+    ),
     ("scenario", "broker format report"),
     ("broker", "format state"),
     ("dump", "format logdir payload render report scan"),
     ("render", "report"),
     ("lint", "report"),
-    ("analyze", "format logdir parallel payload report scan spill state"),
+    (
+        "analyze",
+        "format logdir parallel payload report scan spill state",
+    ),
     ("scan", "format logdir parallel report spill state"),
     ("logdir", "format parallel"),
     ("payload", "format"),
@@ -31,42 +37,84 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("println!", &["cli"]),
     ("process::exit", &["cli/resources.rs"]),
     ("comfy_table", &["render"]),
-    ("unsafe ", &["logdir/window.rs", "broker/program.rs", "cli/resources.rs"]),
+    (
+        "unsafe ",
+        &["logdir/window.rs", "broker/program.rs", "cli/resources.rs"],
+    ),
 ];
 
 /// Each file's path under `src`, its top-level module, and its code without comments and unit tests.
 fn sources() -> Vec<(String, String, String)> {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let paths = walkdir::WalkDir::new(&src).into_iter().map(|entry| entry.unwrap().into_path());
+    let paths = walkdir::WalkDir::new(&src)
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     let source = |path: std::path::PathBuf| {
-        let name = path.strip_prefix(&src).unwrap().to_str().unwrap().replace('\\', "/");
+        let name = path
+            .strip_prefix(&src)
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .replace('\\', "/");
         let text = std::fs::read_to_string(path).unwrap();
-        let code = text.lines().take_while(|line| *line != "mod tests {").filter(|line| !line.trim().starts_with("//"));
-        (name.clone(), name.split(['/', '.']).next().unwrap().to_owned(), code.collect::<Vec<_>>().join("\n"))
+        let code = text
+            .lines()
+            .take_while(|line| *line != "mod tests {")
+            .filter(|line| !line.trim().starts_with("//"));
+        (
+            name.clone(),
+            name.split(['/', '.']).next().unwrap().to_owned(),
+            code.collect::<Vec<_>>().join("\n"),
+        )
     };
-    paths.filter(|path| path.extension() == Some("rs".as_ref())).map(source).collect()
+    paths
+        .filter(|path| path.extension() == Some("rs".as_ref()))
+        .map(source)
+        .collect()
 }
 
 /// The first name after each `crate::`, and of each item in `crate::{..}`.
 fn imports(code: &str) -> impl Iterator<Item = &str> {
-    let items = code.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
-        Some(list) => list.split('}').next().unwrap().split(',').collect(),
-        None => vec![rest],
+    let items = code
+        .split("crate::")
+        .skip(1)
+        .flat_map(|rest| match rest.strip_prefix('{') {
+            Some(list) => list.split('}').next().unwrap().split(',').collect(),
+            None => vec![rest],
+        });
+    let names = items.map(|item| {
+        item.trim()
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .next()
+            .unwrap()
     });
-    let names = items.map(|item| item.trim().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap());
-    names.map(|name| if name == "row" { "report" } else { name }).filter(|name| !name.is_empty())
+    names
+        .map(|name| if name == "row" { "report" } else { name })
+        .filter(|name| !name.is_empty())
 }
 
 #[test]
 fn imports_follow_the_arrows() {
     for (at, (module, allowed)) in ARROWS.iter().enumerate() {
         let is_below = |name| ARROWS[at + 1..].iter().any(|(other, _)| *other == name);
-        assert!(allowed.split_whitespace().all(is_below), "an arrow from {module} points up");
+        assert!(
+            allowed.split_whitespace().all(is_below),
+            "an arrow from {module} points up"
+        );
     }
-    for (path, module, code) in sources().iter().filter(|(_, module, _)| !["lib", "main"].contains(&&**module)) {
-        let (_, allowed) = ARROWS.iter().find(|(name, _)| name == module).unwrap_or_else(|| panic!("{module} is new"));
+    for (path, module, code) in sources()
+        .iter()
+        .filter(|(_, module, _)| !["lib", "main"].contains(&&**module))
+    {
+        let (_, allowed) = ARROWS
+            .iter()
+            .find(|(name, _)| name == module)
+            .unwrap_or_else(|| panic!("{module} is new"));
         for import in imports(code) {
-            assert!(import == module || allowed.split(' ').any(|name| name == import), "{path} imports {import}");
+            assert!(
+                import == module || allowed.split(' ').any(|name| name == import),
+                "{path} imports {import}"
+            );
         }
     }
 }
@@ -75,8 +123,14 @@ fn imports_follow_the_arrows() {
 fn streams_libraries_and_unsafe_code_stay_in_their_places() {
     for (path, module, code) in sources() {
         for (piece, places) in CONFINED {
-            assert!(!code.contains(piece) || places.iter().any(|place| path.starts_with(place)), "{path} has {piece}");
+            assert!(
+                !code.contains(piece) || places.iter().any(|place| path.starts_with(place)),
+                "{path} has {piece}"
+            );
         }
-        assert!(module != "format" || !code.contains("std::fs"), "{path} does I/O");
+        assert!(
+            module != "format" || !code.contains("std::fs"),
+            "{path} does I/O"
+        );
     }
 }

@@ -10,7 +10,10 @@ use crate::eos;
 use crate::support::{data, scratch_copy};
 
 fn files(directory: &Path) -> Vec<PathBuf> {
-    let all = walkdir::WalkDir::new(directory).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let all = walkdir::WalkDir::new(directory)
+        .sort_by_file_name()
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     all.filter(|path| path.is_file()).collect()
 }
 
@@ -26,7 +29,10 @@ fn plain(field: &Field) -> Value {
             Ok(text) => json!(text),
             Err(_) => json!({"base64": base64::prelude::BASE64_STANDARD.encode(bytes.data())}),
         },
-        Field::Group(row) => row.get_column_iter().map(|(name, field)| (name.clone(), plain(field))).collect(),
+        Field::Group(row) => row
+            .get_column_iter()
+            .map(|(name, field)| (name.clone(), plain(field)))
+            .collect(),
         Field::ListInternal(list) => list.elements().iter().map(plain).collect(),
         other => panic!("{other}"),
     }
@@ -35,27 +41,72 @@ fn plain(field: &Field) -> Value {
 pub fn rows(out: &Path) -> Vec<Value> {
     let read = |path: PathBuf| {
         let reader = SerializedFileReader::new(std::fs::File::open(path).unwrap()).unwrap();
-        let version = &reader.metadata().file_metadata().key_value_metadata().unwrap()[0];
-        assert_eq!((&*version.key, version.value.as_deref()), ("eos.format_version", Some("1")));
-        reader.into_iter().map(|row| plain(&Field::Group(row.unwrap())))
+        let version = &reader
+            .metadata()
+            .file_metadata()
+            .key_value_metadata()
+            .unwrap()[0];
+        assert_eq!(
+            (&*version.key, version.value.as_deref()),
+            ("eos.format_version", Some("1"))
+        );
+        reader
+            .into_iter()
+            .map(|row| plain(&Field::Group(row.unwrap())))
     };
-    files(&out.join("records")).into_iter().flat_map(read).collect()
+    files(&out.join("records"))
+        .into_iter()
+        .flat_map(read)
+        .collect()
 }
 
 #[test]
 fn holds_what_jsonl_prints() {
-    for (case, topic) in [("formats", "[a-z]*"), ("hanging", "payments"), ("legacy", "*")] {
+    for (case, topic) in [
+        ("formats", "[a-z]*"),
+        ("hanging", "payments"),
+        ("legacy", "*"),
+    ] {
         let (data, out) = (data(case), tempfile::tempdir().unwrap());
-        let run = eos!("dump", data, "--topic", topic, "--format", "parquet", "--payloads", "--out", out.path());
+        let run = eos!(
+            "dump",
+            data,
+            "--topic",
+            topic,
+            "--format",
+            "parquet",
+            "--payloads",
+            "--out",
+            out.path()
+        );
         assert_eq!((run.code, &*run.stdout), (0, ""), "{}", run.stderr);
-        let printed = eos!("dump", data, "--topic", topic, "--records", "--format", "jsonl").stdout;
-        let place = |row: &Value| (row["topic"].to_string(), row["partition"].as_i64(), row["offset"].as_i64());
+        let printed = eos!(
+            "dump",
+            data,
+            "--topic",
+            topic,
+            "--records",
+            "--format",
+            "jsonl"
+        )
+        .stdout;
+        let place = |row: &Value| {
+            (
+                row["topic"].to_string(),
+                row["partition"].as_i64(),
+                row["offset"].as_i64(),
+            )
+        };
         let mut rows = rows(out.path());
         rows.sort_by_key(place);
         assert_eq!(rows.len(), printed.lines().count());
         for (row, line) in rows.iter().zip(printed.lines()) {
             let line: Value = serde_json::from_str(line).unwrap();
-            for (column, value) in line.as_object().unwrap().iter().filter(|(_, value)| value.get("decoded").is_none())
+            for (column, value) in line
+                .as_object()
+                .unwrap()
+                .iter()
+                .filter(|(_, value)| value.get("decoded").is_none())
             {
                 assert_eq!(&row[column], value, "{column} of {:?}", place(row));
             }
@@ -67,16 +118,46 @@ fn holds_what_jsonl_prints() {
 fn brokers_share_a_directory_and_nothing_is_overwritten() {
     let out = tempfile::tempdir().unwrap();
     let export = |broker: &str, key: &str| {
-        eos!("dump", data("cluster").join(broker), "--key", key, "--format", "parquet", "--out", out.path())
+        eos!(
+            "dump",
+            data("cluster").join(broker),
+            "--key",
+            key,
+            "--format",
+            "parquet",
+            "--out",
+            out.path()
+        )
     };
-    assert_eq!((export("broker-1", "no_such_field").code, files(out.path()).len()), (2, 0));
-    assert_eq!([export("broker-1", "order_id").code, export("broker-2", "order_id").code], [0, 0]);
+    assert_eq!(
+        (
+            export("broker-1", "no_such_field").code,
+            files(out.path()).len()
+        ),
+        (2, 0)
+    );
+    assert_eq!(
+        [
+            export("broker-1", "order_id").code,
+            export("broker-2", "order_id").code
+        ],
+        [0, 0]
+    );
     let (names, before) = (files(out.path()), rows(out.path()));
-    assert!(before.iter().all(|row| row.get("value").is_none() && !row["topic"].as_str().unwrap().starts_with("__")));
+    assert!(
+        before
+            .iter()
+            .all(|row| row.get("value").is_none()
+                && !row["topic"].as_str().unwrap().starts_with("__"))
+    );
     assert_eq!(files(&out.path().join("replicas")).len(), 2);
 
     let again = export("broker-1", "@key");
-    assert!(again.code == 2 && again.stderr.contains("never overwrites"), "{}", again.stderr);
+    assert!(
+        again.code == 2 && again.stderr.contains("never overwrites"),
+        "{}",
+        again.stderr
+    );
     assert_eq!((files(out.path()), rows(out.path())), (names, before));
 }
 
@@ -84,9 +165,24 @@ fn brokers_share_a_directory_and_nothing_is_overwritten() {
 fn never_writes_where_it_reads() {
     let copy = scratch_copy(&data("resend"));
     let before = files(copy.path());
-    for (path, out) in [("", "new/export"), ("payments-0", "payments-0"), ("payments-0", "beside")] {
-        let run = eos!("dump", copy.path().join(path), "--format", "parquet", "--out", copy.path().join(out));
-        assert!(run.code == 2 && run.stderr.contains("never writes"), "{}", run.stderr);
+    for (path, out) in [
+        ("", "new/export"),
+        ("payments-0", "payments-0"),
+        ("payments-0", "beside"),
+    ] {
+        let run = eos!(
+            "dump",
+            copy.path().join(path),
+            "--format",
+            "parquet",
+            "--out",
+            copy.path().join(out)
+        );
+        assert!(
+            run.code == 2 && run.stderr.contains("never writes"),
+            "{}",
+            run.stderr
+        );
     }
     assert_eq!(files(copy.path()), before);
 }
@@ -107,22 +203,49 @@ fn an_interrupted_export_leaves_nothing_and_one_under_nohup_goes_on() {
         batch
     });
     std::fs::create_dir(log.path().join("orders-0")).unwrap();
-    std::fs::write(log.path().join("orders-0/00000000000000000000.log"), Vec::from_iter(batches)).unwrap();
+    std::fs::write(
+        log.path().join("orders-0/00000000000000000000.log"),
+        Vec::from_iter(batches),
+    )
+    .unwrap();
     for (signal, code, entries) in [("INT", 2, 0), ("HUP", 1, 2)] {
         let mut export = Command::new("nohup");
-        export.args([env!("CARGO_BIN_EXE_eos"), "dump", "--format", "parquet", "--out"]).args([out.path(), log.path()]);
-        let mut export = export.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        export
+            .args([
+                env!("CARGO_BIN_EXE_eos"),
+                "dump",
+                "--format",
+                "parquet",
+                "--out",
+            ])
+            .args([out.path(), log.path()]);
+        let mut export = export
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut told = export.stderr.take().unwrap();
         while files(out.path()).is_empty() {
             assert_eq!(export.try_wait().unwrap(), None);
             std::thread::yield_now();
         }
         assert!(
-            Command::new("sh").args(["-c", &format!("kill -{signal} {}", export.id())]).status().unwrap().success()
+            Command::new("sh")
+                .args(["-c", &format!("kill -{signal} {}", export.id())])
+                .status()
+                .unwrap()
+                .success()
         );
         if signal == "HUP" {
             std::io::copy(&mut told, &mut std::io::sink()).unwrap();
         }
-        assert_eq!((export.wait().unwrap().code(), out.path().read_dir().unwrap().count()), (Some(code), entries));
+        assert_eq!(
+            (
+                export.wait().unwrap().code(),
+                out.path().read_dir().unwrap().count()
+            ),
+            (Some(code), entries)
+        );
     }
 }

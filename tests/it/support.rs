@@ -30,36 +30,54 @@ pub fn run(arguments: &[&OsStr]) -> Run {
 
 impl From<std::process::Output> for Run {
     fn from(output: std::process::Output) -> Self {
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         assert!(!stderr.contains("panicked"), "{stderr}");
-        Self { code: output.status.code().expect("no signal ends eos"), stdout, stderr }
+        Self {
+            code: output.status.code().expect("no signal ends eos"),
+            stdout,
+            stderr,
+        }
     }
 }
 
 impl Run {
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
     }
 
     pub fn table(&self, name: &str) -> Vec<Value> {
-        self.json()[name].as_array().unwrap_or_else(|| panic!("no table {name}")).clone()
+        self.json()[name]
+            .as_array()
+            .unwrap_or_else(|| panic!("no table {name}"))
+            .clone()
     }
 
     pub fn findings(&self, id: &str) -> Vec<Value> {
-        self.table("findings").into_iter().filter(|finding| finding["id"] == id).collect()
+        self.table("findings")
+            .into_iter()
+            .filter(|finding| finding["id"] == id)
+            .collect()
     }
 
     /// The ids of the findings at warning or above, sorted, each once.
     pub fn alarms(&self) -> Vec<String> {
-        let alarms = self.table("findings").into_iter().filter(|finding| finding["severity"] != "note");
-        let ids: std::collections::BTreeSet<_> =
-            alarms.map(|finding| finding["id"].as_str().unwrap().to_owned()).collect();
+        let alarms = self
+            .table("findings")
+            .into_iter()
+            .filter(|finding| finding["severity"] != "note");
+        let ids: std::collections::BTreeSet<_> = alarms
+            .map(|finding| finding["id"].as_str().unwrap().to_owned())
+            .collect();
         ids.into_iter().collect()
     }
 }
 
 pub fn testdata(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("testdata")
+        .join(path)
 }
 
 /// The log directory of a case that Kafka 4.3.1 wrote.
@@ -74,8 +92,15 @@ pub fn truth(data: &Path) -> Value {
 
 /// The log directory of every case, of every Kafka release.
 pub fn all_cases() -> Vec<PathBuf> {
-    let cases = walkdir::WalkDir::new(testdata("kafka")).min_depth(3).max_depth(3).sort_by_file_name();
-    cases.into_iter().map(|entry| entry.unwrap().into_path()).filter(|path| path.ends_with("data")).collect()
+    let cases = walkdir::WalkDir::new(testdata("kafka"))
+        .min_depth(3)
+        .max_depth(3)
+        .sort_by_file_name();
+    cases
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path())
+        .filter(|path| path.ends_with("data"))
+        .collect()
 }
 
 /// A copy that a test may damage.

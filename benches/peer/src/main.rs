@@ -20,7 +20,10 @@ struct Keyed<'a> {
 
 fn each_value(path: &Path, visit: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
     if path.extension().is_none_or(|extension| extension != "log") {
-        return fs::read_dir(path).into_iter().flatten().try_for_each(|entry| each_value(&entry?.path(), visit));
+        return fs::read_dir(path)
+            .into_iter()
+            .flatten()
+            .try_for_each(|entry| each_value(&entry?.path(), visit));
     }
     // SAFETY: the benchmark does not change its logs.
     let segment = unsafe { memmap2::Mmap::map(&File::open(path)?)? };
@@ -28,16 +31,19 @@ fn each_value(path: &Path, visit: &mut impl FnMut(&[u8]) -> Result<()>) -> Resul
     while !unread.is_empty() {
         let batch = RecordBatchBorrowed::decode_borrow(&mut unread, 0)?;
         if !batch.attributes().is_control_batch() {
-            (&batch).into_iter().try_for_each(|record| visit(record?.value.unwrap_or_default()))?;
+            (&batch)
+                .into_iter()
+                .try_for_each(|record| visit(record?.value.unwrap_or_default()))?;
         }
     }
     Ok(())
 }
 
 fn main() -> Result<()> {
-    let [_, mode, directory] =
-        <[String; 3]>::try_from(std::env::args().collect::<Vec<_>>()).map_err(|_| "usage: peer walk|dupes DIR")?;
-    let (mut counts, mut records, mut repeated) = (hashbrown::HashMap::<Box<str>, u32>::new(), 0u64, 0u64);
+    let [_, mode, directory] = <[String; 3]>::try_from(std::env::args().collect::<Vec<_>>())
+        .map_err(|_| "usage: peer walk|dupes DIR")?;
+    let (mut counts, mut records, mut repeated) =
+        (hashbrown::HashMap::<Box<str>, u32>::new(), 0u64, 0u64);
     let counts_keys = mode == "dupes";
     each_value(Path::new(&directory), &mut |value| {
         records += 1;

@@ -44,8 +44,10 @@ impl Offsets {
 
     /// The first offset from `offset` on that is not in the set.
     pub fn skip(&self, partition: usize, mut offset: i64) -> i64 {
-        while let Some(ones @ 1..) =
-            self.0.get(&(partition, offset >> 6)).map(|word| (word >> (offset & 63)).trailing_ones())
+        while let Some(ones @ 1..) = self
+            .0
+            .get(&(partition, offset >> 6))
+            .map(|word| (word >> (offset & 63)).trailing_ones())
             && offset < i64::MAX
         {
             offset = offset.saturating_add(ones.into());
@@ -54,9 +56,14 @@ impl Offsets {
     }
 
     pub fn count(&self, partition: usize, offsets: &Range<i64>) -> u64 {
-        let words = self.0.range((partition, offsets.start >> 6)..=(partition, offsets.end.max(offsets.start) >> 6));
-        let members = words
-            .flat_map(|((_, at), word)| (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| at << 6 | bit));
+        let words = self.0.range(
+            (partition, offsets.start >> 6)..=(partition, offsets.end.max(offsets.start) >> 6),
+        );
+        let members = words.flat_map(|((_, at), word)| {
+            (0..64)
+                .filter(move |bit| word >> bit & 1 == 1)
+                .map(move |bit| at << 6 | bit)
+        });
         members.filter(|offset| offsets.contains(offset)).count() as u64
     }
 }
@@ -80,18 +87,37 @@ pub struct Digest<'a> {
 impl Query {
     /// The side that a partition belongs to, and its key.
     pub(super) fn side_of(&self, source: Source<'_>) -> Option<(usize, &Selector)> {
-        self.inputs.iter().enumerate().find_map(|(side, input)| match input {
-            Input::Topic { name, key } if source.is(name) => Some((side, key)),
-            _ => None,
-        })
+        self.inputs
+            .iter()
+            .enumerate()
+            .find_map(|(side, input)| match input {
+                Input::Topic { name, key } if source.is(name) => Some((side, key)),
+                _ => None,
+            })
     }
 }
 
 impl<'q> Collector<'q> {
-    pub fn start(catalog: &Catalog, settings: &Settings, query: &'q Query, is_futile: &'q AtomicBool) -> Running<Self> {
+    pub fn start(
+        catalog: &Catalog,
+        settings: &Settings,
+        query: &'q Query,
+        is_futile: &'q AtomicBool,
+    ) -> Running<Self> {
         let fingerprints = Fingerprints::new(&settings.spill);
-        let collected = Collected { fingerprints, seen: Seen::default(), undecided: HashMap::new() };
-        Running::new(Self { query, places: Places::new(catalog), is_futile }, collected)
+        let collected = Collected {
+            fingerprints,
+            seen: Seen::default(),
+            undecided: HashMap::new(),
+        };
+        Running::new(
+            Self {
+                query,
+                places: Places::new(catalog),
+                is_futile,
+            },
+            collected,
+        )
     }
 }
 
@@ -108,34 +134,64 @@ impl Analyzer for Collector<'_> {
 
     fn digest<'a>(&'a self, source: Source<'a>) -> Option<Digest<'a>> {
         let reader = KeyReader::new(self.query.side_of(source)?.1, &self.query.schemas);
-        Some(Digest { source, reader, fingerprints: Vec::new(), addresses: Vec::new(), keyless: Vec::new() })
+        Some(Digest {
+            source,
+            reader,
+            fingerprints: Vec::new(),
+            addresses: Vec::new(),
+            keyless: Vec::new(),
+        })
     }
 
     fn extract(&self, digest: &mut Digest<'_>, batch: &Scanned<'_>) {
-        let (header, address) = (&batch.entry.header, self.places.address(digest.source, batch));
+        let (header, address) = (
+            &batch.entry.header,
+            self.places.address(digest.source, batch),
+        );
         if header.is_control() {
             return;
         } else if header.is_transactional() {
             digest.addresses.push(address);
         }
         let log_start = digest.source.partition.log_start;
-        for (index, record) in batch.records.clone().enumerate().filter(|(_, record)| record.offset >= log_start) {
+        for (index, record) in batch
+            .records
+            .clone()
+            .enumerate()
+            .filter(|(_, record)| record.offset >= log_start)
+        {
             match digest.reader.read(&record) {
-                Ok(key) => digest.fingerprints.push(Fingerprint::new(xxh3_64(key), Place::new(address, index))),
+                Ok(key) => digest
+                    .fingerprints
+                    .push(Fingerprint::new(xxh3_64(key), Place::new(address, index))),
                 Err(reason) => digest.keyless.push((record.offset, reason)),
             }
         }
     }
 
-    fn fold(&self, state: &mut Collected, source: Source<'_>, chunk: &Chunk, digest: Option<Digest<'_>>) -> Result<()> {
-        let (Some(digest), Some((side, _))) = (digest, self.query.side_of(source)) else { return Ok(()) };
+    fn fold(
+        &self,
+        state: &mut Collected,
+        source: Source<'_>,
+        chunk: &Chunk,
+        digest: Option<Digest<'_>>,
+    ) -> Result<()> {
+        let (Some(digest), Some((side, _))) = (digest, self.query.side_of(source)) else {
+            return Ok(());
+        };
         ensure!(!self.is_futile.load(Relaxed), "the audit was stopped");
         state.fingerprints.extend(&digest.fingerprints)?;
         state.seen.has_keys[side] |= !digest.fingerprints.is_empty();
         for (offset, reason) in digest.keyless {
             let reasons = &mut state.seen.reasons[side];
             let is_listed = reasons.len() < MAX_REASONS || reasons.contains_key(&reason);
-            *reasons.entry(if is_listed { reason } else { Unreadable::Malformed }).or_default() += 1;
+            *reasons
+                .entry(if is_listed {
+                    reason
+                } else {
+                    Unreadable::Malformed
+                })
+                .or_default() += 1;
             state.seen.eventless.insert(source.id, offset);
         }
         let mut addresses = digest.addresses.into_iter();
@@ -143,25 +199,40 @@ impl Analyzer for Collector<'_> {
             let header = &entry.header;
             if header.is_control() {
                 state.seen.eventless.insert(source.id, header.base_offset);
-                let ended =
-                    entry.marker.and_then(|marker| Some((marker, state.undecided.remove(&header.producer_id)?)));
-                for (address, offsets) in
-                    ended.into_iter().filter(|(marker, _)| !marker.committed).flat_map(|ended| ended.1)
+                let ended = entry.marker.and_then(|marker| {
+                    Some((marker, state.undecided.remove(&header.producer_id)?))
+                });
+                for (address, offsets) in ended
+                    .into_iter()
+                    .filter(|(marker, _)| !marker.committed)
+                    .flat_map(|ended| ended.1)
                 {
                     state.seen.undelivered.insert(address, Outcome::Aborted);
                     offsets.for_each(|offset| state.seen.eventless.insert(source.id, offset));
                 }
             } else if header.is_transactional() {
-                let offsets = header.base_offset..header.base_offset.saturating_add(header.count.into());
-                state.undecided.entry(header.producer_id).or_default().extend(addresses.next().map(|at| (at, offsets)));
+                let offsets =
+                    header.base_offset..header.base_offset.saturating_add(header.count.into());
+                state
+                    .undecided
+                    .entry(header.producer_id)
+                    .or_default()
+                    .extend(addresses.next().map(|at| (at, offsets)));
             }
         }
         Ok(())
     }
 
     fn close(&self, state: &mut Collected, _source: Source<'_>, history: &History) {
-        let open = history.open.iter().filter_map(|open| state.undecided.get(&open.producer_id)).flatten();
-        state.seen.undelivered.extend(open.map(|(address, _)| (*address, Outcome::Open)));
+        let open = history
+            .open
+            .iter()
+            .filter_map(|open| state.undecided.get(&open.producer_id))
+            .flatten();
+        state
+            .seen
+            .undelivered
+            .extend(open.map(|(address, _)| (*address, Outcome::Open)));
         state.undecided.clear();
     }
 }

@@ -42,11 +42,20 @@ impl Run {
     /// A consumer commits the offset after its last record, or after the markers that follow that.
     pub fn diagnose_loss(self, sides: &Sides<'_>) -> Option<Diagnosis> {
         let commits = sides.timeline.as_ref()?.commits(self.partition)?;
-        let next_event = sides.seen.eventless.skip(self.partition, self.last.saturating_add(1));
-        let closing = commits.at_or_below(next_event).filter(|commit| commit.record.offset > self.last);
-        let inner = commits.at_or_below(self.last).filter(|commit| commit.record.offset > self.first);
+        let next_event = sides
+            .seen
+            .eventless
+            .skip(self.partition, self.last.saturating_add(1));
+        let closing = commits
+            .at_or_below(next_event)
+            .filter(|commit| commit.record.offset > self.last);
+        let inner = commits
+            .at_or_below(self.last)
+            .filter(|commit| commit.record.offset > self.first);
         let (pattern, commit) = match (closing, inner) {
-            _ if self.starts_at(sides, sides.history(self.partition)?.log_start) => (Pattern::StartedLate, closing),
+            _ if self.starts_at(sides, sides.history(self.partition)?.log_start) => {
+                (Pattern::StartedLate, closing)
+            }
             (_, Some(_)) => (Pattern::KeptCommitting, closing.or(inner)),
             (Some(_), None) => (Pattern::CommittedFirst, closing),
             _ if commits.may_lack(self.first) => (Pattern::Forgotten, None),
@@ -57,12 +66,19 @@ impl Run {
 
     pub fn diagnose_repeat(self, sides: &Sides<'_>) -> Option<Diagnosis> {
         let Some(commits) = sides.timeline.as_ref()?.commits(self.partition) else {
-            return Some(Diagnosis { pattern: Pattern::CrashedBeforeCommit, commit: None });
+            return Some(Diagnosis {
+                pattern: Pattern::CrashedBeforeCommit,
+                commit: None,
+            });
         };
-        let rewind =
-            commits.rewinds.iter().find(|rewind| (rewind.commit.record.offset..rewind.from).contains(&self.first));
+        let rewind = commits
+            .rewinds
+            .iter()
+            .find(|rewind| (rewind.commit.record.offset..rewind.from).contains(&self.first));
         let before = commits.at_or_below(self.first);
-        let resumed_at = before.map_or(0, |commit| commit.record.offset).max(sides.history(self.partition)?.log_start);
+        let resumed_at = before
+            .map_or(0, |commit| commit.record.offset)
+            .max(sides.history(self.partition)?.log_start);
         let (pattern, commit) = match rewind {
             Some(rewind) => (Pattern::Rewound, Some(rewind.commit)),
             None if commits.may_lack(self.first) => (Pattern::Forgotten, None),
@@ -80,21 +96,35 @@ impl Run {
 impl Diagnosis {
     /// The commit at the run's edge, and the rebalance that followed it.
     pub fn evidence(self, sides: &Sides<'_>, run: Run) -> Vec<Evidence> {
-        let (Some(timeline), Some(commit)) = (&sides.timeline, self.commit) else { return Vec::new() };
+        let (Some(timeline), Some(commit)) = (&sides.timeline, self.commit) else {
+            return Vec::new();
+        };
         let (catalog, record) = (&sides.inspection.catalog, commit.record);
-        let verb = if self.pattern == Pattern::Rewound { "went back to" } else { "committed" };
+        let verb = if self.pattern == Pattern::Rewound {
+            "went back to"
+        } else {
+            "committed"
+        };
         let (partition, time) = (&catalog.partitions[run.partition], words::time(record.time));
-        let text = format!("{} {verb} offset {} of {partition} at {time}", timeline.group, record.offset);
-        let is_crash = matches!(self.pattern, Pattern::CommittedFirst | Pattern::CrashedBeforeCommit);
+        let text = format!(
+            "{} {verb} offset {} of {partition} at {time}",
+            timeline.group, record.offset
+        );
+        let is_crash = matches!(
+            self.pattern,
+            Pattern::CommittedFirst | Pattern::CrashedBeforeCommit
+        );
         let rebalance = timeline.rebalance_after(commit).filter(|_| is_crash).map(|rebalance| {
             let (delay, generation) =
                 (words::duration(rebalance.time.saturating_sub(record.time)), rebalance.generation);
             Evidence::new(format!("it rebalanced {delay} later (generation {generation}), before it committed more"))
         });
-        [catalog.leading(commit.home).evidence(record.place, record.record_offset, text)]
-            .into_iter()
-            .chain(rebalance)
-            .collect()
+        [catalog
+            .leading(commit.home)
+            .evidence(record.place, record.record_offset, text)]
+        .into_iter()
+        .chain(rebalance)
+        .collect()
     }
 }
 
@@ -120,7 +150,9 @@ impl Pattern {
                 "the repeated run starts where the group resumed, so the consumer likely crashed before committing, or lost \
                  the partition, and processed these again."
             }
-            Self::Rewound => "the group's offset was moved back, and the consumer processed these again.",
+            Self::Rewound => {
+                "the group's offset was moved back, and the consumer processed these again."
+            }
             Self::WroteTwice => {
                 "the repeated run does not start at a commit. The consumer likely retried a write that had succeeded."
             }

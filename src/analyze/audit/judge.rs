@@ -33,7 +33,16 @@ pub struct Copies {
 impl Copies {
     fn new(first: Sighting) -> Self {
         let (in_source, consumed, uncommitted, in_sink, underway, is_in_scope) = Default::default();
-        Self { anchor: first, effects: [first; 2], in_source, consumed, uncommitted, in_sink, underway, is_in_scope }
+        Self {
+            anchor: first,
+            effects: [first; 2],
+            in_source,
+            consumed,
+            uncommitted,
+            in_sink,
+            underway,
+            is_in_scope,
+        }
     }
 
     fn add(&mut self, sides: &Sides<'_>, sighting: Sighting, is_in_scope: bool) {
@@ -64,16 +73,32 @@ impl Copies {
 
     fn write(&self, key: &[u8], out: &mut Vec<u8>) {
         out.clear();
-        let counts = [self.in_source, self.consumed, self.uncommitted, self.in_sink, self.underway];
+        let counts = [
+            self.in_source,
+            self.consumed,
+            self.uncommitted,
+            self.in_sink,
+            self.underway,
+        ];
         counts.into_iter().for_each(|count| put_uvarint(out, count));
-        self.effects.iter().take(self.in_sink as usize).for_each(|effect| out.extend(effect.to_bytes()));
+        self.effects
+            .iter()
+            .take(self.in_sink as usize)
+            .for_each(|effect| out.extend(effect.to_bytes()));
         out.extend(key);
     }
 
     /// The copies and the key, from a pair of what [`judge`] returns.
     pub fn read<'a>((anchor, value): (&[u8], &'a [u8])) -> Result<(Self, &'a [u8]), Malformed> {
         let (mut copies, mut cursor) = (Self::new(Sighting::from_bytes(anchor)), Cursor(value));
-        let Self { in_source, consumed, uncommitted, in_sink, underway, .. } = &mut copies;
+        let Self {
+            in_source,
+            consumed,
+            uncommitted,
+            in_sink,
+            underway,
+            ..
+        } = &mut copies;
         for count in [in_source, consumed, uncommitted, in_sink, underway] {
             *count = cursor.uvarint()?;
         }
@@ -87,8 +112,13 @@ impl Copies {
 /// The [`Copies`] of each unsettled key, in the order of their anchors.
 pub fn judge(sides: &Sides<'_>, matched: &mut Matched) -> Result<Sorter> {
     let sorter = || Sorter::new(sides.inspection.settings.spill.share(2));
-    let mut judge =
-        Judge { sides, repeated: &matched.repeated, by_key: sorter(), verdicts: sorter(), buffer: Vec::new() };
+    let mut judge = Judge {
+        sides,
+        repeated: &matched.repeated,
+        by_key: sorter(),
+        verdicts: sorter(),
+        buffer: Vec::new(),
+    };
     judge.read_records(&mut matched.unsettled)?;
     judge.read_rows(&mut matched.unsettled)?;
     let mut by_key = std::mem::replace(&mut judge.by_key, sorter());
@@ -99,10 +129,16 @@ pub fn judge(sides: &Sides<'_>, matched: &mut Matched) -> Result<Sorter> {
             judge.conclude(&key, &done)?;
             widen_spans(sides, &mut matched.totals, &done);
         }
-        let Some((next, value)) = next else { return Ok(judge.verdicts) };
+        let Some((next, value)) = next else {
+            return Ok(judge.verdicts);
+        };
         let sighting = Sighting::from_bytes(value);
         next.clone_into(&mut key);
-        copies.get_or_insert(Copies::new(sighting)).add(sides, sighting, value[Sighting::SIZE] == 1);
+        copies.get_or_insert(Copies::new(sighting)).add(
+            sides,
+            sighting,
+            value[Sighting::SIZE] == 1,
+        );
     }
 }
 
@@ -134,29 +170,65 @@ impl<'a> Judge<'a> {
     fn read_records(&mut self, unsettled: &mut Sorter) -> Result<()> {
         let (sides, query) = (self.sides, self.sides.query);
         let (catalog, settings) = (&sides.inspection.catalog, &sides.inspection.settings);
-        let digest = || Reread { readers: [None, None], keys: Vec::new(), sightings: Vec::new() };
-        let extract = |reread: &mut Reread<'a>, Found { source, place, record, .. }: Found<'_>| {
-            let Some((side, selector)) = query.side_of(source) else { return };
-            let reader = reread.readers[side].get_or_insert_with(|| KeyReader::new(selector, &query.schemas));
-            let Ok(key) = reader.read(&record) else { return };
-            let is_in_scope =
-                source.partition.is_selected && catalog.scope.overlaps(record.timestamp, record.timestamp);
-            reread.keys.extend(key);
-            reread.sightings.push((Sighting { place, offset: record.offset }, is_in_scope, key.len()));
+        let digest = || Reread {
+            readers: [None, None],
+            keys: Vec::new(),
+            sightings: Vec::new(),
         };
-        let gone = sides.places.read((catalog, settings), unsettled, digest, extract, |reread| {
-            let mut keys = &reread.keys[..];
-            reread.sightings.into_iter().try_for_each(|(sighting, is_in_scope, length)| {
-                self.add(keys.split_off(..length).unwrap_or_default(), sighting, is_in_scope)
-            })
-        })?;
-        anyhow::ensure!(gone == 0, "a segment was deleted or rewritten during the audit; run it again, or on a copy");
+        let extract = |reread: &mut Reread<'a>,
+                       Found {
+                           source,
+                           place,
+                           record,
+                           ..
+                       }: Found<'_>| {
+            let Some((side, selector)) = query.side_of(source) else {
+                return;
+            };
+            let reader = reread.readers[side]
+                .get_or_insert_with(|| KeyReader::new(selector, &query.schemas));
+            let Ok(key) = reader.read(&record) else {
+                return;
+            };
+            let is_in_scope = source.partition.is_selected
+                && catalog.scope.overlaps(record.timestamp, record.timestamp);
+            reread.keys.extend(key);
+            reread.sightings.push((
+                Sighting {
+                    place,
+                    offset: record.offset,
+                },
+                is_in_scope,
+                key.len(),
+            ));
+        };
+        let gone =
+            sides
+                .places
+                .read((catalog, settings), unsettled, digest, extract, |reread| {
+                    let mut keys = &reread.keys[..];
+                    reread
+                        .sightings
+                        .into_iter()
+                        .try_for_each(|(sighting, is_in_scope, length)| {
+                            self.add(
+                                keys.split_off(..length).unwrap_or_default(),
+                                sighting,
+                                is_in_scope,
+                            )
+                        })
+                })?;
+        anyhow::ensure!(
+            gone == 0,
+            "a segment was deleted or rewritten during the audit; run it again, or on a copy"
+        );
         Ok(())
     }
 
     fn read_rows(&mut self, unsettled: &mut Sorter) -> io::Result<()> {
         let (sides, mut sorted) = (self.sides, unsettled.sorted()?);
-        let mut next = || io::Result::Ok(sorted.next_pair()?.map(|(place, _)| Place::from_key(place)));
+        let mut next =
+            || io::Result::Ok(sorted.next_pair()?.map(|(place, _)| Place::from_key(place)));
         let mut wanted = next()?;
         // A row has no partition and no time.
         let is_unfiltered = sides.inspection.catalog.scope.has_whole_topics();
@@ -164,16 +236,28 @@ impl<'a> Judge<'a> {
             while wanted.is_some_and(|place| place < sides.place_of_line(side, 0)) {
                 wanted = next()?;
             }
-            let Some(export) = sides.exports[side].as_ref().filter(|_| wanted.is_some()) else { continue };
+            let Some(export) = sides.exports[side].as_ref().filter(|_| wanted.is_some()) else {
+                continue;
+            };
             let mut visit = |line, key: &[u8]| {
                 let place = sides.place_of_line(side, line);
                 if wanted == Some(place) {
                     wanted = next()?;
-                    self.add(key, Sighting { place, offset: line as i64 }, is_unfiltered && line > export.last_title)?;
+                    self.add(
+                        key,
+                        Sighting {
+                            place,
+                            offset: line as i64,
+                        },
+                        is_unfiltered && line > export.last_title,
+                    )?;
                 }
                 Ok(())
             };
-            export.keys.blocks().try_for_each(|block| export.keys.for_each(block, &mut visit))?;
+            export
+                .keys
+                .blocks()
+                .try_for_each(|block| export.keys.for_each(block, &mut visit))?;
         }
         Ok(())
     }
@@ -182,7 +266,8 @@ impl<'a> Judge<'a> {
     fn add(&mut self, key: &[u8], sighting: Sighting, is_in_scope: bool) -> io::Result<()> {
         if self.repeated.may_hold(key) {
             self.buffer.clear();
-            self.buffer.extend(sighting.to_bytes().into_iter().chain([is_in_scope.into()]));
+            self.buffer
+                .extend(sighting.to_bytes().into_iter().chain([is_in_scope.into()]));
             return self.by_key.push(key, &self.buffer);
         }
         let mut copies = Copies::new(sighting);
@@ -192,6 +277,10 @@ impl<'a> Judge<'a> {
 
     fn conclude(&mut self, key: &[u8], copies: &Copies) -> io::Result<()> {
         copies.write(key, &mut self.buffer);
-        if copies.is_in_scope { self.verdicts.push(&copies.anchor.to_bytes(), &self.buffer) } else { Ok(()) }
+        if copies.is_in_scope {
+            self.verdicts.push(&copies.anchor.to_bytes(), &self.buffer)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -48,11 +48,16 @@ pub enum Verdict {
 impl Verdict {
     fn of(sides: &Sides<'_>, totals: &Totals, copies: &Copies, key: &[u8]) -> Option<Self> {
         let (place, lane) = (copies.anchor.place, sides.lane(copies.anchor.place));
-        let is_mangled =
-            || sides.exports[1 - sides.side(lane)].as_ref().is_some_and(|other| other.may_have_mangled(key));
+        let is_mangled = || {
+            sides.exports[1 - sides.side(lane)]
+                .as_ref()
+                .is_some_and(|other| other.may_have_mangled(key))
+        };
         Some(match (copies.in_source, copies.in_sink) {
             (0, 0) | (1, 1) => return None,
-            (_, 1) if copies.in_source > 1 => return (copies.consumed > 1).then_some(Self::Absorbed),
+            (_, 1) if copies.in_source > 1 => {
+                return (copies.consumed > 1).then_some(Self::Absorbed);
+            }
             (_, 0) | (0, 1) if is_mangled() => Self::Mangled,
             (_, 0) if copies.consumed == 0 || copies.underway > 0 => Self::Pending,
             (_, 0) if totals.is_after_last_match(lane, place) => Self::LostAfterLastMatch,
@@ -70,8 +75,12 @@ impl Verdict {
     pub fn status(self) -> Option<Status> {
         match self {
             Self::Lost | Self::LostAfterLastMatch => Some(Status::Lost),
-            Self::RepeatedByConsumer | Self::RepeatedByProducer | Self::RepeatedUncommitted => Some(Status::Duplicated),
-            Self::UnexpectedUncommitted | Self::UnexpectedAfterLastMatch | Self::Unexpected => Some(Status::Unexpected),
+            Self::RepeatedByConsumer | Self::RepeatedByProducer | Self::RepeatedUncommitted => {
+                Some(Status::Duplicated)
+            }
+            Self::UnexpectedUncommitted | Self::UnexpectedAfterLastMatch | Self::Unexpected => {
+                Some(Status::Unexpected)
+            }
             Self::Pending => Some(Status::Pending),
             Self::Absorbed | Self::Mangled => None,
         }
@@ -123,11 +132,22 @@ impl Ledger {
     pub fn sum_up(sides: &Sides<'_>, totals: &Totals, mut unsettled: Sorter) -> Result<Self> {
         let (tallies, counts, unmatched) = Default::default();
         let rows = Rows::new(sides);
-        let (mut ledger, mut sorted) = (Self { tallies, counts, unmatched, rows, open: None }, unsettled.sorted()?);
+        let (mut ledger, mut sorted) = (
+            Self {
+                tallies,
+                counts,
+                unmatched,
+                rows,
+                open: None,
+            },
+            unsettled.sorted()?,
+        );
         while let Some(pair) = sorted.next_pair()? {
             let (copies, key) = Copies::read(pair)?;
             ledger.counts.once += u64::from(copies.in_source > 0 && copies.in_sink == 1);
-            let Some(verdict) = Verdict::of(sides, totals, &copies, key) else { continue };
+            let Some(verdict) = Verdict::of(sides, totals, &copies, key) else {
+                continue;
+            };
             ledger.count(sides, totals, verdict, &copies);
             ledger.sample(&copies, key);
             ledger.extend_case(sides, verdict, copies, key);
@@ -138,33 +158,67 @@ impl Ledger {
     }
 
     pub fn keys(&self, is_wanted: impl Fn(Verdict) -> bool) -> u64 {
-        self.tallies.iter().filter(|((verdict, _), _)| is_wanted(*verdict)).map(|(_, tally)| tally.keys).sum()
+        self.tallies
+            .iter()
+            .filter(|((verdict, _), _)| is_wanted(*verdict))
+            .map(|(_, tally)| tally.keys)
+            .sum()
     }
 
     fn count(&mut self, sides: &Sides<'_>, totals: &Totals, verdict: Verdict, copies: &Copies) {
-        let (counts, anchor, lane) = (&mut self.counts, copies.anchor, sides.lane(copies.anchor.place));
+        let (counts, anchor, lane) = (
+            &mut self.counts,
+            copies.anchor,
+            sides.lane(copies.anchor.place),
+        );
         counts.extra_deliveries += copies.consumed.max(copies.in_sink).saturating_sub(1);
         counts.extra_effects += copies.in_sink.saturating_sub(1);
-        counts.absorbed += if copies.in_sink > 0 { copies.consumed.saturating_sub(copies.in_sink) } else { 0 };
-        let rewinds =
-            sides.timeline.as_ref().and_then(|timeline| timeline.commits(lane)).into_iter().flat_map(|it| &it.rewinds);
-        let rereads = rewinds.filter(|rewind| rewind.reread().contains(&anchor.offset)).count() as u64;
+        counts.absorbed += if copies.in_sink > 0 {
+            copies.consumed.saturating_sub(copies.in_sink)
+        } else {
+            0
+        };
+        let rewinds = sides
+            .timeline
+            .as_ref()
+            .and_then(|timeline| timeline.commits(lane))
+            .into_iter()
+            .flat_map(|it| &it.rewinds);
+        let rereads = rewinds
+            .filter(|rewind| rewind.reread().contains(&anchor.offset))
+            .count() as u64;
         counts.reread_and_repeated += rereads.min(copies.in_sink.saturating_sub(copies.in_source));
         counts.reread_and_lost += if copies.in_sink == 0 { rereads } else { 0 };
-        counts.early += u64::from(verdict == Verdict::Unexpected && totals.is_before_first_match(lane, anchor.place));
+        counts.early += u64::from(
+            verdict == Verdict::Unexpected && totals.is_before_first_match(lane, anchor.place),
+        );
     }
 
     fn sample(&mut self, copies: &Copies, key: &[u8]) {
         let sample = &mut self.unmatched[usize::from(copies.in_source == 0)];
-        if copies.in_source.min(copies.in_sink) == 0 && sample.len() < SAMPLE_KEYS && key.len() <= SAMPLE_KEY_BYTES {
+        if copies.in_source.min(copies.in_sink) == 0
+            && sample.len() < SAMPLE_KEYS
+            && key.len() <= SAMPLE_KEY_BYTES
+        {
             sample.push(String::from_utf8_lossy(key).into());
         }
     }
 
     fn extend_case(&mut self, sides: &Sides<'_>, verdict: Verdict, copies: Copies, key: &[u8]) {
         let (lane, offset) = (sides.lane(copies.anchor.place), copies.anchor.offset);
-        let single = Run { partition: lane, first: offset, last: offset };
-        if let Some((open, Case { run: Some(run), keys, .. })) = &mut self.open
+        let single = Run {
+            partition: lane,
+            first: offset,
+            last: offset,
+        };
+        if let Some((
+            open,
+            Case {
+                run: Some(run),
+                keys,
+                ..
+            },
+        )) = &mut self.open
             && (*open, run.partition) == (verdict, lane)
             && single.starts_at(sides, run.last.saturating_add(1))
         {
@@ -174,21 +228,37 @@ impl Ledger {
         self.close_case(sides);
         let forms_runs = matches!(
             verdict,
-            Verdict::Lost | Verdict::LostAfterLastMatch | Verdict::RepeatedByConsumer | Verdict::Pending
+            Verdict::Lost
+                | Verdict::LostAfterLastMatch
+                | Verdict::RepeatedByConsumer
+                | Verdict::Pending
         );
         let run = (forms_runs && copies.in_source > 0).then_some(single);
-        self.open =
-            Some((verdict, Case { key: String::from_utf8_lossy(key).into(), copies, keys: 1, run, diagnosis: None }));
+        self.open = Some((
+            verdict,
+            Case {
+                key: String::from_utf8_lossy(key).into(),
+                copies,
+                keys: 1,
+                run,
+                diagnosis: None,
+            },
+        ));
     }
 
     fn close_case(&mut self, sides: &Sides<'_>) {
-        let Some((verdict, mut case)) = self.open.take() else { return };
+        let Some((verdict, mut case)) = self.open.take() else {
+            return;
+        };
         case.diagnosis = case.run.and_then(|run| match verdict {
             Verdict::RepeatedByConsumer => run.diagnose_repeat(sides),
             Verdict::Lost | Verdict::LostAfterLastMatch => run.diagnose_loss(sides),
             _ => None,
         });
-        let tally = self.tallies.entry((verdict, case.diagnosis.map(|diagnosis| diagnosis.pattern))).or_default();
+        let tally = self
+            .tallies
+            .entry((verdict, case.diagnosis.map(|diagnosis| diagnosis.pattern)))
+            .or_default();
         tally.keys += case.keys;
         if tally.examples.len() < EXAMPLES {
             tally.examples.push(case);

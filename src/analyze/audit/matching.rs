@@ -67,7 +67,11 @@ impl Slot {
     }
 
     fn counts(self) -> [u64; 3] {
-        [self.count(SOURCE), self.count(SINK), self.count(UNDELIVERED)]
+        [
+            self.count(SOURCE),
+            self.count(SINK),
+            self.count(UNDELIVERED),
+        ]
     }
 }
 
@@ -77,26 +81,44 @@ const PAIR: [u64; 3] = [1, 1, 0];
 
 pub fn pair_off(sides: &Sides<'_>, mut fingerprints: Fingerprints) -> io::Result<Matched> {
     for (side, export) in sides.exports.iter().enumerate() {
-        let Some(Export { keys, .. }) = export else { continue };
+        let Some(Export { keys, .. }) = export else {
+            continue;
+        };
         let hash = |(): &mut (), block| {
             let mut hashed = Vec::new();
             keys.for_each(block, |line, key| {
-                hashed.push(Fingerprint::new(xxh3_64(key), sides.place_of_line(side, line)));
+                hashed.push(Fingerprint::new(
+                    xxh3_64(key),
+                    sides.place_of_line(side, line),
+                ));
                 Ok(())
             })?;
             io::Result::Ok(hashed)
         };
         let threads = sides.inspection.settings.threads;
-        parallel::ordered(keys.blocks(), threads, hash, |(), hashed| fingerprints.extend(&hashed?))?;
+        parallel::ordered(keys.blocks(), threads, hash, |(), hashed| {
+            fingerprints.extend(&hashed?)
+        })?;
     }
-    let repeated = HashFilter(std::iter::repeat_with(AtomicU64::default).take(HashFilter::WORDS).collect());
+    let repeated = HashFilter(
+        std::iter::repeat_with(AtomicU64::default)
+            .take(HashFilter::WORDS)
+            .collect(),
+    );
     let totals = Mutex::new(Totals::new(sides));
     let unsettled = fingerprints.select(&sides.inspection.settings, |table, share, pick| {
         let found = pair_share(sides, table, share, &repeated, pick)?;
-        totals.lock().expect("a panic has ended the run").merge(&found);
+        totals
+            .lock()
+            .expect("a panic has ended the run")
+            .merge(&found);
         Ok(())
     })?;
-    Ok(Matched { unsettled, repeated, totals: totals.into_inner().expect("a panic has ended the run") })
+    Ok(Matched {
+        unsettled,
+        repeated,
+        totals: totals.into_inner().expect("a panic has ended the run"),
+    })
 }
 
 fn pair_share(
@@ -111,18 +133,33 @@ fn pair_share(
     let mut lanes = LaneCache::default();
     table.clear();
     share.for_each(|hash, place| {
-        let field = if sides.outcome(place).is_delivered() { lanes.find(sides, place).1 } else { UNDELIVERED };
-        let entry = table.entry(spread(hash), |slot| slot.hash() == hash, |slot| spread(slot.hash()));
+        let field = if sides.outcome(place).is_delivered() {
+            lanes.find(sides, place).1
+        } else {
+            UNDELIVERED
+        };
+        let entry = table.entry(
+            spread(hash),
+            |slot| slot.hash() == hash,
+            |slot| spread(slot.hash()),
+        );
         entry.or_insert(Slot(hash << 8)).into_mut().add(field);
     })?;
     // Most hashes pair off, and a small filter of the others spares them a second search of the table.
     let mut may_be_odd = [false; 1 << 14];
     let filter_position = |hash: u64| (hash >> 42) as usize;
-    table.iter().filter(|slot| slot.counts() != PAIR).for_each(|slot| may_be_odd[filter_position(slot.hash())] = true);
+    table
+        .iter()
+        .filter(|slot| slot.counts() != PAIR)
+        .for_each(|slot| may_be_odd[filter_position(slot.hash())] = true);
     let mut totals = Totals::new(sides);
     share.for_each(|hash, place| {
-        let slot = may_be_odd[filter_position(hash)].then(|| table.find(spread(hash), |slot| slot.hash() == hash));
-        let (counts, (lane, side)) = (slot.flatten().map_or(PAIR, |slot| slot.counts()), lanes.find(sides, place));
+        let slot = may_be_odd[filter_position(hash)]
+            .then(|| table.find(spread(hash), |slot| slot.hash() == hash));
+        let (counts, (lane, side)) = (
+            slot.flatten().map_or(PAIR, |slot| slot.counts()),
+            lanes.find(sides, place),
+        );
         let is_delivered = counts[UNDELIVERED] == 0 || sides.outcome(place).is_delivered();
         // A key's later copy in the source says nothing of how far the consumer has come.
         if counts[SOURCE] == 1 && counts[SINK] > 0 && is_delivered {
@@ -153,8 +190,10 @@ impl LaneCache {
     fn find(&mut self, sides: &Sides<'_>, place: Place) -> (usize, usize) {
         if !self.addresses.contains(&place.address()) {
             let lane = sides.lane(place);
-            *self =
-                Self { addresses: place.address()..sides.end_of_file(place), lane_and_side: (lane, sides.side(lane)) };
+            *self = Self {
+                addresses: place.address()..sides.end_of_file(place),
+                lane_and_side: (lane, sides.side(lane)),
+            };
         }
         self.lane_and_side
     }
@@ -162,7 +201,10 @@ impl LaneCache {
 
 impl Totals {
     fn new(sides: &Sides<'_>) -> Self {
-        Self { once: 0, spans: vec![None; sides.lanes()] }
+        Self {
+            once: 0,
+            spans: vec![None; sides.lanes()],
+        }
     }
 
     #[inline]

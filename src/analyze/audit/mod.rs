@@ -51,7 +51,9 @@ pub enum Input {
 
 impl Input {
     fn export(&self, budget: &Budget) -> Result<Option<Export>> {
-        let Self::File { path, key } = self else { return Ok(None) };
+        let Self::File { path, key } = self else {
+            return Ok(None);
+        };
         Export::read(path, key, budget).map(Some)
     }
 }
@@ -60,34 +62,64 @@ impl Input {
 pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Report> {
     super::keys::learn_schemas(&inspection.catalog, &mut query.schemas);
     let (exports, ((collected, groups), histories)) = read_sides(inspection, &query)?;
-    let watched = groups.zip(query.group.as_deref()).zip(query.topic(sides::SOURCE));
-    let timeline =
-        watched.map(|((groups, group), topic)| Timeline::new(&inspection.catalog, &histories, groups, group, topic));
-    let sides = Sides::new(inspection, &histories, &query, exports, collected.seen, timeline.transpose()?)?;
+    let watched = groups
+        .zip(query.group.as_deref())
+        .zip(query.topic(sides::SOURCE));
+    let timeline = watched.map(|((groups, group), topic)| {
+        Timeline::new(&inspection.catalog, &histories, groups, group, topic)
+    });
+    let sides = Sides::new(
+        inspection,
+        &histories,
+        &query,
+        exports,
+        collected.seen,
+        timeline.transpose()?,
+    )?;
     let mut matched = matching::pair_off(&sides, collected.fingerprints)?;
     let verdicts = judge::judge(&sides, &mut matched)?;
     let ledger = ledger::Ledger::sum_up(&sides, &matched.totals, verdicts)?;
     let report = report::report(&sides, &matched.totals, ledger);
-    Ok(if inspection.catalog.partitions.is_empty() { report } else { inspection.conclude(&histories, report) })
+    Ok(if inspection.catalog.partitions.is_empty() {
+        report
+    } else {
+        inspection.conclude(&histories, report)
+    })
 }
 
 type Surveyed = ((Collected, Option<Groups>), Histories);
 
 /// Reads the files while the pass reads the topics.
-fn read_sides(inspection: &mut Inspection, query: &Query) -> Result<([Option<Export>; 2], Surveyed)> {
+fn read_sides(
+    inspection: &mut Inspection,
+    query: &Query,
+) -> Result<([Option<Export>; 2], Surveyed)> {
     let (budget, has_failed) = (inspection.settings.spill.clone(), AtomicBool::new(false));
-    let read_files = || anyhow::Ok([query.inputs[0].export(&budget)?, query.inputs[1].export(&budget)?]);
+    let read_files = || {
+        anyhow::Ok([
+            query.inputs[0].export(&budget)?,
+            query.inputs[1].export(&budget)?,
+        ])
+    };
     std::thread::scope(|scope| {
         let files = scope.spawn(|| read_files().inspect_err(|_| has_failed.store(true, Relaxed)));
         let surveyed = inspection.survey(|catalog, settings| {
             let collector = Collector::start(catalog, settings, query, &has_failed);
-            let tracker = query.group.as_deref().map(|group| Tracker::without_backlogs(catalog, Some(group)));
+            let tracker = query
+                .group
+                .as_deref()
+                .map(|group| Tracker::without_backlogs(catalog, Some(group)));
             let mut analyzers: Vec<&dyn Participant> = vec![&collector];
             analyzers.extend(tracker.as_ref().map(|tracker| tracker as &dyn Participant));
             let histories = pass(catalog, settings, &analyzers, |_| false)?;
-            Ok(((collector.finish(), tracker.map(Running::finish)), histories))
+            Ok((
+                (collector.finish(), tracker.map(Running::finish)),
+                histories,
+            ))
         });
-        let exports = files.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let exports = files
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         Ok((exports, surveyed?))
     })
 }

@@ -50,16 +50,24 @@ impl<'a> Sides<'a> {
     ) -> Result<Self> {
         let catalog = &inspection.catalog;
         for (side, input) in query.inputs.iter().enumerate() {
-            let has_values = seen.reasons[side].keys().any(|reason| *reason != Unreadable::Tombstone);
+            let has_values = seen.reasons[side]
+                .keys()
+                .any(|reason| *reason != Unreadable::Tombstone);
             if let Input::Topic { name, key } = input
                 && has_values
                 && !seen.has_keys[side]
             {
-                let (topic, reasons) = (catalog.topic(name).take(1), seen.reasons[side].keys().copied().collect());
-                return Err(absent_key(catalog, &query.schemas, key, topic, reasons).context(format!("in {name}")));
+                let (topic, reasons) = (
+                    catalog.topic(name).take(1),
+                    seen.reasons[side].keys().copied().collect(),
+                );
+                return Err(absent_key(catalog, &query.schemas, key, topic, reasons)
+                    .context(format!("in {name}")));
             }
         }
-        let source_partitions = query.topic(SOURCE).map_or(0..0, |topic| catalog.topic(topic));
+        let source_partitions = query
+            .topic(SOURCE)
+            .map_or(0..0, |topic| catalog.topic(topic));
         Ok(Self {
             inspection,
             query,
@@ -75,7 +83,11 @@ impl<'a> Sides<'a> {
     pub fn name(&self, side: usize) -> String {
         match &self.query.inputs[side] {
             Input::Topic { name, .. } => name.clone(),
-            Input::File { path, .. } => path.file_name().unwrap_or(path.as_os_str()).display().to_string(),
+            Input::File { path, .. } => path
+                .file_name()
+                .unwrap_or(path.as_os_str())
+                .display()
+                .to_string(),
         }
     }
 
@@ -103,12 +115,17 @@ impl<'a> Sides<'a> {
             return self.places.end + (line + 1).next_multiple_of(LINES);
         }
         let (id, (segment, position)) = self.places.locate(place.address());
-        place.address() - position + self.inspection.catalog.leading(id).replica.segments[segment].size
+        place.address() - position
+            + self.inspection.catalog.leading(id).replica.segments[segment].size
     }
 
     #[inline]
     pub fn side(&self, lane: usize) -> usize {
-        if self.source_partitions.contains(&lane) || lane == self.lanes() - 2 { SOURCE } else { SINK }
+        if self.source_partitions.contains(&lane) || lane == self.lanes() - 2 {
+            SOURCE
+        } else {
+            SINK
+        }
     }
 
     pub fn partition(&self, lane: usize) -> Option<Source<'a>> {
@@ -121,30 +138,51 @@ impl<'a> Sides<'a> {
 
     #[inline]
     pub fn outcome(&self, place: Place) -> Outcome {
-        self.seen.undelivered.get(&place.address()).copied().unwrap_or(Outcome::Plain)
+        self.seen
+            .undelivered
+            .get(&place.address())
+            .copied()
+            .unwrap_or(Outcome::Plain)
     }
 
     /// Whether the group has committed past a record of the source; without a group, whether one could have.
     pub fn is_consumed(&self, lane: usize, offset: i64) -> bool {
         match &self.timeline {
-            Some(timeline) => timeline.committed(lane).is_some_and(|committed| offset < committed),
-            None => self.history(lane).is_none_or(|history| offset < history.last_stable_offset),
+            Some(timeline) => timeline
+                .committed(lane)
+                .is_some_and(|committed| offset < committed),
+            None => self
+                .history(lane)
+                .is_none_or(|history| offset < history.last_stable_offset),
         }
     }
 
     /// What the copy lacks of a side's topic.
     pub fn gaps(&self, side: usize) -> Vec<String> {
-        let Some(topic) = self.query.topic(side) else { return Vec::new() };
+        let Some(topic) = self.query.topic(side) else {
+            return Vec::new();
+        };
         let catalog = &self.inspection.catalog;
-        let uncovered = coverage::report(catalog, self.histories).not_covered.into_iter();
-        let damaged = catalog.topic(topic).filter(|id| self.history(*id).is_some_and(History::has_losses));
-        let damaged = damaged.map(|id| format!("a damaged or missing part of {}", catalog.partitions[id]));
-        uncovered.filter(|gap| gap.topic.as_deref() == Some(topic)).map(|gap| gap.message).chain(damaged).collect()
+        let uncovered = coverage::report(catalog, self.histories)
+            .not_covered
+            .into_iter();
+        let damaged = catalog
+            .topic(topic)
+            .filter(|id| self.history(*id).is_some_and(History::has_losses));
+        let damaged =
+            damaged.map(|id| format!("a damaged or missing part of {}", catalog.partitions[id]));
+        uncovered
+            .filter(|gap| gap.topic.as_deref() == Some(topic))
+            .map(|gap| gap.message)
+            .chain(damaged)
+            .collect()
     }
 
     /// The log start of each partition of the source.
     pub fn log_starts(&self) -> impl Iterator<Item = i64> {
-        self.source_partitions.clone().filter_map(|id| Some(self.history(id)?.log_start))
+        self.source_partitions
+            .clone()
+            .filter_map(|id| Some(self.history(id)?.log_start))
     }
 
     /// `orders-0 offset 7`, or `paid.csv line 8`.
@@ -159,10 +197,15 @@ impl<'a> Sides<'a> {
     pub fn evidence(&self, sighting: Sighting, text: String) -> Evidence {
         let lane = self.lane(sighting.place);
         match &self.exports[self.side(lane)] {
-            Some(export) => Evidence::new(text).file(&export.path).line(sighting.offset as usize),
+            Some(export) => Evidence::new(text)
+                .file(&export.path)
+                .line(sighting.offset as usize),
             None => {
                 let position = self.places.locate(sighting.place.address()).1;
-                self.inspection.catalog.leading(lane).evidence(position, sighting.offset, text)
+                self.inspection
+                    .catalog
+                    .leading(lane)
+                    .evidence(position, sighting.offset, text)
             }
         }
     }
@@ -170,7 +213,11 @@ impl<'a> Sides<'a> {
 
 impl Query {
     pub(super) fn topic(&self, side: usize) -> Option<&str> {
-        if let Input::Topic { name, .. } = &self.inputs[side] { Some(name) } else { None }
+        if let Input::Topic { name, .. } = &self.inputs[side] {
+            Some(name)
+        } else {
+            None
+        }
     }
 }
 
@@ -186,7 +233,12 @@ impl Sighting {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let offset = bytes[16..Self::SIZE].try_into().expect("an offset has 8 bytes");
-        Self { place: Place::from_key(&bytes[..16]), offset: i64::from_be_bytes(offset) }
+        let offset = bytes[16..Self::SIZE]
+            .try_into()
+            .expect("an offset has 8 bytes");
+        Self {
+            place: Place::from_key(&bytes[..16]),
+            offset: i64::from_be_bytes(offset),
+        }
     }
 }

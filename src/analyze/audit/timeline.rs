@@ -53,42 +53,79 @@ pub struct Commits {
 }
 
 impl Timeline {
-    pub fn new(catalog: &Catalog, histories: &Histories, groups: Groups, group: &str, topic: &str) -> Result<Self> {
+    pub fn new(
+        catalog: &Catalog,
+        histories: &Histories,
+        groups: Groups,
+        group: &str,
+        topic: &str,
+    ) -> Result<Self> {
         groups.ensure_found(catalog, group)?;
         let coordinator = groups.coordinator;
-        let topics: BTreeSet<_> = coordinator.positions.iter().map(|position| &*position.topic).collect();
+        let topics: BTreeSet<_> = coordinator
+            .positions
+            .iter()
+            .map(|position| &*position.topic)
+            .collect();
         ensure!(
             topics.is_empty() || topics.contains(topic),
             "the group {group} has no commit on {topic}, only on {}",
             words::list(topics, 10)
         );
-        let mut timeline = Self { group: group.into(), partitions: BTreeMap::new(), rebalances: Vec::new() };
-        let id = |name: &str, index| catalog.find(topic, index).filter(|_| name == topic).map(|source| source.id);
+        let mut timeline = Self {
+            group: group.into(),
+            partitions: BTreeMap::new(),
+            rebalances: Vec::new(),
+        };
+        let id = |name: &str, index| {
+            catalog
+                .find(topic, index)
+                .filter(|_| name == topic)
+                .map(|source| source.id)
+        };
         for (order, Event { time, what }) in coordinator.events.into_iter().enumerate() {
             match what {
-                Happening::Commit { topic, partition, commit: record, home, .. } => {
-                    let Some(id) = id(&topic, partition) else { continue };
+                Happening::Commit {
+                    topic,
+                    partition,
+                    commit: record,
+                    home,
+                    ..
+                } => {
+                    let Some(id) = id(&topic, partition) else {
+                        continue;
+                    };
                     timeline.partitions.entry(id).or_default().push(Commit {
                         record,
                         home,
                         orders: (order, usize::MAX),
                     });
                 }
-                Happening::Rebalance { generation, .. } => {
-                    timeline.rebalances.push(Rebalance { generation, time, order })
-                }
+                Happening::Rebalance { generation, .. } => timeline.rebalances.push(Rebalance {
+                    generation,
+                    time,
+                    order,
+                }),
                 Happening::Expiry { .. } => {}
             }
         }
-        let has_lost_records = |history: &History| history.log_start > 0 || history.last_hole_end.is_some();
+        let has_lost_records =
+            |history: &History| history.log_start > 0 || history.last_hole_end.is_some();
         for position in &coordinator.positions {
-            let Some(id) = id(&position.topic, position.partition) else { continue };
+            let Some(id) = id(&position.topic, position.partition) else {
+                continue;
+            };
             let commits = timeline.partitions.entry(id).or_default();
             commits.committed = position.committed.map(|commit| commit.offset);
             commits.is_cut = coordinator.has_dropped_events
-                || histories.get(catalog.leading(position.home)).is_none_or(has_lost_records);
+                || histories
+                    .get(catalog.leading(position.home))
+                    .is_none_or(has_lost_records);
         }
-        timeline.partitions.values_mut().for_each(|commits| commits.all.sort_by_key(|commit| commit.record.offset));
+        timeline
+            .partitions
+            .values_mut()
+            .for_each(|commits| commits.all.sort_by_key(|commit| commit.record.offset));
         Ok(timeline)
     }
 
@@ -102,13 +139,18 @@ impl Timeline {
 
     /// The partition's id and the offsets of each range that the group committed past a second time.
     pub fn rereads(&self) -> impl Iterator<Item = (usize, Range<i64>)> {
-        self.partitions.iter().flat_map(|(id, commits)| commits.rewinds.iter().map(|rewind| (*id, rewind.reread())))
+        self.partitions
+            .iter()
+            .flat_map(|(id, commits)| commits.rewinds.iter().map(|rewind| (*id, rewind.reread())))
     }
 
     /// The first rebalance between a commit and the next in its partition.
     pub fn rebalance_after(&self, commit: Commit) -> Option<Rebalance> {
         let (order, next) = commit.orders;
-        let first = self.rebalances.get(self.rebalances.partition_point(|rebalance| rebalance.order < order))?;
+        let first = self.rebalances.get(
+            self.rebalances
+                .partition_point(|rebalance| rebalance.order < order),
+        )?;
         (first.order < next).then_some(*first)
     }
 }
@@ -119,7 +161,11 @@ impl Commits {
         if let Some(last) = self.all.last_mut() {
             last.orders.1 = commit.orders.0;
             if offset < last.record.offset && self.rewinds.len() < MAX_REWINDS {
-                self.rewinds.push(Rewind { commit, from: last.record.offset, reached: offset });
+                self.rewinds.push(Rewind {
+                    commit,
+                    from: last.record.offset,
+                    reached: offset,
+                });
             }
         }
         if let Some(rewind) = self.rewinds.last_mut() {
@@ -130,7 +176,11 @@ impl Commits {
 
     /// The latest commit of the highest offset up to this one.
     pub fn at_or_below(&self, offset: i64) -> Option<Commit> {
-        self.all[..self.all.partition_point(|commit| commit.record.offset <= offset)].last().copied()
+        self.all[..self
+            .all
+            .partition_point(|commit| commit.record.offset <= offset)]
+            .last()
+            .copied()
     }
 
     /// Whether the commits around an offset may be gone.

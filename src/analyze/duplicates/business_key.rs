@@ -22,26 +22,35 @@ impl Sample {
         let (mut fields, mut contents, mut read, mut bytes) =
             (BTreeMap::<_, BTreeSet<_>>::new(), BTreeSet::new(), 0, 0);
         for id in catalog.topic(&catalog.partitions[topic].topic) {
-            read_records(&catalog.leading(id).replica.segments, 0, |header, record| {
-                if let Some(value) = record.value.filter(|_| !header.is_control() && contents.insert(whole_key(record)))
-                {
-                    for (path, text) in payload::fields(schemas, record) {
-                        fields.entry(path).or_default().insert(text);
+            read_records(
+                &catalog.leading(id).replica.segments,
+                0,
+                |header, record| {
+                    if let Some(value) = record
+                        .value
+                        .filter(|_| !header.is_control() && contents.insert(whole_key(record)))
+                    {
+                        for (path, text) in payload::fields(schemas, record) {
+                            fields.entry(path).or_default().insert(text);
+                        }
+                        bytes += value.len();
                     }
-                    bytes += value.len();
-                }
-                read += 1;
-                if read < SAMPLE_RECORDS && bytes < SAMPLE_BYTES {
-                    ControlFlow::Continue(())
-                } else {
-                    ControlFlow::Break(())
-                }
-            });
+                    read += 1;
+                    if read < SAMPLE_RECORDS && bytes < SAMPLE_BYTES {
+                        ControlFlow::Continue(())
+                    } else {
+                        ControlFlow::Break(())
+                    }
+                },
+            );
             if read >= SAMPLE_RECORDS || bytes >= SAMPLE_BYTES {
                 break;
             }
         }
-        Self { records: contents.len(), fields }
+        Self {
+            records: contents.len(),
+            fields,
+        }
     }
 
     pub fn selectors(&self) -> impl Iterator<Item = &str> {
@@ -50,9 +59,14 @@ impl Sample {
 
     /// The fields that are named like an id and differ in at least `percent` of the records, the most distinct first.
     pub fn identifiers(&self, percent: usize) -> Vec<&str> {
-        let is_distinct = |values: &BTreeSet<String>| values.len() >= 3 && values.len() * 100 >= self.records * percent;
-        let mut found: Vec<_> =
-            self.fields.iter().filter(|(path, values)| is_named_like_id(path) && is_distinct(values)).collect();
+        let is_distinct = |values: &BTreeSet<String>| {
+            values.len() >= 3 && values.len() * 100 >= self.records * percent
+        };
+        let mut found: Vec<_> = self
+            .fields
+            .iter()
+            .filter(|(path, values)| is_named_like_id(path) && is_distinct(values))
+            .collect();
         found.sort_by_key(|(path, values)| (*path == "@key", std::cmp::Reverse(values.len())));
         found.into_iter().map(|(path, _)| path.as_str()).collect()
     }
@@ -64,11 +78,27 @@ impl Sample {
 }
 
 fn is_named_like_id(path: &str) -> bool {
-    let name = path.rsplit(['.', ':', '_', '-', '@']).next().unwrap_or(path);
-    let last_word =
-        name.rfind(|c: char| c.is_ascii_uppercase()).filter(|&at| at + 1 < name.len()).map_or(name, |at| &name[at..]);
-    ["id", "uuid", "guid", "key", "no", "number", "ref", "reference"]
-        .iter()
-        .any(|word| last_word.eq_ignore_ascii_case(word))
-        || ["ID", "orderid", "eventid", "messageid"].iter().any(|ending| name.ends_with(ending))
+    let name = path
+        .rsplit(['.', ':', '_', '-', '@'])
+        .next()
+        .unwrap_or(path);
+    let last_word = name
+        .rfind(|c: char| c.is_ascii_uppercase())
+        .filter(|&at| at + 1 < name.len())
+        .map_or(name, |at| &name[at..]);
+    [
+        "id",
+        "uuid",
+        "guid",
+        "key",
+        "no",
+        "number",
+        "ref",
+        "reference",
+    ]
+    .iter()
+    .any(|word| last_word.eq_ignore_ascii_case(word))
+        || ["ID", "orderid", "eventid", "messageid"]
+            .iter()
+            .any(|ending| name.ends_with(ending))
 }

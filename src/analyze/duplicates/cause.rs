@@ -14,18 +14,32 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub(super) const ALL: [Self; 5] =
-        [Self::Retry, Self::SameSession, Self::EpochBump, Self::NewProducerId, Self::NoProducerId];
+    pub(super) const ALL: [Self; 5] = [
+        Self::Retry,
+        Self::SameSession,
+        Self::EpochBump,
+        Self::NewProducerId,
+        Self::NoProducerId,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["retry", "same-session", "epoch-bump", "new-producer-id", "no-producer-id"][self as usize]
+        [
+            "retry",
+            "same-session",
+            "epoch-bump",
+            "new-producer-id",
+            "no-producer-id",
+        ][self as usize]
     }
 
     pub(super) fn between(first: &Written, again: &Written) -> Self {
         if first.producer_id < 0 || again.producer_id < 0 {
             // A client retries a batch to the partition that it was meant for.
-            let is_resent = first.partition_id == again.partition_id && first.address != again.address;
-            let is_equal = first.content == again.content && first.timestamp == again.timestamp && first.timestamp >= 0;
+            let is_resent =
+                first.partition_id == again.partition_id && first.address != again.address;
+            let is_equal = first.content == again.content
+                && first.timestamp == again.timestamp
+                && first.timestamp >= 0;
             if is_resent && is_equal && first.producer_id.max(again.producer_id) < 0 {
                 Self::Retry
             } else {

@@ -78,16 +78,31 @@ impl<'q> Collector<'q> {
     pub fn start(catalog: &Catalog, settings: &Settings, query: &'q Query) -> Running<Self> {
         let mut topics = Vec::new();
         for partitions in catalog.partitions.chunk_by(|a, b| a.topic == b.topic) {
-            let is_searched = !partitions[0].is_internal() && partitions.iter().any(|partition| partition.is_selected);
-            topics.extend(std::iter::repeat_n(is_searched.then_some(topics.len()), partitions.len()));
+            let is_searched = !partitions[0].is_internal()
+                && partitions.iter().any(|partition| partition.is_selected);
+            topics.extend(std::iter::repeat_n(
+                is_searched.then_some(topics.len()),
+                partitions.len(),
+            ));
         }
         let collected = Collected {
             fingerprints: Fingerprints::new(&settings.spill),
-            topics: topics.iter().flatten().map(|&id| (id, Topic::default())).collect(),
+            topics: topics
+                .iter()
+                .flatten()
+                .map(|&id| (id, Topic::default()))
+                .collect(),
             undecided: HashMap::new(),
             recent: vec![(usize::MAX, 0, 0, 0); RECENT_BATCHES],
         };
-        Running::new(Self { query, places: Places::new(catalog), topics }, collected)
+        Running::new(
+            Self {
+                query,
+                places: Places::new(catalog),
+                topics,
+            },
+            collected,
+        )
     }
 
     fn topic(&self, source: Source<'_>) -> TopicId {
@@ -124,7 +139,10 @@ impl Analyzer for Collector<'_> {
         if header.is_control() {
             return;
         }
-        let (topic, address) = (self.topic(digest.source) as u64, self.places.address(digest.source, batch));
+        let (topic, address) = (
+            self.topic(digest.source) as u64,
+            self.places.address(digest.source, batch),
+        );
         let mut counts = Counts::default();
         for (index, record) in batch.records.clone().enumerate() {
             if record.offset < digest.source.partition.log_start {
@@ -134,13 +152,22 @@ impl Analyzer for Collector<'_> {
             let (hash, reason) = match digest.identifier.identify(&record) {
                 Identity::Key(key) => {
                     digest.has_keys = true;
-                    (self.query.equals.as_ref().is_none_or(|wanted| wanted == key).then(|| key_hash(key, topic)), None)
+                    (
+                        self.query
+                            .equals
+                            .as_ref()
+                            .is_none_or(|wanted| wanted == key)
+                            .then(|| key_hash(key, topic)),
+                        None,
+                    )
                 }
                 Identity::Whole(reason) => (Some(whole_hash(&record, topic)), reason),
                 Identity::None(reason) => (None, Some(reason)),
             };
             if let Some(hash) = hash {
-                digest.fingerprints.push(Fingerprint::new(hash, Place::new(address, index)));
+                digest
+                    .fingerprints
+                    .push(Fingerprint::new(hash, Place::new(address, index)));
             }
             match reason {
                 Some(Unreadable::Tombstone) => counts.tombstones += 1,
@@ -158,7 +185,13 @@ impl Analyzer for Collector<'_> {
         }
     }
 
-    fn fold(&self, state: &mut Collected, source: Source<'_>, chunk: &Chunk, digest: Option<Digest<'_>>) -> Result<()> {
+    fn fold(
+        &self,
+        state: &mut Collected,
+        source: Source<'_>,
+        chunk: &Chunk,
+        digest: Option<Digest<'_>>,
+    ) -> Result<()> {
         let Some(digest) = digest else { return Ok(()) };
         state.fingerprints.extend(&digest.fingerprints)?;
         let topic = state.topics.entry(self.topic(source)).or_default();
@@ -173,12 +206,21 @@ impl Analyzer for Collector<'_> {
         let mut transactional = digest.transactional.into_iter();
         for entry @ Entry { header, marker, .. } in &chunk.entries {
             if let Some(marker) = marker {
-                topic
-                    .counts
-                    .add(state.undecided.remove(&header.producer_id).filter(|_| marker.committed).unwrap_or_default());
+                topic.counts.add(
+                    state
+                        .undecided
+                        .remove(&header.producer_id)
+                        .filter(|_| marker.committed)
+                        .unwrap_or_default(),
+                );
             } else if header.is_transactional() && !header.is_control() {
-                state.undecided.entry(header.producer_id).or_default().add(transactional.next().unwrap_or_default());
-            } else if !header.has_producer_id() && header.base_offset >= source.partition.log_start {
+                state
+                    .undecided
+                    .entry(header.producer_id)
+                    .or_default()
+                    .add(transactional.next().unwrap_or_default());
+            } else if !header.has_producer_id() && header.base_offset >= source.partition.log_start
+            {
                 note_if_resent(&mut state.recent, topic, source, chunk.segment, entry);
             }
         }
@@ -199,11 +241,20 @@ fn note_if_resent(
     entry: &Entry,
 ) {
     let header = &entry.header;
-    if header.base_timestamp == header.max_timestamp || header.count < 2 || header.is_log_append_time() {
+    if header.base_timestamp == header.max_timestamp
+        || header.count < 2
+        || header.is_log_append_time()
+    {
         return;
     }
-    let this = (source.id, header.crc, header.max_timestamp, header.base_offset);
-    let (id, crc, timestamp, first) = std::mem::replace(&mut recent[header.crc as usize % RECENT_BATCHES], this);
+    let this = (
+        source.id,
+        header.crc,
+        header.max_timestamp,
+        header.base_offset,
+    );
+    let (id, crc, timestamp, first) =
+        std::mem::replace(&mut recent[header.crc as usize % RECENT_BATCHES], this);
     if (id, crc, timestamp) == (this.0, this.1, this.2) {
         topic.resent.0 += header.count as u64;
         if topic.resent.1.len() < EXAMPLES {
@@ -211,7 +262,11 @@ fn note_if_resent(
                 "{} offset {}: the batch at offset {first} again, byte for byte",
                 source.partition, header.base_offset
             );
-            topic.resent.1.push(source.evidence((segment, entry.position), header.base_offset, text));
+            topic.resent.1.push(source.evidence(
+                (segment, entry.position),
+                header.base_offset,
+                text,
+            ));
         }
     }
 }

@@ -55,18 +55,28 @@ impl Confirmer<'_> {
         store: &mut Store,
         mut judge: impl FnMut(&Group) -> bool,
     ) -> Result<Confirmed> {
-        let Inspection { catalog, settings, .. } = self.inspection;
-        let (places, histories, query, recurring) = (&store.places, self.histories, self.query, Mutex::default());
+        let Inspection {
+            catalog, settings, ..
+        } = self.inspection;
+        let (places, histories, query, recurring) =
+            (&store.places, self.histories, self.query, Mutex::default());
         let at_least = if query.equals.is_some() { 1 } else { 2 };
         let mut picked = fingerprints.select(settings, |tallies, share, pick| {
             let mut skipped = BTreeMap::<_, u64>::new();
-            pick_repeats(tallies, share, at_least, |place, is_recurring| match is_recurring {
-                true => *skipped.entry(places.locate(place.address()).0).or_default() += 1,
-                false => pick(place),
-            })?;
+            pick_repeats(
+                tallies,
+                share,
+                at_least,
+                |place, is_recurring| match is_recurring {
+                    true => *skipped.entry(places.locate(place.address()).0).or_default() += 1,
+                    false => pick(place),
+                },
+            )?;
             let mut recurring = recurring.lock().expect("a panic has ended the run");
             let recurring: &mut BTreeMap<_, _> = &mut recurring;
-            skipped.into_iter().for_each(|(id, count)| *recurring.entry(topic_of(catalog, id)).or_default() += count);
+            skipped.into_iter().for_each(|(id, count)| {
+                *recurring.entry(topic_of(catalog, id)).or_default() += count
+            });
             Ok(())
         })?;
 
@@ -74,16 +84,29 @@ impl Confirmer<'_> {
         let gone = places.read(
             (catalog, settings),
             &mut picked,
-            || Digest { identifier: Identifier::new(query), topic: None, copies: Vec::new(), keys: Vec::new() },
+            || Digest {
+                identifier: Identifier::new(query),
+                topic: None,
+                copies: Vec::new(),
+                keys: Vec::new(),
+            },
             |digest, found| digest.add(catalog, histories, &found),
             |digest| digest.move_to(&mut copies),
         )?;
         drop(picked);
         self.group(&mut copies, store, &mut judge)?;
-        Ok(Confirmed { recurring: recurring.into_inner().expect("a panic has ended the run"), gone })
+        Ok(Confirmed {
+            recurring: recurring.into_inner().expect("a panic has ended the run"),
+            gone,
+        })
     }
 
-    fn group(&self, copies: &mut Sorter, store: &mut Store, judge: &mut impl FnMut(&Group) -> bool) -> io::Result<()> {
+    fn group(
+        &self,
+        copies: &mut Sorter,
+        store: &mut Store,
+        judge: &mut impl FnMut(&Group) -> bool,
+    ) -> io::Result<()> {
         let catalog = &self.inspection.catalog;
         let mut end = |group: &mut Group, store: &mut Store| {
             group.order_head();
@@ -94,7 +117,9 @@ impl Confirmer<'_> {
             let (mut key, copy) = (Cursor(sort_key), Written::decode(copy));
             let prefix = key.u32().map_err(io::Error::other)? as usize;
             let (topic, is_whole) = (prefix >> 1, prefix & 1 == 1);
-            if last.is_none() || (topic, is_whole, key.0) != (group.topic, group.is_whole, &group.key) {
+            if last.is_none()
+                || (topic, is_whole, key.0) != (group.topic, group.is_whole, &group.key)
+            {
                 end(&mut group, store)?;
                 group.reset(topic, is_whole, key.0);
             } else if last == Some((copy.partition_id, copy.offset)) {
@@ -129,12 +154,21 @@ fn pick_repeats(
     let spread = |hash: u64| hash.rotate_right(16) ^ hash << 8;
     seen.clear();
     repeated.clear();
-    share.for_each(|hash, _| match seen.entry(spread(hash), |other| *other == hash, |other| spread(*other)) {
-        hashbrown::hash_table::Entry::Vacant(vacant) if at_least > 1 => drop(vacant.insert(hash)),
-        _ => {
-            let mut tally =
-                repeated.entry(spread(hash), |other| other.0 == hash, |other| spread(other.0)).or_insert((hash, 1));
-            tally.get_mut().1 = tally.get().1.saturating_add(1);
+    share.for_each(|hash, _| {
+        match seen.entry(spread(hash), |other| *other == hash, |other| spread(*other)) {
+            hashbrown::hash_table::Entry::Vacant(vacant) if at_least > 1 => {
+                drop(vacant.insert(hash))
+            }
+            _ => {
+                let mut tally = repeated
+                    .entry(
+                        spread(hash),
+                        |other| other.0 == hash,
+                        |other| spread(other.0),
+                    )
+                    .or_insert((hash, 1));
+                tally.get_mut().1 = tally.get().1.saturating_add(1);
+            }
         }
     })?;
     if repeated.is_empty() {
@@ -149,24 +183,35 @@ fn pick_repeats(
 
 impl Digest<'_> {
     fn add(&mut self, catalog: &Catalog, histories: &Histories, found: &Found<'_>) {
-        let (record, topic) =
-            (&found.record, 2 * *self.topic.get_or_insert_with(|| topic_of(catalog, found.source.id)) as u32);
+        let (record, topic) = (
+            &found.record,
+            2 * *self
+                .topic
+                .get_or_insert_with(|| topic_of(catalog, found.source.id)) as u32,
+        );
         match self.identifier.identify(record) {
-            Identity::Key(key) => [&topic.to_be_bytes(), key].iter().for_each(|part| self.keys.extend_from_slice(part)),
+            Identity::Key(key) => [&topic.to_be_bytes(), key]
+                .iter()
+                .for_each(|part| self.keys.extend_from_slice(part)),
             Identity::Whole(_) => {
                 self.keys.extend((topic + 1).to_be_bytes());
                 put_whole_key(&mut self.keys, record);
             }
             Identity::None(_) => return,
         }
-        let outcome = histories.get(found.source).map_or(Outcome::Plain, |history| history.outcome(found.header));
-        self.copies.push((Written::new(found, outcome, content_hash(record)).encode(), self.keys.len()));
+        let outcome = histories
+            .get(found.source)
+            .map_or(Outcome::Plain, |history| history.outcome(found.header));
+        self.copies.push((
+            Written::new(found, outcome, content_hash(record)).encode(),
+            self.keys.len(),
+        ));
     }
 
     fn move_to(self, sorter: &mut Sorter) -> io::Result<()> {
         let mut start = 0;
-        self.copies
-            .iter()
-            .try_for_each(|(copy, end)| sorter.push(&self.keys[std::mem::replace(&mut start, *end)..*end], copy))
+        self.copies.iter().try_for_each(|(copy, end)| {
+            sorter.push(&self.keys[std::mem::replace(&mut start, *end)..*end], copy)
+        })
     }
 }

@@ -51,8 +51,17 @@ impl Written {
     }
 
     pub fn encode(&self) -> [u8; Self::SIZE] {
-        let numbers = [self.address as i64, self.offset, self.timestamp, self.producer_id];
-        let words = [self.partition_id as u32, self.sequence as u32, self.batch_crc];
+        let numbers = [
+            self.address as i64,
+            self.offset,
+            self.timestamp,
+            self.producer_id,
+        ];
+        let words = [
+            self.partition_id as u32,
+            self.sequence as u32,
+            self.batch_crc,
+        ];
         let mut bytes = [0; Self::SIZE];
         bytes[..32].copy_from_slice(numbers.map(i64::to_be_bytes).as_flattened());
         bytes[32..44].copy_from_slice(words.map(u32::to_be_bytes).as_flattened());
@@ -102,10 +111,20 @@ pub struct Group {
 impl Group {
     /// Makes room for the next key.
     pub fn reset(&mut self, topic: TopicId, is_whole: bool, key: &[u8]) {
-        let (mut head, mut buffer) = (std::mem::take(&mut self.head), std::mem::take(&mut self.key));
+        let (mut head, mut buffer) = (
+            std::mem::take(&mut self.head),
+            std::mem::take(&mut self.key),
+        );
         head.clear();
         key.clone_into(&mut buffer);
-        *self = Self { topic, is_whole, key: buffer, head, is_identical: true, ..Self::default() };
+        *self = Self {
+            topic,
+            is_whole,
+            key: buffer,
+            head,
+            is_identical: true,
+            ..Self::default()
+        };
     }
 
     /// Counts a copy, and gives it back if the head has no room for it.
@@ -124,16 +143,27 @@ impl Group {
 
     /// The business key. For a whole record, its record key, or else the start of its hash: never its value.
     pub fn label(&self, query: &Query, redaction: &Redaction) -> Cow<'_, str> {
-        redaction.text(match (&query.key, self.key.split_last_chunk::<16>().filter(|_| self.is_whole)) {
-            (_, Some(([], hash))) => format!("#{:012x}", u128::from_be_bytes(*hash) >> 80).into(),
-            (Some(selector), None) => selector.text(&self.key),
-            (_, whole) => String::from_utf8_lossy(whole.map_or(&self.key, |(record_key, _)| record_key)),
-        })
+        redaction.text(
+            match (
+                &query.key,
+                self.key.split_last_chunk::<16>().filter(|_| self.is_whole),
+            ) {
+                (_, Some(([], hash))) => {
+                    format!("#{:012x}", u128::from_be_bytes(*hash) >> 80).into()
+                }
+                (Some(selector), None) => selector.text(&self.key),
+                (_, whole) => {
+                    String::from_utf8_lossy(whole.map_or(&self.key, |(record_key, _)| record_key))
+                }
+            },
+        )
     }
 
     /// Offsets order the copies within a partition; only time can across partitions.
     pub fn order_head(&mut self) {
-        if self.head.first().map(|copy| copy.partition_id) != self.head.last().map(|copy| copy.partition_id) {
+        if self.head.first().map(|copy| copy.partition_id)
+            != self.head.last().map(|copy| copy.partition_id)
+        {
             self.head.sort_by_key(|copy| copy.timestamp);
         }
     }

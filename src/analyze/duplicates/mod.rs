@@ -28,7 +28,11 @@ use crate::payload::{Schemas, Selector};
 use crate::report::{Kind, Report, Severity};
 use crate::scan::pass;
 
-pub static KINDS: &[&Kind] = &[&DUPLICATE_RECORDS, &ABORTED_COPY_VISIBLE, &UNREADABLE_RECORDS];
+pub static KINDS: &[&Kind] = &[
+    &DUPLICATE_RECORDS,
+    &ABORTED_COPY_VISIBLE,
+    &UNREADABLE_RECORDS,
+];
 
 static DUPLICATE_RECORDS: Kind = Kind {
     id: "duplicate-records",
@@ -88,5 +92,11 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Report> {
         Ok((collector.finish(), histories))
     })?;
     let verdict = report(inspection, &histories, Rc::new(query), collected)?;
-    Ok(inspection.conclude(&histories, Report { tables: verdict.tables, ..verdict.report }))
+    Ok(inspection.conclude(
+        &histories,
+        Report {
+            tables: verdict.tables,
+            ..verdict.report
+        },
+    ))
 }

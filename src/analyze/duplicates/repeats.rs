@@ -32,16 +32,25 @@ impl Repeats {
     pub fn add(&mut self, group: &Group) {
         self.keys += 1;
         self.copies += group.count;
-        self.uncommitted += u64::from(group.head.iter().filter(|copy| copy.outcome.is_delivered()).take(2).count() < 2);
+        self.uncommitted += u64::from(
+            group
+                .head
+                .iter()
+                .filter(|copy| copy.outcome.is_delivered())
+                .take(2)
+                .count()
+                < 2,
+        );
         self.differing += u64::from(!group.is_identical);
         if self.sample.len() < SAMPLE {
             self.sample.push(group.clone());
         }
         if let [first, again, ..] = &group.head[..] {
             let pair = Some((first.producer_id, again.producer_id));
-            self.producers = Some(pair.filter(|_| self.producers.is_none_or(|known| known == pair)));
-            self.opens_session |=
-                again.sequence == 0 && (first.producer_id != again.producer_id || again.outcome == Outcome::Plain);
+            self.producers =
+                Some(pair.filter(|_| self.producers.is_none_or(|known| known == pair)));
+            self.opens_session |= again.sequence == 0
+                && (first.producer_id != again.producer_id || again.outcome == Outcome::Plain);
             self.same_time += u64::from(first.timestamp == again.timestamp);
             self.transactional += u64::from(again.outcome != Outcome::Plain);
         }
@@ -127,30 +136,55 @@ impl Narrator<'_> {
     /// `key` is what a consumer could deduplicate on.
     pub fn finding(&self, repeats: &Repeats, cause: Cause, key: Option<&str>) -> Finding {
         let example = &repeats.sample[0];
-        let (topic, (how, why, remedy)) = (self.topic(example), repeats.story(cause, key.unwrap_or("a business key")));
+        let (topic, (how, why, remedy)) = (
+            self.topic(example),
+            repeats.story(cause, key.unwrap_or("a business key")),
+        );
         let subject = match key.filter(|_| !example.is_whole) {
             Some(key) => format!("{} of {key}", words::count(repeats.keys, "value")),
             None => words::count(repeats.keys, "record"),
         };
-        let times = if repeats.copies == 2 * repeats.keys { "twice" } else { "more than once" };
-        let message =
-            format!("{subject} in {topic} {} written {times}, {how}", words::verb(repeats.keys, "was", "were"));
-        let evidence = repeats.sample.iter().take(EXAMPLES).map(|group| self.evidence(group, &group.head));
+        let times = if repeats.copies == 2 * repeats.keys {
+            "twice"
+        } else {
+            "more than once"
+        };
+        let message = format!(
+            "{subject} in {topic} {} written {times}, {how}",
+            words::verb(repeats.keys, "was", "were")
+        );
+        let evidence = repeats
+            .sample
+            .iter()
+            .take(EXAMPLES)
+            .map(|group| self.evidence(group, &group.head));
         DUPLICATE_RECORDS
             .finding(message)
             .at(topic, None)
             .count(repeats.keys)
             .evidence(evidence)
-            .rest(&self.command(example, &["--format", "json"][..if repeats.keys > 40 { 2 } else { 0 }]))
+            .rest(&self.command(
+                example,
+                &["--format", "json"][..if repeats.keys > 40 { 2 } else { 0 }],
+            ))
             .cause(format!("{}: {why}", cause.name()))
             .next(remedy)
     }
 
     /// The `eos dupes` that lists a group's topic.
     pub fn command(&self, group: &Group, more: &[&str]) -> String {
-        let key = self.query.key.as_ref().filter(|_| !group.is_whole).map(ToString::to_string);
+        let key = self
+            .query
+            .key
+            .as_ref()
+            .filter(|_| !group.is_whole)
+            .map(ToString::to_string);
         let mut arguments = vec!["--topic", self.topic(group)];
-        arguments.extend(key.iter().flat_map(|key| ["--key", key]).chain(more.iter().copied()));
+        arguments.extend(
+            key.iter()
+                .flat_map(|key| ["--key", key])
+                .chain(more.iter().copied()),
+        );
         self.inspection.command("dupes", &arguments)
     }
 
@@ -168,21 +202,40 @@ impl Narrator<'_> {
             facts.extend((copy.sequence >= 0).then(|| format!("sequence {}", copy.sequence)));
             facts.extend((!copy.outcome.is_delivered()).then(|| copy.outcome.name().to_owned()));
             format!("offset {}", copy.offset)
-                + &if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) }
+                + &if facts.is_empty() {
+                    String::new()
+                } else {
+                    format!(" ({})", facts.join(", "))
+                }
         };
         let label = group.label(self.query, &self.inspection.redaction);
-        let mut text = format!("{label}  {} {}", catalog.partitions[first.partition_id], describe(first));
+        let mut text = format!(
+            "{label}  {} {}",
+            catalog.partitions[first.partition_id],
+            describe(first)
+        );
         if let Some(again) = copies.get(1) {
             let partition = (again.partition_id != first.partition_id)
                 .then(|| format!("{} ", catalog.partitions[again.partition_id]));
-            text += &format!(", again at {}{}", partition.unwrap_or_default(), describe(again));
+            text += &format!(
+                ", again at {}{}",
+                partition.unwrap_or_default(),
+                describe(again)
+            );
             if again.timestamp > first.timestamp && first.timestamp >= 0 {
-                text += &format!(", {} later", words::duration(again.timestamp - first.timestamp));
+                text += &format!(
+                    ", {} later",
+                    words::duration(again.timestamp - first.timestamp)
+                );
             }
         }
         if group.count > 2 {
             text += &format!("; {} in all", words::count(group.count, "copy"));
         }
-        catalog.leading(shown.partition_id).evidence(self.store.places.locate(shown.address).1, shown.offset, text)
+        catalog.leading(shown.partition_id).evidence(
+            self.store.places.locate(shown.address).1,
+            shown.offset,
+            text,
+        )
     }
 }

@@ -17,8 +17,15 @@ use crate::scan::Catalog;
 use crate::spill::{Budget, Spool};
 
 const COLUMNS: &[&str] = &["topic", "key", "cause", "identical", "differs_in", "copies"];
-const COPY_COLUMNS: &[&str] =
-    &["partition", "offset", "producer_id", "producer_epoch", "sequence", "timestamp", "outcome"];
+const COPY_COLUMNS: &[&str] = &[
+    "partition",
+    "offset",
+    "producer_id",
+    "producer_epoch",
+    "sequence",
+    "timestamp",
+    "outcome",
+];
 /// How many of a key's copies are compared with its first.
 const COMPARED: usize = 8;
 
@@ -36,7 +43,11 @@ pub struct Store {
 impl Store {
     pub fn new(catalog: &Catalog, budget: &Budget) -> Self {
         let spool = || Spool::new(budget.share(16));
-        let segments = catalog.partitions.iter().map(|partition| partition.replicas[0].segments.clone()).collect();
+        let segments = catalog
+            .partitions
+            .iter()
+            .map(|partition| partition.replicas[0].segments.clone())
+            .collect();
         Self {
             places: Places::new(catalog),
             segments,
@@ -58,28 +69,53 @@ impl Store {
             return Ok(());
         }
         self.buffer.clear();
-        self.buffer.extend([group.topic as u64, group.count, overflow].map(u64::to_be_bytes).as_flattened());
-        self.buffer.extend([group.is_whole.into(), group.is_identical.into(), group.cause as u8]);
-        group.head.iter().for_each(|copy| self.buffer.extend(copy.encode()));
+        self.buffer.extend(
+            [group.topic as u64, group.count, overflow]
+                .map(u64::to_be_bytes)
+                .as_flattened(),
+        );
+        self.buffer.extend([
+            group.is_whole.into(),
+            group.is_identical.into(),
+            group.cause as u8,
+        ]);
+        group
+            .head
+            .iter()
+            .for_each(|copy| self.buffer.extend(copy.encode()));
         self.groups.append_frame(&[&self.buffer, &group.key])
     }
 
     /// Fills in `group`, and returns where the rest of its copies are.
     fn decode(mut cursor: Cursor<'_>, group: &mut Group) -> Result<Range<u64>, Malformed> {
-        let (topic, count, overflow) = (cursor.i64()? as TopicId, cursor.i64()? as u64, cursor.i64()? as u64);
+        let (topic, count, overflow) = (
+            cursor.i64()? as TopicId,
+            cursor.i64()? as u64,
+            cursor.i64()? as u64,
+        );
         let [is_whole, is_identical, cause] = cursor.array()?;
         let head = cursor.take(HEAD.min(count as usize) * Written::SIZE)?;
         group.reset(topic, is_whole == 1, cursor.0);
-        group.head.extend(head.chunks_exact(Written::SIZE).map(Written::decode));
-        (group.count, group.is_identical, group.cause) = (count, is_identical == 1, Cause::ALL[usize::from(cause)]);
+        group
+            .head
+            .extend(head.chunks_exact(Written::SIZE).map(Written::decode));
+        (group.count, group.is_identical, group.cause) =
+            (count, is_identical == 1, Cause::ALL[usize::from(cause)]);
         Ok(overflow..overflow + (count - group.head.len() as u64) * Written::SIZE as u64)
     }
 
     /// None if a running broker has deleted the copy meanwhile.
-    pub fn with_record<T>(&self, copy: &Written, use_record: impl FnOnce(&Record<'_>) -> T) -> Option<T> {
-        let ((id, (segment, position)), mut decompressor) = (self.places.locate(copy.address), Decompressor::default());
+    pub fn with_record<T>(
+        &self,
+        copy: &Written,
+        use_record: impl FnOnce(&Record<'_>) -> T,
+    ) -> Option<T> {
+        let ((id, (segment, position)), mut decompressor) =
+            (self.places.locate(copy.address), Decompressor::default());
         let mut reader = Reader::new(&self.segments[id][segment], position..position + 1);
-        let Item::Batch(_, batch) = reader.read()? else { return None };
+        let Item::Batch(_, batch) = reader.read()? else {
+            return None;
+        };
         batch
             .records(&mut decompressor)
             .ok()?
@@ -90,13 +126,23 @@ impl Store {
     /// The selectors of the fields in which the copies differ.
     pub fn differs_in(&self, query: &Query, group: &Group) -> BTreeSet<String> {
         let first = &group.head[0];
-        let others = group.head.iter().filter(|other| other.content != first.content).take(COMPARED);
+        let others = group
+            .head
+            .iter()
+            .filter(|other| other.content != first.content)
+            .take(COMPARED);
         let compare = |first: &Record<'_>| {
-            let each = others
-                .filter_map(|other| self.with_record(other, |other| payload::differs_in(&query.schemas, first, other)));
+            let each = others.filter_map(|other| {
+                self.with_record(other, |other| {
+                    payload::differs_in(&query.schemas, first, other)
+                })
+            });
             each.flatten().collect()
         };
-        (!group.is_identical).then(|| self.with_record(first, compare)).flatten().unwrap_or_default()
+        (!group.is_identical)
+            .then(|| self.with_record(first, compare))
+            .flatten()
+            .unwrap_or_default()
     }
 
     /// `names` has each partition's topic and index; `is_listed` has the last word on each of the `len` groups.
@@ -108,14 +154,18 @@ impl Store {
         is_listed: impl Fn(&Group) -> bool + 'static,
     ) -> Table {
         let rows = move |emit: Emit<'_>| {
-            let (mut frames, mut group) = (self.groups.reader(0..self.groups.end()), Group::default());
+            let (mut frames, mut group) =
+                (self.groups.reader(0..self.groups.end()), Group::default());
             while let Some(frame) = frames.next_frame()? {
                 let overflow = Self::decode(Cursor(frame), &mut group).map_err(io::Error::other)?;
                 if !is_listed(&group) {
                     continue;
                 }
                 let copies = |emit: Emit<'_>| {
-                    group.head.iter().try_for_each(|copy| emit(&copy_row(copy, &names)))?;
+                    group
+                        .head
+                        .iter()
+                        .try_for_each(|copy| emit(&copy_row(copy, &names)))?;
                     let mut rest = self.overflow.reader(overflow.clone());
                     while let Some(copy) = rest.take(Written::SIZE)? {
                         emit(&copy_row(&Written::decode(copy), &names))?;
@@ -133,7 +183,12 @@ impl Store {
             }
             Ok(())
         };
-        Table::streamed("duplicates", COLUMNS, len, rows).showing(&["topic", "key", "cause", "copies:partition@offset"])
+        Table::streamed("duplicates", COLUMNS, len, rows).showing(&[
+            "topic",
+            "key",
+            "cause",
+            "copies:partition@offset",
+        ])
     }
 }
 

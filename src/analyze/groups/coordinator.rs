@@ -109,31 +109,57 @@ pub struct Coordinator {
 
 impl Coordinator {
     pub(super) fn new(scope: &Scope, watched: Option<&str>) -> Self {
-        Self { scope: scope.clone(), watched: watched.map(Into::into), ..Self::default() }
+        Self {
+            scope: scope.clone(),
+            watched: watched.map(Into::into),
+            ..Self::default()
+        }
     }
 
     /// The groups that have a position in a partition.
     pub fn on(&self, topic: &str, partition: i32) -> impl Iterator<Item = &Position> {
-        let start =
-            self.positions.partition_point(|position| (&*position.topic, position.partition) < (topic, partition));
+        let start = self.positions.partition_point(|position| {
+            (&*position.topic, position.partition) < (topic, partition)
+        });
         self.positions[start..]
             .iter()
             .map(Box::as_ref)
-            .take_while(move |position| (&*position.topic, position.partition) == (topic, partition))
+            .take_while(move |position| {
+                (&*position.topic, position.partition) == (topic, partition)
+            })
     }
 
     pub(super) fn replay(&mut self, home: usize, digest: Digest) {
         for change in digest.changes {
             match change {
-                Change::Commit { key, producer_id: ..0, size, commit } => {
-                    self.commit(home, &digest.keys[key], size, commit)
-                }
-                Change::Commit { key, producer_id, commit, .. } => {
-                    self.pending.entry(producer_id).or_default().push((digest.keys[key].into(), commit))
-                }
-                Change::Marker { producer_id, committed } => {
-                    let pending = self.pending.remove(&producer_id).filter(|_| committed).unwrap_or_default();
-                    pending.into_iter().for_each(|(key, commit)| self.commit(home, &key, 0, commit));
+                Change::Commit {
+                    key,
+                    producer_id: ..0,
+                    size,
+                    commit,
+                } => self.commit(home, &digest.keys[key], size, commit),
+                Change::Commit {
+                    key,
+                    producer_id,
+                    commit,
+                    ..
+                } => self
+                    .pending
+                    .entry(producer_id)
+                    .or_default()
+                    .push((digest.keys[key].into(), commit)),
+                Change::Marker {
+                    producer_id,
+                    committed,
+                } => {
+                    let pending = self
+                        .pending
+                        .remove(&producer_id)
+                        .filter(|_| committed)
+                        .unwrap_or_default();
+                    pending
+                        .into_iter()
+                        .for_each(|(key, commit)| self.commit(home, &key, 0, commit));
                 }
                 Change::Expiry { key, time } => self.expire(&digest.keys[key], time),
                 Change::Membership(change) => self.change_members(*change),
@@ -144,15 +170,26 @@ impl Coordinator {
 
     fn create(&mut self, home: usize, key: &[u8], first_time: i64) -> &mut Position {
         let (group, topic, partition) = parse_key(key);
-        let (is_watched, expired_at) = (self.watched.as_ref() == Some(&group), self.expired.remove(key));
+        let (is_watched, expired_at) = (
+            self.watched.as_ref() == Some(&group),
+            self.expired.remove(key),
+        );
         for (shared, name) in self.names.iter_mut().zip([group, topic]) {
             if **shared != name {
                 *shared = name.into();
             }
         }
         let [group, topic] = self.names.clone();
-        let position =
-            Position { group, topic, partition, home, first_time, is_watched, expired_at, ..Position::default() };
+        let position = Position {
+            group,
+            topic,
+            partition,
+            home,
+            first_time,
+            is_watched,
+            expired_at,
+            ..Position::default()
+        };
         self.by_key.entry(key.into()).or_insert(Box::new(position))
     }
 
@@ -163,21 +200,36 @@ impl Coordinator {
             None => self.create(home, key, commit.time),
         };
         // A transactional commit takes effect at its marker, unless a later record has done so meanwhile.
-        if position.committed.is_some_and(|stored| stored.record_offset > commit.record_offset) {
+        if position
+            .committed
+            .is_some_and(|stored| stored.record_offset > commit.record_offset)
+        {
             return;
         }
-        let previous = position.committed.replace(commit).map(|previous| previous.offset);
-        (position.commits, position.bytes) = (position.commits + 1, position.bytes + u64::from(size));
+        let previous = position
+            .committed
+            .replace(commit)
+            .map(|previous| previous.offset);
+        (position.commits, position.bytes) =
+            (position.commits + 1, position.bytes + u64::from(size));
         if previous == Some(commit.offset) {
             return position.idle_commits += 1;
         }
-        match previous.or(position.expired_at).filter(|&from| (0..from).contains(&commit.offset)) {
-            Some(from) if is_in_range => {
-                position.rewind(Rewind { from, to: commit, reached: commit.offset, after_expiry: previous.is_none() })
-            }
-            _ => {
-                position.rewinds.last_mut().into_iter().for_each(|last| last.reached = last.reached.max(commit.offset))
-            }
+        match previous
+            .or(position.expired_at)
+            .filter(|&from| (0..from).contains(&commit.offset))
+        {
+            Some(from) if is_in_range => position.rewind(Rewind {
+                from,
+                to: commit,
+                reached: commit.offset,
+                after_expiry: previous.is_none(),
+            }),
+            _ => position
+                .rewinds
+                .last_mut()
+                .into_iter()
+                .for_each(|last| last.reached = last.reached.max(commit.offset)),
         }
         if position.is_watched {
             let what = Happening::Commit {
@@ -192,29 +244,48 @@ impl Coordinator {
     }
 
     fn expire(&mut self, key: &[u8], time: i64) {
-        self.pending.values_mut().for_each(|pending| pending.retain(|(other, _)| **other != *key));
-        let Some((key, position)) = self.by_key.remove_entry(key) else { return };
+        self.pending
+            .values_mut()
+            .for_each(|pending| pending.retain(|(other, _)| **other != *key));
+        let Some((key, position)) = self.by_key.remove_entry(key) else {
+            return;
+        };
         if self.expired.len() < MAX_REMEMBERED {
-            self.expired.extend(position.committed.map(|commit| (key, commit.offset)));
+            self.expired
+                .extend(position.committed.map(|commit| (key, commit.offset)));
         }
         if position.is_watched {
-            self.note(time, Happening::Expiry { topic: position.topic, partition: position.partition });
+            self.note(
+                time,
+                Happening::Expiry {
+                    topic: position.topic,
+                    partition: position.partition,
+                },
+            );
         }
     }
 
     fn change_members(&mut self, (group, time, change): (String, i64, Membership)) {
-        if self.watched.as_ref().is_some_and(|watched| *watched != group) {
-            return self.other_groups.extend((self.other_groups.len() < MAX_REMEMBERED).then_some(group));
+        if self
+            .watched
+            .as_ref()
+            .is_some_and(|watched| *watched != group)
+        {
+            return self
+                .other_groups
+                .extend((self.other_groups.len() < MAX_REMEMBERED).then_some(group));
         }
         let members = self.members.entry(group.clone()).or_default();
         let mut generation = None;
         match change {
             Membership::Generation(number, all) => (generation, *members) = (Some(number), all),
             Membership::Epoch(number) => generation = Some(number),
-            Membership::Joined(member) => match members.iter_mut().find(|known| known.id == member.id) {
-                Some(known) => *known = member,
-                None => members.push(member),
-            },
+            Membership::Joined(member) => {
+                match members.iter_mut().find(|known| known.id == member.id) {
+                    Some(known) => *known = member,
+                    None => members.push(member),
+                }
+            }
             Membership::Left(id) => members.retain(|member| member.id != id),
             Membership::Deleted => members.clear(),
         }
@@ -223,7 +294,13 @@ impl Coordinator {
             self.members.remove(&group);
         }
         if let Some(generation) = generation.filter(|_| self.watched.is_some()) {
-            self.note(time, Happening::Rebalance { generation, members });
+            self.note(
+                time,
+                Happening::Rebalance {
+                    generation,
+                    members,
+                },
+            );
         }
     }
 
@@ -251,8 +328,13 @@ impl Coordinator {
     }
 
     pub(super) fn sort(&mut self) {
-        self.positions
-            .sort_by_cached_key(|position| (position.topic.clone(), position.partition, position.group.clone()));
+        self.positions.sort_by_cached_key(|position| {
+            (
+                position.topic.clone(),
+                position.partition,
+                position.group.clone(),
+            )
+        });
     }
 }
 

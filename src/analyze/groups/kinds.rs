@@ -2,8 +2,13 @@
 
 use crate::report::{Kind, Severity};
 
-pub static KINDS: &[&Kind] =
-    &[&GROUP_REWOUND, &COMMIT_BEYOND_LOG_END, &COMMIT_BELOW_LOG_START, &PENDING_OFFSET_COMMIT, &COMMIT_FLOOD];
+pub static KINDS: &[&Kind] = &[
+    &GROUP_REWOUND,
+    &COMMIT_BEYOND_LOG_END,
+    &COMMIT_BELOW_LOG_START,
+    &PENDING_OFFSET_COMMIT,
+    &COMMIT_FLOOD,
+];
 
 pub static GROUP_REWOUND: Kind = Kind {
     id: "group-rewound",

@@ -46,8 +46,17 @@ impl Tracker {
     }
 
     fn new(catalog: &Catalog, watched: Option<&str>, counts_backlogs: bool) -> Running<Self> {
-        let groups = Groups { coordinator: Coordinator::new(&catalog.scope, watched), backlogs: Backlogs::default() };
-        Running::new(Self { homes: catalog.topic(CONSUMER_OFFSETS), counts_backlogs }, groups)
+        let groups = Groups {
+            coordinator: Coordinator::new(&catalog.scope, watched),
+            backlogs: Backlogs::default(),
+        };
+        Running::new(
+            Self {
+                homes: catalog.topic(CONSUMER_OFFSETS),
+                counts_backlogs,
+            },
+            groups,
+        )
     }
 }
 
@@ -56,7 +65,8 @@ impl Analyzer for Tracker {
     type State = Groups;
 
     fn wants(&self, source: Source<'_>) -> bool {
-        let has_backlog = self.counts_backlogs && source.partition.is_selected && !source.partition.is_internal();
+        let has_backlog =
+            self.counts_backlogs && source.partition.is_selected && !source.partition.is_internal();
         source.is_leading() && (source.is(CONSUMER_OFFSETS) || has_backlog)
     }
 
@@ -68,7 +78,13 @@ impl Analyzer for Tracker {
         digest.add(batch);
     }
 
-    fn fold(&self, groups: &mut Groups, source: Source<'_>, chunk: &Chunk, digest: Option<Digest>) -> Result<()> {
+    fn fold(
+        &self,
+        groups: &mut Groups,
+        source: Source<'_>,
+        chunk: &Chunk,
+        digest: Option<Digest>,
+    ) -> Result<()> {
         match digest {
             Some(digest) => groups.coordinator.replay(source.id, digest),
             None => groups.backlogs.fold(&groups.coordinator, source, chunk),
@@ -90,11 +106,17 @@ impl Analyzer for Tracker {
 
 impl Groups {
     /// The groups that have read all that lies before an open transaction, and can go no further.
-    pub fn blocked_at(&self, source: Source<'_>, history: &History, first_offset: i64) -> Vec<String> {
+    pub fn blocked_at(
+        &self,
+        source: Source<'_>,
+        history: &History,
+        first_offset: i64,
+    ) -> Vec<String> {
         let is_blocked = |position: &&Position| {
             position.committed.is_some_and(|commit| {
                 let next = self.backlogs.after(source.id, commit.offset).first_offset;
-                commit.offset <= first_offset.max(history.log_start) && next.is_none_or(|next| next >= first_offset)
+                commit.offset <= first_offset.max(history.log_start)
+                    && next.is_none_or(|next| next >= first_offset)
             })
         };
         self.coordinator
@@ -112,7 +134,10 @@ impl Groups {
             words::count(absent, "partition")
         );
         let absent = (absent > 0).then(|| NotCovered::new(message).at(CONSUMER_OFFSETS, None));
-        absent.into_iter().chain(self.coordinator.undecoded.not_covered(catalog)).collect()
+        absent
+            .into_iter()
+            .chain(self.coordinator.undecoded.not_covered(catalog))
+            .collect()
     }
 
     /// Fails unless the copy knows the watched group.
@@ -128,8 +153,14 @@ impl Groups {
             let others = || self.coordinator.other_groups.iter().map(String::as_str);
             match &words::near_misses(group, others())[..] {
                 [] if others().len() == 0 => bail!("no group {group} in this copy.{hint}"),
-                [] => bail!("no group {group} in this copy, which has {}.{hint}", words::list(others(), 10)),
-                near => bail!("no group {group} in this copy; did you mean {}?{hint}", near.join(" or ")),
+                [] => bail!(
+                    "no group {group} in this copy, which has {}.{hint}",
+                    words::list(others(), 10)
+                ),
+                near => bail!(
+                    "no group {group} in this copy; did you mean {}?{hint}",
+                    near.join(" or ")
+                ),
             }
         }
         Ok(())
@@ -148,7 +179,9 @@ pub fn check(inspection: &mut Inspection, watched: Option<&str>) -> Result<Repor
         Ok((tracker.finish(), histories))
     })?;
     let catalog = &inspection.catalog;
-    watched.map(|group| groups.ensure_found(catalog, group)).transpose()?;
+    watched
+        .map(|group| groups.ensure_found(catalog, group))
+        .transpose()?;
     let positions = table(catalog, &histories, &groups).showing(tables::SHOWN);
     let mut report = Report {
         findings: findings(inspection, &histories, &groups),
@@ -156,9 +189,13 @@ pub fn check(inspection: &mut Inspection, watched: Option<&str>) -> Result<Repor
         ..Report::default()
     };
     match positions.len {
-        0 => report.summary.push("No group has committed an offset here.".into()),
+        0 => report
+            .summary
+            .push("No group has committed an offset here.".into()),
         _ if report.worst().is_some() => {}
-        _ => report.all_clear.push("no group went back, and every commit lies within its log.".into()),
+        _ => report
+            .all_clear
+            .push("no group went back, and every commit lies within its log.".into()),
     }
     report.summary.push(
         "LAG is Kafka's figure, which counts markers and aborted records; BEHIND counts what a read_committed consumer has yet to \
@@ -167,13 +204,14 @@ pub fn check(inspection: &mut Inspection, watched: Option<&str>) -> Result<Repor
     );
     report.tables = vec![positions, tables::members(&groups.coordinator)];
     if watched.is_some() {
-        report.not_covered.extend(
-            groups
-                .coordinator
-                .has_dropped_events
-                .then(|| NotCovered::new("the group's oldest history, since eos keeps a million events")),
-        );
-        report.tables.push(tables::history(groups.coordinator.events));
+        report
+            .not_covered
+            .extend(groups.coordinator.has_dropped_events.then(|| {
+                NotCovered::new("the group's oldest history, since eos keeps a million events")
+            }));
+        report
+            .tables
+            .push(tables::history(groups.coordinator.events));
     }
     Ok(inspection.conclude(&histories, report))
 }

@@ -56,43 +56,77 @@ impl Digest {
         let header = &batch.entry.header;
         if header.is_control() {
             let marker = batch.entry.marker;
-            return self.changes.extend(
-                marker.map(|marker| Change::Marker { producer_id: header.producer_id, committed: marker.committed }),
-            );
+            return self.changes.extend(marker.map(|marker| Change::Marker {
+                producer_id: header.producer_id,
+                committed: marker.committed,
+            }));
         }
         for record in batch.records.clone() {
             let change = match message::decode(Family::ConsumerOffsets, record.key, record.value) {
-                Ok(decoded) if decoded.id <= 1 => Some(self.commit(batch, &record, decoded.value.as_ref())),
-                Ok(decoded) => membership(&decoded)
-                    .map(|(group, change)| Change::Membership(Box::new((group.into(), record.timestamp, change)))),
+                Ok(decoded) if decoded.id <= 1 => {
+                    Some(self.commit(batch, &record, decoded.value.as_ref()))
+                }
+                Ok(decoded) => membership(&decoded).map(|(group, change)| {
+                    Change::Membership(Box::new((group.into(), record.timestamp, change)))
+                }),
                 Err(error) => Some(Change::Undecoded(record.offset, error)),
             };
             self.changes.extend(change);
         }
     }
 
-    fn commit(&mut self, batch: &Scanned<'_>, record: &Record<'_>, value: Option<&Struct<'_>>) -> Change {
+    fn commit(
+        &mut self,
+        batch: &Scanned<'_>,
+        record: &Record<'_>,
+        value: Option<&Struct<'_>>,
+    ) -> Change {
         let (header, start) = (&batch.entry.header, self.keys.len());
-        self.keys.extend_from_slice(&record.key.unwrap_or_default()[2..]);
+        self.keys
+            .extend_from_slice(&record.key.unwrap_or_default()[2..]);
         let key = start..self.keys.len();
-        let Some(value) = value else { return Change::Expiry { key, time: record.timestamp } };
+        let Some(value) = value else {
+            return Change::Expiry {
+                key,
+                time: record.timestamp,
+            };
+        };
         let commit = Commit {
             offset: value.int("offset").unwrap_or(-1),
             leader_epoch: value.int("leaderEpoch").unwrap_or(-1) as i32,
-            time: if record.timestamp >= 0 { record.timestamp } else { value.int("commitTimestamp").unwrap_or(-1) },
+            time: if record.timestamp >= 0 {
+                record.timestamp
+            } else {
+                value.int("commitTimestamp").unwrap_or(-1)
+            },
             record_offset: record.offset,
             place: (batch.segment, batch.entry.position),
         };
-        let producer_id = if header.is_transactional() { header.producer_id } else { -1 };
-        Change::Commit { key, producer_id, size: header.size / header.count as u32, commit }
+        let producer_id = if header.is_transactional() {
+            header.producer_id
+        } else {
+            -1
+        };
+        Change::Commit {
+            key,
+            producer_id,
+            size: header.size / header.count as u32,
+            commit,
+        }
     }
 }
 
 /// The group, topic and partition in one of [`Digest::keys`].
 pub fn parse_key(key: &[u8]) -> (String, String, i32) {
     let key = [&[0, 1], key].concat();
-    let key = message::decode(Family::ConsumerOffsets, Some(&key), None).expect("it has decoded before").key;
-    (text(&key, "group"), text(&key, "topic"), key.int("partition").unwrap_or(-1) as i32)
+    let key = message::decode(Family::ConsumerOffsets, Some(&key), None)
+        .expect("it has decoded before")
+        .key;
+    (
+        text(&key, "group"),
+        text(&key, "topic"),
+        key.int("partition").unwrap_or(-1) as i32,
+    )
 }
 
 fn text(fields: &Struct<'_>, name: &str) -> String {
@@ -108,17 +142,32 @@ fn membership<'a>(decoded: &Decoded<'a>) -> Option<(&'a str, Membership)> {
     let change = match (decoded.name, &decoded.value) {
         ("GroupMetadata", Some(value)) => Membership::Generation(
             value.int("generation")?,
-            value.list("members")?.structs().map(|fields| member(&fields, &fields)).collect(),
+            value
+                .list("members")?
+                .structs()
+                .map(|fields| member(&fields, &fields))
+                .collect(),
         ),
-        ("ConsumerGroupMetadata" | "StreamsGroupMetadata", Some(value)) => Membership::Epoch(value.int("epoch")?),
+        ("ConsumerGroupMetadata" | "StreamsGroupMetadata", Some(value)) => {
+            Membership::Epoch(value.int("epoch")?)
+        }
         ("ConsumerGroupMemberMetadata" | "StreamsGroupMemberMetadata", Some(value)) => {
             Membership::Joined(member(&decoded.key, value))
         }
         ("ConsumerGroupMemberMetadata" | "StreamsGroupMemberMetadata", None) => {
             Membership::Left(text(&decoded.key, "memberId"))
         }
-        ("GroupMetadata" | "ConsumerGroupMetadata" | "StreamsGroupMetadata", None) => Membership::Deleted,
+        ("GroupMetadata" | "ConsumerGroupMetadata" | "StreamsGroupMetadata", None) => {
+            Membership::Deleted
+        }
         _ => return None,
     };
-    Some((decoded.key.text(if decoded.name == "GroupMetadata" { "group" } else { "groupId" })?, change))
+    Some((
+        decoded.key.text(if decoded.name == "GroupMetadata" {
+            "group"
+        } else {
+            "groupId"
+        })?,
+        change,
+    ))
 }

@@ -35,13 +35,16 @@ impl Markers {
     #[inline]
     pub fn note(&mut self, entry: &Entry) {
         if entry.marker.is_some_and(|marker| !marker.committed) {
-            self.0.push((entry.header.base_offset, entry.header.producer_id));
+            self.0
+                .push((entry.header.base_offset, entry.header.producer_id));
         }
     }
 
     pub fn check(self, source: Source<'_>, history: &History, faults: &mut Faults) {
         let replica = source.replica;
-        if replica.is_partial || history.aborted.is_empty() && replica.numbered_files(".txnindex").next().is_none() {
+        if replica.is_partial
+            || history.aborted.is_empty() && replica.numbered_files(".txnindex").next().is_none()
+        {
             return;
         }
         let mut aborted: Vec<_> = history.aborted.iter().collect();
@@ -49,17 +52,28 @@ impl Markers {
         // Once a batch is lost, or the broker has forgotten a transaction, the log no longer says what the index should.
         let is_comparable = !history.has_losses() && history.forgotten.is_empty();
         for (index, segment) in replica.segments.iter().enumerate() {
-            let offsets =
-                segment.base_offset..replica.segments.get(index + 1).map_or(i64::MAX, |next| next.base_offset);
+            let offsets = segment.base_offset
+                ..replica
+                    .segments
+                    .get(index + 1)
+                    .map_or(i64::MAX, |next| next.base_offset);
             let before = |offset| aborted.partition_point(|aborted| aborted.offsets.end < offset);
             let due = &aborted[before(offsets.start)..before(offsets.end)];
-            let (path, may_lag) = (segment.path.with_extension("txnindex"), may_have_been_active(source, index));
-            let evidence = |(at, text): Wrong| Evidence::new(text).file(&path).position((at * AbortedTxn::SIZE) as u64);
+            let (path, may_lag) = (
+                segment.path.with_extension("txnindex"),
+                may_have_been_active(source, index),
+            );
+            let evidence = |(at, text): Wrong| {
+                Evidence::new(text)
+                    .file(&path)
+                    .position((at * AbortedTxn::SIZE) as u64)
+            };
             let Some(bytes) = faults.read(&path) else {
-                if let Some(first) = due
-                    .first()
-                    .filter(|_| is_comparable && !tree::exists(&path) && tree::exists(&path.with_extension("index")))
-                {
+                if let Some(first) = due.first().filter(|_| {
+                    is_comparable
+                        && !tree::exists(&path)
+                        && tree::exists(&path.with_extension("index"))
+                }) {
                     faults.add(ABSENT, Evidence::new(unlisted(first)).file(&path));
                 }
                 continue;
@@ -72,7 +86,14 @@ impl Markers {
                         .or_else(|| missing_entry(&entries, due, may_lag));
                     if let Some(wrong) = wrong {
                         let is_excused = may_have_been_cleaned(source, history, index);
-                        faults.add(if is_excused { OTHER_GENERATION } else { DAMAGED }, evidence(wrong));
+                        faults.add(
+                            if is_excused {
+                                OTHER_GENERATION
+                            } else {
+                                DAMAGED
+                            },
+                            evidence(wrong),
+                        );
                     }
                 }
                 Ok(_) => {}
@@ -111,23 +132,41 @@ fn parse(bytes: &[u8], may_be_torn: bool) -> Result<Vec<AbortedTxn>, Wrong> {
         let entry = entry.map_err(|reason| (at, reason.to_string()))?;
         let is_possible = (0..entry.last_offset).contains(&entry.first_offset)
             && (0..=entry.last_offset.saturating_add(1)).contains(&entry.last_stable_offset);
-        if !is_possible || entries.last().is_some_and(|previous| previous.last_offset >= entry.last_offset) {
+        if !is_possible
+            || entries
+                .last()
+                .is_some_and(|previous| previous.last_offset >= entry.last_offset)
+        {
             return Err((at, "an entry's offsets are out of order".into()));
         }
         entries.push(entry);
     }
     let is_whole = may_be_torn || bytes.len().is_multiple_of(AbortedTxn::SIZE);
-    if is_whole { Ok(entries) } else { Err((entries.len(), "the file ends inside an entry".into())) }
+    if is_whole {
+        Ok(entries)
+    } else {
+        Err((entries.len(), "the file ends inside an entry".into()))
+    }
 }
 
 /// An index that was copied before its segment lacks the last aborts.
 fn missing_entry(entries: &[AbortedTxn], due: &[&Aborted], may_lag: bool) -> Option<Wrong> {
     due.iter().find_map(|aborted| {
-        let at = entries.binary_search_by_key(&aborted.offsets.end, |entry| entry.last_offset).err()?;
+        let at = entries
+            .binary_search_by_key(&aborted.offsets.end, |entry| entry.last_offset)
+            .err()?;
         (at < entries.len() || !may_lag).then(|| (at, unlisted(aborted)))
     })
 }
 
-fn unlisted(Aborted { producer_id, offsets }: &Aborted) -> String {
-    format!("no entry for producer {producer_id}'s aborted transaction at offsets {}-{}", offsets.start, offsets.end)
+fn unlisted(
+    Aborted {
+        producer_id,
+        offsets,
+    }: &Aborted,
+) -> String {
+    format!(
+        "no entry for producer {producer_id}'s aborted transaction at offsets {}-{}",
+        offsets.start, offsets.end
+    )
 }

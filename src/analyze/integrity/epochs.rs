@@ -32,7 +32,13 @@ pub struct Runs(Vec<Run>);
 
 impl Runs {
     #[inline]
-    pub fn note(&mut self, segment: usize, Entry { position, header, .. }: &Entry) {
+    pub fn note(
+        &mut self,
+        segment: usize,
+        Entry {
+            position, header, ..
+        }: &Entry,
+    ) {
         let (leader_epoch, offset) = (header.leader_epoch, header.base_offset);
         match self.0.last_mut() {
             Some(run) if run.leader_epoch == leader_epoch => run.last_base_offset = offset,
@@ -47,17 +53,27 @@ impl Runs {
     }
 
     pub fn check(self, source: Source<'_>, history: &History, faults: &mut Faults) {
-        let Some(path) = source.replica.side_file(checkpoint::LEADER_EPOCHS) else { return };
-        let Some(epochs) = parse_text(&path, checkpoint::parse_leader_epochs, faults) else { return };
+        let Some(path) = source.replica.side_file(checkpoint::LEADER_EPOCHS) else {
+            return;
+        };
+        let Some(epochs) = parse_text(&path, checkpoint::parse_leader_epochs, faults) else {
+            return;
+        };
         if history.has_losses() {
             return;
         }
         let is_live = !source.replica.log_dir.is_shut_down;
         for (index, run) in self.0.iter().enumerate() {
-            let Some((entry, offset)) = run.contradiction(&epochs) else { continue };
-            let EpochStart { leader_epoch: listed, .. } = epochs[entry];
+            let Some((entry, offset)) = run.contradiction(&epochs) else {
+                continue;
+            };
+            let EpochStart {
+                leader_epoch: listed,
+                ..
+            } = epochs[entry];
             let is_checkpoint_older = entry + 1 == epochs.len() && listed < run.leader_epoch;
-            let is_truncated_since = index + 1 == self.0.len() && listed > run.leader_epoch && entry > 0;
+            let is_truncated_since =
+                index + 1 == self.0.len() && listed > run.leader_epoch && entry > 0;
             if is_live && (is_checkpoint_older || is_truncated_since) {
                 continue;
             }
@@ -65,11 +81,19 @@ impl Runs {
                 "offset {offset} has leader epoch {} in the log, and {listed} in the checkpoint",
                 run.leader_epoch
             );
-            let is_unlisted = epochs.iter().all(|epoch| epoch.leader_epoch != run.leader_epoch);
+            let is_unlisted = epochs
+                .iter()
+                .all(|epoch| epoch.leader_epoch != run.leader_epoch);
             return if run.first_offset == run.last_base_offset && is_unlisted {
                 faults.add(ODD_BATCH, source.evidence(run.place, offset, text))
             } else {
-                faults.add(CONTRADICTED, Evidence::new(text).file(&path).line(entry + 3).offset(offset))
+                faults.add(
+                    CONTRADICTED,
+                    Evidence::new(text)
+                        .file(&path)
+                        .line(entry + 3)
+                        .offset(offset),
+                )
             };
         }
     }
@@ -78,9 +102,13 @@ impl Runs {
 impl Run {
     /// The entry that gives one of the run's offsets another epoch, and that offset.
     fn contradiction(&self, epochs: &[EpochStart]) -> Option<(usize, i64)> {
-        [self.first_offset, self.last_base_offset].into_iter().find_map(|offset| {
-            let entry = epochs.partition_point(|epoch| epoch.start_offset <= offset).checked_sub(1)?;
-            (epochs[entry].leader_epoch != self.leader_epoch).then_some((entry, offset))
-        })
+        [self.first_offset, self.last_base_offset]
+            .into_iter()
+            .find_map(|offset| {
+                let entry = epochs
+                    .partition_point(|epoch| epoch.start_offset <= offset)
+                    .checked_sub(1)?;
+                (epochs[entry].leader_epoch != self.leader_epoch).then_some((entry, offset))
+            })
     }
 }

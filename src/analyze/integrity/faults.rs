@@ -19,11 +19,20 @@ pub struct Fault {
 
 impl Fault {
     pub const fn new(kind: &'static Kind, message: &'static str) -> Self {
-        Self { kind, severity: kind.severity, is_suspected: false, message }
+        Self {
+            kind,
+            severity: kind.severity,
+            is_suspected: false,
+            message,
+        }
     }
 
     pub const fn suspected(self, severity: Severity) -> Self {
-        Self { severity, is_suspected: true, ..self }
+        Self {
+            severity,
+            is_suspected: true,
+            ..self
+        }
     }
 }
 
@@ -41,7 +50,8 @@ impl Faults {
 
     pub fn merge(&mut self, other: Self) {
         for (fault, all) in other.0 {
-            all.into_iter().for_each(|evidence| self.add(fault, evidence));
+            all.into_iter()
+                .for_each(|evidence| self.add(fault, evidence));
         }
     }
 
@@ -51,19 +61,26 @@ impl Faults {
             Ok(bytes) => return Some(bytes),
             Err(error) => Some(error.kind()).filter(|kind| *kind != ErrorKind::NotFound)?,
         };
-        self.add(Fault::new(&UNREADABLE_FILE, "a file cannot be read"), Evidence::new(error.to_string()).file(path));
+        self.add(
+            Fault::new(&UNREADABLE_FILE, "a file cannot be read"),
+            Evidence::new(error.to_string()).file(path),
+        );
         None
     }
 
     pub fn of_replica(self, source: Source<'_>) -> Vec<Finding> {
         let findings = self.findings(|| source.name());
-        findings.map(|finding| finding.at(&source.partition.topic, source.partition.index)).collect()
+        findings
+            .map(|finding| finding.at(&source.partition.topic, source.partition.index))
+            .collect()
     }
 
     /// Each names every faulty file, since each must be dealt with.
     pub fn findings(self, owner: impl Fn() -> String) -> impl Iterator<Item = Finding> {
         self.0.into_iter().map(move |(fault, evidence)| {
-            let finding = fault.kind.finding(format!("{}: {}", owner(), fault.message));
+            let finding = fault
+                .kind
+                .finding(format!("{}: {}", owner(), fault.message));
             finding
                 .severity(fault.severity)
                 .suspected_if(fault.is_suspected)

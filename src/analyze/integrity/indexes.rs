@@ -49,25 +49,52 @@ impl Indexes {
             self.offsets = Index::open(source, chunk.segment, &mut self.faults);
             self.times = Index::open(source, chunk.segment, &mut self.faults);
         }
-        self.offsets.iter_mut().for_each(|index| index.compare(&chunk.entries));
-        self.times.iter_mut().for_each(|index| index.compare(&chunk.entries));
+        self.offsets
+            .iter_mut()
+            .for_each(|index| index.compare(&chunk.entries));
+        self.times
+            .iter_mut()
+            .for_each(|index| index.compare(&chunk.entries));
     }
 
     fn end_segment(&mut self, source: Source<'_>, log_end: i64) {
         let Some(segment) = self.segment else { return };
-        let limit = source.replica.segments.get(segment + 1).map_or(log_end, |next| next.base_offset);
+        let limit = source
+            .replica
+            .segments
+            .get(segment + 1)
+            .map_or(log_end, |next| next.base_offset);
         let offsets = self.offsets.take().and_then(|index| index.finish(limit));
         let times = self.times.take().and_then(|index| index.finish(limit));
-        self.mismatches.extend(offsets.into_iter().chain(times).map(|evidence| (segment, evidence)));
+        self.mismatches.extend(
+            offsets
+                .into_iter()
+                .chain(times)
+                .map(|evidence| (segment, evidence)),
+        );
     }
 
     pub fn check(mut self, source: Source<'_>, history: &History, faults: &mut Faults) {
-        self.end_segment(source, if history.is_final { history.log_end } else { i64::MAX });
+        self.end_segment(
+            source,
+            if history.is_final {
+                history.log_end
+            } else {
+                i64::MAX
+            },
+        );
         faults.merge(self.faults);
         for (segment, evidence) in self.mismatches {
             if !history.losses().any(|gap| gap.segment == segment) {
                 let is_excused = may_have_been_cleaned(source, history, segment);
-                faults.add(if is_excused { OTHER_GENERATION } else { DAMAGED }, evidence);
+                faults.add(
+                    if is_excused {
+                        OTHER_GENERATION
+                    } else {
+                        DAMAGED
+                    },
+                    evidence,
+                );
             }
         }
     }
@@ -99,11 +126,18 @@ impl Claim for OffsetEntry {
     }
 
     /// An append of several batches may have indexed its last offset at its first position, and old brokers its first.
-    fn judge(self, Entry { position, header, .. }: &Entry, is_anchored: &mut bool) -> Option<bool> {
+    fn judge(
+        self,
+        Entry {
+            position, header, ..
+        }: &Entry,
+        is_anchored: &mut bool,
+    ) -> Option<bool> {
         let past = *position as i64 - i64::from(self.position);
         *is_anchored |= past == 0;
         let is_boundary = self.offset == header.last_offset || self.offset == header.base_offset;
-        (header.last_offset >= self.offset || past > 0 && !*is_anchored).then_some(*is_anchored && is_boundary)
+        (header.last_offset >= self.offset || past > 0 && !*is_anchored)
+            .then_some(*is_anchored && is_boundary)
     }
 
     fn describe(self) -> String {
@@ -123,7 +157,8 @@ impl Claim for TimeEntry {
     }
 
     fn judge(self, Entry { header, .. }: &Entry, _: &mut bool) -> Option<bool> {
-        (header.last_offset >= self.offset).then_some(header.max_timestamp == self.timestamp || header.magic < 2)
+        (header.last_offset >= self.offset)
+            .then_some(header.max_timestamp == self.timestamp || header.magic < 2)
     }
 
     fn describe(self) -> String {
@@ -147,19 +182,45 @@ impl<C: Claim> Index<C> {
         let base_offset = source.replica.segments[segment].base_offset;
         // The indexes of a `.swap` are not the ones under the plain names.
         let name = source.replica.segments[segment].path.file_name()?;
-        let path = source.replica.side_file(Path::new(name).with_extension(C::EXTENSION).to_str()?)?;
+        let path = source
+            .replica
+            .side_file(Path::new(name).with_extension(C::EXTENSION).to_str()?)?;
         let bytes = faults.read(&path)?;
         let is_used = |entry: &&[u8]| entry.iter().any(|&byte| byte != 0);
         let entries = bytes.chunks_exact(C::SIZE);
-        let is_padded = entries.clone().next_back().is_some_and(|last| !is_used(&last));
-        let count = if is_padded { entries.take_while(is_used).count() } else { entries.len() };
-        let index = Self { path, base_offset, count, fitting: 0, is_anchored: false, misfit: None, bytes };
-        let is_disordered = |&at: &usize| match (at.checked_sub(1).and_then(|at| index.get(at)), index.get(at)) {
+        let is_padded = entries
+            .clone()
+            .next_back()
+            .is_some_and(|last| !is_used(&last));
+        let count = if is_padded {
+            entries.take_while(is_used).count()
+        } else {
+            entries.len()
+        };
+        let index = Self {
+            path,
+            base_offset,
+            count,
+            fitting: 0,
+            is_anchored: false,
+            misfit: None,
+            bytes,
+        };
+        let is_disordered = |&at: &usize| match (
+            at.checked_sub(1).and_then(|at| index.get(at)),
+            index.get(at),
+        ) {
             (Some(previous), Some(entry)) => !entry.follows(previous),
             (_, entry) => entry.is_some_and(|entry| entry.offset() < base_offset),
         };
         let evidence = match (0..count).find(is_disordered) {
-            Some(at) => index.evidence(at, format!("the entry for {} is out of order", index.get(at)?.describe())),
+            Some(at) => index.evidence(
+                at,
+                format!(
+                    "the entry for {} is out of order",
+                    index.get(at)?.describe()
+                ),
+            ),
             None if is_padded || index.bytes.len().is_multiple_of(C::SIZE) => return Some(index),
             None => index.evidence(count, "the file ends inside an entry".into()),
         };
@@ -168,17 +229,24 @@ impl<C: Claim> Index<C> {
     }
 
     fn get(&self, at: usize) -> Option<C> {
-        C::parse(Cursor(self.bytes[..self.count * C::SIZE].get(at * C::SIZE..)?), self.base_offset).ok()
+        C::parse(
+            Cursor(self.bytes[..self.count * C::SIZE].get(at * C::SIZE..)?),
+            self.base_offset,
+        )
+        .ok()
     }
 
     fn evidence(&self, at: usize, text: String) -> Evidence {
-        Evidence::new(text).file(&self.path).position((at * C::SIZE) as u64)
+        Evidence::new(text)
+            .file(&self.path)
+            .position((at * C::SIZE) as u64)
     }
 
     fn compare(&mut self, batches: &[Entry]) {
         let mut next = self.get(self.fitting).filter(|_| self.misfit.is_none());
         for batch in batches {
-            while let Some(fits) = next.and_then(|entry| entry.judge(batch, &mut self.is_anchored)) {
+            while let Some(fits) = next.and_then(|entry| entry.judge(batch, &mut self.is_anchored))
+            {
                 if !fits {
                     self.misfit = next;
                     return;
@@ -191,9 +259,23 @@ impl<C: Claim> Index<C> {
 
     /// An index may be newer than its segment, but no entry reaches `limit`, where the next segment begins.
     fn finish(self, limit: i64) -> Option<Evidence> {
-        let beyond =
-            || Some((self.count.checked_sub(1)?, self.get(self.count - 1).filter(|last| last.offset() >= limit)?));
-        let (at, entry) = self.misfit.map(|entry| (self.fitting, entry)).or_else(beyond)?;
-        Some(self.evidence(at, format!("the segment has no batch with {}", entry.describe())).offset(entry.offset()))
+        let beyond = || {
+            Some((
+                self.count.checked_sub(1)?,
+                self.get(self.count - 1)
+                    .filter(|last| last.offset() >= limit)?,
+            ))
+        };
+        let (at, entry) = self
+            .misfit
+            .map(|entry| (self.fitting, entry))
+            .or_else(beyond)?;
+        Some(
+            self.evidence(
+                at,
+                format!("the segment has no batch with {}", entry.describe()),
+            )
+            .offset(entry.offset()),
+        )
     }
 }

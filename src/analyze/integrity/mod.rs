@@ -55,7 +55,13 @@ impl Analyzer for Integrity {
         Some(())
     }
 
-    fn fold(&self, state: &mut State, source: Source<'_>, chunk: &Chunk, _: Option<()>) -> Result<()> {
+    fn fold(
+        &self,
+        state: &mut State,
+        source: Source<'_>,
+        chunk: &Chunk,
+        _: Option<()>,
+    ) -> Result<()> {
         let checks = &mut state.current;
         checks.indexes.fold(source, chunk);
         for entry in &chunk.entries {
@@ -84,38 +90,72 @@ pub fn verify(inspection: &mut Inspection) -> Result<Report> {
         Ok((integrity.finish(), histories))
     })?;
     let mut report = report(inspection, &histories, state);
-    report.tables =
-        vec![partitions::table(&inspection.catalog, &histories), damage::table(&inspection.catalog, &histories)];
+    report.tables = vec![
+        partitions::table(&inspection.catalog, &histories),
+        damage::table(&inspection.catalog, &histories),
+    ];
     Ok(inspection.conclude(&histories, report))
 }
 
 /// The damage in the segments themselves is left to [`Inspection::conclude`].
 pub fn report(inspection: &Inspection, histories: &Histories, state: State) -> Report {
     let catalog = &inspection.catalog;
-    let replicas: Vec<_> = histories.all(catalog).filter(|(source, _)| Integrity.wants(*source)).collect();
-    let mut report = Report { findings: state.findings, ..Report::default() };
+    let replicas: Vec<_> = histories
+        .all(catalog)
+        .filter(|(source, _)| Integrity.wants(*source))
+        .collect();
+    let mut report = Report {
+        findings: state.findings,
+        ..Report::default()
+    };
     let work = replicas.iter().zip(state.timelines).collect();
-    let found = parallel::map(work, inspection.settings.threads, |(&(source, history), timeline)| {
-        let mut findings = side_files::of_replica(source);
-        findings.extend(damage::lost_end(source, history));
-        findings.extend(timeline.findings(catalog, source, history));
-        findings
-    });
-    report.findings.extend(found.into_iter().flatten().chain(side_files::of_log_dirs(catalog)));
+    let found = parallel::map(
+        work,
+        inspection.settings.threads,
+        |(&(source, history), timeline)| {
+            let mut findings = side_files::of_replica(source);
+            findings.extend(damage::lost_end(source, history));
+            findings.extend(timeline.findings(catalog, source, history));
+            findings
+        },
+    );
+    report.findings.extend(
+        found
+            .into_iter()
+            .flatten()
+            .chain(side_files::of_log_dirs(catalog)),
+    );
 
-    let segments = || replicas.iter().flat_map(|(source, _)| &source.replica.segments);
+    let segments = || {
+        replicas
+            .iter()
+            .flat_map(|(source, _)| &source.replica.segments)
+    };
     let bytes = segments().map(|segment| segment.size).sum();
-    let active = replicas.iter().filter_map(|(source, _)| Some(source.replica.segments.last()?.size)).sum();
+    let active = replicas
+        .iter()
+        .filter_map(|(source, _)| Some(source.replica.segments.last()?.size))
+        .sum();
     report.summary.push(format!(
         "Checked {} in {} of {}; {} is in active segments, which the cleaner never touches.",
-        words::count(replicas.iter().map(|(_, history)| history.batches).sum(), "batch"),
+        words::count(
+            replicas.iter().map(|(_, history)| history.batches).sum(),
+            "batch"
+        ),
         words::count(segments().count() as u64, "segment"),
         words::bytes(bytes),
         words::bytes(active),
     ));
     let damage = damage::findings(catalog, histories);
-    if report.findings.iter().chain(&damage).all(|finding| finding.severity == Severity::Note) {
-        report.all_clear.push("no damage in the segments, indexes, snapshots or checkpoints.".into());
+    if report
+        .findings
+        .iter()
+        .chain(&damage)
+        .all(|finding| finding.severity == Severity::Note)
+    {
+        report
+            .all_clear
+            .push("no damage in the segments, indexes, snapshots or checkpoints.".into());
     }
     report
 }

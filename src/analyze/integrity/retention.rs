@@ -32,51 +32,128 @@ impl Timeline {
     #[inline]
     pub fn note(&mut self, segment: usize, entry: &Entry) {
         match self.0.last_mut().filter(|times| times.segment == segment) {
-            Some(times) if entry.header.max_timestamp > times.latest.header.max_timestamp => times.latest = *entry,
+            Some(times) if entry.header.max_timestamp > times.latest.header.max_timestamp => {
+                times.latest = *entry
+            }
             Some(_) => {}
-            None => self.0.push(Times { segment, first: entry.header.max_timestamp, latest: *entry }),
+            None => self.0.push(Times {
+                segment,
+                first: entry.header.max_timestamp,
+                latest: *entry,
+            }),
         }
     }
 
-    pub fn findings(&self, catalog: &Catalog, source: Source<'_>, history: &History) -> impl Iterator<Item = Finding> {
+    pub fn findings(
+        &self,
+        catalog: &Catalog,
+        source: Source<'_>,
+        history: &History,
+    ) -> impl Iterator<Item = Finding> {
         let units = [FINER_UNITS, SECONDS].map(|range| self.wrong_unit(catalog, source, range));
-        let findings = units.into_iter().chain([self.stalled_cleaner(catalog, source, history)]).flatten();
+        let findings = units
+            .into_iter()
+            .chain([self.stalled_cleaner(catalog, source, history)])
+            .flatten();
         findings.map(move |finding| finding.at(&source.partition.topic, source.partition.index))
     }
 
-    fn wrong_unit(&self, catalog: &Catalog, source: Source<'_>, range: Range<i64>) -> Option<Finding> {
-        let wrong: Vec<_> = self.0.iter().filter(|times| range.contains(&times.latest.header.max_timestamp)).collect();
-        let (held, count) = (&source.replica.segments[wrong.first()?.segment..], wrong.len() as u64);
+    fn wrong_unit(
+        &self,
+        catalog: &Catalog,
+        source: Source<'_>,
+        range: Range<i64>,
+    ) -> Option<Finding> {
+        let wrong: Vec<_> = self
+            .0
+            .iter()
+            .filter(|times| range.contains(&times.latest.header.max_timestamp))
+            .collect();
+        let (held, count) = (
+            &source.replica.segments[wrong.first()?.segment..],
+            wrong.len() as u64,
+        );
         let (unit, effect) = if range == SECONDS {
-            ("seconds", format!("takes {} for decades old, and deletes at once", words::count(count, "segment")))
+            (
+                "seconds",
+                format!(
+                    "takes {} for decades old, and deletes at once",
+                    words::count(count, "segment")
+                ),
+            )
         } else {
             let bytes = words::bytes(held.iter().map(|segment| segment.size).sum());
-            ("microseconds or nanoseconds", format!("never deletes the {bytes} from offset {} on", held[0].base_offset))
+            (
+                "microseconds or nanoseconds",
+                format!(
+                    "never deletes the {bytes} from offset {} on",
+                    held[0].base_offset
+                ),
+            )
         };
-        let evidence =
-            wrong.iter().take(EXAMPLES).map(|&&Times { segment, latest: Entry { position, header, .. }, .. }| {
-                let text = format!("offset {} has the timestamp {}", header.base_offset, header.max_timestamp);
+        let evidence = wrong.iter().take(EXAMPLES).map(
+            |&&Times {
+                 segment,
+                 latest: Entry {
+                     position, header, ..
+                 },
+                 ..
+             }| {
+                let text = format!(
+                    "offset {} has the timestamp {}",
+                    header.base_offset, header.max_timestamp
+                );
                 source.evidence((segment, position), header.base_offset, text)
-            });
-        let message = format!("{}: timestamps look like {unit}, so retention by time {effect}", source.name());
-        let severity = if retention_ms(catalog, source).is_some() { Severity::Warning } else { Severity::Note };
-        Some(TIMESTAMP_UNIT.finding(message).severity(severity).suspected_if(true).count(count).evidence(evidence))
+            },
+        );
+        let message = format!(
+            "{}: timestamps look like {unit}, so retention by time {effect}",
+            source.name()
+        );
+        let severity = if retention_ms(catalog, source).is_some() {
+            Severity::Warning
+        } else {
+            Severity::Note
+        };
+        Some(
+            TIMESTAMP_UNIT
+                .finding(message)
+                .severity(severity)
+                .suspected_if(true)
+                .count(count)
+                .evidence(evidence),
+        )
     }
 
-    fn stalled_cleaner(&self, catalog: &Catalog, source: Source<'_>, history: &History) -> Option<Finding> {
-        let (replica, policy) = (source.replica, config::<String>(catalog, source, "cleanup.policy"));
-        let is_compacted = policy.map_or(source.partition.is_compacted, |policy| policy.contains("compact"));
+    fn stalled_cleaner(
+        &self,
+        catalog: &Catalog,
+        source: Source<'_>,
+        history: &History,
+    ) -> Option<Finding> {
+        let (replica, policy) = (
+            source.replica,
+            config::<String>(catalog, source, "cleanup.policy"),
+        );
+        let is_compacted = policy.map_or(source.partition.is_compacted, |policy| {
+            policy.contains("compact")
+        });
         if !is_compacted || !replica.log_dir.has_cleaner_checkpoint || replica.is_partial {
             return None;
         }
         let lag = config(catalog, source, "min.compaction.lag.ms").unwrap_or(0);
-        let now = history.broker_time.or(history.last_timestamp).filter(|now| !FINER_UNITS.contains(now))?;
+        let now = history
+            .broker_time
+            .or(history.last_timestamp)
+            .filter(|now| !FINER_UNITS.contains(now))?;
         // A segment closed when the next one got its first batch.
-        let is_old =
-            |times: &&Times| (SECONDS.end..now.saturating_sub(DAY_MS).saturating_sub(lag)).contains(&times.first);
+        let is_old = |times: &&Times| {
+            (SECONDS.end..now.saturating_sub(DAY_MS).saturating_sub(lag)).contains(&times.first)
+        };
         let closed = &replica.segments[..self.0.iter().take_while(is_old).last()?.segment];
         let cleaned_to = replica.checkpointed.cleaner_offset.unwrap_or(0);
-        let (clean, dirty) = closed.split_at(closed.partition_point(|segment| segment.base_offset < cleaned_to));
+        let (clean, dirty) =
+            closed.split_at(closed.partition_point(|segment| segment.base_offset < cleaned_to));
         let [clean_bytes, dirty_bytes] =
             [clean, dirty].map(|part| part.iter().map(|segment| segment.size).sum::<u64>());
         let ratio = config(catalog, source, "min.cleanable.dirty.ratio").unwrap_or(0.5);
@@ -84,18 +161,36 @@ impl Timeline {
             return None;
         }
         let (first, bytes) = (dirty.first()?, words::bytes(dirty_bytes));
-        let message =
-            format!("{}: {bytes} in closed segments has waited more than a day to be compacted", source.name());
-        let evidence = Evidence::new(format!("nothing is compacted from offset {} on", first.base_offset));
+        let message = format!(
+            "{}: {bytes} in closed segments has waited more than a day to be compacted",
+            source.name()
+        );
+        let evidence = Evidence::new(format!(
+            "nothing is compacted from offset {} on",
+            first.base_offset
+        ));
         let finding = (STALLED_CLEANER.finding(message).suspected_if(true))
-            .severity(if dirty_bytes < HARMFUL_BACKLOG_BYTES { Severity::Note } else { Severity::Warning })
+            .severity(if dirty_bytes < HARMFUL_BACKLOG_BYTES {
+                Severity::Note
+            } else {
+                Severity::Warning
+            })
             .evidence([evidence.file(&first.path).offset(first.base_offset)]);
-        Some(match history.open.first().filter(|open| open.first_offset < replica.segments[closed.len()].base_offset) {
-            Some(open) => finding
-                .cause(format!("the cleaner stops at the transaction that is open from offset {}.", open.first_offset))
-                .next("find out with `eos txns` whether that transaction hangs."),
-            None => finding,
-        })
+        Some(
+            match history
+                .open
+                .first()
+                .filter(|open| open.first_offset < replica.segments[closed.len()].base_offset)
+            {
+                Some(open) => finding
+                    .cause(format!(
+                        "the cleaner stops at the transaction that is open from offset {}.",
+                        open.first_offset
+                    ))
+                    .next("find out with `eos txns` whether that transaction hangs."),
+                None => finding,
+            },
+        )
     }
 }
 
@@ -113,10 +208,17 @@ pub fn was_due(catalog: &Catalog, source: Source<'_>, history: &History, segment
 /// None where nothing is deleted by age.
 fn retention_ms(catalog: &Catalog, source: Source<'_>) -> Option<i64> {
     let policy = config::<String>(catalog, source, "cleanup.policy");
-    let deletes = policy.map_or(!source.partition.is_compacted, |policy| policy.contains("delete"));
-    Some(config(catalog, source, "retention.ms").unwrap_or(DEFAULT_RETENTION_MS)).filter(|ms| deletes && *ms >= 0)
+    let deletes = policy.map_or(!source.partition.is_compacted, |policy| {
+        policy.contains("delete")
+    });
+    Some(config(catalog, source, "retention.ms").unwrap_or(DEFAULT_RETENTION_MS))
+        .filter(|ms| deletes && *ms >= 0)
 }
 
 fn config<T: FromStr>(catalog: &Catalog, source: Source<'_>, name: &str) -> Option<T> {
-    catalog.metadata.config(&source.partition.topic, name)?.parse().ok()
+    catalog
+        .metadata
+        .config(&source.partition.topic, name)?
+        .parse()
+        .ok()
 }

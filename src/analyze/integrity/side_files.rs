@@ -12,23 +12,35 @@ use crate::report::{Evidence, Finding};
 use crate::scan::{Catalog, Source};
 
 const BAD_SNAPSHOT: Fault = Fault::new(&CORRUPT_SNAPSHOT, "a producer snapshot is damaged");
-const BAD_TEXT: Fault =
-    Fault::new(&CORRUPT_CHECKPOINT, "a checkpoint does not parse, which can keep the broker from starting");
-const BAD_KRAFT: Fault =
-    Fault::new(&CORRUPT_CHECKPOINT, "a KRaft checkpoint is damaged, which can keep the node from starting");
+const BAD_TEXT: Fault = Fault::new(
+    &CORRUPT_CHECKPOINT,
+    "a checkpoint does not parse, which can keep the broker from starting",
+);
+const BAD_KRAFT: Fault = Fault::new(
+    &CORRUPT_CHECKPOINT,
+    "a KRaft checkpoint is damaged, which can keep the node from starting",
+);
 const SNAPSHOT_FOOTER: i16 = 4;
 
 pub fn of_replica(source: Source<'_>) -> Vec<Finding> {
     let (replica, mut faults) = (source.replica, Faults::default());
     for (offset, path) in replica.numbered_files(".snapshot") {
-        let Some(bytes) = faults.read(&path) else { continue };
-        let is_being_written =
-            bytes.is_empty() && !replica.log_dir.is_shut_down && offset >= replica.active_base_offset();
+        let Some(bytes) = faults.read(&path) else {
+            continue;
+        };
+        let is_being_written = bytes.is_empty()
+            && !replica.log_dir.is_shut_down
+            && offset >= replica.active_base_offset();
         if let Some(reason) = snapshot::parse(&bytes).err().filter(|_| !is_being_written) {
-            faults.add(BAD_SNAPSHOT, Evidence::new(reason.to_string()).file(&path).position(0));
+            faults.add(
+                BAD_SNAPSHOT,
+                Evidence::new(reason.to_string()).file(&path).position(0),
+            );
         }
     }
-    replica.numbered_files(".checkpoint").for_each(|(_, path)| check_kraft(&path, &mut faults));
+    replica
+        .numbered_files(".checkpoint")
+        .for_each(|(_, path)| check_kraft(&path, &mut faults));
     if let Some(path) = replica.side_file(checkpoint::PARTITION_METADATA) {
         parse_text(&path, checkpoint::check_partition_metadata, &mut faults);
     }
@@ -37,14 +49,31 @@ pub fn of_replica(source: Source<'_>) -> Vec<Finding> {
 
 pub fn of_log_dirs(catalog: &Catalog) -> Vec<Finding> {
     use checkpoint::{CLEANER_OFFSETS, HIGH_WATERMARKS, LOG_START_OFFSETS, RECOVERY_POINTS};
-    let whole = catalog.sources().filter(|source| !source.replica.is_partial);
-    let log_dirs: BTreeMap<_, _> =
-        whole.map(|source| (source.replica.log_dir.path.as_os_str(), &source.replica.log_dir)).collect();
+    let whole = catalog
+        .sources()
+        .filter(|source| !source.replica.is_partial);
+    let log_dirs: BTreeMap<_, _> = whole
+        .map(|source| {
+            (
+                source.replica.log_dir.path.as_os_str(),
+                &source.replica.log_dir,
+            )
+        })
+        .collect();
     let mut findings = Vec::new();
     for log_dir in log_dirs.values() {
         let mut faults = Faults::default();
-        for name in [HIGH_WATERMARKS, RECOVERY_POINTS, LOG_START_OFFSETS, CLEANER_OFFSETS] {
-            parse_text(&log_dir.path.join(name), |text| checkpoint::parse_offsets(text).map(drop), &mut faults);
+        for name in [
+            HIGH_WATERMARKS,
+            RECOVERY_POINTS,
+            LOG_START_OFFSETS,
+            CLEANER_OFFSETS,
+        ] {
+            parse_text(
+                &log_dir.path.join(name),
+                |text| checkpoint::parse_offsets(text).map(drop),
+                &mut faults,
+            );
         }
         check_kraft(&log_dir.path.join("bootstrap.checkpoint"), &mut faults);
         findings.extend(faults.findings(|| log_dir.path.display().to_string()));
@@ -52,21 +81,36 @@ pub fn of_log_dirs(catalog: &Catalog) -> Vec<Finding> {
     findings
 }
 
-pub fn parse_text<T>(path: &Path, parse: impl Fn(&str) -> Result<T, BadLine>, faults: &mut Faults) -> Option<T> {
+pub fn parse_text<T>(
+    path: &Path,
+    parse: impl Fn(&str) -> Result<T, BadLine>,
+    faults: &mut Faults,
+) -> Option<T> {
     let parsed = parse(&String::from_utf8_lossy(&faults.read(path)?));
-    parsed.map_err(|bad| faults.add(BAD_TEXT, Evidence::new(bad.reason).file(path).line(bad.line))).ok()
+    parsed
+        .map_err(|bad| {
+            faults.add(
+                BAD_TEXT,
+                Evidence::new(bad.reason).file(path).line(bad.line),
+            )
+        })
+        .ok()
 }
 
 /// Such a file gets its name only once it is complete, with a footer as its last record.
 fn check_kraft(path: &Path, faults: &mut Faults) {
-    let Some(file) = faults.read(path).and_then(|_| Segment::at(path).ok()) else { return };
-    let (mut reader, mut decompressor, mut has_footer) = (Reader::whole(&file), Decompressor::default(), false);
+    let Some(file) = faults.read(path).and_then(|_| Segment::at(path).ok()) else {
+        return;
+    };
+    let (mut reader, mut decompressor, mut has_footer) =
+        (Reader::whole(&file), Decompressor::default(), false);
     let (position, reason) = loop {
         match reader.read() {
             Some(Item::Batch(position, batch)) => match batch.records(&mut decompressor) {
                 Ok(records) => {
                     has_footer = batch.header.is_control()
-                        && records.last().and_then(|last| control_type(&last)) == Some(SNAPSHOT_FOOTER);
+                        && records.last().and_then(|last| control_type(&last))
+                            == Some(SNAPSHOT_FOOTER);
                 }
                 Err(reason) => break (position, reason.to_string()),
             },
@@ -76,5 +120,8 @@ fn check_kraft(path: &Path, faults: &mut Faults) {
             None => break (file.size, "the file ends before its footer".into()),
         }
     };
-    faults.add(BAD_KRAFT, Evidence::new(reason).file(path).position(position));
+    faults.add(
+        BAD_KRAFT,
+        Evidence::new(reason).file(path).position(position),
+    );
 }

@@ -24,7 +24,10 @@ pub struct Fingerprint {
 impl Fingerprint {
     #[inline]
     pub fn new(hash: u64, place: Place) -> Self {
-        Self { packed: (u128::from(hash) << Place::BITS | place.0).to_le_bytes(), bucket: (hash >> 56) as u8 }
+        Self {
+            packed: (u128::from(hash) << Place::BITS | place.0).to_le_bytes(),
+            bucket: (hash >> 56) as u8,
+        }
     }
 }
 
@@ -43,7 +46,9 @@ pub struct Fingerprints {
 
 impl Fingerprints {
     pub fn new(budget: &Budget) -> Self {
-        let buckets = std::iter::repeat_with(Bucket::default).take(BUCKETS).collect();
+        let buckets = std::iter::repeat_with(Bucket::default)
+            .take(BUCKETS)
+            .collect();
         Self {
             buckets,
             block: (budget.bytes / BUCKETS / 16).max(1),
@@ -58,15 +63,19 @@ impl Fingerprints {
             let bucket = &mut self.buckets[usize::from(fingerprint.bucket)];
             if bucket.recent.len() == bucket.recent.capacity() {
                 if bucket.recent.len() >= self.block {
-                    bucket.spilled.push(self.spool.append(bucket.recent.as_flattened())?);
+                    bucket
+                        .spilled
+                        .push(self.spool.append(bucket.recent.as_flattened())?);
                     bucket.recent.clear();
                 }
                 // Small logs stay small; large ones are copied once, not at every doubling.
-                bucket.recent.reserve_exact(if bucket.recent.capacity() == 0 {
-                    64.min(self.block)
-                } else {
-                    self.block - bucket.recent.len()
-                });
+                bucket
+                    .recent
+                    .reserve_exact(if bucket.recent.capacity() == 0 {
+                        64.min(self.block)
+                    } else {
+                        self.block - bucket.recent.len()
+                    });
             }
             bucket.recent.push(fingerprint.packed);
         }
@@ -84,11 +93,22 @@ impl Fingerprints {
         let picked = Mutex::new(Sorter::new(settings.spill.clone()));
         let flush = |places: &mut Vec<Place>| {
             let mut picked = picked.lock().expect("a panic has ended the run");
-            places.drain(..).try_for_each(|place| picked.push(&place.to_key(), &[]))
+            places
+                .drain(..)
+                .try_for_each(|place| picked.push(&place.to_key(), &[]))
         };
-        let rounds = (self.count / BUCKETS).div_ceil(SHARE_SIZE).next_power_of_two() as u64;
+        let rounds = (self.count / BUCKETS)
+            .div_ceil(SHARE_SIZE)
+            .next_power_of_two() as u64;
         let shares = self.buckets.iter().flat_map(|bucket| {
-            (0..rounds).map(|round| Share { spool: &self.spool, bucket, round, rounds }).collect::<Vec<_>>()
+            (0..rounds)
+                .map(|round| Share {
+                    spool: &self.spool,
+                    bucket,
+                    round,
+                    rounds,
+                })
+                .collect::<Vec<_>>()
         });
         let threads = settings.threads.min(self.count / 50_000 + 1).min(8);
         let work = |local: &mut L, share| {

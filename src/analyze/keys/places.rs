@@ -39,7 +39,9 @@ impl Place {
 
     /// Reads what [`Fingerprints::select`](super::Fingerprints::select) has collected.
     pub fn from_key(key: &[u8]) -> Self {
-        Self(u128::from_be_bytes(key.try_into().expect("a place has 16 bytes")))
+        Self(u128::from_be_bytes(
+            key.try_into().expect("a place has 16 bytes"),
+        ))
     }
 }
 
@@ -63,7 +65,11 @@ pub struct Places {
 
 impl Places {
     pub fn new(catalog: &Catalog) -> Self {
-        let mut places = Self { segments: Vec::new(), partitions: Vec::new(), end: 0 };
+        let mut places = Self {
+            segments: Vec::new(),
+            partitions: Vec::new(),
+            end: 0,
+        };
         for source in catalog.sources().filter(|source| source.is_leading()) {
             places.partitions.push(places.segments.len());
             for (index, segment) in source.replica.segments.iter().enumerate() {
@@ -81,7 +87,10 @@ impl Places {
 
     /// The partition's id, and the segment and position in its leading copy.
     pub fn locate(&self, address: u64) -> (usize, (usize, u64)) {
-        let (start, id, segment) = self.segments[self.segments.partition_point(|segment| segment.0 <= address) - 1];
+        let (start, id, segment) = self.segments[self
+            .segments
+            .partition_point(|segment| segment.0 <= address)
+            - 1];
         (id, (segment, address - start))
     }
 
@@ -97,10 +106,15 @@ impl Places {
         mut fold: impl FnMut(D) -> io::Result<()> + Send,
     ) -> Result<u64> {
         let (mut sorted, mut held, mut gone) = (picked.sorted()?, None, 0);
-        let tasks = std::iter::from_fn(|| self.next_task(&mut sorted, &mut held, settings.chunk_bytes).transpose());
+        let tasks = std::iter::from_fn(|| {
+            self.next_task(&mut sorted, &mut held, settings.chunk_bytes)
+                .transpose()
+        });
         let work = |decompressor: &mut Decompressor, task: io::Result<Vec<Place>>| {
             let (mut digest, places) = (digest(), task?);
-            let found = self.read_task(catalog, &places, decompressor, |found| extract(&mut digest, found));
+            let found = self.read_task(catalog, &places, decompressor, |found| {
+                extract(&mut digest, found)
+            });
             io::Result::Ok((digest, places.len() - found))
         };
         parallel::ordered(tasks, settings.threads, work, |_, done| {
@@ -121,15 +135,30 @@ impl Places {
         const MOST: usize = 1 << 14;
         let mut next = || {
             io::Result::Ok(
-                sorted.next_pair()?.map(|(key, _)| Place::from_key(key)).filter(|place| place.address() < self.end),
+                sorted
+                    .next_pair()?
+                    .map(|(key, _)| Place::from_key(key))
+                    .filter(|place| place.address() < self.end),
             )
         };
-        let Some(first) = held.take().map_or_else(&mut next, |place| Ok(Some(place)))? else { return Ok(None) };
-        let following = self.segments.get(self.segments.partition_point(|segment| segment.0 <= first.address()));
-        let end = following.map_or(self.end, |segment| segment.0).min(first.address() + chunk_bytes);
+        let Some(first) = held
+            .take()
+            .map_or_else(&mut next, |place| Ok(Some(place)))?
+        else {
+            return Ok(None);
+        };
+        let following = self.segments.get(
+            self.segments
+                .partition_point(|segment| segment.0 <= first.address()),
+        );
+        let end = following
+            .map_or(self.end, |segment| segment.0)
+            .min(first.address() + chunk_bytes);
         let mut places = vec![first];
         while let Some(place) = next()? {
-            if place.address() >= end || places.len() >= MOST && place.address() != places[places.len() - 1].address() {
+            if place.address() >= end
+                || places.len() >= MOST && place.address() != places[places.len() - 1].address()
+            {
                 *held = Some(place);
                 break;
             }
@@ -146,18 +175,34 @@ impl Places {
         mut visit: impl FnMut(Found<'_>),
     ) -> usize {
         let (id, (segment, start)) = self.locate(places[0].address());
-        let (source, position) = (catalog.leading(id), |place: &Place| start + place.address() - places[0].address());
-        let mut reader = Reader::new(&source.replica.segments[segment], start..position(&places[places.len() - 1]) + 1);
+        let (source, position) = (catalog.leading(id), |place: &Place| {
+            start + place.address() - places[0].address()
+        });
+        let mut reader = Reader::new(
+            &source.replica.segments[segment],
+            start..position(&places[places.len() - 1]) + 1,
+        );
         let mut found = 0;
         for in_batch in places.chunk_by(|a, b| a.address() == b.address()) {
             reader.seek(position(&in_batch[0]));
-            let Some(Item::Batch(_, batch)) = reader.read() else { continue };
-            let Ok(mut records) = batch.records(decompressor) else { continue };
+            let Some(Item::Batch(_, batch)) = reader.read() else {
+                continue;
+            };
+            let Ok(mut records) = batch.records(decompressor) else {
+                continue;
+            };
             let (header, mut index) = (batch.header.with_records(&records), 0);
             for &place in in_batch {
-                let Some(record) = records.nth(place.index() - index) else { break };
+                let Some(record) = records.nth(place.index() - index) else {
+                    break;
+                };
                 (index, found) = (place.index() + 1, found + 1);
-                visit(Found { source, place, header: &header, record });
+                visit(Found {
+                    source,
+                    place,
+                    header: &header,
+                    record,
+                });
             }
         }
         found

@@ -20,14 +20,26 @@ use crate::scan::{Catalog, Histories, pass};
 const MAX_PICTURES: usize = 24;
 
 /// A picture of each affected partition, the gravest first.
-pub fn illustrate(inspection: &Inspection, histories: &Histories, report: &mut Report) -> Result<()> {
+pub fn illustrate(
+    inspection: &Inspection,
+    histories: &Histories,
+    report: &mut Report,
+) -> Result<()> {
     let catalog = &inspection.catalog;
     report.rank();
     let mut subjects = subjects::affected(catalog, histories, report);
     let repeating = repeats::partitions(catalog, report)?;
-    subjects::add(&mut subjects, histories, repeating.into_iter().map(|id| catalog.leading(id)));
+    subjects::add(
+        &mut subjects,
+        histories,
+        repeating.into_iter().map(|id| catalog.leading(id)),
+    );
     if subjects.is_empty() {
-        subjects::add(&mut subjects, histories, subjects::all_if_few(catalog, histories));
+        subjects::add(
+            &mut subjects,
+            histories,
+            subjects::all_if_few(catalog, histories),
+        );
     }
     report.pictures_left_out = subjects.len().saturating_sub(MAX_PICTURES);
     subjects.truncate(MAX_PICTURES);
@@ -35,14 +47,25 @@ pub fn illustrate(inspection: &Inspection, histories: &Histories, report: &mut R
         return Ok(());
     }
 
-    let mut pictures: Vec<_> = subjects.iter().map(|subject| outline::draw(subject, histories, report)).collect();
+    let mut pictures: Vec<_> = subjects
+        .iter()
+        .map(|subject| outline::draw(subject, histories, report))
+        .collect();
     let involved = repeats::draw(report, &mut pictures)?;
-    let (sketcher, reader) =
-        (sessions::Sketcher::start(&subjects, &pictures, &involved), Tracker::without_backlogs(catalog, None));
-    pass(catalog, &inspection.settings, &[&sketcher, &reader], |_| false)?;
+    let (sketcher, reader) = (
+        sessions::Sketcher::start(&subjects, &pictures, &involved),
+        Tracker::without_backlogs(catalog, None),
+    );
+    pass(catalog, &inspection.settings, &[&sketcher, &reader], |_| {
+        false
+    })?;
     let (groups, names) = (reader.finish(), sessions::transactional_ids(report)?);
     for (picture, sketches) in pictures.iter_mut().zip(sketcher.finish()) {
-        picture.views.iter_mut().zip(sketches).for_each(|(view, sketch)| sketch.add_to(view, &names));
+        picture
+            .views
+            .iter_mut()
+            .zip(sketches)
+            .for_each(|(view, sketch)| sketch.add_to(view, &names));
         commits::mark(picture, &groups.coordinator);
     }
     report.pictures = pictures;
@@ -50,7 +73,12 @@ pub fn illustrate(inspection: &Inspection, histories: &Histories, report: &mut R
 }
 
 /// An outline of each partition that an open transaction holds back. It reads nothing.
-pub fn outline_stuck(catalog: &Catalog, histories: &Histories, groups: &Coordinator, report: &mut Report) {
+pub fn outline_stuck(
+    catalog: &Catalog,
+    histories: &Histories,
+    groups: &Coordinator,
+    report: &mut Report,
+) {
     report.rank();
     let mut stuck = subjects::affected(catalog, histories, report);
     stuck.retain(|subject| subject.history.last_stable_offset < subject.history.log_end);
@@ -70,13 +98,20 @@ fn each_row<const N: usize>(
     columns: [&str; N],
     mut visit: impl FnMut([&Value<'_>; N]) -> std::io::Result<()>,
 ) -> std::io::Result<()> {
-    let Some(table) = report.tables.iter().find(|other| other.name == table) else { return Ok(()) };
+    let Some(table) = report.tables.iter().find(|other| other.name == table) else {
+        return Ok(());
+    };
     let indexes = indexes(table.columns, columns);
     (table.rows)(&mut |row| visit(indexes.map(|index| &row[index])))
 }
 
 fn indexes<const N: usize>(columns: &[&str], wanted: [&str; N]) -> [usize; N] {
-    wanted.map(|name| columns.iter().position(|column| *column == name).expect("the JSON schema fixes the columns"))
+    wanted.map(|name| {
+        columns
+            .iter()
+            .position(|column| *column == name)
+            .expect("the JSON schema fixes the columns")
+    })
 }
 
 /// A note such as `Not shown: 3 more groups.`, unless there are none.

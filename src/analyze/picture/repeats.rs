@@ -25,12 +25,26 @@ struct Written {
 /// Visits each repeat, with its topic and its original.
 fn each_pair(report: &Report, mut visit: impl FnMut(&str, [Written; 2])) -> io::Result<()> {
     each_row(report, "duplicates", ["topic", "copies"], |cells| {
-        let [Value::Text(topic), Value::Rows(columns, copies)] = cells else { return Ok(()) };
-        let (indexes, mut original) = (indexes(columns, ["partition", "offset", "producer_id"]), None);
+        let [Value::Text(topic), Value::Rows(columns, copies)] = cells else {
+            return Ok(());
+        };
+        let (indexes, mut original) = (
+            indexes(columns, ["partition", "offset", "producer_id"]),
+            None,
+        );
         copies(&mut |row| {
-            let [partition, offset, producer_id] =
-                indexes.map(|index| if let Value::Int(number) = row[index] { number } else { -1 });
-            let copy = Written { partition: partition as i32, offset, producer_id };
+            let [partition, offset, producer_id] = indexes.map(|index| {
+                if let Value::Int(number) = row[index] {
+                    number
+                } else {
+                    -1
+                }
+            });
+            let copy = Written {
+                partition: partition as i32,
+                offset,
+                producer_id,
+            };
             match original {
                 Some(original) => visit(topic, [original, copy]),
                 None => original = Some(copy),
@@ -44,7 +58,11 @@ fn each_pair(report: &Report, mut visit: impl FnMut(&str, [Written; 2])) -> io::
 pub fn partitions(catalog: &Catalog, report: &Report) -> io::Result<BTreeSet<usize>> {
     let mut ids = BTreeSet::new();
     each_pair(report, |topic, pair| {
-        ids.extend(pair.iter().filter_map(|copy| catalog.find(topic, copy.partition)).map(|source| source.id));
+        ids.extend(
+            pair.iter()
+                .filter_map(|copy| catalog.find(topic, copy.partition))
+                .map(|source| source.id),
+        );
     })?;
     Ok(ids)
 }
@@ -52,19 +70,28 @@ pub fn partitions(catalog: &Catalog, report: &Report) -> io::Result<BTreeSet<usi
 /// Returns, for each picture, some of the producer ids that took part.
 pub fn draw(report: &Report, pictures: &mut [Picture]) -> io::Result<Vec<BTreeSet<i64>>> {
     let mut involved = vec![BTreeSet::new(); pictures.len()];
-    let mut tallies: Vec<Vec<_>> =
-        pictures.iter().map(|picture| picture.views.iter().map(Tally::new).collect()).collect();
+    let mut tallies: Vec<Vec<_>> = pictures
+        .iter()
+        .map(|picture| picture.views.iter().map(Tally::new).collect())
+        .collect();
     each_pair(report, |topic, pair| {
         for ((picture, tallies), involved) in pictures.iter().zip(&mut tallies).zip(&mut involved) {
-            let is_here = pair.map(|copy| copy.partition == picture.partition && topic == picture.topic);
+            let is_here =
+                pair.map(|copy| copy.partition == picture.partition && topic == picture.topic);
             for (copy, _) in pair.iter().zip(is_here).filter(|(_, is_here)| *is_here) {
                 involved.extend((involved.len() < MAX_INVOLVED).then_some(copy.producer_id));
             }
-            tallies.iter_mut().for_each(|tally| tally.add(pair, is_here));
+            tallies
+                .iter_mut()
+                .for_each(|tally| tally.add(pair, is_here));
         }
     })?;
     for (picture, tallies) in pictures.iter_mut().zip(tallies) {
-        picture.views.iter_mut().zip(tallies).for_each(|(view, tally)| tally.add_to(view, &picture.topic));
+        picture
+            .views
+            .iter_mut()
+            .zip(tallies)
+            .for_each(|(view, tally)| tally.add_to(view, &picture.topic));
     }
     Ok(involved)
 }
@@ -82,7 +109,13 @@ struct Tally {
 impl Tally {
     fn new(view: &View) -> Self {
         let (window, step) = (view.offsets.clone(), view.repeats.step);
-        Self { window, step, copies: BTreeMap::new(), links: BTreeMap::new(), crossings: BTreeMap::new() }
+        Self {
+            window,
+            step,
+            copies: BTreeMap::new(),
+            links: BTreeMap::new(),
+            crossings: BTreeMap::new(),
+        }
     }
 
     /// Takes an original and a repeat, and whether each lies in this partition.
@@ -92,29 +125,60 @@ impl Tally {
         if is_visible == [false; 2] {
             return;
         }
-        let steps = pair.map(|copy| copy.offset.clamp(window.start.saturating_sub(step), window.end).div_euclid(step));
+        let steps = pair.map(|copy| {
+            copy.offset
+                .clamp(window.start.saturating_sub(step), window.end)
+                .div_euclid(step)
+        });
         let ends = pair.map(|copy| copy.offset..copy.offset.saturating_add(1));
-        for (end, fill) in [Fill::Original, Fill::Repeat].into_iter().enumerate().filter(|(end, _)| is_visible[*end]) {
-            widen(self.copies.entry((steps[end], fill)).or_insert(ends[end].clone()), &ends[end]);
+        for (end, fill) in [Fill::Original, Fill::Repeat]
+            .into_iter()
+            .enumerate()
+            .filter(|(end, _)| is_visible[*end])
+        {
+            widen(
+                self.copies
+                    .entry((steps[end], fill))
+                    .or_insert(ends[end].clone()),
+                &ends[end],
+            );
         }
         let [originals, repeats] = ends;
-        let link = Link { originals, repeats, count: 1 };
-        let empty = Link { count: 0, ..link.clone() };
+        let link = Link {
+            originals,
+            repeats,
+            count: 1,
+        };
+        let empty = Link {
+            count: 0,
+            ..link.clone()
+        };
         let kept = match is_here {
             [true, true] => self.links.entry(steps).or_insert(empty),
-            [is_original, _] => {
-                self.crossings.entry((pair[usize::from(is_original)].partition, is_original)).or_insert(empty)
-            }
+            [is_original, _] => self
+                .crossings
+                .entry((pair[usize::from(is_original)].partition, is_original))
+                .or_insert(empty),
         };
         absorb(kept, &link);
     }
 
     fn add_to(self, view: &mut View, topic: &str) {
-        let pairs = self.links.values().chain(self.crossings.values()).map(|link| link.count);
+        let pairs = self
+            .links
+            .values()
+            .chain(self.crossings.values())
+            .map(|link| link.count);
         view.repeats.detail = words::count(pairs.sum(), "pair");
-        let mut copies: Vec<_> = self.copies.into_iter().map(|((_, fill), offsets)| (offsets, fill)).collect();
+        let mut copies: Vec<_> = self
+            .copies
+            .into_iter()
+            .map(|((_, fill), offsets)| (offsets, fill))
+            .collect();
         copies.sort_by_key(|(offsets, _)| offsets.start);
-        copies.into_iter().for_each(|(offsets, fill)| view.repeats.add(offsets, fill));
+        copies
+            .into_iter()
+            .for_each(|(offsets, fill)| view.repeats.add(offsets, fill));
 
         let mut links: Vec<_> = self.links.into_values().collect();
         links.dedup_by(|next, run| {
@@ -128,27 +192,52 @@ impl Tally {
         let stride = links.len().div_ceil(MAX_LINKS);
         let mut ranked: Vec<_> = links.into_iter().enumerate().collect();
         ranked.sort_by_key(|(index, link)| (std::cmp::Reverse(link.count), index % stride));
-        let unjoined: u64 = ranked.iter().skip(MAX_LINKS).map(|(_, link)| link.count).sum();
-        view.links = ranked.into_iter().take(MAX_LINKS).map(|(_, link)| link).collect();
+        let unjoined: u64 = ranked
+            .iter()
+            .skip(MAX_LINKS)
+            .map(|(_, link)| link.count)
+            .sum();
+        view.links = ranked
+            .into_iter()
+            .take(MAX_LINKS)
+            .map(|(_, link)| link)
+            .collect();
 
-        view.notes.extend(
-            (unjoined > 0).then(|| format!("Marked, but not joined: {}.", words::count(unjoined, "duplicate"))),
-        );
-        view.notes.extend(self.crossings.iter().take(MAX_CROSSINGS).map(|((partition, is_original), link)| {
-            let (count, [originals, repeats]) =
-                (words::count(link.count, "record"), [&link.originals, &link.repeats].map(bounds));
-            match is_original {
-                true => format!("{count} at {originals}, written again in {topic}-{partition} at {repeats}."),
-                false => format!("{count} at {repeats}, first written in {topic}-{partition} at {originals}."),
-            }
+        view.notes.extend((unjoined > 0).then(|| {
+            format!(
+                "Marked, but not joined: {}.",
+                words::count(unjoined, "duplicate")
+            )
         }));
-        view.notes.extend(not_shown(self.crossings.len().saturating_sub(MAX_CROSSINGS), "more link"));
+        view.notes
+            .extend(self.crossings.iter().take(MAX_CROSSINGS).map(
+            |((partition, is_original), link)| {
+                let (count, [originals, repeats]) = (
+                    words::count(link.count, "record"),
+                    [&link.originals, &link.repeats].map(bounds),
+                );
+                match is_original {
+                    true => format!(
+                        "{count} at {originals}, written again in {topic}-{partition} at {repeats}."
+                    ),
+                    false => format!(
+                        "{count} at {repeats}, first written in {topic}-{partition} at {originals}."
+                    ),
+                }
+            },
+        ));
+        view.notes.extend(not_shown(
+            self.crossings.len().saturating_sub(MAX_CROSSINGS),
+            "more link",
+        ));
     }
 }
 
 /// Whether both ends go on where those of `run` stop, and the originals still come before all repeats.
 fn continues(run: &Link, next: &Link, step: i64) -> bool {
-    let touches = |run: &Range<i64>, next: &Range<i64>| next.start >= run.start && next.start - run.end < step;
+    let touches = |run: &Range<i64>, next: &Range<i64>| {
+        next.start >= run.start && next.start - run.end < step
+    };
     touches(&run.originals, &next.originals)
         && touches(&run.repeats, &next.repeats)
         && next.originals.end <= run.repeats.start

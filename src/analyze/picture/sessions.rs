@@ -22,17 +22,37 @@ pub struct Sketcher<'a> {
 }
 
 impl<'a> Sketcher<'a> {
-    pub fn start(subjects: &'a [Subject<'a>], pictures: &[Picture], involved: &[BTreeSet<i64>]) -> Running<Self> {
-        let sketches = subjects.iter().zip(pictures).zip(involved).map(|((subject, picture), involved)| {
-            let open = subject.history.open.iter().take(MAX_LANES / 2).map(|open| open.producer_id);
-            let favoured: Vec<_> = open.chain(involved.iter().copied()).collect();
-            picture.views.iter().map(|view| Sketch::new(view, favoured.clone())).collect()
-        });
+    pub fn start(
+        subjects: &'a [Subject<'a>],
+        pictures: &[Picture],
+        involved: &[BTreeSet<i64>],
+    ) -> Running<Self> {
+        let sketches =
+            subjects
+                .iter()
+                .zip(pictures)
+                .zip(involved)
+                .map(|((subject, picture), involved)| {
+                    let open = subject
+                        .history
+                        .open
+                        .iter()
+                        .take(MAX_LANES / 2)
+                        .map(|open| open.producer_id);
+                    let favoured: Vec<_> = open.chain(involved.iter().copied()).collect();
+                    picture
+                        .views
+                        .iter()
+                        .map(|view| Sketch::new(view, favoured.clone()))
+                        .collect()
+                });
         Running::new(Self { subjects }, sketches.collect())
     }
 
     fn position(&self, source: Source<'_>) -> Option<usize> {
-        self.subjects.iter().position(|subject| source.is_leading() && subject.source.id == source.id)
+        self.subjects
+            .iter()
+            .position(|subject| source.is_leading() && subject.source.id == source.id)
     }
 }
 
@@ -48,10 +68,21 @@ impl Analyzer for Sketcher<'_> {
         self.position(source).is_some()
     }
 
-    fn fold(&self, sketches: &mut Self::State, source: Source<'_>, chunk: &Chunk, _: Option<()>) -> Result<()> {
-        let Some(index) = self.position(source) else { return Ok(()) };
+    fn fold(
+        &self,
+        sketches: &mut Self::State,
+        source: Source<'_>,
+        chunk: &Chunk,
+        _: Option<()>,
+    ) -> Result<()> {
+        let Some(index) = self.position(source) else {
+            return Ok(());
+        };
         for sketch in &mut sketches[index] {
-            chunk.entries.iter().for_each(|entry| sketch.add(&entry.header, self.subjects[index].history));
+            chunk
+                .entries
+                .iter()
+                .for_each(|entry| sketch.add(&entry.header, self.subjects[index].history));
         }
         Ok(())
     }
@@ -75,14 +106,25 @@ impl Session {
     /// A new epoch begins a new session, except that every transaction may have an epoch of its own.
     fn wrote(&self, header: &Header) -> bool {
         self.producer_id == header.producer_id
-            && (header.is_transactional() || !header.has_producer_id() || self.epochs.end == header.producer_epoch)
+            && (header.is_transactional()
+                || !header.has_producer_id()
+                || self.epochs.end == header.producer_epoch)
     }
 }
 
 impl Sketch {
     fn new(view: &View, favoured: Vec<i64>) -> Self {
-        let (window, others) = (view.offsets.clone(), Lane::new("other producers", &view.offsets));
-        Self { window, favoured, sessions: Vec::new(), others, other_batches: 0 }
+        let (window, others) = (
+            view.offsets.clone(),
+            Lane::new("other producers", &view.offsets),
+        );
+        Self {
+            window,
+            favoured,
+            sessions: Vec::new(),
+            others,
+            other_batches: 0,
+        }
     }
 
     fn add(&mut self, header: &Header, history: &History) {
@@ -103,11 +145,25 @@ impl Sketch {
     fn lane(&mut self, header: &Header) -> &mut Lane {
         let (producer_id, epoch) = (header.producer_id, header.producer_epoch);
         let is_favoured = || !header.has_producer_id() || self.favoured.contains(&producer_id);
-        let index = match self.sessions.iter().position(|session| session.wrote(header)) {
+        let index = match self
+            .sessions
+            .iter()
+            .position(|session| session.wrote(header))
+        {
             Some(index) => index,
-            None if self.sessions.len() < MAX_LANES || self.sessions.len() < 2 * MAX_LANES && is_favoured() => {
-                let label = if producer_id < 0 { "no producer id".into() } else { format!("producer {producer_id}") };
-                self.sessions.push(Session { producer_id, epochs: epoch..epoch, lane: Lane::new(label, &self.window) });
+            None if self.sessions.len() < MAX_LANES
+                || self.sessions.len() < 2 * MAX_LANES && is_favoured() =>
+            {
+                let label = if producer_id < 0 {
+                    "no producer id".into()
+                } else {
+                    format!("producer {producer_id}")
+                };
+                self.sessions.push(Session {
+                    producer_id,
+                    epochs: epoch..epoch,
+                    lane: Lane::new(label, &self.window),
+                });
                 self.sessions.len() - 1
             }
             None => {
@@ -122,18 +178,31 @@ impl Sketch {
 
     pub fn add_to(mut self, view: &mut View, transactional_ids: &HashMap<i64, String>) {
         let copies = std::mem::take(&mut view.lanes);
-        for Session { producer_id, epochs, mut lane } in self.sessions {
+        for Session {
+            producer_id,
+            epochs,
+            mut lane,
+        } in self.sessions
+        {
             let epochs = match epochs {
                 Range { start, end } if start == end => format!("epoch {start}"),
                 Range { start, end } => format!("epochs {start}–{end}"),
             };
-            let facts =
-                transactional_ids.get(&producer_id).cloned().into_iter().chain((producer_id >= 0).then_some(epochs));
+            let facts = transactional_ids
+                .get(&producer_id)
+                .cloned()
+                .into_iter()
+                .chain((producer_id >= 0).then_some(epochs));
             lane.detail = facts.collect::<Vec<_>>().join(", ");
             view.lanes.push(lane);
         }
         self.others.detail = words::count(self.other_batches, "batch");
-        view.lanes.extend((self.other_batches > 0).then_some(self.others).into_iter().chain(copies));
+        view.lanes.extend(
+            (self.other_batches > 0)
+                .then_some(self.others)
+                .into_iter()
+                .chain(copies),
+        );
     }
 }
 
@@ -141,12 +210,17 @@ impl Sketch {
 pub fn transactional_ids(report: &Report) -> io::Result<HashMap<i64, String>> {
     let mut names = HashMap::new();
     for table in ["transactional_ids", "open_transactions"] {
-        each_row(report, table, ["producer_id", "transactional_id"], |cells| {
-            if let [Value::Int(producer_id), Value::Text(name)] = cells {
-                names.insert(*producer_id, name.to_string());
-            }
-            Ok(())
-        })?;
+        each_row(
+            report,
+            table,
+            ["producer_id", "transactional_id"],
+            |cells| {
+                if let [Value::Int(producer_id), Value::Text(name)] = cells {
+                    names.insert(*producer_id, name.to_string());
+                }
+                Ok(())
+            },
+        )?;
     }
     Ok(names)
 }

@@ -7,7 +7,12 @@ use crate::report::{Emit, Finding, Kind, NotCovered, Report, Severity, Table, Va
 use crate::row;
 use crate::scan::Catalog;
 
-pub static KINDS: &[&Kind] = &[&SEQUENCE_GAP, &SEQUENCE_REPEAT, &NON_IDEMPOTENT_PRODUCER, &PRODUCER_ID_CHURN];
+pub static KINDS: &[&Kind] = &[
+    &SEQUENCE_GAP,
+    &SEQUENCE_REPEAT,
+    &NON_IDEMPOTENT_PRODUCER,
+    &PRODUCER_ID_CHURN,
+];
 
 static SEQUENCE_GAP: Kind = Kind {
     id: "sequence-gap",
@@ -56,17 +61,26 @@ pub fn report(producers: &Producers) -> Report {
                 words::count(examples.count, "batch"),
                 words::verb(examples.count, "has", "have")
             );
-            (examples.count > 0)
-                .then(|| kind.finding(message).at(name, None).count(examples.count).evidence(examples.evidence.clone()))
+            (examples.count > 0).then(|| {
+                kind.finding(message)
+                    .at(name, None)
+                    .count(examples.count)
+                    .evidence(examples.evidence.clone())
+            })
         };
-        report
-            .findings
-            .extend(finding(&SEQUENCE_GAP, &topic.gaps, "skipped sequence numbers").map(|gap| gap.suspected_if(true)));
-        report.findings.extend(finding(&SEQUENCE_REPEAT, &topic.repeats, "sequence numbers that were stored before"));
+        report.findings.extend(
+            finding(&SEQUENCE_GAP, &topic.gaps, "skipped sequence numbers")
+                .map(|gap| gap.suspected_if(true)),
+        );
+        report.findings.extend(finding(
+            &SEQUENCE_REPEAT,
+            &topic.repeats,
+            "sequence numbers that were stored before",
+        ));
         report.findings.extend(churn(name, topic));
         // Schema Registry and Confluent's components write their own topics so, and nobody can change it.
-        if let Some(mut plain) =
-            finding(&NON_IDEMPOTENT_PRODUCER, &topic.plain, "no producer id").filter(|_| !name.starts_with('_'))
+        if let Some(mut plain) = finding(&NON_IDEMPOTENT_PRODUCER, &topic.plain, "no producer id")
+            .filter(|_| !name.starts_with('_'))
         {
             plain.message = format!(
                 "{} in {name} {} written without idempotence",
@@ -79,7 +93,11 @@ pub fn report(producers: &Producers) -> Report {
         let let_go = format!(
             "the sequences of producers in {name} that came back after one batch and a long pause; `eos producers` checks those"
         );
-        report.not_covered.extend(topic.has_let_go.then(|| NotCovered::new(let_go).at(name, None)));
+        report.not_covered.extend(
+            topic
+                .has_let_go
+                .then(|| NotCovered::new(let_go).at(name, None)),
+        );
     }
     report
 }
@@ -88,7 +106,11 @@ fn churn(name: &str, topic: &Topic) -> Option<Finding> {
     const HOUR_MS: u64 = 3_600_000;
     let (single, all, span) = topic.churn.measure()?;
     let hourly = all.saturating_mul(HOUR_MS) / span.unsigned_abs().max(1);
-    let rate = if span as u64 >= HOUR_MS { format!(", {} an hour", words::number(hourly)) } else { String::new() };
+    let rate = if span as u64 >= HOUR_MS {
+        format!(", {} an hour", words::number(hourly))
+    } else {
+        String::new()
+    };
     let message = format!(
         "{name} has {} from {}{rate}; {} wrote a single batch",
         words::count(all, "producer id"),
@@ -101,7 +123,11 @@ fn churn(name: &str, topic: &Topic) -> Option<Finding> {
             .evidence(topic.churn.evidence.clone())
             .at(name, None)
             .count(all)
-            .severity(if hourly >= 10 { Severity::Warning } else { Severity::Note }),
+            .severity(if hourly >= 10 {
+                Severity::Warning
+            } else {
+                Severity::Note
+            }),
     )
 }
 
@@ -126,7 +152,13 @@ pub(super) fn table(catalog: &Catalog, mut kept: Vec<(usize, Vec<Session>)>) -> 
     let len = kept.iter().map(|(_, sessions)| sessions.len() as u64).sum();
     let named: Vec<_> = kept
         .into_iter()
-        .map(|(id, sessions)| (catalog.partitions[id].topic.clone(), catalog.partitions[id].index, sessions))
+        .map(|(id, sessions)| {
+            (
+                catalog.partitions[id].topic.clone(),
+                catalog.partitions[id].index,
+                sessions,
+            )
+        })
         .collect();
     let rows = move |emit: Emit<'_>| {
         named.iter().try_for_each(|(topic, partition, sessions)| {
@@ -135,7 +167,11 @@ pub(super) fn table(catalog: &Catalog, mut kept: Vec<(usize, Vec<Session>)>) -> 
                     topic,
                     *partition,
                     session.entry.producer_id,
-                    if session.is_transactional { "transactional" } else { "idempotent" },
+                    if session.is_transactional {
+                        "transactional"
+                    } else {
+                        "idempotent"
+                    },
                     session.first_epoch,
                     session.entry.producer_epoch,
                     Value::unless_negative(session.first_sequence),
@@ -167,12 +203,18 @@ pub(super) fn table(catalog: &Catalog, mut kept: Vec<(usize, Vec<Session>)>) -> 
 /// Writers without idempotence cannot be told apart, so they are one row for each partition.
 pub(super) fn plain_table(catalog: &Catalog, plain: &BTreeMap<usize, (u64, u64)>) -> Table {
     let rows = plain.iter().map(|(&id, &(batches, records))| {
-        row![catalog.partitions[id].topic.clone(), catalog.partitions[id].index, "plain", batches, records]
+        row![
+            catalog.partitions[id].topic.clone(),
+            catalog.partitions[id].index,
+            "plain",
+            batches,
+            records
+        ]
     });
-    Table::listed("plain_writes", &["topic", "partition", "kind", "batches", "records"], rows).showing(&[
-        "topic",
-        "partition:part",
-        "kind",
-        "records",
-    ])
+    Table::listed(
+        "plain_writes",
+        &["topic", "partition", "kind", "batches", "records"],
+        rows,
+    )
+    .showing(&["topic", "partition:part", "kind", "records"])
 }

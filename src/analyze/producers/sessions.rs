@@ -28,8 +28,10 @@ pub struct Session {
 
 impl Session {
     fn new(entry: ProducerEntry) -> Self {
-        let (first_epoch, is_transactional) =
-            (entry.producer_epoch, entry.coordinator_epoch >= 0 || entry.open_transaction().is_some());
+        let (first_epoch, is_transactional) = (
+            entry.producer_epoch,
+            entry.coordinator_epoch >= 0 || entry.open_transaction().is_some(),
+        );
         Self {
             entry,
             first_epoch,
@@ -50,28 +52,42 @@ impl Session {
             && header.producer_epoch == entry.producer_epoch
             && entry.last_sequence >= 0
             && entry.last_offset >= hole_end;
-        Some(entry.next_sequence())
-            .filter(|&due| is_comparable && header.base_sequence >= 0 && due != header.base_sequence)
+        Some(entry.next_sequence()).filter(|&due| {
+            is_comparable && header.base_sequence >= 0 && due != header.base_sequence
+        })
     }
 
     pub fn apply(&mut self, Entry { header, marker, .. }: &Entry) {
         if self.first_offset < 0 {
-            (self.first_offset, self.first_epoch, self.first_time) =
-                (header.base_offset, header.producer_epoch, header.max_timestamp);
+            (self.first_offset, self.first_epoch, self.first_time) = (
+                header.base_offset,
+                header.producer_epoch,
+                header.max_timestamp,
+            );
         }
         self.last_offset = header.last_offset;
         self.is_transactional |= header.is_transactional();
         if let Some(marker) = marker {
             self.entry.end_transaction(header, *marker);
         } else if !header.is_control() {
-            self.first_sequence = if self.batches == 0 { header.base_sequence } else { self.first_sequence };
-            (self.batches, self.records) = (self.batches.saturating_add(1), self.records + header.count as u64);
+            self.first_sequence = if self.batches == 0 {
+                header.base_sequence
+            } else {
+                self.first_sequence
+            };
+            (self.batches, self.records) = (
+                self.batches.saturating_add(1),
+                self.records + header.count as u64,
+            );
             self.entry.append(header);
         }
     }
 
     pub fn overlaps(&self, scope: &Scope) -> bool {
-        scope.overlaps(self.first_time.min(self.entry.timestamp), self.first_time.max(self.entry.timestamp))
+        scope.overlaps(
+            self.first_time.min(self.entry.timestamp),
+            self.first_time.max(self.entry.timestamp),
+        )
     }
 }
 
@@ -93,7 +109,11 @@ impl Sessions {
 
     #[inline]
     fn find(&mut self, new: ProducerEntry) -> &mut Session {
-        if self.all.get(self.last).is_none_or(|last| last.entry.producer_id != new.producer_id) {
+        if self
+            .all
+            .get(self.last)
+            .is_none_or(|last| last.entry.producer_id != new.producer_id)
+        {
             let id_at = |index: &u32| self.all[*index as usize].entry.producer_id;
             let hash = |id: i64| self.hasher.hash_one(id);
             let slot = self.index.entry(
@@ -124,7 +144,10 @@ impl Sessions {
             .for_each(|session| farewell(&session));
         self.survivors = self.all.len();
         self.index.clear();
-        let hash = |index: &u32| self.hasher.hash_one(self.all[*index as usize].entry.producer_id);
+        let hash = |index: &u32| {
+            self.hasher
+                .hash_one(self.all[*index as usize].entry.producer_id)
+        };
         for index in 0..self.survivors as u32 {
             self.index.insert_unique(hash(&index), index, hash);
         }
@@ -134,19 +157,24 @@ impl Sessions {
     /// The broker starts from its newest snapshot, which also knows the producers whose batches are gone.
     pub fn adopt_snapshot(&mut self, replica: &Replica, log_end: i64) {
         let mut entries = Vec::new();
-        let Some(snapshot) = replica.newest_snapshot(log_end, |entry| entries.push(entry)) else { return };
+        let Some(snapshot) = replica.newest_snapshot(log_end, |entry| entries.push(entry)) else {
+            return;
+        };
         for entry in entries {
             let session = self.find(entry);
             if session.last_offset < snapshot {
                 session.entry = entry;
-            } else if session.entry.last_offset < snapshot && session.entry.producer_epoch == entry.producer_epoch {
+            } else if session.entry.last_offset < snapshot
+                && session.entry.producer_epoch == entry.producer_epoch
+            {
                 session.entry.last_sequence = entry.last_sequence;
             }
         }
     }
 
     pub fn into_sorted(mut self) -> Vec<Session> {
-        self.all.sort_unstable_by_key(|session| session.entry.producer_id);
+        self.all
+            .sort_unstable_by_key(|session| session.entry.producer_id);
         self.all
     }
 }

@@ -44,30 +44,51 @@ pub fn missed_deletions(sides: [Side<'_>; 2], settings: &Settings) -> io::Result
     for (index, side) in sides.iter().enumerate() {
         let mut stored = Ok(());
         read_records(&side.source.replica.segments, 0, |header, record| {
-            if let Some(key) = record.key.filter(|_| side.history.outcome(header).is_delivered()) {
-                let place = Place::new(record.offset as u64, index | usize::from(record.value.is_none()) << 1);
+            if let Some(key) = record
+                .key
+                .filter(|_| side.history.outcome(header).is_delivered())
+            {
+                let place = Place::new(
+                    record.offset as u64,
+                    index | usize::from(record.value.is_none()) << 1,
+                );
                 stored = fingerprints.extend(&[Fingerprint::new(xxh3_64(key), place)]);
             }
-            if stored.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            if stored.is_ok() {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
         });
         stored?;
     }
-    let mut picked = fingerprints.select(settings, |keys: &mut HashMap<u64, [Latest; 2]>, share, pick| {
-        share.for_each(|hash, place| {
-            let latest = if place.index() & 2 == 0 { Latest::Value(place) } else { Latest::Tombstone };
-            keys.entry(hash).or_default()[side_of(place)] = latest;
-        })?;
-        for (_, latest) in keys.drain() {
-            if let [Latest::Value(place), Latest::Nothing] | [Latest::Nothing, Latest::Value(place)] = latest {
-                // Outside this range the other copy lags, or retention took the key.
-                let other = sides[1 - side_of(place)].history;
-                if (other.log_start..other.last_stable_offset).contains(&(place.address() as i64)) {
-                    pick(place);
+    let mut picked = fingerprints.select(
+        settings,
+        |keys: &mut HashMap<u64, [Latest; 2]>, share, pick| {
+            share.for_each(|hash, place| {
+                let latest = if place.index() & 2 == 0 {
+                    Latest::Value(place)
+                } else {
+                    Latest::Tombstone
+                };
+                keys.entry(hash).or_default()[side_of(place)] = latest;
+            })?;
+            for (_, latest) in keys.drain() {
+                if let [Latest::Value(place), Latest::Nothing]
+                | [Latest::Nothing, Latest::Value(place)] = latest
+                {
+                    // Outside this range the other copy lags, or retention took the key.
+                    let other = sides[1 - side_of(place)].history;
+                    if (other.log_start..other.last_stable_offset)
+                        .contains(&(place.address() as i64))
+                    {
+                        pick(place);
+                    }
                 }
             }
-        }
-        Ok(())
-    })?;
+            Ok(())
+        },
+    )?;
 
     let (mut sorted, mut served) = (picked.sorted()?, <[(u64, Vec<i64>); 2]>::default());
     while let Some((key, _)) = sorted.next_pair()? {
@@ -76,11 +97,20 @@ pub fn missed_deletions(sides: [Side<'_>; 2], settings: &Settings) -> io::Result
         *count += 1;
         examples.extend((examples.len() < EXAMPLES).then_some(place.address() as i64));
     }
-    let each = served.into_iter().enumerate().filter(|(_, (count, _))| *count > 0);
-    Ok(each.map(|(index, (count, examples))| finding(sides[index], sides[1 - index], count, &examples)).collect())
+    let each = served
+        .into_iter()
+        .enumerate()
+        .filter(|(_, (count, _))| *count > 0);
+    Ok(each
+        .map(|(index, (count, examples))| finding(sides[index], sides[1 - index], count, &examples))
+        .collect())
 }
 
-fn is_cleaned(Side { source, history, .. }: &Side<'_>) -> bool {
+fn is_cleaned(
+    Side {
+        source, history, ..
+    }: &Side<'_>,
+) -> bool {
     history.records + history.markers < history.log_end.abs_diff(source.replica.first_base_offset())
 }
 
@@ -88,16 +118,27 @@ fn finding(serving: Side<'_>, cleaned: Side<'_>, count: u64, examples: &[i64]) -
     let (source, partition) = (serving.source, serving.source.partition);
     let (here, there) = (source.replica.label(), cleaned.source.replica.label());
     let evidence = examples.iter().filter_map(|&offset| {
-        let text = format!("offset {offset} is its key's latest record on {here}; {there} has none with that key");
+        let text = format!(
+            "offset {offset} is its key's latest record on {here}; {there} has none with that key"
+        );
         Some(source.evidence(serving.block_of(offset)?.place, offset, text))
     });
     let directory = source.replica.directory.to_string_lossy();
     MISSED_DELETION
-        .finding(format!("{here} still serves {} of {partition} that {there} has deleted", words::count(count, "key")))
+        .finding(format!(
+            "{here} still serves {} of {partition} that {there} has deleted",
+            words::count(count, "key")
+        ))
         .at(&partition.topic, partition.index)
         .count(count)
         .suspected_if(true)
         .evidence(evidence)
-        .cause(format!("{there} cleaned the tombstones away before {here} had fetched them."))
-        .commands([format!("eos dump {} --records --offset {}", words::quoted(&directory), examples[0])])
+        .cause(format!(
+            "{there} cleaned the tombstones away before {here} had fetched them."
+        ))
+        .commands([format!(
+            "eos dump {} --records --offset {}",
+            words::quoted(&directory),
+            examples[0]
+        )])
 }

@@ -53,15 +53,26 @@ impl Analyzer for Comparer {
         source.partition.is_selected && source.partition.replicas.len() > 1
     }
 
-    fn fold(&self, state: &mut Blocks, source: Source<'_>, chunk: &Chunk, _: Option<()>) -> Result<()> {
+    fn fold(
+        &self,
+        state: &mut Blocks,
+        source: Source<'_>,
+        chunk: &Chunk,
+        _: Option<()>,
+    ) -> Result<()> {
         let blocks = state.entry((source.id, source.copy)).or_default();
         for entry in &chunk.entries {
             let (header, index) = (&entry.header, entry.header.last_offset >> BLOCK_BITS);
-            let identity = (u64::from(header.crc) << 32 | u64::from(header.leader_epoch as u32)).to_le_bytes();
+            let identity =
+                (u64::from(header.crc) << 32 | u64::from(header.leader_epoch as u32)).to_le_bytes();
             let sum = xxhash_rust::xxh3::xxh3_64_with_seed(&identity, header.last_offset as u64);
             match blocks.last_mut().filter(|last| last.index >= index) {
                 Some(last) => last.sum = last.sum.wrapping_add(sum),
-                None => blocks.push(Block { index, sum, place: (chunk.segment, entry.position) }),
+                None => blocks.push(Block {
+                    index,
+                    sum,
+                    place: (chunk.segment, entry.position),
+                }),
             }
         }
         Ok(())
@@ -70,7 +81,10 @@ impl Analyzer for Comparer {
 
 /// `eos diff`.
 pub fn check(inspection: &mut Inspection) -> Result<Report> {
-    let has_copies = inspection.catalog.sources().any(|source| Comparer.wants(source));
+    let has_copies = inspection
+        .catalog
+        .sources()
+        .any(|source| Comparer.wants(source));
     ensure!(
         has_copies,
         "there is nothing to compare: no partition has two copies here. Name the log directories of several brokers"
@@ -81,13 +95,17 @@ pub fn check(inspection: &mut Inspection) -> Result<Report> {
         Ok(((comparer.finish(), tracker.finish()), histories))
     })?;
     let mut report = report(inspection, &histories, &blocks, &groups)?;
-    let single =
-        inspection.catalog.partitions.iter().filter(|partition| partition.is_selected && partition.replicas.len() == 1);
+    let single = inspection
+        .catalog
+        .partitions
+        .iter()
+        .filter(|partition| partition.is_selected && partition.replicas.len() == 1);
     let message = |partition| format!("{partition}, of which there is only one copy");
-    report.not_covered.extend(
-        single
-            .map(|partition| crate::report::NotCovered::new(message(partition)).at(&partition.topic, partition.index)),
-    );
-    report.tables.push(report::copies_table(&inspection.catalog, &histories));
+    report.not_covered.extend(single.map(|partition| {
+        crate::report::NotCovered::new(message(partition)).at(&partition.topic, partition.index)
+    }));
+    report
+        .tables
+        .push(report::copies_table(&inspection.catalog, &histories));
     Ok(inspection.conclude(&histories, report))
 }

@@ -45,11 +45,20 @@ struct Disagreement<'a> {
     lost: u64,
 }
 
-pub fn report(inspection: &Inspection, histories: &Histories, blocks: &Blocks, groups: &Groups) -> Result<Report> {
+pub fn report(
+    inspection: &Inspection,
+    histories: &Histories,
+    blocks: &Blocks,
+    groups: &Groups,
+) -> Result<Report> {
     let catalog = &inspection.catalog;
     let side = |source: Source<'_>| {
         let source = catalog.copies(source.id).nth(source.copy)?;
-        Some(Side { source, history: histories.get(source)?, blocks: blocks.get(&(source.id, source.copy))? })
+        Some(Side {
+            source,
+            history: histories.get(source)?,
+            blocks: blocks.get(&(source.id, source.copy))?,
+        })
     };
     let compared: Vec<_> = catalog
         .sources()
@@ -58,29 +67,45 @@ pub fn report(inspection: &Inspection, histories: &Histories, blocks: &Blocks, g
         .collect();
     let disagreements = parallel::map(compared.clone(), inspection.settings.threads, |id| {
         let leading = side(catalog.leading(id))?;
-        let each = catalog.copies(id).skip(1).filter_map(side).filter_map(|losing| {
-            let at = first_divergence(leading, losing)?;
-            Some(Disagreement {
-                leading,
-                losing,
-                lost: if at.is_outcome_only { 0 } else { losing.records_from(at.losing.offset) },
-                at,
-            })
-        });
+        let each = catalog
+            .copies(id)
+            .skip(1)
+            .filter_map(side)
+            .filter_map(|losing| {
+                let at = first_divergence(leading, losing)?;
+                Some(Disagreement {
+                    leading,
+                    losing,
+                    lost: if at.is_outcome_only {
+                        0
+                    } else {
+                        losing.records_from(at.losing.offset)
+                    },
+                    at,
+                })
+            });
         each.min_by_key(|found| (found.at.losing.offset, std::cmp::Reverse(found.lost)))
     });
     let (mut report, mut rows) = (Report::default(), Vec::new());
     for (&id, found) in compared.iter().zip(disagreements) {
         let Some(found) = found else {
             let mut sides = catalog.copies(id).filter_map(side);
-            let Some(leading) = sides.next() else { continue };
+            let Some(leading) = sides.next() else {
+                continue;
+            };
             for other in sides {
-                report.findings.extend(missed_deletions([leading, other], &inspection.settings)?);
+                report
+                    .findings
+                    .extend(missed_deletions([leading, other], &inspection.settings)?);
             }
             continue;
         };
         let (partition, readers) = (found.losing.source.partition, found.readers(groups));
-        report.findings.push(found.finding(&readers).at(&partition.topic, partition.index));
+        report.findings.push(
+            found
+                .finding(&readers)
+                .at(&partition.topic, partition.index),
+        );
         rows.push(row![
             partition.topic.clone(),
             partition.index,
@@ -99,31 +124,53 @@ pub fn report(inspection: &Inspection, histories: &Histories, blocks: &Blocks, g
             words::count(compared.len() as u64, "partition")
         ));
     }
-    report.tables.push(Table::listed("divergences", &COLUMNS, rows));
+    report
+        .tables
+        .push(Table::listed("divergences", &COLUMNS, rows));
     Ok(report)
 }
 
 impl Disagreement<'_> {
     /// The groups whose commit shows that they had read some of the lost records.
     fn readers(&self, groups: &Groups) -> Vec<String> {
-        let (partition, Divergence { leading, losing, .. }) = (self.losing.source.partition, &self.at);
-        let readers = groups.coordinator.on(&partition.topic, partition.index).filter(|position| {
-            position.committed.is_some_and(|commit| {
-                let is_of_lost_epoch = if commit.leader_epoch >= 0 {
-                    commit.leader_epoch < leading.leader_epoch
-                } else {
-                    commit.time < leading.timestamp
-                };
-                self.lost > 0 && commit.offset > losing.offset && is_of_lost_epoch
-            })
-        });
+        let (
+            partition,
+            Divergence {
+                leading, losing, ..
+            },
+        ) = (self.losing.source.partition, &self.at);
+        let readers = groups
+            .coordinator
+            .on(&partition.topic, partition.index)
+            .filter(|position| {
+                position.committed.is_some_and(|commit| {
+                    let is_of_lost_epoch = if commit.leader_epoch >= 0 {
+                        commit.leader_epoch < leading.leader_epoch
+                    } else {
+                        commit.time < leading.timestamp
+                    };
+                    self.lost > 0 && commit.offset > losing.offset && is_of_lost_epoch
+                })
+            });
         readers.map(|position| position.group.to_string()).collect()
     }
 
     fn finding(&self, readers: &[String]) -> Finding {
-        let (source, Divergence { leading, losing, place, .. }) = (self.losing.source, &self.at);
-        let (partition, offset, winner, loser) =
-            (source.partition, losing.offset, self.leading.source.replica.label(), source.replica.label());
+        let (
+            source,
+            Divergence {
+                leading,
+                losing,
+                place,
+                ..
+            },
+        ) = (self.losing.source, &self.at);
+        let (partition, offset, winner, loser) = (
+            source.partition,
+            losing.offset,
+            self.leading.source.replica.label(),
+            source.replica.label(),
+        );
         if self.at.is_outcome_only {
             let text = format!(
                 "offset {offset} is {} on {winner} and {} on {loser}",
@@ -143,8 +190,12 @@ impl Disagreement<'_> {
         if !readers.is_empty() {
             text += &format!("; {} had read lost records", words::list(readers, 5));
         }
-        let was_visible =
-            !readers.is_empty() || self.losing.history.high_watermark.is_none_or(|watermark| watermark > offset);
+        let was_visible = !readers.is_empty()
+            || self
+                .losing
+                .history
+                .high_watermark
+                .is_none_or(|watermark| watermark > offset);
         let cause = if leading.leader_epoch == losing.leader_epoch {
             format!(
                 "both claim one leader epoch, so the log cannot say which is right. {winner} counts as leading, because its log ends later."
@@ -162,11 +213,13 @@ impl Disagreement<'_> {
                 words::verb(self.lost, "is", "are")
             ))
             .count(self.lost)
-            .severity(if was_visible || leading.leader_epoch == losing.leader_epoch {
-                Severity::Error
-            } else {
-                Severity::Warning
-            })
+            .severity(
+                if was_visible || leading.leader_epoch == losing.leader_epoch {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                },
+            )
             .evidence([source.evidence(*place, offset, text)])
             .cause(cause)
             .commands([format!(
@@ -183,7 +236,10 @@ pub(super) fn copies_table(catalog: &Catalog, histories: &Histories) -> Table {
         .collect();
     copies.sort_by_key(|(source, _)| source.partition.is_internal());
     let rows = copies.into_iter().map(|(source, history)| {
-        let (partition, epoch) = (source.partition, history.leader_epochs.last().map(|last| last.leader_epoch));
+        let (partition, epoch) = (
+            source.partition,
+            history.leader_epochs.last().map(|last| last.leader_epoch),
+        );
         row![
             partition.topic.clone(),
             partition.index,
@@ -196,7 +252,15 @@ pub(super) fn copies_table(catalog: &Catalog, histories: &Histories) -> Table {
     });
     let table = Table::listed(
         "replicas",
-        &["topic", "partition", "copy", "leading", "leader_epoch", "log_end_offset", "records"],
+        &[
+            "topic",
+            "partition",
+            "copy",
+            "leading",
+            "leader_epoch",
+            "log_end_offset",
+            "records",
+        ],
         rows,
     );
     table.showing(&[

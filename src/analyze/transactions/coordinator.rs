@@ -54,13 +54,19 @@ pub struct Coordinator {
 
 impl Coordinator {
     pub fn new(skew: i64) -> Self {
-        Self { skew, ..Self::default() }
+        Self {
+            skew,
+            ..Self::default()
+        }
     }
 
     pub fn watch(&mut self, partition: &str, producer_id: i64, watch: Box<Watch>) {
-        self.partitions.entry_ref(partition).insert(watch.partition_id);
+        self.partitions
+            .entry_ref(partition)
+            .insert(watch.partition_id);
         self.owners.entry(producer_id).or_default();
-        self.watched.insert((producer_id, watch.partition_id), self.watches.len());
+        self.watched
+            .insert((producer_id, watch.partition_id), self.watches.len());
         self.watches.push((producer_id, watch));
     }
 
@@ -71,7 +77,8 @@ impl Coordinator {
     /// A producer as people know it.
     pub fn name(&self, producer_id: i64) -> String {
         let named = |owner: &Owner| format!("{} (producer {producer_id})", owner.transactional_id);
-        self.owner(producer_id).map_or(format!("producer {producer_id}"), named)
+        self.owner(producer_id)
+            .map_or(format!("producer {producer_id}"), named)
     }
 
     pub fn watch_of(&self, producer_id: i64, partition_id: usize) -> Option<&Watch> {
@@ -79,23 +86,45 @@ impl Coordinator {
     }
 
     pub fn replay(&mut self, home: usize, digest: &Digest) {
-        digest.undecoded.iter().for_each(|&(offset, error)| self.undecoded.add(home, offset, error));
+        digest
+            .undecoded
+            .iter()
+            .for_each(|&(offset, error)| self.undecoded.add(home, offset, error));
         let mut holding = Vec::new();
         for (name, partitions, transition) in digest.iter() {
             let id = self.ids.entry_ref(name).or_default();
             holding.clear();
             if let Some(owner) = self.owners.get_mut(&transition.producer_id) {
-                let new = || Owner { transactional_id: name.into(), home, first: *transition, last: *transition };
+                let new = || Owner {
+                    transactional_id: name.into(),
+                    home,
+                    first: *transition,
+                    last: *transition,
+                };
                 owner.get_or_insert_with(|| Box::new(new())).last = *transition;
-                let listed = partitions.split_terminator(' ').filter(|_| transition.state.owes_markers());
-                let watch = |name| self.watched.get(&(transition.producer_id, *self.partitions.get(name)?));
+                let listed = partitions
+                    .split_terminator(' ')
+                    .filter(|_| transition.state.owes_markers());
+                let watch = |name| {
+                    self.watched
+                        .get(&(transition.producer_id, *self.partitions.get(name)?))
+                };
                 holding.extend(listed.filter_map(watch));
                 holding.sort_unstable();
             }
-            for &index in id.holding.iter().filter(|index| holding.binary_search(*index).is_err()) {
-                self.watches[index].1.release(&id.last, transition, self.skew);
+            for &index in id
+                .holding
+                .iter()
+                .filter(|index| holding.binary_search(*index).is_err())
+            {
+                self.watches[index]
+                    .1
+                    .release(&id.last, transition, self.skew);
             }
-            for &index in holding.iter().filter(|index| id.holding.binary_search(index).is_err()) {
+            for &index in holding
+                .iter()
+                .filter(|index| id.holding.binary_search(index).is_err())
+            {
                 self.watches[index].1.add(transition);
             }
             std::mem::swap(&mut id.holding, &mut holding);
@@ -121,13 +150,23 @@ impl Coordinator {
             "timeouts",
             "last_update",
         ];
-        let mut ids: Vec<_> = self.ids.into_iter().filter(|(name, _)| only.is_none_or(|only| only == name)).collect();
+        let mut ids: Vec<_> = self
+            .ids
+            .into_iter()
+            .filter(|(name, _)| only.is_none_or(|only| only == name))
+            .collect();
         ids.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let table = Table::of("transactional_ids", &COLUMNS, ids, |(name, id)| {
-            let (last, mut partitions) = (&id.last, Vec::from_iter(id.partitions.split_terminator(' ')));
+            let (last, mut partitions) = (
+                &id.last,
+                Vec::from_iter(id.partitions.split_terminator(' ')),
+            );
             partitions.sort_unstable();
-            let (state, partitions, time) =
-                (format!("{:?}", last.state), Value::from_iter(partitions), Value::time(last.time));
+            let (state, partitions, time) = (
+                format!("{:?}", last.state),
+                Value::from_iter(partitions),
+                Value::time(last.time),
+            );
             row![
                 name,
                 state,
@@ -159,17 +198,23 @@ impl TransactionalId {
         let may_be_fenced = std::mem::take(&mut self.may_be_fenced);
         match next.state {
             Status::CompleteCommit => self.commits += 1,
-            Status::CompleteAbort => (self.aborts, self.may_be_fenced) = (self.aborts + 1, may_be_fenced),
+            Status::CompleteAbort => {
+                (self.aborts, self.may_be_fenced) = (self.aborts + 1, may_be_fenced)
+            }
             Status::PrepareAbort
-                if self.last.state == Status::Ongoing && next.producer_epoch > self.last.producer_epoch =>
+                if self.last.state == Status::Ongoing
+                    && next.producer_epoch > self.last.producer_epoch =>
             {
-                let has_timed_out = next.time.saturating_sub(next.start_time) > self.last.timeout_ms;
+                let has_timed_out =
+                    next.time.saturating_sub(next.start_time) > self.last.timeout_ms;
                 self.timeouts += u64::from(has_timed_out);
                 self.fencings += u64::from(!has_timed_out && !next.bumps_epoch);
                 self.may_be_fenced = !has_timed_out && next.bumps_epoch;
             }
             Status::Empty => {
-                self.fencings += u64::from(may_be_fenced && next.time.saturating_sub(self.last.time) < FENCING_MS)
+                self.fencings += u64::from(
+                    may_be_fenced && next.time.saturating_sub(self.last.time) < FENCING_MS,
+                )
             }
             _ => {}
         }

@@ -6,14 +6,23 @@ use super::watch::Watch;
 use crate::report::{EXAMPLES, Finding, Severity, words};
 use crate::scan::{Catalog, History, Source};
 
-pub fn late_writes(catalog: &Catalog, coordinator: &Coordinator, producer_id: i64, watch: &Watch) -> Option<Finding> {
+pub fn late_writes(
+    catalog: &Catalog,
+    coordinator: &Coordinator,
+    producer_id: i64,
+    watch: &Watch,
+) -> Option<Finding> {
     let source = catalog.leading(watch.partition_id);
     let in_range = watch.late_writes.iter().filter(|late| {
-        late.data
-            .after_abort
-            .is_some_and(|(_, time)| catalog.scope.overlaps(time, late.commit.map_or(i64::MAX, |commit| commit.1)))
+        late.data.after_abort.is_some_and(|(_, time)| {
+            catalog
+                .scope
+                .overlaps(time, late.commit.map_or(i64::MAX, |commit| commit.1))
+        })
     });
-    let late: Vec<_> = in_range.filter_map(|late| Some((late, late.lead?, late.data.after_abort?.0))).collect();
+    let late: Vec<_> = in_range
+        .filter_map(|late| Some((late, late.lead?, late.data.after_abort?.0)))
+        .collect();
     let evidence = late.iter().take(EXAMPLES).map(|(late, (lead, _), abort)| {
         let ending = late.commit.map_or("that transaction is still open".into(), |(offset, _)| format!("the COMMIT at offset {offset} delivered it"));
         let text = format!(
@@ -33,8 +42,13 @@ pub fn late_writes(catalog: &Catalog, coordinator: &Coordinator, producer_id: i6
         .at(&source.partition.topic, source.partition.index)
         .count(late.len() as u64)
         .evidence(evidence);
-    (!late.is_empty())
-        .then(|| finding.suspected_if(!is_proven).severity(if is_proven { Severity::Error } else { Severity::Warning }))
+    (!late.is_empty()).then(|| {
+        finding.suspected_if(!is_proven).severity(if is_proven {
+            Severity::Error
+        } else {
+            Severity::Warning
+        })
+    })
 }
 
 pub fn contradictions(
@@ -50,7 +64,11 @@ pub fn contradictions(
         .filter(|(_, decision)| catalog.scope.overlaps(decision.start_time, decision.time))
         .collect();
     let evidence = split.iter().take(EXAMPLES).map(|(ending, decision)| {
-        let marker = if ending.committed { "only COMMITs from" } else { "an ABORT at" };
+        let marker = if ending.committed {
+            "only COMMITs from"
+        } else {
+            "an ABORT at"
+        };
         let text = format!(
             "{marker} offset {}, but the coordinator decided {:?} at {}",
             ending.offset,
@@ -65,8 +83,10 @@ pub fn contradictions(
         source.partition
     );
     // Times from two brokers' clocks identify a transaction less surely than its own epoch does.
-    let is_proven =
-        catalog.clock_skew() == 0 || split.iter().any(|(ending, decision)| decision.bumps_epoch && !ending.committed);
+    let is_proven = catalog.clock_skew() == 0
+        || split
+            .iter()
+            .any(|(ending, decision)| decision.bumps_epoch && !ending.committed);
     let finding = SPLIT_TRANSACTION
         .finding(message)
         .at(&source.partition.topic, source.partition.index)
@@ -79,7 +99,11 @@ pub fn missing_markers(source: Source<'_>, history: &History) -> Option<Finding>
     let unmarked: Vec<_> = history
         .forgotten
         .iter()
-        .filter(|open| !history.losses().any(|gap| gap.offsets.end > open.first_offset))
+        .filter(|open| {
+            !history
+                .losses()
+                .any(|gap| gap.offsets.end > open.first_offset)
+        })
         .collect();
     let evidence = unmarked.iter().take(EXAMPLES).filter_map(|open| {
         let text = format!(

@@ -2,8 +2,13 @@
 
 use crate::report::{Kind, Severity};
 
-pub static KINDS: &[&Kind] =
-    &[&HANGING_TRANSACTION, &OPEN_TRANSACTION, &LATE_WRITE, &SPLIT_TRANSACTION, &MARKER_MISSING];
+pub static KINDS: &[&Kind] = &[
+    &HANGING_TRANSACTION,
+    &OPEN_TRANSACTION,
+    &LATE_WRITE,
+    &SPLIT_TRANSACTION,
+    &MARKER_MISSING,
+];
 
 pub static HANGING_TRANSACTION: Kind = Kind {
     id: "hanging-transaction",

@@ -47,7 +47,12 @@ impl Matcher {
             watches: HashMap::new(),
             unstamped: Vec::new(),
         };
-        Running::new(Self { has_coordinator: !catalog.topic(TRANSACTION_STATE).is_empty() }, state)
+        Running::new(
+            Self {
+                has_coordinator: !catalog.topic(TRANSACTION_STATE).is_empty(),
+            },
+            state,
+        )
     }
 }
 
@@ -70,7 +75,13 @@ impl Analyzer for Matcher {
         digest.add(batch);
     }
 
-    fn fold(&self, state: &mut Transactions, source: Source<'_>, chunk: &Chunk, digest: Option<Digest>) -> Result<()> {
+    fn fold(
+        &self,
+        state: &mut Transactions,
+        source: Source<'_>,
+        chunk: &Chunk,
+        digest: Option<Digest>,
+    ) -> Result<()> {
         if let Some(digest) = digest {
             state.coordinator.replay(source.id, &digest);
             return Ok(());
@@ -78,13 +89,21 @@ impl Analyzer for Matcher {
         for entry in chunk.entries.iter().filter(|_| self.has_coordinator) {
             let header = &entry.header;
             if header.is_transactional()
-                && state.watches.entry(header.producer_id).or_default().observe(chunk.segment, entry)
+                && state
+                    .watches
+                    .entry(header.producer_id)
+                    .or_default()
+                    .observe(chunk.segment, entry)
             {
                 state.unstamped.push(header.producer_id);
             }
             if header.is_control() || header.is_log_append_time() {
                 for producer_id in state.unstamped.drain(..) {
-                    state.watches.entry(producer_id).or_default().stamp(header.max_timestamp);
+                    state
+                        .watches
+                        .entry(producer_id)
+                        .or_default()
+                        .stamp(header.max_timestamp);
                 }
             }
         }
@@ -106,16 +125,36 @@ impl Analyzer for Matcher {
 
 /// `eos txns`. With a transactional id, adds its timeline.
 pub fn check(inspection: &mut Inspection, transactional_id: Option<&str>) -> Result<Report> {
-    let subject =
-        transactional_id.map(|id| timeline::Subject::of_transactional_id(&inspection.catalog, id)).transpose()?;
+    let subject = transactional_id
+        .map(|id| timeline::Subject::of_transactional_id(&inspection.catalog, id))
+        .transpose()?;
     let ((transactions, groups, steps), histories) = inspection.survey(|catalog, settings| {
-        let (matcher, tracker) = (Matcher::start(catalog), groups::Tracker::start(catalog, None));
+        let (matcher, tracker) = (
+            Matcher::start(catalog),
+            groups::Tracker::start(catalog, None),
+        );
         let recorder = timeline::Recorder::start(catalog, subject.clone().unwrap_or_default());
-        let histories = pass(catalog, settings, &[&matcher, &tracker, &recorder], |_| false)?;
-        Ok(((matcher.finish(), tracker.finish(), recorder.finish()), histories))
+        let histories = pass(catalog, settings, &[&matcher, &tracker, &recorder], |_| {
+            false
+        })?;
+        Ok((
+            (matcher.finish(), tracker.finish(), recorder.finish()),
+            histories,
+        ))
     })?;
-    let mut report = report(inspection, &histories, &transactions, &groups, transactional_id);
-    picture::outline_stuck(&inspection.catalog, &histories, &groups.coordinator, &mut report);
+    let mut report = report(
+        inspection,
+        &histories,
+        &transactions,
+        &groups,
+        transactional_id,
+    );
+    picture::outline_stuck(
+        &inspection.catalog,
+        &histories,
+        &groups.coordinator,
+        &mut report,
+    );
     let shown: &[_] = &[
         "topic",
         "partition:part",
@@ -125,8 +164,14 @@ pub fn check(inspection: &mut Inspection, transactional_id: Option<&str>) -> Res
         "aborted_share:aborted",
     ];
     let table = partitions::table(&inspection.catalog, &histories);
-    report.tables.push(if subject.is_some() { table } else { table.showing(shown) });
-    report.tables.push(transactions.coordinator.into_table(transactional_id));
+    report.tables.push(if subject.is_some() {
+        table
+    } else {
+        table.showing(shown)
+    });
+    report
+        .tables
+        .push(transactions.coordinator.into_table(transactional_id));
     if subject.is_some() {
         report.merge(steps.into_report(&inspection.catalog));
     }

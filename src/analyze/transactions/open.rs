@@ -31,8 +31,11 @@ impl Case<'_> {
         }
         let waiting = groups.coordinator.positions.iter().filter(|position| {
             position.home == self.source.id
-                && position.pending.is_some_and(|(producer_id, _)| producer_id == self.open.producer_id)
-                && (self.source.partition.is_selected || self.catalog.scope.has(&position.topic, position.partition))
+                && position
+                    .pending
+                    .is_some_and(|(producer_id, _)| producer_id == self.open.producer_id)
+                && (self.source.partition.is_selected
+                    || self.catalog.scope.has(&position.topic, position.partition))
         });
         waiting
             .map(|position| position.group.to_string())
@@ -55,7 +58,11 @@ impl Case<'_> {
 
     /// Only this form names the first offset, and so cannot hit a later transaction.
     fn abort_command(&self) -> String {
-        format!("{} --start-offset {}", self.on_partition("abort"), self.open.first_offset)
+        format!(
+            "{} --start-offset {}",
+            self.on_partition("abort"),
+            self.open.first_offset
+        )
     }
 
     pub fn row(&self, judgement: Judgement, blocked: Vec<String>) -> [Value<'static>; 13] {
@@ -83,12 +90,21 @@ impl Case<'_> {
         let age = judgement
             .age
             .filter(|age| *age > 0)
-            .map_or(String::new(), |age| format!(" for at least {}", words::duration(age)));
+            .map_or(String::new(), |age| {
+                format!(" for at least {}", words::duration(age))
+            });
         let finding = if judgement.verdict == Verdict::Hanging {
-            let describe = self
-                .owner()
-                .map(|owner| self.tool(&format!("describe {}", option("--transactional-id", &owner.transactional_id))));
-            let commands = [Some(self.on_partition("describe-producers")), describe, Some(self.abort_command())];
+            let describe = self.owner().map(|owner| {
+                self.tool(&format!(
+                    "describe {}",
+                    option("--transactional-id", &owner.transactional_id)
+                ))
+            });
+            let commands = [
+                Some(self.on_partition("describe-producers")),
+                describe,
+                Some(self.abort_command()),
+            ];
             HANGING_TRANSACTION
                 .finding(format!(
                     "{partition} is stuck at offset {}: a transaction of {whose} has hung there{age}",
@@ -107,17 +123,29 @@ impl Case<'_> {
                     "{partition} has had a transaction of {whose} open at offset {}{age}",
                     open.first_offset
                 ))
-                .severity(if judgement.age >= Some(LONG_WAIT_MS) { Severity::Warning } else { Severity::Note })
+                .severity(if judgement.age >= Some(LONG_WAIT_MS) {
+                    Severity::Warning
+                } else {
+                    Severity::Note
+                })
                 .suspected_if(judgement.verdict == Verdict::Unconfirmed)
-                .cause(format!("{}: {}", judgement.verdict.name(), judgement.reason))
+                .cause(format!(
+                    "{}: {}",
+                    judgement.verdict.name(),
+                    judgement.reason
+                ))
                 .next(&judgement.next_step)
         };
-        finding.at(&partition.topic, partition.index).evidence(self.evidence(judgement, blocked))
+        finding
+            .at(&partition.topic, partition.index)
+            .evidence(self.evidence(judgement, blocked))
     }
 
     fn abort_advice(&self) -> String {
         let is_aborted_work = self.open.follows_abort
-            || self.watch().is_some_and(|watch| watch.last_decision.is_some() && !watch.has_committed);
+            || self
+                .watch()
+                .is_some_and(|watch| watch.last_decision.is_some() && !watch.has_committed);
         let risk = if is_aborted_work {
             ""
         } else {
@@ -131,8 +159,11 @@ impl Case<'_> {
 
     fn evidence(&self, judgement: &Judgement, blocked: &[String]) -> Vec<Evidence> {
         let (open, first_offset) = (self.open, self.open.first_offset);
-        let mut held =
-            format!("it holds back {} ({})", words::count(open.records_held, "record"), words::bytes(open.bytes_held));
+        let mut held = format!(
+            "it holds back {} ({})",
+            words::count(open.records_held, "record"),
+            words::bytes(open.bytes_held)
+        );
         if self.source.partition.is_compacted {
             held += ", and stalls compaction";
         }
@@ -154,7 +185,11 @@ impl Case<'_> {
                 ),
             ),
             None => {
-                let snapshot = self.source.replica.directory.join(format!("{:020}.snapshot", open.open_up_to));
+                let snapshot = self
+                    .source
+                    .replica
+                    .directory
+                    .join(format!("{:020}.snapshot", open.open_up_to));
                 Evidence::new(format!(
                     "its data at offset {first_offset} is deleted, but the producer snapshot keeps it open; {held}"
                 ))
@@ -179,5 +214,9 @@ impl Case<'_> {
 
 /// A value that starts with a dash must not pass for an option.
 fn option(name: &str, value: &str) -> String {
-    format!("{name}{}{}", if value.starts_with('-') { "=" } else { " " }, words::quoted(value))
+    format!(
+        "{name}{}{}",
+        if value.starts_with('-') { "=" } else { " " },
+        words::quoted(value)
+    )
 }

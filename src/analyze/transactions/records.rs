@@ -56,7 +56,9 @@ impl Digest {
             ..Default::default()
         };
         let start = self.text.len();
-        self.text.push_str(&String::from_utf8_lossy(decoded.key.bytes("transactionalId").unwrap_or_default()));
+        self.text.push_str(&String::from_utf8_lossy(
+            decoded.key.bytes("transactionalId").unwrap_or_default(),
+        ));
         let id = start..self.text.len();
         if let Some(value) = decoded.value {
             let number = |name| value.int(name).unwrap_or(-1);
@@ -71,10 +73,19 @@ impl Digest {
                 bumps_epoch: number("clientTransactionVersion") >= 2,
                 ..transition
             };
-            for topic in value.list("transactionPartitions").into_iter().flat_map(|topics| topics.structs()) {
+            for topic in value
+                .list("transactionPartitions")
+                .into_iter()
+                .flat_map(|topics| topics.structs())
+            {
                 let name = topic.text("topic").unwrap_or_default();
-                for partition in topic.list("partitionIds").into_iter().flat_map(|partitions| partitions.ints()) {
-                    self.text.extend([name, "-", itoa::Buffer::new().format(partition), " "]);
+                for partition in topic
+                    .list("partitionIds")
+                    .into_iter()
+                    .flat_map(|partitions| partitions.ints())
+                {
+                    self.text
+                        .extend([name, "-", itoa::Buffer::new().format(partition), " "]);
                 }
             }
         }
@@ -84,8 +95,8 @@ impl Digest {
 
     /// Each transactional id with its partitions, which spaces divide, and its new state.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str, &Transition)> {
-        self.transitions
-            .iter()
-            .map(|(id, end, transition)| (&self.text[id.clone()], &self.text[id.end..*end], transition))
+        self.transitions.iter().map(|(id, end, transition)| {
+            (&self.text[id.clone()], &self.text[id.end..*end], transition)
+        })
     }
 }

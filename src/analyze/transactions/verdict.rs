@@ -58,7 +58,8 @@ impl Case<'_> {
     }
 
     pub fn watch(&self) -> Option<&Watch> {
-        self.coordinator.watch_of(self.open.producer_id, self.source.id)
+        self.coordinator
+            .watch_of(self.open.producer_id, self.source.id)
     }
 
     pub fn judge(&self) -> Judgement {
@@ -68,10 +69,16 @@ impl Case<'_> {
             (Some(owner), _) => self.released(owner, &owner.first),
             (None, _) => self.unknown(),
         };
-        if judgement.verdict == Verdict::Hanging && self.history.has_loss_from(self.open.open_up_to) {
+        if judgement.verdict == Verdict::Hanging && self.history.has_loss_from(self.open.open_up_to)
+        {
             let reason = "its marker may lie in a range of this copy that is damaged or missing.";
-            return self
-                .unconfirmed(reason.into(), format!("copy {} again, or from another replica.", self.source.partition));
+            return self.unconfirmed(
+                reason.into(),
+                format!(
+                    "copy {} again, or from another replica.",
+                    self.source.partition
+                ),
+            );
         }
         judgement
     }
@@ -82,32 +89,52 @@ impl Case<'_> {
     }
 
     fn is_clearly_after(&self, later: Option<i64>, earlier: Option<i64>) -> bool {
-        later.zip(earlier).is_some_and(|(later, earlier)| later > earlier.saturating_add(self.catalog.clock_skew()))
+        later.zip(earlier).is_some_and(|(later, earlier)| {
+            later > earlier.saturating_add(self.catalog.clock_skew())
+        })
     }
 
     /// Whether a coordinator's copy was taken after the open data was written, and so knows of its transaction.
     fn is_current(&self, log: &History) -> bool {
-        self.is_clearly_after(log.broker_time, self.open.open_by.map(|time| time.saturating_add(APPEND_DELAY_MS)))
+        self.is_clearly_after(
+            log.broker_time,
+            self.open
+                .open_by
+                .map(|time| time.saturating_add(APPEND_DELAY_MS)),
+        )
     }
 
     fn coordinator_log(&self, id: usize) -> &History {
-        self.histories.get(self.catalog.leading(id)).expect("the pass reads every coordinator partition")
+        self.histories
+            .get(self.catalog.leading(id))
+            .expect("the pass reads every coordinator partition")
     }
 
     /// Whether a record after `offset` may be unread, because of damage or a version that eos does not know.
     fn is_unread_after(&self, id: usize, offset: i64) -> bool {
         self.coordinator.undecoded.last_offset(id) > Some(offset)
-            || self.coordinator_log(id).losses().any(|gap| gap.least_offsets().end > offset)
+            || self
+                .coordinator_log(id)
+                .losses()
+                .any(|gap| gap.least_offsets().end > offset)
     }
 
     /// In a larger cluster, another broker may have gone on.
     fn is_one_moment(&self, home: usize) -> bool {
         self.catalog.metadata.has_one_broker()
-            && self.histories.are_of_one_moment(self.source, self.catalog.leading(home))
+            && self
+                .histories
+                .are_of_one_moment(self.source, self.catalog.leading(home))
     }
 
     fn judgement(&self, verdict: Verdict, reason: String, next_step: String) -> Judgement {
-        Judgement { verdict, reason, next_step, age: self.seen_open(), witness: None }
+        Judgement {
+            verdict,
+            reason,
+            next_step,
+            age: self.seen_open(),
+            witness: None,
+        }
     }
 
     fn unconfirmed(&self, reason: String, next_step: String) -> Judgement {
@@ -119,7 +146,11 @@ impl Case<'_> {
         if self.is_unread_after(owner.home, last.offset) {
             return self.unread(owner.home);
         }
-        let now = self.history.broker_time.max(self.coordinator_log(owner.home).broker_time).unwrap_or(added.time);
+        let now = self
+            .history
+            .broker_time
+            .max(self.coordinator_log(owner.home).broker_time)
+            .unwrap_or(added.time);
         let deadline = last.start_time.saturating_add(last.timeout_ms);
         let (reason, next_step) = match last.state {
             Status::Ongoing if last.timeout_ms == i64::from(i32::MAX) => (
@@ -139,19 +170,29 @@ impl Case<'_> {
                 "check that the coordinator can reach this partition's leader. An abort by hand could split the transaction.".into(),
             ),
         };
-        let age = self.seen_open().max(Some(now.saturating_sub(added.time).max(0)));
-        Judgement { age, witness: Some(*last), ..self.judgement(Verdict::Open, reason, next_step) }
+        let age = self
+            .seen_open()
+            .max(Some(now.saturating_sub(added.time).max(0)));
+        Judgement {
+            age,
+            witness: Some(*last),
+            ..self.judgement(Verdict::Open, reason, next_step)
+        }
     }
 
     fn released(&self, owner: &Owner, released: &Transition) -> Judgement {
-        let (id, partition, home) =
-            (&owner.transactional_id, self.source.partition, self.catalog.leading(owner.home).partition);
+        let (id, partition, home) = (
+            &owner.transactional_id,
+            self.source.partition,
+            self.catalog.leading(owner.home).partition,
+        );
         let is_overdue = self.seen_open() > Some(owner.last.timeout_ms.saturating_add(GRACE_MS));
         let (when, is_one_moment) = (words::time(released.time), self.is_one_moment(owner.home));
         let judgement = if self.is_unread_after(owner.home, released.offset) {
             self.unread(owner.home)
         } else if !is_one_moment
-            && (self.open.open_by.is_none() || !self.is_clearly_after(self.history.broker_time, Some(released.time)))
+            && (self.open.open_by.is_none()
+                || !self.is_clearly_after(self.history.broker_time, Some(released.time)))
         {
             self.unconfirmed(
                 format!("the coordinator has not held {partition} for {id} since {when}, but no broker timestamp in this copy of the partition is late enough to show that the marker never came."),
@@ -171,7 +212,10 @@ impl Case<'_> {
                 format!("copy {home} again, after the data."),
             )
         };
-        Judgement { witness: Some(*released), ..judgement }
+        Judgement {
+            witness: Some(*released),
+            ..judgement
+        }
     }
 
     fn unread(&self, home: usize) -> Judgement {
@@ -184,13 +228,20 @@ impl Case<'_> {
 
     /// The coordinator's records are keyed by transactional id, so any of its partitions may hold the producer id.
     fn unknown(&self) -> Judgement {
-        let (present, absent) =
-            (self.catalog.topic(TRANSACTION_STATE), self.catalog.absent_partitions(TRANSACTION_STATE));
+        let (present, absent) = (
+            self.catalog.topic(TRANSACTION_STATE),
+            self.catalog.absent_partitions(TRANSACTION_STATE),
+        );
         if present.is_empty() || !absent.is_empty() {
             let names = if present.is_empty() {
                 format!("{TRANSACTION_STATE}-*")
             } else {
-                words::list(absent.iter().map(|index| format!("{TRANSACTION_STATE}-{index}")), 8)
+                words::list(
+                    absent
+                        .iter()
+                        .map(|index| format!("{TRANSACTION_STATE}-{index}")),
+                    8,
+                )
             };
             return self.unconfirmed(
                 "its coordinator's log is not in this copy.".into(),
@@ -201,10 +252,15 @@ impl Case<'_> {
         }
         let logs = || present.clone().map(|id| self.coordinator_log(id));
         let is_current = |log: &History| self.is_current(log);
-        let is_overdue = self.seen_open() > Some(self.coordinator.longest_timeout.max(LONG_WAIT_MS) + GRACE_MS);
+        let is_overdue =
+            self.seen_open() > Some(self.coordinator.longest_timeout.max(LONG_WAIT_MS) + GRACE_MS);
         // A compacted log that was copied much later may have forgotten an id that did end this transaction.
-        let is_complete = logs().all(|log| is_current(log) && log.log_start == 0 && log.last_hole_end.is_none());
-        if is_complete || is_overdue && logs().any(is_current) || self.seen_open() > Some(ID_EXPIRY_MS) {
+        let is_complete =
+            logs().all(|log| is_current(log) && log.log_start == 0 && log.last_hole_end.is_none());
+        if is_complete
+            || is_overdue && logs().any(is_current)
+            || self.seen_open() > Some(ID_EXPIRY_MS)
+        {
             return self.judgement(
                 Verdict::Hanging,
                 "no transactional id has this producer id, so no coordinator will ever write its marker.".into(),

@@ -81,11 +81,20 @@ pub struct Watch {
 
 impl Watch {
     /// Takes a transactional batch or marker. Returns whether it may be a late write, and wants [`Watch::stamp`].
-    pub fn observe(&mut self, segment: usize, Entry { position, header, marker }: &Entry) -> bool {
+    pub fn observe(
+        &mut self,
+        segment: usize,
+        Entry {
+            position,
+            header,
+            marker,
+        }: &Entry,
+    ) -> bool {
         let (place, time) = ((segment, *position), header.max_timestamp);
         match (marker, &mut self.current) {
             (Some(marker), _) => {
-                let (offset, epoch, committed) = (header.base_offset, header.producer_epoch, marker.committed);
+                let (offset, epoch, committed) =
+                    (header.base_offset, header.producer_epoch, marker.committed);
                 self.end(Ending {
                     committed,
                     first_time: time,
@@ -99,11 +108,18 @@ impl Watch {
             (None, _) if header.is_control() => {}
             (None, Some(data)) => data.created.1 = time,
             (None, None) => {
-                let abort = self.endings.last().filter(|last| !last.committed && last.epoch == header.producer_epoch);
-                let after_abort =
-                    abort.filter(|_| time > self.aborted_created).map(|abort| (abort.offset, abort.first_time));
-                let (first_offset, epoch, first_records) =
-                    (header.base_offset, header.producer_epoch, header.count as u64);
+                let abort = self
+                    .endings
+                    .last()
+                    .filter(|last| !last.committed && last.epoch == header.producer_epoch);
+                let after_abort = abort
+                    .filter(|_| time > self.aborted_created)
+                    .map(|abort| (abort.offset, abort.first_time));
+                let (first_offset, epoch, first_records) = (
+                    header.base_offset,
+                    header.producer_epoch,
+                    header.count as u64,
+                );
                 self.current = Some(Data {
                     first_offset,
                     place,
@@ -120,7 +136,9 @@ impl Watch {
     }
 
     pub fn stamp(&mut self, broker_time: i64) {
-        self.current.iter_mut().for_each(|data| data.written_by = Some(broker_time));
+        self.current
+            .iter_mut()
+            .for_each(|data| data.written_by = Some(broker_time));
     }
 
     fn end(&mut self, mut ending: Ending) {
@@ -148,36 +166,52 @@ impl Watch {
 
     /// By how long the data precedes `time`, if that is clearly more than clocks explain, and whether broker time shows it.
     fn lead(&self, data: &Data, time: i64) -> Option<(i64, bool)> {
-        let by_broker =
-            data.written_by.map(|written_by| time.saturating_sub(written_by)).filter(|lead| *lead > LATE_MS);
+        let by_broker = data
+            .written_by
+            .map(|written_by| time.saturating_sub(written_by))
+            .filter(|lead| *lead > LATE_MS);
         let by_producer = time.saturating_sub(data.created.0);
-        let is_clear = self.clock_lag.is_some_and(|lag| lag < 60_000 && by_producer > lag + LATE_MS);
-        by_broker.map(|lead| (lead, true)).or(is_clear.then_some((by_producer, false)))
+        let is_clear = self
+            .clock_lag
+            .is_some_and(|lag| lag < 60_000 && by_producer > lag + LATE_MS);
+        by_broker
+            .map(|lead| (lead, true))
+            .or(is_clear.then_some((by_producer, false)))
     }
 
     pub fn close(&mut self, partition_id: usize, history: &History) {
         self.partition_id = partition_id;
         self.is_whole = !history.has_loss_from(0);
-        self.late_writes.extend(self.current.filter(|data| data.after_abort.is_some()).map(|data| LateWrite {
-            data,
-            commit: None,
-            lead: None,
-            is_judged: false,
-        }));
+        self.late_writes
+            .extend(
+                self.current
+                    .filter(|data| data.after_abort.is_some())
+                    .map(|data| LateWrite {
+                        data,
+                        commit: None,
+                        lead: None,
+                        is_judged: false,
+                    }),
+            );
     }
 
     /// The coordinator adds the partition to a transaction.
     pub fn add(&mut self, added: &Transition) {
-        let after_abort =
-            self.late_writes.partition_point(|late| late.data.after_abort.is_some_and(|(_, time)| time <= added.time));
-        if let Some(index) = after_abort.checked_sub(1).filter(|_| self.last_decision == Some(Status::PrepareAbort)) {
+        let after_abort = self.late_writes.partition_point(|late| {
+            late.data
+                .after_abort
+                .is_some_and(|(_, time)| time <= added.time)
+        });
+        if let Some(index) = after_abort
+            .checked_sub(1)
+            .filter(|_| self.last_decision == Some(Status::PrepareAbort))
+        {
             let late = self.late_writes[index];
             // Only the first transaction after the abort can have taken it.
             let is_first = !std::mem::replace(&mut self.late_writes[index].is_judged, true)
-                && self
-                    .released_at()
-                    .zip(late.data.after_abort)
-                    .is_some_and(|(released, (_, aborted))| released.abs_diff(aborted) < LATE_MS as u64);
+                && self.released_at().zip(late.data.after_abort).is_some_and(
+                    |(released, (_, aborted))| released.abs_diff(aborted) < LATE_MS as u64,
+                );
             if is_first && late.commit.is_none_or(|(_, time)| added.time <= time) {
                 self.late_writes[index].lead = self.lead(&late.data, added.time);
             }
@@ -186,37 +220,63 @@ impl Watch {
     }
 
     fn released_at(&self) -> Option<i64> {
-        if let Hold::Released(released) = self.hold { Some(released.time) } else { None }
+        if let Hold::Released(released) = self.hold {
+            Some(released.time)
+        } else {
+            None
+        }
     }
 
     /// The coordinator lets go of the partition with `released`, after `decision`.
     pub fn release(&mut self, decision: &Transition, released: &Transition, skew: i64) {
         if let Hold::Held(added) = std::mem::replace(&mut self.hold, Hold::Released(*released)) {
             let contradiction = match (decision.state, released.state) {
-                (Status::PrepareCommit, Status::CompleteCommit) => self.abort_of(&added, decision, released, skew),
+                (Status::PrepareCommit, Status::CompleteCommit) => {
+                    self.abort_of(&added, decision, released, skew)
+                }
                 (Status::PrepareAbort, Status::CompleteAbort) => {
                     self.commit_in_place_of(&added, decision, released, skew)
                 }
                 _ => None,
             };
-            self.contradictions.extend(contradiction.map(|ending| (ending, *decision)));
+            self.contradictions
+                .extend(contradiction.map(|ending| (ending, *decision)));
         }
         self.last_decision = Some(decision.state);
         self.has_committed |= decision.state == Status::PrepareCommit;
     }
 
     fn between(&self, from: i64, to: i64) -> impl Iterator<Item = &Ending> {
-        self.endings[self.endings.partition_point(|ending| ending.last_time < from)..]
+        self.endings[self
+            .endings
+            .partition_point(|ending| ending.last_time < from)..]
             .iter()
             .take_while(move |ending| ending.first_time <= to)
     }
 
     /// An ABORT that closed the data of a transaction that the coordinator committed.
-    fn abort_of(&self, added: &Transition, decision: &Transition, released: &Transition, skew: i64) -> Option<Ending> {
+    fn abort_of(
+        &self,
+        added: &Transition,
+        decision: &Transition,
+        released: &Transition,
+        skew: i64,
+    ) -> Option<Ending> {
         // Where each transaction has its own epoch, that identifies it. Otherwise it must lie strictly within the transaction's time.
-        let margin = if decision.bumps_epoch && added.state == Status::Ongoing { -60_000 } else { skew + 1 };
-        let mut during = self.between(added.time.saturating_add(margin), released.time.saturating_sub(margin));
-        during.find(|ending| added.state == Status::Ongoing && ending.data_epoch == Some(added.producer_epoch)).copied()
+        let margin = if decision.bumps_epoch && added.state == Status::Ongoing {
+            -60_000
+        } else {
+            skew + 1
+        };
+        let mut during = self.between(
+            added.time.saturating_add(margin),
+            released.time.saturating_sub(margin),
+        );
+        during
+            .find(|ending| {
+                added.state == Status::Ongoing && ending.data_epoch == Some(added.producer_epoch)
+            })
+            .copied()
     }
 
     /// COMMITs where the coordinator's ABORT should be.
@@ -228,9 +288,19 @@ impl Watch {
         skew: i64,
     ) -> Option<Ending> {
         let has_abort = self
-            .between(added.time.saturating_sub(skew + LATE_MS), released.time.saturating_add(skew + LATE_MS))
+            .between(
+                added.time.saturating_sub(skew + LATE_MS),
+                released.time.saturating_add(skew + LATE_MS),
+            )
             .any(|ending| !ending.committed);
-        let during = self.between(decision.time.saturating_add(skew), released.time.saturating_sub(skew)).next();
-        during.filter(|ending| self.is_whole && !has_abort && ending.last_time > added.time).copied()
+        let during = self
+            .between(
+                decision.time.saturating_add(skew),
+                released.time.saturating_sub(skew),
+            )
+            .next();
+        during
+            .filter(|ending| self.is_whole && !has_abort && ending.last_time > added.time)
+            .copied()
     }
 }

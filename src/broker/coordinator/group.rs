@@ -53,11 +53,18 @@ pub struct Member {
 
 impl Member {
     pub(super) fn names(&self) -> impl Iterator<Item = &String> {
-        self.protocols.iter().map(|(name, _)| name).chain(&self.instance_id).chain([&self.client_id])
+        self.protocols
+            .iter()
+            .map(|(name, _)| name)
+            .chain(&self.instance_id)
+            .chain([&self.client_id])
     }
 
     pub fn subscription(&self, protocol: &str) -> Option<&Bytes> {
-        self.protocols.iter().find(|(name, _)| name == protocol).map(|(_, subscription)| subscription)
+        self.protocols
+            .iter()
+            .find(|(name, _)| name == protocol)
+            .map(|(_, subscription)| subscription)
     }
 }
 
@@ -68,27 +75,43 @@ impl Group {
 
     /// For the chosen assignor.
     pub fn subscription(&self, member: &Member) -> Bytes {
-        self.protocol.as_ref().and_then(|protocol| member.subscription(protocol)).cloned().unwrap_or_default()
+        self.protocol
+            .as_ref()
+            .and_then(|protocol| member.subscription(protocol))
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub(super) fn key(group_id: &str) -> Vec<u8> {
-        message::encode_key(Family::ConsumerOffsets, "GroupMetadata", &[("group", group_id.into())])
+        message::encode_key(
+            Family::ConsumerOffsets,
+            "GroupMetadata",
+            &[("group", group_id.into())],
+        )
     }
 
     pub(super) fn encode(&self, now: i64) -> Vec<u8> {
-        let subscriptions: Vec<_> = self.members.iter().map(|member| self.subscription(member)).collect();
-        let members = self.members.iter().zip(&subscriptions).map(|(member, subscription)| {
-            Input::Struct(vec![
-                ("memberId", member.id.as_str().into()),
-                ("groupInstanceId", member.instance_id.as_deref().into()),
-                ("clientId", member.client_id.as_str().into()),
-                ("clientHost", member.client_host.as_str().into()),
-                ("rebalanceTimeout", member.rebalance_timeout_ms.into()),
-                ("sessionTimeout", member.session_timeout_ms.into()),
-                ("subscription", Input::Bytes(subscription)),
-                ("assignment", Input::Bytes(&member.assignment)),
-            ])
-        });
+        let subscriptions: Vec<_> = self
+            .members
+            .iter()
+            .map(|member| self.subscription(member))
+            .collect();
+        let members = self
+            .members
+            .iter()
+            .zip(&subscriptions)
+            .map(|(member, subscription)| {
+                Input::Struct(vec![
+                    ("memberId", member.id.as_str().into()),
+                    ("groupInstanceId", member.instance_id.as_deref().into()),
+                    ("clientId", member.client_id.as_str().into()),
+                    ("clientHost", member.client_host.as_str().into()),
+                    ("rebalanceTimeout", member.rebalance_timeout_ms.into()),
+                    ("sessionTimeout", member.session_timeout_ms.into()),
+                    ("subscription", Input::Bytes(subscription)),
+                    ("assignment", Input::Bytes(&member.assignment)),
+                ])
+            });
         let fields = [
             ("protocolType", self.protocol_type.as_str().into()),
             ("generation", self.generation.into()),
@@ -112,14 +135,21 @@ impl Group {
                 client_host: member.text("clientHost")?.into(),
                 session_timeout_ms: member.int("sessionTimeout")? as i32,
                 rebalance_timeout_ms: member.int("rebalanceTimeout")? as i32,
-                protocols: vec![(self.protocol.clone()?, Bytes::copy_from_slice(member.bytes("subscription")?))],
+                protocols: vec![(
+                    self.protocol.clone()?,
+                    Bytes::copy_from_slice(member.bytes("subscription")?),
+                )],
                 assignment: Bytes::copy_from_slice(member.bytes("assignment")?),
                 last_heard: now,
                 is_waiting: false,
             })
         });
         self.members = members.collect::<Option<_>>()?;
-        self.state = if self.members.is_empty() { GroupState::Empty } else { GroupState::Stable };
+        self.state = if self.members.is_empty() {
+            GroupState::Empty
+        } else {
+            GroupState::Stable
+        };
         Some(())
     }
 }

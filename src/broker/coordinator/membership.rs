@@ -27,10 +27,20 @@ pub enum Join {
 impl Group {
     fn position(&self, member_id: &str, instance_id: Option<&str>) -> Result<usize, ResponseError> {
         let Some(instance_id) = instance_id else {
-            return self.members.iter().position(|member| member.id == member_id).ok_or(UnknownMemberId);
+            return self
+                .members
+                .iter()
+                .position(|member| member.id == member_id)
+                .ok_or(UnknownMemberId);
         };
-        match self.members.iter().position(|member| member.instance_id.as_deref() == Some(instance_id)) {
-            Some(position) if member_id.is_empty() || self.members[position].id == member_id => Ok(position),
+        match self
+            .members
+            .iter()
+            .position(|member| member.instance_id.as_deref() == Some(instance_id))
+        {
+            Some(position) if member_id.is_empty() || self.members[position].id == member_id => {
+                Ok(position)
+            }
             Some(_) => Err(FencedInstanceId),
             None => Err(UnknownMemberId),
         }
@@ -52,8 +62,17 @@ impl Group {
 
     fn begin_rebalance(&mut self, now: i64, initial_delay_ms: i32) {
         if self.state != PreparingRebalance {
-            let delay = if self.state == Empty { initial_delay_ms } else { 0 };
-            let timeout = self.members.iter().map(|member| member.rebalance_timeout_ms).max().unwrap_or(0);
+            let delay = if self.state == Empty {
+                initial_delay_ms
+            } else {
+                0
+            };
+            let timeout = self
+                .members
+                .iter()
+                .map(|member| member.rebalance_timeout_ms)
+                .max()
+                .unwrap_or(0);
             self.rebalance_window = (now + i64::from(delay), now + i64::from(timeout));
             self.state = PreparingRebalance;
         }
@@ -62,7 +81,8 @@ impl Group {
     /// Starts the next generation if every member has joined or the wait is over. Tells whether that emptied the group.
     fn try_end_rebalance(&mut self, now: i64) -> bool {
         let (earliest, latest) = self.rebalance_window;
-        let has_all = self.promised.is_empty() && self.members.iter().all(|member| member.is_waiting);
+        let has_all =
+            self.promised.is_empty() && self.members.iter().all(|member| member.is_waiting);
         if self.state != PreparingRebalance || now < earliest || !has_all && now < latest {
             return false;
         }
@@ -71,19 +91,37 @@ impl Group {
             (member.is_waiting, member.last_heard, member.assignment) = (false, now, Bytes::new());
         }
         self.generation += 1;
-        self.protocol = self.members.first().and_then(|leader| self.common_protocol(leader)).map(str::to_owned);
-        self.state = if self.members.is_empty() { Empty } else { CompletingRebalance };
+        self.protocol = self
+            .members
+            .first()
+            .and_then(|leader| self.common_protocol(leader))
+            .map(str::to_owned);
+        self.state = if self.members.is_empty() {
+            Empty
+        } else {
+            CompletingRebalance
+        };
         self.state == Empty
     }
 
     /// The member's most preferred assignor that all the others have.
     fn common_protocol<'a>(&self, member: &'a Member) -> Option<&'a str> {
         let mut names = member.protocols.iter().map(|(name, _)| name.as_str());
-        names.find(|name| self.members.iter().all(|other| other.id == member.id || other.subscription(name).is_some()))
+        names.find(|name| {
+            self.members
+                .iter()
+                .all(|other| other.id == member.id || other.subscription(name).is_some())
+        })
     }
 
     /// Returns the generation that the member belongs to.
-    fn admit(&mut self, position: Option<usize>, member: Member, now: i64, initial_delay_ms: i32) -> i32 {
+    fn admit(
+        &mut self,
+        position: Option<usize>,
+        member: Member,
+        now: i64,
+        initial_delay_ms: i32,
+    ) -> i32 {
         let Some(position) = position else {
             self.members.push(member);
             self.begin_rebalance(now, initial_delay_ms);
@@ -110,27 +148,44 @@ impl Broker {
         must_know_id: bool,
     ) -> Result<Join> {
         let (now, settings) = (self.now, &self.options.settings);
-        let (timeouts, delay_ms) =
-            (settings.min_session_timeout_ms..=settings.max_session_timeout_ms, settings.initial_rebalance_delay_ms);
-        ensure!(member.names().all(|name| name.len() <= MAX_NAME_BYTES), InvalidRequest);
+        let (timeouts, delay_ms) = (
+            settings.min_session_timeout_ms..=settings.max_session_timeout_ms,
+            settings.initial_rebalance_delay_ms,
+        );
+        ensure!(
+            member.names().all(|name| name.len() <= MAX_NAME_BYTES),
+            InvalidRequest
+        );
         ensure!(is_valid_id(group_id), InvalidGroupId);
-        ensure!(timeouts.contains(&member.session_timeout_ms), InvalidSessionTimeout);
+        ensure!(
+            timeouts.contains(&member.session_timeout_ms),
+            InvalidSessionTimeout
+        );
         if !self.groups.contains_key(group_id) {
             ensure!(member.id.is_empty(), UnknownMemberId);
             self.groups.insert(group_id.into(), Group::default());
             self.save_group(group_id)?;
         }
         let group = self.groups.get_mut(group_id).ok_or(UnknownMemberId)?;
-        let is_of_type =
-            is_valid_id(protocol_type) && (group.members.is_empty() || group.protocol_type == protocol_type);
-        ensure!(is_of_type && group.common_protocol(&member).is_some(), InconsistentGroupProtocol);
+        let is_of_type = is_valid_id(protocol_type)
+            && (group.members.is_empty() || group.protocol_type == protocol_type);
+        ensure!(
+            is_of_type && group.common_protocol(&member).is_some(),
+            InconsistentGroupProtocol
+        );
 
         let position = group.position(&member.id, member.instance_id.as_deref());
         if member.id.is_empty() {
             let unique = self.store.random.u128(..);
-            member.id = format!("{}-{unique:032x}", member.instance_id.as_ref().unwrap_or(&member.client_id));
+            member.id = format!(
+                "{}-{unique:032x}",
+                member.instance_id.as_ref().unwrap_or(&member.client_id)
+            );
             if must_know_id && member.instance_id.is_none() {
-                group.promised.insert(member.id.clone(), now + i64::from(member.session_timeout_ms));
+                group.promised.insert(
+                    member.id.clone(),
+                    now + i64::from(member.session_timeout_ms),
+                );
                 return Ok(Join::Again(member.id));
             }
         } else if group.promised.remove(&member.id).is_none() {
@@ -138,10 +193,21 @@ impl Broker {
         }
         let member_id = member.id.clone();
         group.protocol_type = protocol_type.into();
-        let generation =
-            group.admit(position.ok(), Member { last_heard: now, is_waiting: true, ..member }, now, delay_ms);
+        let generation = group.admit(
+            position.ok(),
+            Member {
+                last_heard: now,
+                is_waiting: true,
+                ..member
+            },
+            now,
+            delay_ms,
+        );
         self.settle(group_id)?;
-        Ok(Join::Wait { member_id, generation })
+        Ok(Join::Wait {
+            member_id,
+            generation,
+        })
     }
 
     /// Takes the leader's assignments; a follower's call changes nothing.
@@ -165,9 +231,16 @@ impl Broker {
 
     /// The group of a member that need not rejoin.
     pub(in crate::broker) fn hear(&mut self, claim: &Claim) -> Result<&mut Group, ResponseError> {
-        let group = self.groups.get_mut(&claim.group_id).ok_or(UnknownMemberId)?;
+        let group = self
+            .groups
+            .get_mut(&claim.group_id)
+            .ok_or(UnknownMemberId)?;
         group.hear(claim, self.now)?;
-        if group.state == PreparingRebalance { Err(RebalanceInProgress) } else { Ok(group) }
+        if group.state == PreparingRebalance {
+            Err(RebalanceInProgress)
+        } else {
+            Ok(group)
+        }
     }
 
     pub(in crate::broker) fn leave(
@@ -176,9 +249,13 @@ impl Broker {
         member_id: &str,
         instance_id: Option<&str>,
     ) -> Result<()> {
-        let Some(group) = self.groups.get_mut(group_id) else { bail!(UnknownMemberId) };
+        let Some(group) = self.groups.get_mut(group_id) else {
+            bail!(UnknownMemberId)
+        };
         if group.promised.remove(member_id).is_none() {
-            group.members.remove(group.position(member_id, instance_id)?);
+            group
+                .members
+                .remove(group.position(member_id, instance_id)?);
             group.begin_rebalance(self.now, 0);
         }
         self.settle(group_id)
@@ -190,26 +267,39 @@ impl Broker {
         for (group_id, group) in &mut self.groups {
             let before = group.members.len();
             group.promised.retain(|_, lapses| time <= *lapses);
-            group
-                .members
-                .retain(|member| member.is_waiting || time <= member.last_heard + i64::from(member.session_timeout_ms));
+            group.members.retain(|member| {
+                member.is_waiting
+                    || time <= member.last_heard + i64::from(member.session_timeout_ms)
+            });
             if group.members.len() < before {
                 group.begin_rebalance(self.now, 0);
             }
             emptied.extend(group.try_end_rebalance(self.now).then(|| group_id.clone()));
         }
-        emptied.iter().try_for_each(|group_id| self.save_group(group_id))
+        emptied
+            .iter()
+            .try_for_each(|group_id| self.save_group(group_id))
     }
 
     /// Ends every member's session now, so that a killed client's successor need not wait for that.
     pub fn expel_members(&mut self) -> Result<()> {
-        self.groups.values_mut().flat_map(|group| &mut group.members).for_each(|member| member.is_waiting = false);
+        self.groups
+            .values_mut()
+            .flat_map(|group| &mut group.members)
+            .for_each(|member| member.is_waiting = false);
         self.expire_members(i64::MAX)
     }
 
     fn settle(&mut self, group_id: &str) -> Result<()> {
-        let is_emptied = self.groups.get_mut(group_id).is_some_and(|group| group.try_end_rebalance(self.now));
-        if is_emptied { self.save_group(group_id) } else { Ok(()) }
+        let is_emptied = self
+            .groups
+            .get_mut(group_id)
+            .is_some_and(|group| group.try_end_rebalance(self.now));
+        if is_emptied {
+            self.save_group(group_id)
+        } else {
+            Ok(())
+        }
     }
 
     fn save_group(&mut self, group_id: &str) -> Result<()> {

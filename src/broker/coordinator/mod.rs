@@ -22,8 +22,17 @@ fn is_valid_id(id: &str) -> bool {
 }
 
 /// Each topic with its partition numbers, from partitions in order.
-pub fn by_topic<'a>(partitions: impl Iterator<Item = &'a TopicPartition>) -> Vec<(&'a str, Vec<i32>)> {
+pub fn by_topic<'a>(
+    partitions: impl Iterator<Item = &'a TopicPartition>,
+) -> Vec<(&'a str, Vec<i32>)> {
     let partitions: Vec<_> = partitions.collect();
     let topics = partitions.chunk_by(|a, b| a.topic == b.topic);
-    topics.map(|same| (same[0].topic.as_str(), same.iter().map(|each| each.partition).collect())).collect()
+    topics
+        .map(|same| {
+            (
+                same[0].topic.as_str(),
+                same.iter().map(|each| each.partition).collect(),
+            )
+        })
+        .collect()
 }

@@ -29,7 +29,12 @@ pub struct Committed {
 
 impl Committed {
     pub fn new(offset: i64, leader_epoch: i32, metadata: Option<&str>) -> Self {
-        Self { offset, leader_epoch, metadata: metadata.unwrap_or_default().into(), written_at: -1 }
+        Self {
+            offset,
+            leader_epoch,
+            metadata: metadata.unwrap_or_default().into(),
+            written_at: -1,
+        }
     }
 
     fn encode(&self, now: i64) -> Vec<u8> {
@@ -44,22 +49,34 @@ impl Committed {
 }
 
 fn key(group_id: &str, TopicPartition { topic, partition }: &TopicPartition) -> Vec<u8> {
-    let fields = [("group", group_id.into()), ("topic", topic.as_str().into()), ("partition", (*partition).into())];
+    let fields = [
+        ("group", group_id.into()),
+        ("topic", topic.as_str().into()),
+        ("partition", (*partition).into()),
+    ];
     message::encode_key(Family::ConsumerOffsets, "OffsetCommit", &fields)
 }
 
 impl Group {
     /// Those with a committed or a pending offset.
     pub fn partitions(&self) -> impl Iterator<Item = &TopicPartition> {
-        self.pending.values().chain([&self.offsets]).flat_map(Offsets::keys)
+        self.pending
+            .values()
+            .chain([&self.offsets])
+            .flat_map(Offsets::keys)
     }
 
     pub fn is_subscribed(&self, topic: &str) -> bool {
-        self.members.iter().flat_map(|member| &member.protocols).any(|(_, subscription)| {
-            let topics =
-                ConsumerProtocol::Subscription.decode(subscription).ok().and_then(|fields| fields.list("topics"));
-            topics.is_none_or(|mut topics| topics.any(|name| name.text() == Some(topic)))
-        })
+        self.members
+            .iter()
+            .flat_map(|member| &member.protocols)
+            .any(|(_, subscription)| {
+                let topics = ConsumerProtocol::Subscription
+                    .decode(subscription)
+                    .ok()
+                    .and_then(|fields| fields.list("topics"));
+                topics.is_none_or(|mut topics| topics.any(|name| name.text() == Some(topic)))
+            })
     }
 }
 
@@ -69,8 +86,13 @@ impl Broker {
         partition: &TopicPartition,
         committed: &Committed,
     ) -> Option<ResponseError> {
-        let unknown = self.store.log(partition).is_err().then_some(UnknownTopicOrPartition);
-        unknown.or((committed.metadata.len() > MAX_METADATA_BYTES).then_some(OffsetMetadataTooLarge))
+        let unknown = self
+            .store
+            .log(partition)
+            .is_err()
+            .then_some(UnknownTopicOrPartition);
+        unknown
+            .or((committed.metadata.len() > MAX_METADATA_BYTES).then_some(OffsetMetadataTooLarge))
     }
 
     pub(in crate::broker) fn commit_offsets(
@@ -81,23 +103,36 @@ impl Broker {
     ) -> Result<()> {
         ensure!(is_valid_id(&claim.group_id), InvalidGroupId);
         if let Some((writer, protocol)) = transaction {
-            let home = self.store.home(CONSUMER_OFFSETS, &claim.group_id, self.now)?;
+            let home = self
+                .store
+                .home(CONSUMER_OFFSETS, &claim.group_id, self.now)?;
             self.admit(writer, &home, protocol)?;
         }
         match self.groups.get_mut(&claim.group_id) {
             None => ensure!(claim.generation < 0, IllegalGeneration),
             Some(group) if claim.generation < 0 && group.state == GroupState::Empty => {}
             // A producer from before KIP-447 names no member.
-            Some(_) if claim.generation < 0 && claim.member_id.is_empty() && transaction.is_some() => {}
+            Some(_)
+                if claim.generation < 0 && claim.member_id.is_empty() && transaction.is_some() => {}
             Some(group) => {
                 group.hear(claim, self.now)?;
-                ensure!(transaction.is_some() || group.state != GroupState::CompletingRebalance, RebalanceInProgress);
+                ensure!(
+                    transaction.is_some() || group.state != GroupState::CompletingRebalance,
+                    RebalanceInProgress
+                );
             }
         }
-        let entries = offsets
-            .iter()
-            .map(|(partition, committed)| (key(&claim.group_id, partition), Some(committed.encode(self.now))));
-        self.write_group_records(&claim.group_id, transaction.map(|(writer, _)| writer), &entries.collect::<Vec<_>>())
+        let entries = offsets.iter().map(|(partition, committed)| {
+            (
+                key(&claim.group_id, partition),
+                Some(committed.encode(self.now)),
+            )
+        });
+        self.write_group_records(
+            &claim.group_id,
+            transaction.map(|(writer, _)| writer),
+            &entries.collect::<Vec<_>>(),
+        )
     }
 
     pub(in crate::broker) fn delete_offsets(
@@ -107,12 +142,17 @@ impl Broker {
     ) -> Result<()> {
         let group = self.groups.get(group_id).ok_or(GroupIdNotFound)?;
         let doomed = group.partitions().filter(|partition| is_doomed(partition));
-        let tombstones: Vec<_> = doomed.map(|partition| (key(group_id, partition), None)).collect();
+        let tombstones: Vec<_> = doomed
+            .map(|partition| (key(group_id, partition), None))
+            .collect();
         self.write_group_records(group_id, None, &tombstones)
     }
 
     pub(in crate::broker) fn delete_group(&mut self, group_id: &str) -> Result<()> {
-        ensure!(self.groups.get(group_id).ok_or(GroupIdNotFound)?.state == GroupState::Empty, NonEmptyGroup);
+        ensure!(
+            self.groups.get(group_id).ok_or(GroupIdNotFound)?.state == GroupState::Empty,
+            NonEmptyGroup
+        );
         self.delete_offsets(group_id, |_| true)?;
         self.write_group_records(group_id, None, &[(Group::key(group_id), None)])
     }
@@ -126,14 +166,23 @@ impl Broker {
         if entries.is_empty() {
             return Ok(());
         }
-        let (producer_id, epoch) = writer.map_or((-1, -1), |writer| (writer.producer_id, writer.epoch));
-        let mut batch = BatchBuilder::default().producer(producer_id, epoch, 0).transactional(writer.is_some());
-        entries.iter().for_each(|(key, value)| batch.push(self.now, Some(key), value.as_deref(), &[]));
+        let (producer_id, epoch) =
+            writer.map_or((-1, -1), |writer| (writer.producer_id, writer.epoch));
+        let mut batch = BatchBuilder::default()
+            .producer(producer_id, epoch, 0)
+            .transactional(writer.is_some());
+        entries
+            .iter()
+            .for_each(|(key, value)| batch.push(self.now, Some(key), value.as_deref(), &[]));
         let home = self.store.home(CONSUMER_OFFSETS, group_id, self.now)?;
         self.append_to_offsets_log(&home, batch.build())
     }
 
-    pub(super) fn append_to_offsets_log(&mut self, partition: &TopicPartition, batch: Vec<u8>) -> Result<()> {
+    pub(super) fn append_to_offsets_log(
+        &mut self,
+        partition: &TopicPartition,
+        batch: Vec<u8>,
+    ) -> Result<()> {
         let log = self.store.log_mut(partition)?;
         let offset = log.append(batch)?;
         log.scan(offset, |batch| replay(&mut self.groups, &batch, None))
@@ -141,7 +190,9 @@ impl Broker {
 
     pub(in crate::broker) fn load_groups(&mut self) -> Result<()> {
         let mut logs = self.store.logs(CONSUMER_OFFSETS).iter();
-        logs.try_for_each(|log| log.scan(0, |batch| replay(&mut self.groups, &batch, Some(self.now))))
+        logs.try_for_each(|log| {
+            log.scan(0, |batch| replay(&mut self.groups, &batch, Some(self.now)))
+        })
     }
 }
 
@@ -149,9 +200,16 @@ impl Broker {
 fn replay(groups: &mut Groups, batch: &Batch<'_>, loading: Option<i64>) -> Result<bool> {
     if let Some(marker) = marker(batch) {
         for group in groups.values_mut() {
-            let pending = group.pending.remove(&batch.header.producer_id).filter(|_| marker.committed);
+            let pending = group
+                .pending
+                .remove(&batch.header.producer_id)
+                .filter(|_| marker.committed);
             for (partition, committed) in pending.into_iter().flatten() {
-                if group.offsets.get(&partition).is_none_or(|plain| plain.written_at < committed.written_at) {
+                if group
+                    .offsets
+                    .get(&partition)
+                    .is_none_or(|plain| plain.written_at < committed.written_at)
+                {
                     group.offsets.insert(partition, committed);
                 }
             }
@@ -160,7 +218,8 @@ fn replay(groups: &mut Groups, batch: &Batch<'_>, loading: Option<i64>) -> Resul
     }
     for record in batch.records(&mut Decompressor::default())? {
         let entry = message::decode(Family::ConsumerOffsets, record.key, record.value)?;
-        apply(groups, &entry, &batch.header, record.offset, loading).context("a group's record is damaged")?;
+        apply(groups, &entry, &batch.header, record.offset, loading)
+            .context("a group's record is damaged")?;
     }
     Ok(true)
 }
@@ -182,17 +241,32 @@ fn apply(
         }
         return Some(());
     }
-    let partition = TopicPartition::new(entry.key.text("topic")?, entry.key.int("partition")? as i32);
+    let partition =
+        TopicPartition::new(entry.key.text("topic")?, entry.key.int("partition")? as i32);
     let Some(fields) = entry.value else {
-        group.pending.values_mut().chain([&mut group.offsets]).for_each(|offsets| _ = offsets.remove(&partition));
+        group
+            .pending
+            .values_mut()
+            .chain([&mut group.offsets])
+            .for_each(|offsets| _ = offsets.remove(&partition));
         return Some(());
     };
-    let committed = Committed::new(fields.int("offset")?, fields.int("leaderEpoch")? as i32, fields.text("metadata"));
+    let committed = Committed::new(
+        fields.int("offset")?,
+        fields.int("leaderEpoch")? as i32,
+        fields.text("metadata"),
+    );
     let offsets = if header.is_transactional() {
         group.pending.entry(header.producer_id).or_default()
     } else {
         &mut group.offsets
     };
-    offsets.insert(partition, Committed { written_at, ..committed });
+    offsets.insert(
+        partition,
+        Committed {
+            written_at,
+            ..committed
+        },
+    );
     Some(())
 }

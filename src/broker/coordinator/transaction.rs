@@ -47,8 +47,9 @@ impl Transaction {
 
     pub(super) fn encode(&self, version: i16, now: i64) -> Vec<u8> {
         let topics = self.topics().into_iter();
-        let topics =
-            topics.map(|(topic, ids)| Input::Struct(vec![("topic", topic.into()), ("partitionIds", ids.into())]));
+        let topics = topics.map(|(topic, ids)| {
+            Input::Struct(vec![("topic", topic.into()), ("partitionIds", ids.into())])
+        });
         let fields = [
             ("producerId", self.producer_id.into()),
             ("previousProducerId", self.previous_producer_id.into()),
@@ -56,7 +57,12 @@ impl Transaction {
             ("producerEpoch", self.epoch.into()),
             ("transactionTimeoutMs", self.timeout_ms.into()),
             ("transactionStatus", (self.status as i8).into()),
-            ("transactionPartitions", (self.status != Status::Empty).then(|| Input::List(topics.collect())).into()),
+            (
+                "transactionPartitions",
+                (self.status != Status::Empty)
+                    .then(|| Input::List(topics.collect()))
+                    .into(),
+            ),
             ("transactionLastUpdateTimestampMs", now.into()),
             ("transactionStartTimestampMs", self.start_ms.into()),
             ("clientTransactionVersion", self.client_version.into()),
@@ -66,9 +72,18 @@ impl Transaction {
 
     pub(super) fn decode(fields: Struct<'_>) -> Option<Self> {
         let mut partitions = BTreeSet::new();
-        for topic in fields.list("transactionPartitions").into_iter().flat_map(|topics| topics.structs()) {
+        for topic in fields
+            .list("transactionPartitions")
+            .into_iter()
+            .flat_map(|topics| topics.structs())
+        {
             let name = topic.text("topic")?;
-            partitions.extend(topic.list("partitionIds")?.ints().map(|id| TopicPartition::new(name, id as i32)));
+            partitions.extend(
+                topic
+                    .list("partitionIds")?
+                    .ints()
+                    .map(|id| TopicPartition::new(name, id as i32)),
+            );
         }
         Some(Self {
             producer_id: fields.int("producerId")?,

@@ -6,7 +6,9 @@ use kafka_protocol::ResponseError::{self, *};
 use super::{Transaction, is_valid_id};
 use crate::broker::{Broker, Event, TopicPartition};
 use crate::format::message::{self, Family};
-use crate::format::{BatchBuilder, CONSUMER_OFFSETS, Decompressor, Marker, TRANSACTION_STATE, marker_batch};
+use crate::format::{
+    BatchBuilder, CONSUMER_OFFSETS, Decompressor, Marker, TRANSACTION_STATE, marker_batch,
+};
 use crate::state::Status;
 
 /// The last epoch that a producer is given; the one above it is for the marker that fences it.
@@ -23,7 +25,11 @@ pub enum Protocol {
 
 impl Protocol {
     pub fn new(has_epoch_per_transaction: bool) -> Self {
-        if has_epoch_per_transaction { Self::EpochPerTransaction } else { Self::Classic }
+        if has_epoch_per_transaction {
+            Self::EpochPerTransaction
+        } else {
+            Self::Classic
+        }
     }
 
     fn version(self) -> i16 {
@@ -55,11 +61,22 @@ impl Broker {
         if let Some((known, (producer_id, epoch))) = self.transactions.get(id).zip(current)
             && (producer_id, epoch) != (known.producer_id, known.epoch)
         {
-            let last_id = if epoch >= LAST_EPOCH { known.previous_producer_id } else { known.producer_id };
-            ensure!((producer_id, epoch) == (last_id, known.last_epoch), ProducerFenced);
+            let last_id = if epoch >= LAST_EPOCH {
+                known.previous_producer_id
+            } else {
+                known.producer_id
+            };
+            ensure!(
+                (producer_id, epoch) == (last_id, known.last_epoch),
+                ProducerFenced
+            );
             return Ok((known.producer_id, known.epoch));
         }
-        if self.transactions.get(id).is_some_and(|known| known.status == Status::Ongoing) {
+        if self
+            .transactions
+            .get(id)
+            .is_some_and(|known| known.status == Status::Ongoing)
+        {
             self.fence(id)?;
         }
         let mut next = match self.transactions.get(id).cloned() {
@@ -71,15 +88,34 @@ impl Broker {
             None => Transaction::new(self.store.new_producer_id(self.now)?),
         };
         next.epoch += 1;
-        let (last_epoch, given) = (current.map_or(-1, |(_, epoch)| epoch), (next.producer_id, next.epoch));
-        self.save_transaction(id, Transaction { status: Status::Empty, timeout_ms, start_ms: -1, last_epoch, ..next })?;
+        let (last_epoch, given) = (
+            current.map_or(-1, |(_, epoch)| epoch),
+            (next.producer_id, next.epoch),
+        );
+        self.save_transaction(
+            id,
+            Transaction {
+                status: Status::Empty,
+                timeout_ms,
+                start_ms: -1,
+                last_epoch,
+                ..next
+            },
+        )?;
         Ok(given)
     }
 
     fn transaction_of(&self, writer: Writer<'_>) -> Result<&Transaction, ResponseError> {
-        let known = self.transactions.get(writer.id).filter(|known| known.producer_id == writer.producer_id);
+        let known = self
+            .transactions
+            .get(writer.id)
+            .filter(|known| known.producer_id == writer.producer_id);
         let known = known.ok_or(InvalidProducerIdMapping)?;
-        if known.epoch == writer.epoch && writer.epoch <= LAST_EPOCH { Ok(known) } else { Err(ProducerFenced) }
+        if known.epoch == writer.epoch && writer.epoch <= LAST_EPOCH {
+            Ok(known)
+        } else {
+            Err(ProducerFenced)
+        }
     }
 
     pub(in crate::broker) fn add_partitions(
@@ -89,12 +125,23 @@ impl Broker {
         protocol: Protocol,
     ) -> Result<()> {
         let known = self.transaction_of(writer)?;
-        if partitions.iter().all(|partition| known.partitions.contains(partition)) {
+        if partitions
+            .iter()
+            .all(|partition| known.partitions.contains(partition))
+        {
             return Ok(());
         }
-        let start_ms = if known.status == Status::Ongoing { known.start_ms } else { self.now };
-        let mut next =
-            Transaction { status: Status::Ongoing, start_ms, client_version: protocol.version(), ..known.clone() };
+        let start_ms = if known.status == Status::Ongoing {
+            known.start_ms
+        } else {
+            self.now
+        };
+        let mut next = Transaction {
+            status: Status::Ongoing,
+            start_ms,
+            client_version: protocol.version(),
+            ..known.clone()
+        };
         next.partitions.extend(partitions.iter().cloned());
         self.save_transaction(writer.id, next)
     }
@@ -107,13 +154,23 @@ impl Broker {
         protocol: Protocol,
     ) -> Result<()> {
         let producer = self.store.log(partition)?.producers.get(writer.producer_id);
-        let is_open = producer.open_transaction().is_some() && producer.producer_epoch == writer.epoch;
+        let is_open =
+            producer.open_transaction().is_some() && producer.producer_epoch == writer.epoch;
         if is_open || protocol == Protocol::Classic && !self.options.settings.verify_transactions {
             return Ok(());
         }
         let known = self.transaction_of(writer);
-        let known = known.map_err(|error| if error == ProducerFenced { InvalidProducerEpoch } else { error })?;
-        ensure!(protocol != Protocol::Classic || known.partitions.contains(partition), TransactionAbortable);
+        let known = known.map_err(|error| {
+            if error == ProducerFenced {
+                InvalidProducerEpoch
+            } else {
+                error
+            }
+        })?;
+        ensure!(
+            protocol != Protocol::Classic || known.partitions.contains(partition),
+            TransactionAbortable
+        );
         self.add_partitions(writer, std::slice::from_ref(partition), protocol)
     }
 
@@ -125,16 +182,24 @@ impl Broker {
         protocol: Protocol,
     ) -> Result<(i64, i16)> {
         let bumps = protocol == Protocol::EpochPerTransaction;
-        let known = self.transactions.get(writer.id).ok_or(InvalidProducerIdMapping)?;
+        let known = self
+            .transactions
+            .get(writer.id)
+            .ok_or(InvalidProducerIdMapping)?;
         let is_complete = matches!(known.status, Status::CompleteCommit | Status::CompleteAbort);
         let is_retry = is_complete
             && match writer.epoch {
                 _ if !bumps => self.transaction_of(writer).is_ok(),
-                LAST_EPOCH.. if known.epoch == 0 => writer.producer_id == known.previous_producer_id,
+                LAST_EPOCH.. if known.epoch == 0 => {
+                    writer.producer_id == known.previous_producer_id
+                }
                 epoch => writer.producer_id == known.producer_id && epoch == known.epoch - 1,
             };
         if is_retry {
-            ensure!((known.status == Status::CompleteCommit) == commit, InvalidTxnState);
+            ensure!(
+                (known.status == Status::CompleteCommit) == commit,
+                InvalidTxnState
+            );
         } else if self.transaction_of(writer)?.status == Status::Ongoing || bumps && !commit {
             self.finish(writer.id, commit, protocol, bumps)?;
         } else {
@@ -146,7 +211,12 @@ impl Broker {
 
     /// Aborts under a higher epoch, so that the producer can write no more.
     fn fence(&mut self, id: &str) -> Result<()> {
-        self.finish(id, false, Protocol::new(self.options.settings.transaction_version >= 2), true)
+        self.finish(
+            id,
+            false,
+            Protocol::new(self.options.settings.transaction_version >= 2),
+            true,
+        )
     }
 
     fn finish(&mut self, id: &str, commit: bool, protocol: Protocol, bumps: bool) -> Result<()> {
@@ -163,27 +233,45 @@ impl Broker {
             next.last_epoch = -1;
         }
         next.epoch += i16::from(bumps);
-        next.status = if commit { Status::PrepareCommit } else { Status::PrepareAbort };
-        self.save_transaction(id, Transaction { client_version: protocol.version(), ..next })?;
+        next.status = if commit {
+            Status::PrepareCommit
+        } else {
+            Status::PrepareAbort
+        };
+        self.save_transaction(
+            id,
+            Transaction {
+                client_version: protocol.version(),
+                ..next
+            },
+        )?;
         self.complete(id)
     }
 
     /// Carries out a decision that is in the log.
     fn complete(&mut self, id: &str) -> Result<()> {
         let mut next = self.transactions[id].clone();
-        let marker =
-            Marker { committed: next.status == Status::PrepareCommit, coordinator_epoch: self.store.leader_epoch };
+        let marker = Marker {
+            committed: next.status == Status::PrepareCommit,
+            coordinator_epoch: self.store.leader_epoch,
+        };
         for partition in std::mem::take(&mut next.partitions) {
             // As in Kafka, a partition that is gone or has seen a later epoch does not hold up the rest.
-            if let Err(error) = self.write_marker(&partition, next.producer_id, next.epoch, marker) {
+            if let Err(error) = self.write_marker(&partition, next.producer_id, next.epoch, marker)
+            {
                 error.downcast::<ResponseError>()?;
             }
         }
         if next.next_producer_id >= 0 {
-            (next.previous_producer_id, next.producer_id) = (next.producer_id, next.next_producer_id);
+            (next.previous_producer_id, next.producer_id) =
+                (next.producer_id, next.next_producer_id);
             (next.epoch, next.next_producer_id) = (0, -1);
         }
-        next.status = if marker.committed { Status::CompleteCommit } else { Status::CompleteAbort };
+        next.status = if marker.committed {
+            Status::CompleteCommit
+        } else {
+            Status::CompleteAbort
+        };
         self.save_transaction(id, next)
     }
 
@@ -205,7 +293,8 @@ impl Broker {
 
     pub(in crate::broker) fn abort_expired_transactions(&mut self) -> Result<()> {
         let is_expired = |known: &Transaction| {
-            known.status == Status::Ongoing && known.start_ms + i64::from(known.timeout_ms) < self.now
+            known.status == Status::Ongoing
+                && known.start_ms + i64::from(known.timeout_ms) < self.now
         };
         for transactional_id in self.transactional_ids(is_expired) {
             self.fence(&transactional_id)?;
@@ -215,11 +304,19 @@ impl Broker {
     }
 
     fn transactional_ids(&self, is_wanted: impl Fn(&Transaction) -> bool) -> Vec<String> {
-        self.transactions.iter().filter(|(_, known)| is_wanted(known)).map(|(id, _)| id.clone()).collect()
+        self.transactions
+            .iter()
+            .filter(|(_, known)| is_wanted(known))
+            .map(|(id, _)| id.clone())
+            .collect()
     }
 
     fn save_transaction(&mut self, id: &str, transaction: Transaction) -> Result<()> {
-        let key = message::encode_key(Family::TransactionState, "TransactionLog", &[("transactionalId", id.into())]);
+        let key = message::encode_key(
+            Family::TransactionState,
+            "TransactionLog",
+            &[("transactionalId", id.into())],
+        );
         let value = transaction.encode(self.options.settings.transaction_version.min(1), self.now);
         let mut batch = BatchBuilder::default();
         batch.push(self.now, Some(&key), Some(&value), &[]);
@@ -234,17 +331,25 @@ impl Broker {
         let mut decompressor = Decompressor::default();
         for log in self.store.logs(TRANSACTION_STATE) {
             log.scan(0, |batch| {
-                for record in batch.records(&mut decompressor)?.filter(|_| !batch.header.is_control()) {
-                    let entry = message::decode(Family::TransactionState, record.key, record.value)?;
-                    let entry = entry.key.text("transactionalId").zip(entry.value.and_then(Transaction::decode));
+                for record in batch
+                    .records(&mut decompressor)?
+                    .filter(|_| !batch.header.is_control())
+                {
+                    let entry =
+                        message::decode(Family::TransactionState, record.key, record.value)?;
+                    let entry = entry
+                        .key
+                        .text("transactionalId")
+                        .zip(entry.value.and_then(Transaction::decode));
                     let (id, transaction) = entry.context("a transaction's record is damaged")?;
                     self.transactions.insert(id.into(), transaction);
                 }
                 Ok(true)
             })?;
         }
-        let decided =
-            self.transactional_ids(|known| matches!(known.status, Status::PrepareCommit | Status::PrepareAbort));
+        let decided = self.transactional_ids(|known| {
+            matches!(known.status, Status::PrepareCommit | Status::PrepareAbort)
+        });
         decided.iter().try_for_each(|id| self.complete(id))
     }
 }

@@ -4,9 +4,15 @@ use std::cmp::Ordering;
 
 use anyhow::bail;
 use kafka_protocol::messages::fetch_request::FetchPartition;
-use kafka_protocol::messages::fetch_response::{AbortedTransaction, FetchableTopicResponse, PartitionData};
-use kafka_protocol::messages::list_offsets_response::{ListOffsetsPartitionResponse, ListOffsetsTopicResponse};
-use kafka_protocol::messages::offset_for_leader_epoch_response::{EpochEndOffset, OffsetForLeaderTopicResult};
+use kafka_protocol::messages::fetch_response::{
+    AbortedTransaction, FetchableTopicResponse, PartitionData,
+};
+use kafka_protocol::messages::list_offsets_response::{
+    ListOffsetsPartitionResponse, ListOffsetsTopicResponse,
+};
+use kafka_protocol::messages::offset_for_leader_epoch_response::{
+    EpochEndOffset, OffsetForLeaderTopicResult,
+};
 
 use super::*;
 use crate::broker::TopicPartition;
@@ -28,7 +34,11 @@ fn led<'a>(broker: &'a Broker, topic: &str, partition: i32, leader_epoch: i32) -
 }
 
 fn visible_end(log: &Log, isolation_level: i8) -> i64 {
-    if isolation_level == READ_COMMITTED { log.last_stable_offset() } else { log.end_offset }
+    if isolation_level == READ_COMMITTED {
+        log.last_stable_offset()
+    } else {
+        log.end_offset
+    }
 }
 
 impl Serve for FetchRequest {
@@ -41,7 +51,11 @@ impl Serve for FetchRequest {
         if let Some(response) = fetch(&self, broker, call, deadline) {
             return Reply::Answer(response);
         }
-        let mut call = Call { client_id: StrBytes::new(), failure: OnceCell::new(), ..*call };
+        let mut call = Call {
+            client_id: StrBytes::new(),
+            failure: OnceCell::new(),
+            ..*call
+        };
         Reply::later(move |broker| {
             let response = fetch(&self, broker, &call, deadline);
             call.failure.take().map_or(Ok(response), Err)
@@ -50,39 +64,68 @@ impl Serve for FetchRequest {
 }
 
 /// The response, unless the request would rather wait for more.
-fn fetch(request: &FetchRequest, broker: &Broker, call: &Call, deadline: i64) -> Option<FetchResponse> {
+fn fetch(
+    request: &FetchRequest,
+    broker: &Broker,
+    call: &Call,
+    deadline: i64,
+) -> Option<FetchResponse> {
     let (mut filled, mut has_failed) = (0, false);
     let responses = each(&request.topics, |topic| {
         let partitions = each(&topic.partitions, |wanted| {
             let data = call.attempt(|| {
                 read(
-                    led(broker, &topic.topic, wanted.partition, wanted.current_leader_epoch)?,
+                    led(
+                        broker,
+                        &topic.topic,
+                        wanted.partition,
+                        wanted.current_leader_epoch,
+                    )?,
                     request,
                     wanted,
                     &mut filled,
                 )
             });
             has_failed |= data.is_err();
-            let refused = |code| PartitionData::default().with_error_code(code).with_high_watermark(-1);
-            data.unwrap_or_else(refused).with_partition_index(wanted.partition)
+            let refused = |code| {
+                PartitionData::default()
+                    .with_error_code(code)
+                    .with_high_watermark(-1)
+            };
+            data.unwrap_or_else(refused)
+                .with_partition_index(wanted.partition)
         });
-        FetchableTopicResponse::default().with_topic(topic.topic.clone()).with_partitions(partitions)
+        FetchableTopicResponse::default()
+            .with_topic(topic.topic.clone())
+            .with_partitions(partitions)
     });
     let is_ready = has_failed || filled >= request.min_bytes.into() || broker.now >= deadline;
     is_ready.then(|| FetchResponse::default().with_responses(responses))
 }
 
 /// `filled` counts the bytes in the response so far.
-fn read(log: &Log, request: &FetchRequest, wanted: &FetchPartition, filled: &mut i64) -> Result<PartitionData> {
-    let (from, end) = (wanted.fetch_offset, visible_end(log, request.isolation_level));
-    ensure!((log.start_offset..=log.end_offset).contains(&from), ResponseError::OffsetOutOfRange);
-    let limit = (*filled + i64::from(wanted.partition_max_bytes)).min(request.max_bytes.min(MAX_FETCH_BYTES).into());
+fn read(
+    log: &Log,
+    request: &FetchRequest,
+    wanted: &FetchPartition,
+    filled: &mut i64,
+) -> Result<PartitionData> {
+    let (from, end) = (
+        wanted.fetch_offset,
+        visible_end(log, request.isolation_level),
+    );
+    ensure!(
+        (log.start_offset..=log.end_offset).contains(&from),
+        ResponseError::OffsetOutOfRange
+    );
+    let limit = (*filled + i64::from(wanted.partition_max_bytes))
+        .min(request.max_bytes.min(MAX_FETCH_BYTES).into());
     let (mut records, mut to) = (Vec::new(), from);
     if from < end {
         log.scan(from, |batch| {
             // The first batch is sent whatever its size, so that no consumer is stuck.
-            let fits =
-                batch.header.base_offset < end && (*filled == 0 || *filled + i64::from(batch.header.size) <= limit);
+            let fits = batch.header.base_offset < end
+                && (*filled == 0 || *filled + i64::from(batch.header.size) <= limit);
             if fits {
                 records.extend_from_slice(batch.bytes);
                 *filled += i64::from(batch.header.size);
@@ -114,10 +157,20 @@ impl Serve for ListOffsetsRequest {
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<ListOffsetsResponse> {
         let topics = each(self.topics, |topic| {
             let partitions = each(topic.partitions, |wanted| {
-                let response = ListOffsetsPartitionResponse::default().with_partition_index(wanted.partition_index);
+                let response = ListOffsetsPartitionResponse::default()
+                    .with_partition_index(wanted.partition_index);
                 let found = call.attempt(|| {
-                    let log = led(broker, &topic.name, wanted.partition_index, wanted.current_leader_epoch)?;
-                    let found = look_up(log, wanted.timestamp, visible_end(log, self.isolation_level))?;
+                    let log = led(
+                        broker,
+                        &topic.name,
+                        wanted.partition_index,
+                        wanted.current_leader_epoch,
+                    )?;
+                    let found = look_up(
+                        log,
+                        wanted.timestamp,
+                        visible_end(log, self.isolation_level),
+                    )?;
                     Ok(found.map(|(offset, timestamp)| (offset, timestamp, log.epoch_at(offset))))
                 });
                 match found {
@@ -129,7 +182,9 @@ impl Serve for ListOffsetsRequest {
                     Err(code) => response.with_error_code(code),
                 }
             });
-            ListOffsetsTopicResponse::default().with_name(topic.name).with_partitions(partitions)
+            ListOffsetsTopicResponse::default()
+                .with_name(topic.name)
+                .with_partitions(partitions)
         });
         Reply::Answer(ListOffsetsResponse::default().with_topics(topics))
     }
@@ -147,7 +202,9 @@ fn look_up(log: &Log, timestamp: i64, end: i64) -> Result<Option<(i64, i64)>> {
         ..0 => bail!(ResponseError::UnsupportedVersion),
         _ => timestamp,
     };
-    Ok(log.find_time(timestamp)?.filter(|&(offset, _)| offset < end))
+    Ok(log
+        .find_time(timestamp)?
+        .filter(|&(offset, _)| offset < end))
 }
 
 impl Serve for OffsetForLeaderEpochRequest {
@@ -157,16 +214,27 @@ impl Serve for OffsetForLeaderEpochRequest {
         let topics = each(self.topics, |topic| {
             let partitions = each(topic.partitions, |wanted| {
                 let response = EpochEndOffset::default().with_partition(wanted.partition);
-                match call.attempt(|| led(broker, &topic.topic, wanted.partition, wanted.current_leader_epoch)) {
+                match call.attempt(|| {
+                    led(
+                        broker,
+                        &topic.topic,
+                        wanted.partition,
+                        wanted.current_leader_epoch,
+                    )
+                }) {
                     Ok(log) if (0..=log.leader_epoch()).contains(&wanted.leader_epoch) => {
                         let (leader_epoch, end_offset) = log.end_of_epoch(wanted.leader_epoch);
-                        response.with_leader_epoch(leader_epoch).with_end_offset(end_offset)
+                        response
+                            .with_leader_epoch(leader_epoch)
+                            .with_end_offset(end_offset)
                     }
                     Ok(_) => response,
                     Err(code) => response.with_error_code(code),
                 }
             });
-            OffsetForLeaderTopicResult::default().with_topic(topic.topic).with_partitions(partitions)
+            OffsetForLeaderTopicResult::default()
+                .with_topic(topic.topic)
+                .with_partitions(partitions)
         });
         Reply::Answer(OffsetForLeaderEpochResponse::default().with_topics(topics))
     }

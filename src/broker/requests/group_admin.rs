@@ -3,7 +3,9 @@
 use kafka_protocol::messages::delete_groups_response::DeletableGroupResult;
 use kafka_protocol::messages::describe_groups_response::{DescribedGroup, DescribedGroupMember};
 use kafka_protocol::messages::list_groups_response::ListedGroup;
-use kafka_protocol::messages::offset_delete_response::{OffsetDeleteResponsePartition, OffsetDeleteResponseTopic};
+use kafka_protocol::messages::offset_delete_response::{
+    OffsetDeleteResponsePartition, OffsetDeleteResponseTopic,
+};
 
 use super::*;
 use crate::broker::TopicPartition;
@@ -20,12 +22,14 @@ impl Serve for ListGroupsRequest {
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<ListGroupsResponse> {
         let allows = |filter: &[StrBytes], value: &str| {
-            filter.is_empty() || filter.iter().any(|wanted| wanted.eq_ignore_ascii_case(value))
+            filter.is_empty()
+                || filter
+                    .iter()
+                    .any(|wanted| wanted.eq_ignore_ascii_case(value))
         };
-        let wanted = broker
-            .groups
-            .iter()
-            .filter(|(_, group)| allows(&self.states_filter, &state(group)) && allows(&self.types_filter, GROUP_TYPE));
+        let wanted = broker.groups.iter().filter(|(_, group)| {
+            allows(&self.states_filter, &state(group)) && allows(&self.types_filter, GROUP_TYPE)
+        });
         let groups = each(wanted, |(id, group)| {
             ListedGroup::default()
                 .with_group_id(text(id))
@@ -33,7 +37,11 @@ impl Serve for ListGroupsRequest {
                 .with_group_state(state(group))
                 .with_group_type(text(GROUP_TYPE))
         });
-        Reply::Answer(ListGroupsResponse::default().with_error_code(call.code(|| Ok(()))).with_groups(groups))
+        Reply::Answer(
+            ListGroupsResponse::default()
+                .with_error_code(call.code(|| Ok(())))
+                .with_groups(groups),
+        )
     }
 }
 
@@ -41,15 +49,17 @@ impl Serve for DescribeGroupsRequest {
     const SERVED: RangeInclusive<i16> = 0..=5;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<DescribeGroupsResponse> {
-        Reply::Answer(DescribeGroupsResponse::default().with_groups(each(self.groups, |id| {
-            let dead = || DescribedGroup::default().with_group_state(text("Dead"));
-            broker
-                .groups
-                .get(id.as_str())
-                .map_or_else(dead, describe)
-                .with_group_id(id)
-                .with_error_code(call.code(|| Ok(())))
-        })))
+        Reply::Answer(
+            DescribeGroupsResponse::default().with_groups(each(self.groups, |id| {
+                let dead = || DescribedGroup::default().with_group_state(text("Dead"));
+                broker
+                    .groups
+                    .get(id.as_str())
+                    .map_or_else(dead, describe)
+                    .with_group_id(id)
+                    .with_error_code(call.code(|| Ok(())))
+            })),
+        )
     }
 }
 
@@ -73,9 +83,13 @@ impl Serve for DeleteGroupsRequest {
     const SERVED: RangeInclusive<i16> = 0..=2;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<DeleteGroupsResponse> {
-        Reply::Answer(DeleteGroupsResponse::default().with_results(each(self.groups_names, |id| {
-            DeletableGroupResult::default().with_error_code(call.code(|| broker.delete_group(&id))).with_group_id(id)
-        })))
+        Reply::Answer(
+            DeleteGroupsResponse::default().with_results(each(self.groups_names, |id| {
+                DeletableGroupResult::default()
+                    .with_error_code(call.code(|| broker.delete_group(&id)))
+                    .with_group_id(id)
+            })),
+        )
     }
 }
 
@@ -85,7 +99,8 @@ impl Serve for OffsetDeleteRequest {
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<OffsetDeleteResponse> {
         let Some(group) = broker.groups.get(self.group_id.as_str()) else {
             return Reply::Answer(
-                OffsetDeleteResponse::default().with_error_code(ResponseError::GroupIdNotFound.code()),
+                OffsetDeleteResponse::default()
+                    .with_error_code(ResponseError::GroupIdNotFound.code()),
             );
         };
         let in_use = each(&self.topics, |topic| group.is_subscribed(&topic.name));
@@ -103,7 +118,9 @@ impl Serve for OffsetDeleteRequest {
                         .with_partition_index(wanted.partition_index)
                         .with_error_code(code)
                 });
-                OffsetDeleteResponseTopic::default().with_name(topic.name).with_partitions(partitions)
+                OffsetDeleteResponseTopic::default()
+                    .with_name(topic.name)
+                    .with_partitions(partitions)
             },
         )))
     }

@@ -6,9 +6,19 @@ use kafka_protocol::messages::leave_group_response::MemberResponse;
 use super::*;
 use crate::broker::coordinator::{Claim, Group, GroupState, Join, Member};
 
-pub(super) fn claim(group_id: &str, generation: i32, member_id: &str, instance_id: &Option<StrBytes>) -> Claim {
+pub(super) fn claim(
+    group_id: &str,
+    generation: i32,
+    member_id: &str,
+    instance_id: &Option<StrBytes>,
+) -> Claim {
     let instance_id = instance_id.as_deref().map(str::to_owned);
-    Claim { group_id: group_id.into(), generation, member_id: member_id.into(), instance_id }
+    Claim {
+        group_id: group_id.into(),
+        generation,
+        member_id: member_id.into(),
+        instance_id,
+    }
 }
 
 impl Serve for JoinGroupRequest {
@@ -21,31 +31,65 @@ impl Serve for JoinGroupRequest {
             client_id: call.client_id.to_string(),
             client_host: format!("/{}", call.peer),
             session_timeout_ms: self.session_timeout_ms,
-            rebalance_timeout_ms: if call.version == 0 { self.session_timeout_ms } else { self.rebalance_timeout_ms },
-            protocols: each(self.protocols, |protocol| (protocol.name.to_string(), protocol.metadata)),
+            rebalance_timeout_ms: if call.version == 0 {
+                self.session_timeout_ms
+            } else {
+                self.rebalance_timeout_ms
+            },
+            protocols: each(self.protocols, |protocol| {
+                (protocol.name.to_string(), protocol.metadata)
+            }),
             ..Member::default()
         };
-        let refused =
-            |code, member_id: &str| JoinGroupResponse::default().with_error_code(code).with_member_id(text(member_id));
-        match call.attempt(|| broker.join(&self.group_id, &self.protocol_type, member, call.version >= 4)) {
-            Ok(Join::Wait { member_id, generation }) => {
-                let claim = claim(&self.group_id, generation, &member_id, &self.group_instance_id);
+        let refused = |code, member_id: &str| {
+            JoinGroupResponse::default()
+                .with_error_code(code)
+                .with_member_id(text(member_id))
+        };
+        match call.attempt(|| {
+            broker.join(
+                &self.group_id,
+                &self.protocol_type,
+                member,
+                call.version >= 4,
+            )
+        }) {
+            Ok(Join::Wait {
+                member_id,
+                generation,
+            }) => {
+                let claim = claim(
+                    &self.group_id,
+                    generation,
+                    &member_id,
+                    &self.group_instance_id,
+                );
                 Reply::when_ready(broker, move |broker| {
-                    let group = broker.groups.get(&claim.group_id).ok_or(ResponseError::UnknownMemberId);
+                    let group = broker
+                        .groups
+                        .get(&claim.group_id)
+                        .ok_or(ResponseError::UnknownMemberId);
                     match group.and_then(|group| group.member(&claim).and(Ok(group))) {
-                        Ok(group) => (group.generation >= generation).then(|| joined(group, &member_id)),
+                        Ok(group) => {
+                            (group.generation >= generation).then(|| joined(group, &member_id))
+                        }
                         Err(error) => Some(refused(error.code(), &member_id)),
                     }
                 })
             }
-            Ok(Join::Again(member_id)) => Reply::Answer(refused(ResponseError::MemberIdRequired.code(), &member_id)),
+            Ok(Join::Again(member_id)) => {
+                Reply::Answer(refused(ResponseError::MemberIdRequired.code(), &member_id))
+            }
             Err(code) => Reply::Answer(refused(code, &self.member_id)),
         }
     }
 }
 
 fn joined(group: &Group, member_id: &str) -> JoinGroupResponse {
-    let shown = group.members.iter().filter(|_| group.leader() == Some(member_id));
+    let shown = group
+        .members
+        .iter()
+        .filter(|_| group.leader() == Some(member_id));
     JoinGroupResponse::default()
         .with_generation_id(group.generation)
         .with_protocol_type(Some(text(&group.protocol_type)))
@@ -64,8 +108,16 @@ impl Serve for SyncGroupRequest {
     const SERVED: RangeInclusive<i16> = 0..=5;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<SyncGroupResponse> {
-        let claim = claim(&self.group_id, self.generation_id, &self.member_id, &self.group_instance_id);
-        let assignments = self.assignments.iter().map(|given| (given.member_id.as_str(), &given.assignment[..]));
+        let claim = claim(
+            &self.group_id,
+            self.generation_id,
+            &self.member_id,
+            &self.group_instance_id,
+        );
+        let assignments = self
+            .assignments
+            .iter()
+            .map(|given| (given.member_id.as_str(), &given.assignment[..]));
         let refused = |code| SyncGroupResponse::default().with_error_code(code);
         if let Err(code) = call.attempt(|| broker.assign(&claim, assignments)) {
             return Reply::Answer(refused(code));
@@ -87,8 +139,16 @@ impl Serve for HeartbeatRequest {
     const SERVED: RangeInclusive<i16> = 0..=4;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<HeartbeatResponse> {
-        let claim = claim(&self.group_id, self.generation_id, &self.member_id, &self.group_instance_id);
-        Reply::Answer(HeartbeatResponse::default().with_error_code(call.code(|| Ok(broker.hear(&claim).map(drop)?))))
+        let claim = claim(
+            &self.group_id,
+            self.generation_id,
+            &self.member_id,
+            &self.group_instance_id,
+        );
+        Reply::Answer(
+            HeartbeatResponse::default()
+                .with_error_code(call.code(|| Ok(broker.hear(&claim).map(drop)?))),
+        )
     }
 }
 
@@ -103,7 +163,10 @@ impl Serve for LeaveGroupRequest {
             ..3 => LeaveGroupResponse::default().with_error_code(leave(&self.member_id, None)),
             _ => LeaveGroupResponse::default().with_members(each(self.members, |member| {
                 MemberResponse::default()
-                    .with_error_code(leave(&member.member_id, member.group_instance_id.as_deref()))
+                    .with_error_code(leave(
+                        &member.member_id,
+                        member.group_instance_id.as_deref(),
+                    ))
                     .with_member_id(member.member_id)
                     .with_group_instance_id(member.group_instance_id)
             })),

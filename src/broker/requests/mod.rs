@@ -81,7 +81,12 @@ struct Api {
 }
 
 const fn api<R: Serve>() -> Api {
-    Api { key: R::KEY, versions: R::SERVED, names_topics: R::SUBJECT.is_some(), serve: serve::<R> }
+    Api {
+        key: R::KEY,
+        versions: R::SERVED,
+        names_topics: R::SUBJECT.is_some(),
+        serve: serve::<R>,
+    }
 }
 
 pub(super) fn served() -> impl Iterator<Item = ApiKey> {
@@ -89,7 +94,8 @@ pub(super) fn served() -> impl Iterator<Item = ApiKey> {
 }
 
 pub(super) fn names_topics(key: ApiKey) -> bool {
-    APIS.iter().any(|api| api.key == key as i16 && api.names_topics)
+    APIS.iter()
+        .any(|api| api.key == key as i16 && api.names_topics)
 }
 
 /// One request's circumstances.
@@ -117,7 +123,11 @@ impl Call {
                 ResponseError::KafkaStorageError.code()
             }
         });
-        if let Some(Action::ErrorAfter(error)) = self.fault { Err(error.code()) } else { outcome }
+        if let Some(Action::ErrorAfter(error)) = self.fault {
+            Err(error.code())
+        } else {
+            outcome
+        }
     }
 
     /// The error code of work that has no other result.
@@ -130,51 +140,98 @@ impl Call {
         use {ApiKey::*, ResponseError::*};
         match (error, self.key, self.version) {
             (ProducerFenced, InitProducerId, ..4)
-            | (ProducerFenced, AddPartitionsToTxn | AddOffsetsToTxn | EndTxn, ..2) => InvalidProducerEpoch,
-            (TransactionAbortable, Produce, ..11) | (TransactionAbortable, TxnOffsetCommit, ..4) => InvalidTxnState,
+            | (ProducerFenced, AddPartitionsToTxn | AddOffsetsToTxn | EndTxn, ..2) => {
+                InvalidProducerEpoch
+            }
+            (TransactionAbortable, Produce, ..11)
+            | (TransactionAbortable, TxnOffsetCommit, ..4) => InvalidTxnState,
             _ => error,
         }
     }
 }
 
-pub(super) fn dispatch(broker: &mut Broker, mut request: Bytes, peer: IpAddr) -> Result<Handled<Bytes>> {
+pub(super) fn dispatch(
+    broker: &mut Broker,
+    mut request: Bytes,
+    peer: IpAddr,
+) -> Result<Handled<Bytes>> {
     match read_header(&mut request, peer) {
-        Ok((api, call)) if api.versions.contains(&call.version) => (api.serve)(broker, call, request),
+        Ok((api, call)) if api.versions.contains(&call.version) => {
+            (api.serve)(broker, call, request)
+        }
         // The client learns from this answer which version to ask in.
         Ok((_, call)) if call.key == ApiKey::ApiVersions => {
-            let response = cluster::api_versions().with_error_code(ResponseError::UnsupportedVersion.code());
-            Ok(Handled { reply: Reply::Answer(encode_response(&response, 0, call.correlation_id)?), fault: None })
+            let response =
+                cluster::api_versions().with_error_code(ResponseError::UnsupportedVersion.code());
+            Ok(Handled {
+                reply: Reply::Answer(encode_response(&response, 0, call.correlation_id)?),
+                fault: None,
+            })
         }
-        Ok((_, call)) => Ok(malformed(broker, format!("version {} of {:?} is not served", call.version, call.key))),
+        Ok((_, call)) => Ok(malformed(
+            broker,
+            format!("version {} of {:?} is not served", call.version, call.key),
+        )),
         Err(error) => Ok(malformed(broker, error.to_string())),
     }
 }
 
 fn read_header(request: &mut Bytes, peer: IpAddr) -> Result<(&'static Api, Call)> {
     let mut start = Cursor(request);
-    let (key, version) = start.i16().ok().zip(start.i16().ok()).context("the request has no header")?;
-    let api = APIS.iter().find(|api| api.key == key).zip(ApiKey::try_from(key).ok());
+    let (key, version) = start
+        .i16()
+        .ok()
+        .zip(start.i16().ok())
+        .context("the request has no header")?;
+    let api = APIS
+        .iter()
+        .find(|api| api.key == key)
+        .zip(ApiKey::try_from(key).ok());
     let (api, key) = api.with_context(|| format!("requests of type {key} are not served"))?;
     let is_small = key == ApiKey::Produce || request.len() <= MAX_CONTROL_REQUEST_BYTES;
-    ensure!(is_small, "a {key:?} request is over the limit of {MAX_CONTROL_REQUEST_BYTES} bytes");
-    let header =
-        RequestHeader::decode(request, key.request_header_version(version)).context("a header is malformed")?;
+    ensure!(
+        is_small,
+        "a {key:?} request is over the limit of {MAX_CONTROL_REQUEST_BYTES} bytes"
+    );
+    let header = RequestHeader::decode(request, key.request_header_version(version))
+        .context("a header is malformed")?;
     let (correlation_id, client_id) = (header.correlation_id, header.client_id.unwrap_or_default());
-    Ok((api, Call { key, version, correlation_id, client_id, peer, fault: None, failure: OnceCell::new() }))
+    Ok((
+        api,
+        Call {
+            key,
+            version,
+            correlation_id,
+            client_id,
+            peer,
+            fault: None,
+            failure: OnceCell::new(),
+        },
+    ))
 }
 
 fn malformed(broker: &mut Broker, reason: String) -> Handled<Bytes> {
     broker.events.push(Event::Malformed { reason });
-    Handled { reply: Reply::Close, fault: None }
+    Handled {
+        reply: Reply::Close,
+        fault: None,
+    }
 }
 
 fn serve<R: Serve>(broker: &mut Broker, mut call: Call, mut body: Bytes) -> Result<Handled<Bytes>> {
     let request = match R::decode(&mut body, call.version) {
         Ok(request) => request,
-        Err(error) => return Ok(malformed(broker, format!("a {:?} request is malformed: {error}", call.key))),
+        Err(error) => {
+            return Ok(malformed(
+                broker,
+                format!("a {:?} request is malformed: {error}", call.key),
+            ));
+        }
     };
     if !broker.faults.is_empty() {
-        let subject = R::SUBJECT.map(|subject| subject(&request, broker)).unwrap_or_default();
+        let subject = R::SUBJECT
+            .map(|subject| subject(&request, broker))
+            .unwrap_or_default();
         call.fault = aim(broker, &call, subject);
     }
     let reply = match call.fault {
@@ -185,36 +242,68 @@ fn serve<R: Serve>(broker: &mut Broker, mut call: Call, mut body: Bytes) -> Resu
         }
         _ => request.serve(broker, &call),
     };
-    let Call { version, correlation_id, fault, failure, .. } = call;
+    let Call {
+        version,
+        correlation_id,
+        fault,
+        failure,
+        ..
+    } = call;
     if let Some(failure) = failure.into_inner() {
         return Err(failure);
     }
-    Ok(Handled { reply: reply.map(move |response| encode_response(&response, version, correlation_id))?, fault })
+    Ok(Handled {
+        reply: reply.map(move |response| encode_response(&response, version, correlation_id))?,
+        fault,
+    })
 }
 
 /// Every fault counts the request; the first that is due hits it.
 fn aim(broker: &mut Broker, call: &Call, subject: Subject) -> Option<Action> {
-    let Broker { faults, dice, events, .. } = broker;
-    let due = faults.iter_mut().filter_map(|armed| armed.is_due(call.key, &subject, dice).then_some(armed));
+    let Broker {
+        faults,
+        dice,
+        events,
+        ..
+    } = broker;
+    let due = faults
+        .iter_mut()
+        .filter_map(|armed| armed.is_due(call.key, &subject, dice).then_some(armed));
     let armed = due.reduce(|first, _| first)?;
     armed.fired += 1;
     let (action, client_id) = (armed.fault.action, call.client_id.to_string());
-    events.push(Event::Fired { action, request: call.key, nth: armed.matched, client_id, topics: subject.topics });
+    events.push(Event::Fired {
+        action,
+        request: call.key,
+        nth: armed.matched,
+        client_id,
+        topics: subject.topics,
+    });
     Some(action)
 }
 
-fn encode_response<T: Encodable + HeaderVersion>(response: &T, version: i16, correlation_id: i32) -> Result<Bytes> {
+fn encode_response<T: Encodable + HeaderVersion>(
+    response: &T,
+    version: i16,
+    correlation_id: i32,
+) -> Result<Bytes> {
     let mut bytes = Vec::with_capacity(response.compute_size(version)? + 5);
-    ResponseHeader::default().with_correlation_id(correlation_id).encode(&mut bytes, T::header_version(version))?;
+    ResponseHeader::default()
+        .with_correlation_id(correlation_id)
+        .encode(&mut bytes, T::header_version(version))?;
     response.encode(&mut bytes, version)?;
     Ok(bytes.into())
 }
 
 /// A request as a client sends it, but for the size that precedes it.
 pub fn encode_request<R: Request>(request: &R, version: i16, client_id: &str) -> Result<Bytes> {
-    let header = RequestHeader::default().with_request_api_key(R::KEY).with_request_api_version(version);
+    let header = RequestHeader::default()
+        .with_request_api_key(R::KEY)
+        .with_request_api_version(version);
     let mut bytes = Vec::new();
-    header.with_client_id(Some(text(client_id))).encode(&mut bytes, R::header_version(version))?;
+    header
+        .with_client_id(Some(text(client_id)))
+        .encode(&mut bytes, R::header_version(version))?;
     request.encode(&mut bytes, version)?;
     Ok(bytes.into())
 }
@@ -236,6 +325,9 @@ fn each<T, U>(items: impl IntoIterator<Item = T>, answer: impl FnMut(T) -> U) ->
 
 impl Subject {
     fn of<'a>(topics: impl IntoIterator<Item = &'a TopicName>) -> Self {
-        Self { topics: each(topics, |topic| topic.to_string()), ..Self::default() }
+        Self {
+            topics: each(topics, |topic| topic.to_string()),
+            ..Self::default()
+        }
     }
 }

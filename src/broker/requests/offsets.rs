@@ -1,9 +1,11 @@
 //! Committing and fetching a group's offsets.
 
-use kafka_protocol::messages::offset_commit_response::{OffsetCommitResponsePartition, OffsetCommitResponseTopic};
+use kafka_protocol::messages::offset_commit_response::{
+    OffsetCommitResponsePartition, OffsetCommitResponseTopic,
+};
 use kafka_protocol::messages::offset_fetch_response::{
-    OffsetFetchResponseGroup, OffsetFetchResponsePartition, OffsetFetchResponsePartitions, OffsetFetchResponseTopic,
-    OffsetFetchResponseTopics,
+    OffsetFetchResponseGroup, OffsetFetchResponsePartition, OffsetFetchResponsePartitions,
+    OffsetFetchResponseTopic, OffsetFetchResponseTopics,
 };
 use kafka_protocol::messages::txn_offset_commit_response::{
     TxnOffsetCommitResponsePartition, TxnOffsetCommitResponseTopic,
@@ -20,19 +22,21 @@ macro_rules! commit {
     ($request:ident, $broker:ident, $call:ident, $transaction:expr, $topic:ident, $partition:ident) => {{
         let mut offsets = Offsets::new();
         let mut topics = each(&$request.topics, |topic| {
-            $topic::default().with_name(topic.name.clone()).with_partitions(each(&topic.partitions, |given| {
-                let partition = TopicPartition::new(&topic.name, given.partition_index);
-                let committed = Committed::new(
-                    given.committed_offset,
-                    given.committed_leader_epoch,
-                    given.committed_metadata.as_deref(),
-                );
-                let refusal = $broker.refusal_of_offset(&partition, &committed);
-                offsets.extend(refusal.is_none().then_some((partition, committed)));
-                $partition::default()
-                    .with_partition_index(given.partition_index)
-                    .with_error_code(refusal.map_or(0, |error| error.code()))
-            }))
+            $topic::default()
+                .with_name(topic.name.clone())
+                .with_partitions(each(&topic.partitions, |given| {
+                    let partition = TopicPartition::new(&topic.name, given.partition_index);
+                    let committed = Committed::new(
+                        given.committed_offset,
+                        given.committed_leader_epoch,
+                        given.committed_metadata.as_deref(),
+                    );
+                    let refusal = $broker.refusal_of_offset(&partition, &committed);
+                    offsets.extend(refusal.is_none().then_some((partition, committed)));
+                    $partition::default()
+                        .with_partition_index(given.partition_index)
+                        .with_error_code(refusal.map_or(0, |error| error.code()))
+                }))
         });
         let claim = claim(
             &$request.group_id,
@@ -41,8 +45,10 @@ macro_rules! commit {
             &$request.group_instance_id,
         );
         let code = $call.code(|| $broker.commit_offsets(&claim, $transaction, &offsets));
-        for partition in
-            topics.iter_mut().flat_map(|topic| &mut topic.partitions).filter(|partition| partition.error_code == 0)
+        for partition in topics
+            .iter_mut()
+            .flat_map(|topic| &mut topic.partitions)
+            .filter(|partition| partition.error_code == 0)
         {
             partition.error_code = code;
         }
@@ -58,7 +64,14 @@ impl Serve for OffsetCommitRequest {
     });
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<OffsetCommitResponse> {
-        let topics = commit!(self, broker, call, None, OffsetCommitResponseTopic, OffsetCommitResponsePartition);
+        let topics = commit!(
+            self,
+            broker,
+            call,
+            None,
+            OffsetCommitResponseTopic,
+            OffsetCommitResponsePartition
+        );
         Reply::Answer(OffsetCommitResponse::default().with_topics(topics))
     }
 }
@@ -69,10 +82,20 @@ impl Serve for TxnOffsetCommitRequest {
         Some(|request, _| Subject::of(request.topics.iter().map(|topic| &topic.name)));
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<TxnOffsetCommitResponse> {
-        let writer = Writer { id: &self.transactional_id, producer_id: self.producer_id.0, epoch: self.producer_epoch };
+        let writer = Writer {
+            id: &self.transactional_id,
+            producer_id: self.producer_id.0,
+            epoch: self.producer_epoch,
+        };
         let transaction = Some((writer, Protocol::new(call.version >= 5)));
-        let topics =
-            commit!(self, broker, call, transaction, TxnOffsetCommitResponseTopic, TxnOffsetCommitResponsePartition);
+        let topics = commit!(
+            self,
+            broker,
+            call,
+            transaction,
+            TxnOffsetCommitResponseTopic,
+            TxnOffsetCommitResponsePartition
+        );
         Reply::Answer(TxnOffsetCommitResponse::default().with_topics(topics))
     }
 }
@@ -81,19 +104,27 @@ impl Serve for TxnOffsetCommitRequest {
 macro_rules! fetch {
     ($asked:ident, $broker:ident, $require_stable:expr, $topic:ident, $partition:ident) => {{
         let group = $broker.groups.get($asked.group_id.as_str());
-        let wanted = $asked.topics.map(|topics| each(topics, |topic| (topic.name, topic.partition_indexes)));
-        each(wanted.unwrap_or_else(|| committed_partitions(group)), |(name, indexes)| {
-            let partitions = each(indexes, |index| {
-                let (committed, code) = look_up(group, &TopicPartition::new(&name, index), $require_stable);
-                $partition::default()
-                    .with_partition_index(index)
-                    .with_committed_offset(committed.offset)
-                    .with_committed_leader_epoch(committed.leader_epoch)
-                    .with_metadata(Some(committed.metadata.into()))
-                    .with_error_code(code)
-            });
-            $topic::default().with_name(name).with_partitions(partitions)
-        })
+        let wanted = $asked
+            .topics
+            .map(|topics| each(topics, |topic| (topic.name, topic.partition_indexes)));
+        each(
+            wanted.unwrap_or_else(|| committed_partitions(group)),
+            |(name, indexes)| {
+                let partitions = each(indexes, |index| {
+                    let (committed, code) =
+                        look_up(group, &TopicPartition::new(&name, index), $require_stable);
+                    $partition::default()
+                        .with_partition_index(index)
+                        .with_committed_offset(committed.offset)
+                        .with_committed_leader_epoch(committed.leader_epoch)
+                        .with_metadata(Some(committed.metadata.into()))
+                        .with_error_code(code)
+                });
+                $topic::default()
+                    .with_name(name)
+                    .with_partitions(partitions)
+            },
+        )
     }};
 }
 
@@ -103,30 +134,60 @@ impl Serve for OffsetFetchRequest {
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<OffsetFetchResponse> {
         let (response, code) = (OffsetFetchResponse::default(), call.code(|| Ok(())));
         if call.version < 8 {
-            let topics =
-                fetch!(self, broker, self.require_stable, OffsetFetchResponseTopic, OffsetFetchResponsePartition);
+            let topics = fetch!(
+                self,
+                broker,
+                self.require_stable,
+                OffsetFetchResponseTopic,
+                OffsetFetchResponsePartition
+            );
             return Reply::Answer(response.with_topics(topics).with_error_code(code));
         }
         Reply::Answer(response.with_groups(each(self.groups, |asked| {
-            let topics =
-                fetch!(asked, broker, self.require_stable, OffsetFetchResponseTopics, OffsetFetchResponsePartitions);
-            OffsetFetchResponseGroup::default().with_group_id(asked.group_id).with_topics(topics).with_error_code(code)
+            let topics = fetch!(
+                asked,
+                broker,
+                self.require_stable,
+                OffsetFetchResponseTopics,
+                OffsetFetchResponsePartitions
+            );
+            OffsetFetchResponseGroup::default()
+                .with_group_id(asked.group_id)
+                .with_topics(topics)
+                .with_error_code(code)
         })))
     }
 }
 
 fn committed_partitions(group: Option<&Group>) -> Vec<(TopicName, Vec<i32>)> {
     let partitions = group.into_iter().flat_map(|group| group.offsets.keys());
-    each(by_topic(partitions), |(topic, indexes)| (text(topic), indexes))
+    each(by_topic(partitions), |(topic, indexes)| {
+        (text(topic), indexes)
+    })
 }
 
 /// With its error code.
-fn look_up(group: Option<&Group>, partition: &TopicPartition, require_stable: bool) -> (Committed, i16) {
+fn look_up(
+    group: Option<&Group>,
+    partition: &TopicPartition,
+    require_stable: bool,
+) -> (Committed, i16) {
     let none = Committed::new(-1, -1, None);
     if require_stable
-        && group.is_some_and(|group| group.pending.values().any(|offsets| offsets.contains_key(partition)))
+        && group.is_some_and(|group| {
+            group
+                .pending
+                .values()
+                .any(|offsets| offsets.contains_key(partition))
+        })
     {
         return (none, ResponseError::UnstableOffsetCommit.code());
     }
-    (group.and_then(|group| group.offsets.get(partition)).cloned().unwrap_or(none), 0)
+    (
+        group
+            .and_then(|group| group.offsets.get(partition))
+            .cloned()
+            .unwrap_or(none),
+        0,
+    )
 }

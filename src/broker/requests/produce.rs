@@ -11,7 +11,10 @@ use crate::broker::write::Write;
 impl Serve for ProduceRequest {
     const SERVED: RangeInclusive<i16> = 3..=12;
     const SUBJECT: Option<fn(&Self, &Broker) -> Subject> = Some(|request, _| Subject {
-        writes_in_transaction: request.transactional_id.as_ref().is_some_and(|id| !id.is_empty()),
+        writes_in_transaction: request
+            .transactional_id
+            .as_ref()
+            .is_some_and(|id| !id.is_empty()),
         ..Subject::of(request.topic_data.iter().map(|topic| &topic.name))
     });
 
@@ -26,8 +29,15 @@ impl Serve for ProduceRequest {
                     records: data.records.unwrap_or_default(),
                 };
                 let written = call.attempt(|| {
-                    ensure!(matches!(self.acks, -1..=1), ResponseError::InvalidRequiredAcks);
-                    if call.fault == Some(Action::Hold) { broker.hold(write) } else { broker.write(&write) }
+                    ensure!(
+                        matches!(self.acks, -1..=1),
+                        ResponseError::InvalidRequiredAcks
+                    );
+                    if call.fault == Some(Action::Hold) {
+                        broker.hold(write)
+                    } else {
+                        broker.write(&write)
+                    }
                 });
                 has_failed |= written.is_err();
                 let response = PartitionProduceResponse::default().with_index(data.index);
@@ -39,7 +49,9 @@ impl Serve for ProduceRequest {
                     Err(code) => response.with_base_offset(-1).with_error_code(code),
                 }
             });
-            TopicProduceResponse::default().with_name(topic.name).with_partition_responses(partitions)
+            TopicProduceResponse::default()
+                .with_name(topic.name)
+                .with_partition_responses(partitions)
         });
         match self.acks {
             // Closing is the only way to tell such a producer anything.

@@ -26,7 +26,9 @@ impl<T> Pending<T> {
 }
 
 impl<T: 'static> Reply<T> {
-    pub(super) fn later(poll: impl FnMut(&mut Broker) -> Result<Option<T>> + Send + 'static) -> Self {
+    pub(super) fn later(
+        poll: impl FnMut(&mut Broker) -> Result<Option<T>> + Send + 'static,
+    ) -> Self {
         Self::Later(Pending(Box::new(poll)))
     }
 
@@ -44,7 +46,9 @@ impl<T: 'static> Reply<T> {
     ) -> Result<Reply<U>> {
         Ok(match self {
             Self::Answer(answer) => Reply::Answer(convert(answer)?),
-            Self::Later(mut pending) => Reply::later(move |broker| (pending.0)(broker)?.map(&convert).transpose()),
+            Self::Later(mut pending) => {
+                Reply::later(move |broker| (pending.0)(broker)?.map(&convert).transpose())
+            }
             Self::Silence => Reply::Silence,
             Self::Close => Reply::Close,
         })

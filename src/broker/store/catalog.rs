@@ -23,14 +23,22 @@ fn record(name: &str, fields: &[(&str, Input<'_>)]) -> Vec<u8> {
 
 impl Store {
     pub fn check_new_topic(&self, name: &str, partitions: i32, configs: &Configs) -> Result<()> {
-        let is_legal = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+        let is_legal = name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
         ensure!(
             is_legal && name.len() < 250 && !["", ".", "..", CLUSTER_METADATA].contains(&name),
             InvalidTopicException
         );
         ensure!(!self.topics.contains_key(name), TopicAlreadyExists);
         // Their directories would be one on a file system that ignores case.
-        ensure!(!self.topics.keys().any(|other| other.eq_ignore_ascii_case(name)), InvalidTopicException);
+        ensure!(
+            !self
+                .topics
+                .keys()
+                .any(|other| other.eq_ignore_ascii_case(name)),
+            InvalidTopicException
+        );
         ensure!(self.settings.for_topic(configs).is_ok(), InvalidConfig);
         if is_internal(name) && (1..=MAX_PARTITIONS).contains(&partitions) {
             Ok(())
@@ -40,7 +48,12 @@ impl Store {
     }
 
     pub fn check_room(&self, more_partitions: i32) -> Result<()> {
-        let room = MAX_PARTITIONS - self.topics.values().map(|topic| topic.partitions).sum::<i32>();
+        let room = MAX_PARTITIONS
+            - self
+                .topics
+                .values()
+                .map(|topic| topic.partitions)
+                .sum::<i32>();
         ensure!((1..=room).contains(&more_partitions), InvalidPartitions);
         Ok(())
     }
@@ -55,15 +68,34 @@ impl Store {
         self.create_topic(name, partitions, &configs, now)
     }
 
-    pub fn create_topic(&mut self, name: &str, partitions: i32, configs: &Configs, now: i64) -> Result<()> {
+    pub fn create_topic(
+        &mut self,
+        name: &str,
+        partitions: i32,
+        configs: &Configs,
+        now: i64,
+    ) -> Result<()> {
         self.check_new_topic(name, partitions, configs)?;
         let id = Id::random(&mut self.random);
-        let mut records = vec![record("TopicRecord", &[("name", name.into()), ("topicId", (&id.0).into())])];
+        let mut records = vec![record(
+            "TopicRecord",
+            &[("name", name.into()), ("topicId", (&id.0).into())],
+        )];
         records.extend(configs.iter().map(|(key, value)| {
-            let resource = [("resourceType", TOPIC_RESOURCE.into()), ("resourceName", name.into())];
+            let resource = [
+                ("resourceType", TOPIC_RESOURCE.into()),
+                ("resourceName", name.into()),
+            ];
             record(
                 "ConfigRecord",
-                &[resource, [("name", key.as_str().into()), ("value", value.as_str().into())]].concat(),
+                &[
+                    resource,
+                    [
+                        ("name", key.as_str().into()),
+                        ("value", value.as_str().into()),
+                    ],
+                ]
+                .concat(),
             )
         }));
         self.commit_partitions(records, name, id, 0..partitions, now)
@@ -71,7 +103,13 @@ impl Store {
 
     pub fn grow_topic(&mut self, name: &str, partitions: i32, now: i64) -> Result<()> {
         let topic = &self.topics[name];
-        self.commit_partitions(Vec::new(), name, topic.id, topic.partitions..partitions, now)
+        self.commit_partitions(
+            Vec::new(),
+            name,
+            topic.id,
+            topic.partitions..partitions,
+            now,
+        )
     }
 
     fn commit_partitions(
@@ -102,26 +140,41 @@ impl Store {
     pub fn delete_topic(&mut self, name: &str, now: i64) -> Result<()> {
         ensure!(!is_internal(name), InvalidTopicException);
         let &Topic { id, partitions, .. } = self.topics.get(name).ok_or(UnknownTopicOrPartition)?;
-        self.commit(&[record("RemoveTopicRecord", &[("topicId", (&id.0).into())])], now)?;
+        self.commit(
+            &[record("RemoveTopicRecord", &[("topicId", (&id.0).into())])],
+            now,
+        )?;
         self.checkpoint(Log::active_base_offset)?;
         self.remove_directories(name, 0..partitions)
     }
 
     fn remove_directories(&self, topic: &str, partitions: Range<i32>) -> Result<()> {
-        let paths = partitions.map(|partition| self.directory.path.join(format!("{topic}-{partition}")));
-        Ok(paths.filter(|path| path.exists()).try_for_each(fs::remove_dir_all)?)
+        let paths =
+            partitions.map(|partition| self.directory.path.join(format!("{topic}-{partition}")));
+        Ok(paths
+            .filter(|path| path.exists())
+            .try_for_each(fs::remove_dir_all)?)
     }
 
     pub fn topic_name(&self, id: Id) -> Result<String> {
-        Ok(self.topics.iter().find(|(_, topic)| topic.id == id).ok_or(UnknownTopicId)?.0.clone())
+        Ok(self
+            .topics
+            .iter()
+            .find(|(_, topic)| topic.id == id)
+            .ok_or(UnknownTopicId)?
+            .0
+            .clone())
     }
 
     /// Never the same one twice, even after a kill.
     pub fn new_producer_id(&mut self, now: i64) -> Result<i64> {
         if self.producer_ids.is_empty() {
             let next = self.producer_ids.end + PRODUCER_ID_BLOCK;
-            let fields =
-                [("brokerId", self.node_id.into()), ("brokerEpoch", 0.into()), ("nextProducerId", next.into())];
+            let fields = [
+                ("brokerId", self.node_id.into()),
+                ("brokerEpoch", 0.into()),
+                ("nextProducerId", next.into()),
+            ];
             self.commit(&[record("ProducerIdsRecord", &fields)], now)?;
         }
         Ok(self.producer_ids.next().expect("a block was reserved"))
@@ -135,7 +188,9 @@ impl Store {
 
     fn commit(&mut self, records: &[Vec<u8>], now: i64) -> Result<()> {
         let mut batch = BatchBuilder::default();
-        records.iter().for_each(|record| batch.push(now, None, Some(record), &[]));
+        records
+            .iter()
+            .for_each(|record| batch.push(now, None, Some(record), &[]));
         let offset = self.metadata.append(batch.build())?;
         self.replay_catalog(offset)
     }
@@ -144,7 +199,14 @@ impl Store {
         self.metadata.scan(offset, |batch| {
             for record in batch.records(&mut self.decompressor)? {
                 let change = message::decode(Family::ClusterMetadata, None, record.value)?;
-                change.value.and_then(|fields| apply(change.name, fields, &mut self.topics, &mut self.producer_ids));
+                change.value.and_then(|fields| {
+                    apply(
+                        change.name,
+                        fields,
+                        &mut self.topics,
+                        &mut self.producer_ids,
+                    )
+                });
             }
             Ok(true)
         })?;
@@ -172,14 +234,24 @@ fn apply(
     let id = fields.uuid("topicId").map(Id);
     match change {
         "TopicRecord" => {
-            let topic = Topic { id: id?, configs: Configs::new(), partitions: 0, logs: Vec::new() };
+            let topic = Topic {
+                id: id?,
+                configs: Configs::new(),
+                partitions: 0,
+                logs: Vec::new(),
+            };
             topics.insert(fields.text("name")?.into(), topic);
         }
         "ConfigRecord" => {
             let configs = &mut topics.get_mut(fields.text("resourceName")?)?.configs;
             configs.insert(fields.text("name")?.into(), fields.text("value")?.into());
         }
-        "PartitionRecord" => topics.values_mut().find(|topic| Some(topic.id) == id)?.partitions += 1,
+        "PartitionRecord" => {
+            topics
+                .values_mut()
+                .find(|topic| Some(topic.id) == id)?
+                .partitions += 1
+        }
         "RemoveTopicRecord" => topics.retain(|_, topic| Some(topic.id) != id),
         "ProducerIdsRecord" => producer_ids.end = fields.int("nextProducerId")?,
         _ => {}

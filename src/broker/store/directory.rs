@@ -47,23 +47,36 @@ impl Directory {
         let lock = File::create(path.join(".lock"))?;
         lock.try_lock().ok().context("another broker is using it")?;
 
-        let cluster_id = properties.lines().find_map(|line| line.strip_prefix("cluster.id="));
+        let cluster_id = properties
+            .lines()
+            .find_map(|line| line.strip_prefix("cluster.id="));
         let cluster_id = cluster_id.map_or_else(|| Id::random(random).to_string(), str::to_owned);
         if !properties.contains(&format!("\nnode.id={node_id}\n")) {
-            let id = Id::random(&mut fastrand::Rng::with_seed(random.u64(..) ^ node_id as u64));
+            let id = Id::random(&mut fastrand::Rng::with_seed(
+                random.u64(..) ^ node_id as u64,
+            ));
             replace(
                 &meta,
-                format!("{SIGNATURE}node.id={node_id}\ndirectory.id={id}\nversion=1\ncluster.id={cluster_id}\n"),
+                format!(
+                    "{SIGNATURE}node.id={node_id}\ndirectory.id={id}\nversion=1\ncluster.id={cluster_id}\n"
+                ),
             )?;
         }
         if path.join(CLEAN_SHUTDOWN).exists() {
             fs::remove_file(path.join(CLEAN_SHUTDOWN))?;
         }
-        Ok(Self { path: path.into(), cluster_id, lock })
+        Ok(Self {
+            path: path.into(),
+            cluster_id,
+            lock,
+        })
     }
 
     pub fn mark_clean_shutdown(&self) -> Result<()> {
-        replace(&self.path.join(CLEAN_SHUTDOWN), r#"{"version":0,"brokerEpoch":0}"#)
+        replace(
+            &self.path.join(CLEAN_SHUTDOWN),
+            r#"{"version":0,"brokerEpoch":0}"#,
+        )
     }
 }
 

@@ -28,14 +28,27 @@ pub struct Log {
 
 impl Log {
     /// Creates the log, or recovers it: what lies beyond the newest snapshot is checked and replayed.
-    pub fn open(directory: PathBuf, topic_id: Id, settings: Settings, leader_epoch: i32) -> Result<Self> {
+    pub fn open(
+        directory: PathBuf,
+        topic_id: Id,
+        settings: Settings,
+        leader_epoch: i32,
+    ) -> Result<Self> {
         fs::create_dir_all(&directory)?;
         let metadata = directory.join("partition.metadata");
         if !metadata.exists() {
             replace(&metadata, format!("version: 0\ntopic_id: {topic_id}"))?;
         }
         let (producers, epochs, segments) = Default::default();
-        let mut log = Self { directory, settings, start_offset: 0, end_offset: 0, producers, epochs, segments };
+        let mut log = Self {
+            directory,
+            settings,
+            start_offset: 0,
+            end_offset: 0,
+            producers,
+            epochs,
+            segments,
+        };
         let mut bases = log.offsets_of_files(".log")?;
         if bases.is_empty() {
             bases.push(0);
@@ -44,7 +57,8 @@ impl Log {
         log.end_offset = log.load_snapshot()?.unwrap_or(bases[0]);
         let trusted_end = log.end_offset;
         for (index, &base_offset) in bases.iter().enumerate() {
-            log.segments.push(Segment::open(&log.directory, base_offset, trusted_end)?);
+            log.segments
+                .push(Segment::open(&log.directory, base_offset, trusted_end)?);
             if bases.get(index + 1).is_none_or(|&next| next > trusted_end) {
                 log.recover_active(trusted_end)?;
             }
@@ -56,7 +70,12 @@ impl Log {
     fn offsets_of_files(&self, suffix: &str) -> Result<Vec<i64>> {
         let mut offsets = Vec::new();
         for entry in fs::read_dir(&self.directory)? {
-            offsets.extend(entry?.file_name().to_str().and_then(|name| name.strip_suffix(suffix)?.parse::<i64>().ok()));
+            offsets.extend(
+                entry?
+                    .file_name()
+                    .to_str()
+                    .and_then(|name| name.strip_suffix(suffix)?.parse::<i64>().ok()),
+            );
         }
         offsets.sort_unstable();
         Ok(offsets)
@@ -64,7 +83,9 @@ impl Log {
 
     fn load_snapshot(&mut self) -> Result<Option<i64>> {
         for offset in self.offsets_of_files(".snapshot")?.into_iter().rev() {
-            if let Ok(entries) = snapshot::parse(&fs::read(self.directory.join(file_name(offset, "snapshot")))?) {
+            if let Ok(entries) = snapshot::parse(&fs::read(
+                self.directory.join(file_name(offset, "snapshot")),
+            )?) {
                 self.producers = entries.collect();
                 return Ok(Some(offset));
             }
@@ -92,9 +113,17 @@ impl Log {
             self.epochs = checkpoint::parse_leader_epochs(&fs::read_to_string(&path)?)
                 .map_err(|bad| anyhow!("{}, line {}: {}", path.display(), bad.line, bad.reason))?;
         }
-        if self.epochs.last().is_none_or(|last| last.leader_epoch < leader_epoch) {
-            self.epochs.retain(|epoch| epoch.start_offset < self.end_offset);
-            self.epochs.push(EpochStart { leader_epoch, start_offset: self.end_offset });
+        if self
+            .epochs
+            .last()
+            .is_none_or(|last| last.leader_epoch < leader_epoch)
+        {
+            self.epochs
+                .retain(|epoch| epoch.start_offset < self.end_offset);
+            self.epochs.push(EpochStart {
+                leader_epoch,
+                start_offset: self.end_offset,
+            });
             replace(&path, checkpoint::encode(&self.epochs))?;
         }
         Ok(())
@@ -105,7 +134,9 @@ impl Log {
     }
 
     pub fn active_base_offset(&self) -> i64 {
-        self.segments.last().map_or(0, |segment| segment.base_offset)
+        self.segments
+            .last()
+            .map_or(0, |segment| segment.base_offset)
     }
 
     pub fn first_base_offset(&self) -> i64 {
@@ -117,19 +148,33 @@ impl Log {
     }
 
     pub fn epoch_at(&self, offset: i64) -> i32 {
-        self.epochs.iter().rfind(|epoch| epoch.start_offset <= offset).map_or(-1, |epoch| epoch.leader_epoch)
+        self.epochs
+            .iter()
+            .rfind(|epoch| epoch.start_offset <= offset)
+            .map_or(-1, |epoch| epoch.leader_epoch)
     }
 
     /// The latest epoch up to `leader_epoch`, and the offset at which it ends.
     pub fn end_of_epoch(&self, leader_epoch: i32) -> (i32, i64) {
-        let (past, later) =
-            self.epochs.split_at(self.epochs.partition_point(|epoch| epoch.leader_epoch <= leader_epoch));
-        let end_offset = later.first().map_or(self.end_offset, |epoch| epoch.start_offset);
-        (past.last().map_or(leader_epoch, |epoch| epoch.leader_epoch), end_offset)
+        let (past, later) = self.epochs.split_at(
+            self.epochs
+                .partition_point(|epoch| epoch.leader_epoch <= leader_epoch),
+        );
+        let end_offset = later
+            .first()
+            .map_or(self.end_offset, |epoch| epoch.start_offset);
+        (
+            past.last().map_or(leader_epoch, |epoch| epoch.leader_epoch),
+            end_offset,
+        )
     }
 
     pub fn last_stable_offset(&self) -> i64 {
-        state::last_stable_offset(self.producers.first_unstable_offset(), self.start_offset, self.end_offset)
+        state::last_stable_offset(
+            self.producers.first_unstable_offset(),
+            self.start_offset,
+            self.end_offset,
+        )
     }
 
     /// Appends one sound batch, unless its producer is fenced. Returns its first offset.
@@ -142,7 +187,11 @@ impl Log {
         }
         if self.must_roll(&batch.header) {
             self.snapshot()?;
-            self.segments.push(Segment::open(&self.directory, self.end_offset, self.end_offset)?);
+            self.segments.push(Segment::open(
+                &self.directory,
+                self.end_offset,
+                self.end_offset,
+            )?);
         }
         self.active().write(&bytes)?;
         self.track(&batch.header, marker)?;
@@ -150,11 +199,17 @@ impl Log {
     }
 
     fn must_roll(&mut self, header: &Header) -> bool {
-        let Settings { segment_bytes, roll_ms, .. } = self.settings;
+        let Settings {
+            segment_bytes,
+            roll_ms,
+            ..
+        } = self.settings;
         let segment = self.active();
         segment.size > 0
             && (segment.size + u64::from(header.size) > segment_bytes as u64
-                || segment.first_timestamp.is_some_and(|first| header.max_timestamp.saturating_sub(first) > roll_ms)
+                || segment
+                    .first_timestamp
+                    .is_some_and(|first| header.max_timestamp.saturating_sub(first) > roll_ms)
                 || header.last_offset - segment.base_offset > i32::MAX.into())
     }
 
@@ -166,9 +221,21 @@ impl Log {
             && let Some(first_offset) = self.producers.apply(header, marker)
             && marker.is_some_and(|marker| !marker.committed)
         {
-            let last_stable_offset = self.producers.first_unstable_offset().unwrap_or(self.end_offset);
-            let Header { producer_id, last_offset, .. } = *header;
-            self.active().index_abort(AbortedTxn { producer_id, first_offset, last_offset, last_stable_offset })?;
+            let last_stable_offset = self
+                .producers
+                .first_unstable_offset()
+                .unwrap_or(self.end_offset);
+            let Header {
+                producer_id,
+                last_offset,
+                ..
+            } = *header;
+            self.active().index_abort(AbortedTxn {
+                producer_id,
+                first_offset,
+                last_offset,
+                last_stable_offset,
+            })?;
         }
         Ok(())
     }
@@ -178,17 +245,27 @@ impl Log {
         self.active().index_largest_timestamp()?;
         if self.end_offset > 0 {
             let entries: Vec<_> = self.producers.entries().collect();
-            replace(&self.directory.join(file_name(self.end_offset, "snapshot")), snapshot::encode(&entries))?;
+            replace(
+                &self.directory.join(file_name(self.end_offset, "snapshot")),
+                snapshot::encode(&entries),
+            )?;
         }
         Ok(())
     }
 
     fn segments_from(&self, offset: i64) -> &[Segment] {
-        &self.segments[self.segments.partition_point(|segment| segment.base_offset <= offset).saturating_sub(1)..]
+        &self.segments[self
+            .segments
+            .partition_point(|segment| segment.base_offset <= offset)
+            .saturating_sub(1)..]
     }
 
     /// Visits the batches from the one that holds `offset`, for as long as `visit` returns true.
-    pub fn scan(&self, offset: i64, mut visit: impl FnMut(Batch<'_>) -> Result<bool>) -> Result<()> {
+    pub fn scan(
+        &self,
+        offset: i64,
+        mut visit: impl FnMut(Batch<'_>) -> Result<bool>,
+    ) -> Result<()> {
         for segment in self.segments_from(offset) {
             let mut batches = segment.batches(segment.position_before(offset))?;
             while let Some(batch) = batches.next()? {
@@ -203,30 +280,49 @@ impl Log {
     /// The aborted transactions that overlap the offsets `from..to`.
     pub fn aborted(&self, from: i64, to: i64) -> impl Iterator<Item = &AbortedTxn> {
         let ended_since = self.segments_from(from).iter().flat_map(move |segment| {
-            &segment.aborted[segment.aborted.partition_point(|transaction| transaction.last_offset < from)..]
+            &segment.aborted[segment
+                .aborted
+                .partition_point(|transaction| transaction.last_offset < from)..]
         });
         // Once the stable offset has passed `to`, no later abort began before it.
         let mut stable = from;
         ended_since
-            .take_while(move |transaction| std::mem::replace(&mut stable, transaction.last_stable_offset) < to)
+            .take_while(move |transaction| {
+                std::mem::replace(&mut stable, transaction.last_stable_offset) < to
+            })
             .filter(move |transaction| transaction.first_offset < to)
     }
 
     pub fn largest_timestamp(&self) -> i64 {
-        self.segments.iter().map(|segment| segment.largest.timestamp).max().unwrap_or(-1)
+        self.segments
+            .iter()
+            .map(|segment| segment.largest.timestamp)
+            .max()
+            .unwrap_or(-1)
     }
 
     /// The offset and timestamp of the first record that is as late as `timestamp`.
     pub fn find_time(&self, timestamp: i64) -> Result<Option<(i64, i64)>> {
         let (mut found, mut decompressor) = (None, Decompressor::default());
-        if let Some(segment) = self.segments.iter().find(|segment| segment.largest.timestamp >= timestamp) {
-            self.scan(segment.offset_before(timestamp).max(self.start_offset), |batch| {
-                if batch.header.max_timestamp >= timestamp {
-                    let mut records = batch.records(&mut decompressor)?.map(|record| (record.offset, record.timestamp));
-                    found = records.find(|&(offset, time)| offset >= self.start_offset && time >= timestamp);
-                }
-                Ok(found.is_none())
-            })?;
+        if let Some(segment) = self
+            .segments
+            .iter()
+            .find(|segment| segment.largest.timestamp >= timestamp)
+        {
+            self.scan(
+                segment.offset_before(timestamp).max(self.start_offset),
+                |batch| {
+                    if batch.header.max_timestamp >= timestamp {
+                        let mut records = batch
+                            .records(&mut decompressor)?
+                            .map(|record| (record.offset, record.timestamp));
+                        found = records.find(|&(offset, time)| {
+                            offset >= self.start_offset && time >= timestamp
+                        });
+                    }
+                    Ok(found.is_none())
+                },
+            )?;
         }
         Ok(found)
     }
@@ -235,15 +331,24 @@ impl Log {
     pub fn delete_old_segments(&mut self) -> Result<()> {
         let old = self.segments.len() - self.segments_from(self.start_offset).len();
         self.segments.drain(..old).try_for_each(Segment::delete)?;
-        for offset in
-            self.offsets_of_files(".snapshot")?.into_iter().filter(|&offset| offset < self.first_base_offset())
+        for offset in self
+            .offsets_of_files(".snapshot")?
+            .into_iter()
+            .filter(|&offset| offset < self.first_base_offset())
         {
             fs::remove_file(self.directory.join(file_name(offset, "snapshot")))?;
         }
-        self.epochs
-            .drain(..self.epochs.partition_point(|epoch| epoch.start_offset <= self.start_offset).saturating_sub(1));
+        self.epochs.drain(
+            ..self
+                .epochs
+                .partition_point(|epoch| epoch.start_offset <= self.start_offset)
+                .saturating_sub(1),
+        );
         self.epochs[0].start_offset = self.start_offset;
-        replace(&self.directory.join(LEADER_EPOCHS), checkpoint::encode(&self.epochs))
+        replace(
+            &self.directory.join(LEADER_EPOCHS),
+            checkpoint::encode(&self.epochs),
+        )
     }
 }
 

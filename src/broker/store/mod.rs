@@ -18,7 +18,9 @@ use super::{Options, Settings};
 use crate::format::checkpoint::{
     self, CLEANER_OFFSETS, HIGH_WATERMARKS, LOG_START_OFFSETS, PartitionOffset, RECOVERY_POINTS,
 };
-use crate::format::{CLUSTER_METADATA, CONSUMER_OFFSETS, Decompressor, TRANSACTION_STATE, coordinator_partition};
+use crate::format::{
+    CLUSTER_METADATA, CONSUMER_OFFSETS, Decompressor, TRANSACTION_STATE, coordinator_partition,
+};
 pub use catalog::Configs;
 pub use directory::Id;
 use directory::{Directory, replace};
@@ -36,7 +38,10 @@ pub struct TopicPartition {
 
 impl TopicPartition {
     pub fn new(topic: &str, partition: i32) -> Self {
-        Self { topic: topic.into(), partition }
+        Self {
+            topic: topic.into(),
+            partition,
+        }
     }
 }
 
@@ -78,7 +83,12 @@ impl Store {
         let mut random = fastrand::Rng::with_seed(options.seed.rotate_left(41) ^ now as u64);
         let directory = Directory::claim(path, options.node_id, &mut random)?;
         let metadata_path = path.join(format!("{CLUSTER_METADATA}-0"));
-        let metadata = Log::open(metadata_path, METADATA_TOPIC_ID, Settings::default(), options.leader_epoch)?;
+        let metadata = Log::open(
+            metadata_path,
+            METADATA_TOPIC_ID,
+            Settings::default(),
+            options.leader_epoch,
+        )?;
         let mut store = Self {
             topics: BTreeMap::new(),
             leader_epoch: metadata.leader_epoch(),
@@ -105,8 +115,11 @@ impl Store {
     }
 
     fn load_start_offsets(&mut self) -> Result<()> {
-        let text = fs::read_to_string(self.directory.path.join(LOG_START_OFFSETS)).unwrap_or_default();
-        for start in checkpoint::parse_offsets(&text).map_err(|bad| anyhow!("{LOG_START_OFFSETS}: {}", bad.reason))? {
+        let text =
+            fs::read_to_string(self.directory.path.join(LOG_START_OFFSETS)).unwrap_or_default();
+        for start in checkpoint::parse_offsets(&text)
+            .map_err(|bad| anyhow!("{LOG_START_OFFSETS}: {}", bad.reason))?
+        {
             if let Ok(log) = self.log_mut(&TopicPartition::new(start.topic, start.partition)) {
                 log.start_offset = start.offset.clamp(log.start_offset, log.end_offset);
             }
@@ -115,13 +128,18 @@ impl Store {
     }
 
     pub fn log(&self, partition: &TopicPartition) -> Result<&Log> {
-        let log = self.topics.get(&partition.topic).and_then(|topic| topic.logs.get(partition.partition as usize));
+        let log = self
+            .topics
+            .get(&partition.topic)
+            .and_then(|topic| topic.logs.get(partition.partition as usize));
         Ok(log.ok_or(UnknownTopicOrPartition)?)
     }
 
     pub fn log_mut(&mut self, partition: &TopicPartition) -> Result<&mut Log> {
         let topic = self.topics.get_mut(&partition.topic);
-        Ok(topic.and_then(|topic| topic.logs.get_mut(partition.partition as usize)).ok_or(UnknownTopicOrPartition)?)
+        Ok(topic
+            .and_then(|topic| topic.logs.get_mut(partition.partition as usize))
+            .ok_or(UnknownTopicOrPartition)?)
     }
 
     /// The partitions of a topic, or none.
@@ -134,13 +152,19 @@ impl Store {
         if !self.topics.contains_key(topic) {
             self.create_default_topic(topic, now)?;
         }
-        Ok(TopicPartition::new(topic, coordinator_partition(id, self.topics[topic].partitions)))
+        Ok(TopicPartition::new(
+            topic,
+            coordinator_partition(id, self.topics[topic].partitions),
+        ))
     }
 
     /// Returns the new log start offset. -1 stands for the end of the log.
     pub fn delete_records(&mut self, partition: &TopicPartition, offset: i64) -> Result<i64> {
         let log = self.log_mut(partition)?;
-        ensure!(log.settings.cleanup_policy.contains("delete"), PolicyViolation);
+        ensure!(
+            log.settings.cleanup_policy.contains("delete"),
+            PolicyViolation
+        );
         let offset = if offset == -1 { log.end_offset } else { offset };
         ensure!((0..=log.end_offset).contains(&offset), OffsetOutOfRange);
         let start_offset = log.start_offset.max(offset);
@@ -160,24 +184,36 @@ impl Store {
 
     pub fn close(&mut self) -> Result<()> {
         let logs = self.topics.values_mut().flat_map(|topic| &mut topic.logs);
-        logs.chain([&mut self.metadata]).try_for_each(Log::snapshot)?;
+        logs.chain([&mut self.metadata])
+            .try_for_each(Log::snapshot)?;
         self.checkpoint(|log| log.end_offset)?;
         self.directory.mark_clean_shutdown()
     }
 
     fn checkpoint(&self, recovery_point: fn(&Log) -> i64) -> Result<()> {
         let write = |name, offset: &dyn Fn(&Log) -> Option<i64>| {
-            let logs =
-                self.topics.iter().flat_map(|(name, topic)| topic.logs.iter().zip(0..).map(move |log| (name, log)));
+            let logs = self
+                .topics
+                .iter()
+                .flat_map(|(name, topic)| topic.logs.iter().zip(0..).map(move |log| (name, log)));
             let entries: Vec<_> = logs
                 .filter_map(|(topic, (log, partition))| {
-                    Some(PartitionOffset { topic, partition, offset: offset(log)? })
+                    Some(PartitionOffset {
+                        topic,
+                        partition,
+                        offset: offset(log)?,
+                    })
                 })
                 .collect();
-            replace(&self.directory.path.join(name), checkpoint::encode(&entries))
+            replace(
+                &self.directory.path.join(name),
+                checkpoint::encode(&entries),
+            )
         };
         write(HIGH_WATERMARKS, &|log| Some(log.end_offset))?;
         write(RECOVERY_POINTS, &|log| Some(recovery_point(log)))?;
-        write(LOG_START_OFFSETS, &|log| (log.start_offset > log.first_base_offset()).then_some(log.start_offset))
+        write(LOG_START_OFFSETS, &|log| {
+            (log.start_offset > log.first_base_offset()).then_some(log.start_offset)
+        })
     }
 }

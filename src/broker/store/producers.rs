@@ -20,9 +20,21 @@ pub struct Producers {
 
 impl FromIterator<ProducerEntry> for Producers {
     fn from_iter<I: IntoIterator<Item = ProducerEntry>>(entries: I) -> Self {
-        let recent = entries.into_iter().map(|entry| (entry.producer_id, [entry].into())).collect();
-        let producers = Self { recent, open: BTreeSet::new() };
-        Self { open: producers.entries().filter_map(|entry| entry.open_transaction()).collect(), ..producers }
+        let recent = entries
+            .into_iter()
+            .map(|entry| (entry.producer_id, [entry].into()))
+            .collect();
+        let producers = Self {
+            recent,
+            open: BTreeSet::new(),
+        };
+        Self {
+            open: producers
+                .entries()
+                .filter_map(|entry| entry.open_transaction())
+                .collect(),
+            ..producers
+        }
     }
 }
 
@@ -32,7 +44,11 @@ impl Producers {
     }
 
     pub fn get(&self, producer_id: i64) -> ProducerEntry {
-        self.recent.get(&producer_id).and_then(VecDeque::back).copied().unwrap_or(ProducerEntry::new(producer_id))
+        self.recent
+            .get(&producer_id)
+            .and_then(VecDeque::back)
+            .copied()
+            .unwrap_or(ProducerEntry::new(producer_id))
     }
 
     pub fn first_unstable_offset(&self) -> Option<i64> {
@@ -41,15 +57,29 @@ impl Producers {
 
     /// The earlier write that this batch repeats.
     pub fn original(&self, header: &Header) -> Option<ProducerEntry> {
-        let batch = (header.producer_epoch, header.last_sequence(), header.last_offset_delta());
+        let batch = (
+            header.producer_epoch,
+            header.last_sequence(),
+            header.last_offset_delta(),
+        );
         let mut recent = self.recent.get(&header.producer_id)?.iter().copied();
-        recent.find(|entry| (entry.producer_epoch, entry.last_sequence, entry.offset_delta) == batch)
+        recent.find(|entry| {
+            (
+                entry.producer_epoch,
+                entry.last_sequence,
+                entry.offset_delta,
+            ) == batch
+        })
     }
 
     /// For a client's batch. A producer that the partition does not know may start anywhere.
     pub fn check_sequence(&self, header: &Header) -> Result<(), ResponseError> {
         let entry = self.get(header.producer_id);
-        let expected = if header.producer_epoch == entry.producer_epoch { entry.next_sequence() } else { 0 };
+        let expected = if header.producer_epoch == entry.producer_epoch {
+            entry.next_sequence()
+        } else {
+            0
+        };
         if entry.producer_epoch < 0 || header.base_sequence == expected {
             Ok(())
         } else {
@@ -58,7 +88,11 @@ impl Producers {
     }
 
     /// For every batch, the coordinators' too.
-    pub fn check_epoch(&self, header: &Header, marker: Option<Marker>) -> Result<(), ResponseError> {
+    pub fn check_epoch(
+        &self,
+        header: &Header,
+        marker: Option<Marker>,
+    ) -> Result<(), ResponseError> {
         let entry = self.get(header.producer_id);
         if header.producer_epoch < entry.producer_epoch {
             Err(ResponseError::InvalidProducerEpoch)
@@ -80,7 +114,9 @@ impl Producers {
         }
         let closed = if let Some(marker) = marker {
             recent.pop_back();
-            entry.end_transaction(header, marker).inspect(|first_offset| _ = self.open.remove(first_offset))
+            entry
+                .end_transaction(header, marker)
+                .inspect(|first_offset| _ = self.open.remove(first_offset))
         } else {
             entry.append(header);
             self.open.extend(entry.open_transaction());

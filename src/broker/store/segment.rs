@@ -27,18 +27,27 @@ impl Segment {
     /// Opens or creates the files. Index entries from `trusted_end` on are dropped, for recovery to write again.
     pub fn open(directory: &Path, base_offset: i64, trusted_end: i64) -> io::Result<Self> {
         let path = |extension| directory.join(file_name(base_offset, extension));
-        let times = load_index(&path("timeindex"), base_offset, |entry: &TimeEntry| entry.offset < trusted_end)?;
+        let times = load_index(&path("timeindex"), base_offset, |entry: &TimeEntry| {
+            entry.offset < trusted_end
+        })?;
         let aborted = match path("txnindex") {
-            path if path.exists() => load_index(&path, base_offset, |txn: &AbortedTxn| txn.last_offset < trusted_end)?,
+            path if path.exists() => load_index(&path, base_offset, |txn: &AbortedTxn| {
+                txn.last_offset < trusted_end
+            })?,
             _ => Vec::new(),
         };
         Ok(Self {
             directory: directory.into(),
             base_offset,
-            offsets: load_index(&path("index"), base_offset, |entry: &OffsetEntry| entry.offset < trusted_end)?,
+            offsets: load_index(&path("index"), base_offset, |entry: &OffsetEntry| {
+                entry.offset < trusted_end
+            })?,
             size: appending(&path("log"))?.metadata()?.len(),
             first_timestamp: None,
-            largest: times.last().copied().unwrap_or(TimeEntry { timestamp: -1, offset: base_offset }),
+            largest: times.last().copied().unwrap_or(TimeEntry {
+                timestamp: -1,
+                offset: base_offset,
+            }),
             aborted,
             times,
         })
@@ -56,11 +65,17 @@ impl Segment {
     pub fn index(&mut self, header: &Header, interval_bytes: i32) -> io::Result<()> {
         self.first_timestamp.get_or_insert(header.max_timestamp);
         if header.max_timestamp > self.largest.timestamp {
-            self.largest = TimeEntry { timestamp: header.max_timestamp, offset: header.last_offset };
+            self.largest = TimeEntry {
+                timestamp: header.max_timestamp,
+                offset: header.last_offset,
+            };
         }
         let position = self.size as i32;
         if position - self.offsets.last().map_or(0, |entry| entry.position) > interval_bytes {
-            let entry = OffsetEntry { offset: header.last_offset, position };
+            let entry = OffsetEntry {
+                offset: header.last_offset,
+                position,
+            };
             self.write_entry("index", &entry)?;
             self.offsets.push(entry);
             self.index_largest_timestamp()?;
@@ -94,14 +109,19 @@ impl Segment {
 
     /// No record below this offset is as late as `timestamp`.
     pub fn offset_before(&self, timestamp: i64) -> i64 {
-        let before = &self.times[..self.times.partition_point(|entry| entry.timestamp < timestamp)];
+        let before = &self.times[..self
+            .times
+            .partition_point(|entry| entry.timestamp < timestamp)];
         before.last().map_or(self.base_offset, |entry| entry.offset)
     }
 
     pub fn batches(&self, position: u64) -> io::Result<Batches> {
         let mut file = File::open(self.path("log"))?;
         file.seek(SeekFrom::Start(position))?;
-        Ok(Batches { file: BufReader::with_capacity(32 << 10, file), bytes: Vec::new() })
+        Ok(Batches {
+            file: BufReader::with_capacity(32 << 10, file),
+            bytes: Vec::new(),
+        })
     }
 
     /// Cuts off what lies beyond `size`.
@@ -110,8 +130,12 @@ impl Segment {
     }
 
     pub fn delete(self) -> io::Result<()> {
-        let paths = ["log", "index", "timeindex", "txnindex", "snapshot"].map(|extension| self.path(extension));
-        paths.iter().filter(|path| path.exists()).try_for_each(fs::remove_file)
+        let paths = ["log", "index", "timeindex", "txnindex", "snapshot"]
+            .map(|extension| self.path(extension));
+        paths
+            .iter()
+            .filter(|path| path.exists())
+            .try_for_each(fs::remove_file)
     }
 }
 
@@ -126,7 +150,13 @@ impl Batches {
         self.bytes.clear();
         while let Err(BatchError::Incomplete(size)) = Batch::parse(&self.bytes) {
             let missing = size - self.bytes.len();
-            if self.file.by_ref().take(missing as u64).read_to_end(&mut self.bytes)? < missing {
+            if self
+                .file
+                .by_ref()
+                .take(missing as u64)
+                .read_to_end(&mut self.bytes)?
+                < missing
+            {
                 break;
             }
         }
@@ -135,17 +165,28 @@ impl Batches {
 }
 
 fn appending(path: &Path) -> io::Result<File> {
-    File::options().create(true).read(true).append(true).open(path)
+    File::options()
+        .create(true)
+        .read(true)
+        .append(true)
+        .open(path)
 }
 
 fn trim(path: &Path, size: u64) -> io::Result<()> {
     File::options().write(true).open(path)?.set_len(size)
 }
 
-fn load_index<E: Entry>(path: &Path, base_offset: i64, is_trusted: impl Fn(&E) -> bool) -> io::Result<Vec<E>> {
+fn load_index<E: Entry>(
+    path: &Path,
+    base_offset: i64,
+    is_trusted: impl Fn(&E) -> bool,
+) -> io::Result<Vec<E>> {
     let mut bytes = Vec::new();
     appending(path)?.read_to_end(&mut bytes)?;
-    let entries: Vec<_> = E::all(&bytes, base_offset).map_while(Result::ok).take_while(is_trusted).collect();
+    let entries: Vec<_> = E::all(&bytes, base_offset)
+        .map_while(Result::ok)
+        .take_while(is_trusted)
+        .collect();
     if entries.len() * E::SIZE < bytes.len() {
         trim(path, (entries.len() * E::SIZE) as u64)?;
     }

@@ -58,29 +58,54 @@ pub struct Args {
 
 impl Args {
     pub fn run(mut self) -> Result<Exit> {
-        ensure!(self.selection.topics.is_empty(), "name the topics with --source-topic and --sink-topic");
+        ensure!(
+            self.selection.topics.is_empty(),
+            "name the topics with --source-topic and --sink-topic"
+        );
         ensure!(
             self.source_topic.is_none() || self.source_topic != self.sink_topic,
             "the source and the sink are one topic"
         );
         for topic in self.source_topic.iter().chain(&self.sink_topic) {
-            self.selection.topics.push(Glob::new(&globset::escape(topic))?.compile_matcher());
+            self.selection
+                .topics
+                .push(Glob::new(&globset::escape(topic))?.compile_matcher());
         }
         let (selection, redaction) = (&self.selection, self.output.redaction());
         let mut inspection = match selection.topics[..] {
-            [] => Inspection { settings: selection.settings()?, redaction, ..Inspection::default() },
+            [] => Inspection {
+                settings: selection.settings()?,
+                redaction,
+                ..Inspection::default()
+            },
             _ => self.output.inspection(selection)?,
         };
-        let sink = input(self.sink_topic, self.sink_file, self.sink_key.as_ref().unwrap_or(&self.key))?;
+        let sink = input(
+            self.sink_topic,
+            self.sink_file,
+            self.sink_key.as_ref().unwrap_or(&self.key),
+        )?;
         let inputs = [input(self.source_topic, self.source_file, &self.key)?, sink];
-        let query = Query { inputs, group: self.group, schemas: self.schemas.load()? };
+        let query = Query {
+            inputs,
+            group: self.group,
+            schemas: self.schemas.load()?,
+        };
         self.output.print(audit::check(&mut inspection, query)?)
     }
 }
 
 fn input(topic: Option<String>, file: Option<PathBuf>, key: &str) -> Result<Input> {
     Ok(match topic {
-        Some(name) => Input::Topic { name, key: key.parse().map_err(|why| anyhow!("invalid key {key:?}: {why}"))? },
-        None => Input::File { path: file.unwrap_or_default(), key: key.into() },
+        Some(name) => Input::Topic {
+            name,
+            key: key
+                .parse()
+                .map_err(|why| anyhow!("invalid key {key:?}: {why}"))?,
+        },
+        None => Input::File {
+            path: file.unwrap_or_default(),
+            key: key.into(),
+        },
     })
 }

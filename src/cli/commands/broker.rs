@@ -73,7 +73,10 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        ensure!(!self.kills() || !self.command.is_empty(), "a kill fault needs a program to kill: add -- COMMAND");
+        ensure!(
+            !self.kills() || !self.command.is_empty(),
+            "a kill fault needs a program to kill: add -- COMMAND"
+        );
         let options = self.options()?;
         if let Some(directory) = &self.dir {
             return self.serve(directory, options);
@@ -88,24 +91,50 @@ impl Args {
     }
 
     fn options(&self) -> Result<Options> {
-        let mut options = Options { seed: self.seed, ..Options::default() };
+        let mut options = Options {
+            seed: self.seed,
+            ..Options::default()
+        };
         for setting in &self.set {
-            let (name, value) =
-                setting.split_once('=').with_context(|| format!("--set takes NAME=VALUE, not '{setting}'"))?;
+            let (name, value) = setting
+                .split_once('=')
+                .with_context(|| format!("--set takes NAME=VALUE, not '{setting}'"))?;
             options.settings.set(name.trim(), value)?;
         }
         Ok(options)
     }
 
     fn open(&self, directory: &Path, options: Options) -> Result<(TcpListener, Broker)> {
-        let port = self.port.unwrap_or(if self.command.is_empty() { 9092 } else { 0 });
-        let listener = TcpListener::bind((self.host.as_str(), port))
-            .with_context(|| format!("cannot listen on port {port} of {}; --port 0 takes a free one", self.host))?;
+        let port = self
+            .port
+            .unwrap_or(if self.command.is_empty() { 9092 } else { 0 });
+        let listener = TcpListener::bind((self.host.as_str(), port)).with_context(|| {
+            format!(
+                "cannot listen on port {port} of {}; --port 0 takes a free one",
+                self.host
+            )
+        })?;
         let address = listener.local_addr()?;
-        ensure!(self.advertise.is_some() || !address.ip().is_unspecified(), "--host {} needs --advertise", self.host);
-        let advertised = (self.advertise.as_ref().unwrap_or(&self.host).clone(), address.port());
-        let mut broker = Broker::open(directory, Options { advertised, ..options }, broker::now())?;
-        self.fault.iter().for_each(|fault| broker.add_fault(fault.clone()));
+        ensure!(
+            self.advertise.is_some() || !address.ip().is_unspecified(),
+            "--host {} needs --advertise",
+            self.host
+        );
+        let advertised = (
+            self.advertise.as_ref().unwrap_or(&self.host).clone(),
+            address.port(),
+        );
+        let mut broker = Broker::open(
+            directory,
+            Options {
+                advertised,
+                ..options
+            },
+            broker::now(),
+        )?;
+        self.fault
+            .iter()
+            .for_each(|fault| broker.add_fault(fault.clone()));
         Ok((listener, broker))
     }
 
@@ -122,12 +151,15 @@ impl Args {
             witnessed.extend(late_write(&event));
             tell(event);
         };
-        let (broker, program) =
-            Server::start(listener, broker, program).run(|| INTERRUPTED.load(Ordering::Relaxed), hear)?;
+        let (broker, program) = Server::start(listener, broker, program)
+            .run(|| INTERRUPTED.load(Ordering::Relaxed), hear)?;
         // Dropping the program also ends whatever it left running.
         let status = program.map(|program| program.status);
         let (mut doubts, is_unused) = (unfired(&broker), broker.is_unused());
-        tell(format!("deduplicated {}", words::count(broker.deduplicated(), "retry")));
+        tell(format!(
+            "deduplicated {}",
+            words::count(broker.deduplicated(), "retry")
+        ));
         broker.stop()?;
 
         let Some(status) = status else {
@@ -135,20 +167,29 @@ impl Args {
             return Ok(Exit::Clean);
         };
         let status = status.context("interrupted before the program ended")?;
-        doubts.extend((!status.success()).then(|| format!("{} ended with {status}", self.command[0].display())));
+        doubts.extend(
+            (!status.success())
+                .then(|| format!("{} ended with {status}", self.command[0].display())),
+        );
         if is_unused {
-            doubts.insert(0, "the program used no topic; it must connect to $KAFKA_BOOTSTRAP_SERVERS".into());
+            doubts.insert(
+                0,
+                "the program used no topic; it must connect to $KAFKA_BOOTSTRAP_SERVERS".into(),
+            );
             return Err(inconclusive(&doubts));
         }
         self.judge(directory, witnessed, &doubts)
     }
 
     fn start_program(&self, address: SocketAddr) -> Result<Option<Program>> {
-        let Some((program, arguments)) = self.command.split_first() else { return Ok(None) };
+        let Some((program, arguments)) = self.command.split_first() else {
+            return Ok(None);
+        };
         let mut command = Command::new(program);
         command.args(arguments);
         command.envs(
-            ["KAFKA_BOOTSTRAP_SERVERS", "SPRING_KAFKA_BOOTSTRAP_SERVERS"].map(|name| (name, address.to_string())),
+            ["KAFKA_BOOTSTRAP_SERVERS", "SPRING_KAFKA_BOOTSTRAP_SERVERS"]
+                .map(|name| (name, address.to_string())),
         );
         if self.output.format != Format::Table {
             command.stdout(io::stderr());
@@ -161,15 +202,27 @@ impl Args {
     }
 
     /// Findings stand in any case. A clean log passes only if nothing casts doubt on the run.
-    fn judge(&self, directory: &Path, mut witnessed: Vec<Finding>, doubts: &[String]) -> Result<Exit> {
+    fn judge(
+        &self,
+        directory: &Path,
+        mut witnessed: Vec<Finding>,
+        doubts: &[String],
+    ) -> Result<Exit> {
         let mut report = triage::inspect(directory, self.key.clone(), self.output.redaction())?;
-        let found = report.findings.iter().filter(|found| [LATE_WRITE.id, HANGING_TRANSACTION.id].contains(&found.id));
+        let found = report
+            .findings
+            .iter()
+            .filter(|found| [LATE_WRITE.id, HANGING_TRANSACTION.id].contains(&found.id));
         witnessed.retain(|ours| {
-            !found.clone().any(|found| (&found.topic, found.partition) == (&ours.topic, ours.partition))
+            !found
+                .clone()
+                .any(|found| (&found.topic, found.partition) == (&ours.topic, ours.partition))
         });
         report.findings.extend(witnessed);
         if self.kills() {
-            report.not_covered.push(NotCovered::new("what the program did outside Kafka, which eos audit checks"));
+            report.not_covered.push(NotCovered::new(
+                "what the program did outside Kafka, which eos audit checks",
+            ));
         }
         let exit = self.output.print(report)?;
         if exit == Exit::Clean && !doubts.is_empty() {
@@ -186,8 +239,16 @@ impl Args {
 
 /// The broker saw it happen. Once the next transaction has swallowed the write, the log may not show it.
 fn late_write(event: &Event) -> Option<Finding> {
-    let Event::Released { partition, outcome: Ok(offset) } = event else { return None };
-    let finding = LATE_WRITE.finding(format!("a write reached {partition} after its transaction had ended"));
+    let Event::Released {
+        partition,
+        outcome: Ok(offset),
+    } = event
+    else {
+        return None;
+    };
+    let finding = LATE_WRITE.finding(format!(
+        "a write reached {partition} after its transaction had ended"
+    ));
     Some(
         finding
             .at(&partition.topic, partition.partition)
@@ -215,5 +276,9 @@ fn unfired(broker: &Broker) -> Vec<String> {
 }
 
 fn tell(message: impl ToString) {
-    _ = writeln!(io::stderr(), "eos broker: {}", escape::terminal(&message.to_string()));
+    _ = writeln!(
+        io::stderr(),
+        "eos broker: {}",
+        escape::terminal(&message.to_string())
+    );
 }

@@ -83,38 +83,83 @@ pub struct Args {
 
 impl Args {
     pub fn run(mut self) -> Result<Exit> {
-        let has_side_file =
-            self.selection.paths.iter().any(|path| is_side_file(&path.to_string_lossy()) && path.is_file());
+        let has_side_file = self
+            .selection
+            .paths
+            .iter()
+            .any(|path| is_side_file(&path.to_string_lossy()) && path.is_file());
         let is_kafka = self.kafka.has_flags() || !self.kafka.files.is_empty() || has_side_file;
-        let format = self.format.unwrap_or(if is_kafka { Format::Kafka } else { Format::Table });
-        ensure!(format == Format::Kafka || !self.kafka.has_flags(), "kafka-dump-log.sh's flags need --format kafka");
-        ensure!(format == Format::Table || !self.hex, "--hex needs --format table");
+        let format = self.format.unwrap_or(if is_kafka {
+            Format::Kafka
+        } else {
+            Format::Table
+        });
+        ensure!(
+            format == Format::Kafka || !self.kafka.has_flags(),
+            "kafka-dump-log.sh's flags need --format kafka"
+        );
+        ensure!(
+            format == Format::Table || !self.hex,
+            "--hex needs --format table"
+        );
         ensure!(
             matches!(format, Format::Table | Format::Jsonl) || self.at.is_none(),
             "--at needs --format table or jsonl"
         );
-        ensure!((format == Format::Parquet) == self.out.is_some(), "--format parquet and --out need each other");
+        ensure!(
+            (format == Format::Parquet) == self.out.is_some(),
+            "--format parquet and --out need each other"
+        );
         if !self.kafka.files.is_empty() {
-            self.selection.paths = self.kafka.files.iter().filter(|file| !file.is_empty()).map(Into::into).collect();
+            self.selection.paths = self
+                .kafka
+                .files
+                .iter()
+                .filter(|file| !file.is_empty())
+                .map(Into::into)
+                .collect();
             ensure!(!self.selection.paths.is_empty(), "--files names no file");
         }
 
         let mut worst = Trouble::Note;
         let mut tell = |trouble, text: &str| {
             worst = worst.max(trouble);
-            let lines: String = text.lines().map(|line| escape::terminal(line).into_owned() + "\n").collect();
+            let lines: String = text
+                .lines()
+                .map(|line| escape::terminal(line).into_owned() + "\n")
+                .collect();
             _ = io::stderr().write_all(lines.as_bytes());
         };
-        let result = self.dump(format, &mut Console { out: &mut io::stdout(), tell: &mut tell });
-        result.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+        let result = self.dump(
+            format,
+            &mut Console {
+                out: &mut io::stdout(),
+                tell: &mut tell,
+            },
+        );
+        result.or_else(|error| {
+            if output::is_closed_pipe(&error) {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })?;
         Ok([Exit::Clean, Exit::Findings, Exit::Failed][worst as usize])
     }
 
     fn dump(&self, format: Format, console: &mut Console<'_>) -> Result<()> {
         let redaction = Redaction::new(self.redact);
-        let mut filter = self.filter.filter(self.records || format == Format::Parquet)?;
-        self.out.iter().try_for_each(|out| self.selection.ensure_outside("--out", out))?;
-        let options = self.kafka.options(filter.has_records, redaction.clone(), io::stdout().is_terminal());
+        let mut filter = self
+            .filter
+            .filter(self.records || format == Format::Parquet)?;
+        self.out
+            .iter()
+            .try_for_each(|out| self.selection.ensure_outside("--out", out))?;
+        let options = self.kafka.options(
+            filter.has_records,
+            redaction.clone(),
+            io::stdout().is_terminal(),
+        );
         filter.has_records = options.lines.has_records;
         let settings = self.settings(&filter)?;
         if format == Format::Kafka
@@ -124,27 +169,58 @@ impl Args {
         {
             return dump_files(&files, &options, &settings, console);
         }
-        ensure!(options.max_bytes.is_none(), "--max-bytes does not go with a filter; use --head");
+        ensure!(
+            options.max_bytes.is_none(),
+            "--max-bytes does not go with a filter; use --head"
+        );
 
         let (catalog, mut schemas) = (self.selection.open()?.0, self.schemas.load()?);
         console.unreadable(&catalog);
         if filter.has_records || self.at.is_some() {
             learn_schemas(&catalog, &mut schemas);
         }
-        let query = Query { catalog: &catalog, settings: &settings, schemas: &schemas, filter: &filter };
-        let contents = Contents { schemas: &schemas, redaction: &redaction };
-        let table = Table { contents, has_hex: self.hex };
+        let query = Query {
+            catalog: &catalog,
+            settings: &settings,
+            schemas: &schemas,
+            filter: &filter,
+        };
+        let contents = Contents {
+            schemas: &schemas,
+            redaction: &redaction,
+        };
+        let table = Table {
+            contents,
+            has_hex: self.hex,
+        };
         if let Some(offset) = self.at {
-            return at::print(query, offset, (format == Format::Table).then_some(&table), console);
+            return at::print(
+                query,
+                offset,
+                (format == Format::Table).then_some(&table),
+                console,
+            );
         }
-        let Filter { has_records, key, equals, .. } = &filter;
-        let json = JsonLines { contents, has_records: *has_records, has_business_key: key.is_some() };
+        let Filter {
+            has_records,
+            key,
+            equals,
+            ..
+        } = &filter;
+        let json = JsonLines {
+            contents,
+            has_records: *has_records,
+            has_business_key: key.is_some(),
+        };
         let rows = match format {
             Format::Table => dump::print(query, &table, console),
             Format::Jsonl => dump::print(query, &json, console),
             Format::Kafka => dump::print(query, &options.lines, console),
             Format::Parquet => {
-                return self.out.iter().try_for_each(|out| self.export(query, &redaction, out, console));
+                return self
+                    .out
+                    .iter()
+                    .try_for_each(|out| self.export(query, &redaction, out, console));
             }
         }?;
         if rows == 0 {
@@ -152,13 +228,30 @@ impl Args {
                 equals.is_none(),
                 "no record has that key; --key alone shows the key that eos reads in each record"
             );
-            (console.tell)(Trouble::Note, if *has_records { "No record to show." } else { "No batch to show." });
+            (console.tell)(
+                Trouble::Note,
+                if *has_records {
+                    "No record to show."
+                } else {
+                    "No batch to show."
+                },
+            );
         }
         Ok(())
     }
 
-    fn export(&self, query: Query<'_>, redaction: &Redaction, out: &Path, console: &mut Console<'_>) -> Result<()> {
-        let sink = Columnar { redaction, has_payloads: self.payloads, content_hash };
+    fn export(
+        &self,
+        query: Query<'_>,
+        redaction: &Redaction,
+        out: &Path,
+        console: &mut Console<'_>,
+    ) -> Result<()> {
+        let sink = Columnar {
+            redaction,
+            has_payloads: self.payloads,
+            content_hash,
+        };
         let drafts = Arc::new(Drafts::new(out.into()));
         let running = Arc::downgrade(&drafts);
         resources::on_interrupt(move || {
@@ -166,42 +259,71 @@ impl Args {
             let _halted = drafts.as_deref().map(Drafts::discard);
             resources::fail();
         })?;
-        let Written { rows, keys, files, bytes } = dump::parquet::export(query, &sink, &drafts, console)?;
+        let Written {
+            rows,
+            keys,
+            files,
+            bytes,
+        } = dump::parquet::export(query, &sink, &drafts, console)?;
         let keys = match query.filter.key {
             Some(_) => format!("{} with the key", words::number(keys)),
             None => "without a business key to join on: add --key".into(),
         };
         let (rows, files) = (words::count(rows, "record"), words::count(files, "file"));
-        (console.tell)(Trouble::Note, &format!("Wrote {files}, {}: {rows}, {keys}.", words::bytes(bytes)));
+        (console.tell)(
+            Trouble::Note,
+            &format!("Wrote {files}, {}: {rows}, {keys}.", words::bytes(bytes)),
+        );
         Ok(())
     }
 
     /// Without a progress bar, which would be drawn among the rows.
     fn settings(&self, filter: &Filter) -> Result<Settings> {
-        let mut settings = Settings { threads: self.selection.settings()?.threads, ..Settings::default() };
+        let mut settings = Settings {
+            threads: self.selection.settings()?.threads,
+            ..Settings::default()
+        };
         // Records make far more text than batches. It should stay in the cache, and each thread holds some of it.
         if filter.has_records && filter.equals.is_none() {
-            (settings.chunk_bytes, settings.threads) = (settings.chunk_bytes / 4, settings.threads.min(8));
+            (settings.chunk_bytes, settings.threads) =
+                (settings.chunk_bytes / 4, settings.threads.min(8));
         }
         Ok(settings)
     }
 
     /// Files as they were named, or else the segments under the paths, unless Kafka's tool would ignore one for its name.
     fn files(&self, console: &mut Console<'_>) -> Result<Option<Vec<String>>> {
-        let Selection { paths, topics, partitions, .. } = &self.selection;
+        let Selection {
+            paths,
+            topics,
+            partitions,
+            ..
+        } = &self.selection;
         self.selection.mount()?;
-        let named: Vec<String> = paths.iter().map(|path| path.to_string_lossy().into()).collect();
+        let named: Vec<String> = paths
+            .iter()
+            .map(|path| path.to_string_lossy().into())
+            .collect();
         let is_known = |file: &String| {
-            (is_log(file) || is_side_file(file)) && tree::exists(file.as_ref()) && !tree::is_dir(file.as_ref())
+            (is_log(file) || is_side_file(file))
+                && tree::exists(file.as_ref())
+                && !tree::is_dir(file.as_ref())
         };
-        if topics.is_empty() && partitions.is_empty() && (!self.kafka.files.is_empty() || named.iter().all(is_known)) {
+        if topics.is_empty()
+            && partitions.is_empty()
+            && (!self.kafka.files.is_empty() || named.iter().all(is_known))
+        {
             return Ok(Some(named));
         }
         let catalog = self.selection.open()?.0;
         console.unreadable(&catalog);
-        let segments = dump::sources(&catalog).into_iter().flat_map(|source| &source.replica.segments);
+        let segments = dump::sources(&catalog)
+            .into_iter()
+            .flat_map(|source| &source.replica.segments);
         Ok(segments
-            .map(|segment| Some(segment.path.to_string_lossy().into_owned()).filter(|file| is_log(file)))
+            .map(|segment| {
+                Some(segment.path.to_string_lossy().into_owned()).filter(|file| is_log(file))
+            })
             .collect())
     }
 }

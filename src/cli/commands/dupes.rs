@@ -19,7 +19,12 @@ pub struct Args {
     #[arg(long)]
     key: Option<Selector>,
     /// Ask about this one value of the key
-    #[arg(long, value_name = "VALUE", requires = "key", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "VALUE",
+        requires = "key",
+        allow_hyphen_values = true
+    )]
     equals: Option<String>,
     /// Count what a consumer with this isolation level gets
     #[arg(long, value_enum, ignore_case = true, default_value_t = Isolation::ReadCommitted)]
@@ -33,12 +38,17 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
         let query = Query {
-            equals: self.key.as_ref().zip(self.equals).map(|(key, value)| key.literal(&value)),
+            equals: self
+                .key
+                .as_ref()
+                .zip(self.equals)
+                .map(|(key, value)| key.literal(&value)),
             key: self.key,
             schemas: self.schemas.load()?,
             reads_uncommitted: self.isolation == Isolation::ReadUncommitted,
             falls_back: false,
         };
-        self.inspecting.run(|inspection| duplicates::check(inspection, query))
+        self.inspecting
+            .run(|inspection| duplicates::check(inspection, query))
     }
 }

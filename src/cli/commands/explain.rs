@@ -30,7 +30,9 @@ impl Args {
             output::Plain::Table if self.id.is_some() => {
                 output::styled(|out| manual::page(kinds[0], output::width(), out))
             }
-            output::Plain::Table => output::styled(|out| manual::index(&kinds, output::width(), out)),
+            output::Plain::Table => {
+                output::styled(|out| manual::index(&kinds, output::width(), out))
+            }
         }?;
         Ok(Exit::Clean)
     }
@@ -38,19 +40,42 @@ impl Args {
 
 /// Also takes `error[duplicate-records]:` as it is pasted, and `DUPLICATE_RECORDS`.
 fn find(kinds: &[&'static Kind], typed: &str) -> Result<&'static Kind> {
-    let id = typed.split(['[', ']']).nth(1).unwrap_or(typed).trim().to_lowercase().replace(['_', ' '], "-");
+    let id = typed
+        .split(['[', ']'])
+        .nth(1)
+        .unwrap_or(typed)
+        .trim()
+        .to_lowercase()
+        .replace(['_', ' '], "-");
     if let Some(kind) = kinds.iter().find(|kind| kind.id == id) {
         return Ok(kind);
     }
     match &words::near_misses(&id, kinds.iter().map(|kind| kind.id))[..] {
         [] => bail!("no finding is called {typed}; `eos explain` lists them all"),
-        near => bail!("no finding is called {typed}; did you mean {}?", near.join(" or ")),
+        near => bail!(
+            "no finding is called {typed}; did you mean {}?",
+            near.join(" or ")
+        ),
     }
 }
 
 fn report(kinds: Vec<&'static Kind>) -> Report {
-    let table = Table::of("kinds", &["id", "severity", "title", "explanation", "remedy"], kinds, |kind| {
-        row![kind.id, kind.severity.name(), kind.title, kind.explanation, kind.remedy]
-    });
-    Report { tables: vec![table], ..Report::default() }
+    let table = Table::of(
+        "kinds",
+        &["id", "severity", "title", "explanation", "remedy"],
+        kinds,
+        |kind| {
+            row![
+                kind.id,
+                kind.severity.name(),
+                kind.title,
+                kind.explanation,
+                kind.remedy
+            ]
+        },
+    );
+    Report {
+        tables: vec![table],
+        ..Report::default()
+    }
 }

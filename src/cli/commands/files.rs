@@ -35,19 +35,36 @@ impl Args {
         match self.format {
             Plain::Json => output::print(output::Format::Json, &report)?,
             Plain::Table => {
-                output::plain(|out| files.iter().try_for_each(|(path, _)| writeln!(out, "{}", for_tar(path))))?;
-                let totals = Report { tables: Vec::new(), ..report };
+                output::plain(|out| {
+                    files
+                        .iter()
+                        .try_for_each(|(path, _)| writeln!(out, "{}", for_tar(path)))
+                })?;
+                let totals = Report {
+                    tables: Vec::new(),
+                    ..report
+                };
                 _ = render::terminal::write(&totals, output::width(), &mut io::stderr());
             }
         }
-        Ok(if catalog.unreadable.is_empty() { Exit::Clean } else { Exit::Failed })
+        Ok(if catalog.unreadable.is_empty() {
+            Exit::Clean
+        } else {
+            Exit::Failed
+        })
     }
 }
 
 /// tar takes a line that starts with a dash for an option, and undoes C's escapes.
 fn for_tar(path: &Path) -> String {
-    let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    let mut line = String::from(if path.starts_with(['-', ' ']) { "./" } else { "" });
+    let path = path
+        .to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/");
+    let mut line = String::from(if path.starts_with(['-', ' ']) {
+        "./"
+    } else {
+        ""
+    });
     for c in path.chars() {
         match c {
             '\\' | '\0'..='\x1f' | '\x7f' => line += &format!("\\{:03o}", c as u8),

@@ -20,6 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        self.inspecting.run(|inspection| groups::check(inspection, self.group.as_deref()))
+        self.inspecting
+            .run(|inspection| groups::check(inspection, self.group.as_deref()))
     }
 }

@@ -77,15 +77,25 @@ impl ClientArgs {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let options = Options { is_pedantic: self.pedantic, allowed: self.allow, ..self.client.options() };
+        let options = Options {
+            is_pedantic: self.pedantic,
+            allowed: self.allow,
+            ..self.client.options()
+        };
         let mut report = lint::lint(&self.paths, io::stdin().lock(), &options)?;
-        let (exit, failure) =
-            (self.threshold.exit(&report), lint::failure(&report).map(|failure| failure.message.clone()));
+        let (exit, failure) = (
+            self.threshold.exit(&report),
+            lint::failure(&report).map(|failure| failure.message.clone()),
+        );
         match self.format {
-            Format::Table => output::styled(|out| render::diagnostic::write(&mut report, output::width(), out)),
+            Format::Table => {
+                output::styled(|out| render::diagnostic::write(&mut report, output::width(), out))
+            }
             Format::Json => output::print(output::Format::Json, &report),
             Format::Html => output::print(output::Format::Html, &report),
-            Format::Sarif => output::plain(|out| render::sarif::write(&report, &lint::kinds(), out)),
+            Format::Sarif => {
+                output::plain(|out| render::sarif::write(&report, &lint::kinds(), out))
+            }
             Format::Github => output::plain(|out| render::github::write(&report, out)),
         }?;
         failure.map_or(Ok(exit), |message| bail!(message))

@@ -20,6 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        self.inspecting.run(|inspection| producers::check(inspection, self.producer_id))
+        self.inspecting
+            .run(|inspection| producers::check(inspection, self.producer_id))
     }
 }

@@ -68,10 +68,16 @@ struct Run {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         match (self.action, self.format) {
-            (Action::List, Plain::Table) => output::plain(|out| render::table::write(&list(), output::width(), out))?,
-            (Action::List, Plain::Json) => {
-                output::print(Format::Json, &Report { tables: vec![list()], ..Report::default() })?
+            (Action::List, Plain::Table) => {
+                output::plain(|out| render::table::write(&list(), output::width(), out))?
             }
+            (Action::List, Plain::Json) => output::print(
+                Format::Json,
+                &Report {
+                    tables: vec![list()],
+                    ..Report::default()
+                },
+            )?,
             (Action::Run(run), layout) => {
                 let scenario = Scenario::find(&run.name)?;
                 let plan = run.plan(scenario)?;
@@ -88,13 +94,28 @@ impl Args {
 
 impl Run {
     fn plan(self, scenario: &Scenario) -> Result<Plan> {
-        let has_timeouts =
-            self.delay_ms.or(self.request_timeout_ms).or(self.delivery_timeout_ms).or(self.retries).is_some();
+        let has_timeouts = self
+            .delay_ms
+            .or(self.request_timeout_ms)
+            .or(self.delivery_timeout_ms)
+            .or(self.retries)
+            .is_some();
         for (is_given, tuning, flags) in [
-            (has_timeouts, Tuning::Timeouts, "the delay, the timeouts and the retries"),
-            (self.transaction_version.is_some(), Tuning::TransactionVersion, "the transaction version"),
+            (
+                has_timeouts,
+                Tuning::Timeouts,
+                "the delay, the timeouts and the retries",
+            ),
+            (
+                self.transaction_version.is_some(),
+                Tuning::TransactionVersion,
+                "the transaction version",
+            ),
         ] {
-            let takers = SCENARIOS.iter().filter(|other| other.tuning == tuning).map(|other| other.name);
+            let takers = SCENARIOS
+                .iter()
+                .filter(|other| other.tuning == tuning)
+                .map(|other| other.name);
             ensure!(
                 !is_given || scenario.tuning == tuning,
                 "{flags} can be set only for {}",
@@ -103,7 +124,9 @@ impl Run {
         }
         let timeouts = Timeouts {
             request_ms: self.request_timeout_ms.unwrap_or(300),
-            delivery_ms: self.delivery_timeout_ms.unwrap_or(Timeouts::default().delivery_ms),
+            delivery_ms: self
+                .delivery_timeout_ms
+                .unwrap_or(Timeouts::default().delivery_ms),
             retries: self.retries.unwrap_or(2),
         };
         ensure!(
@@ -115,56 +138,142 @@ impl Run {
             "as in Kafka, an idempotent producer needs --retries of 1 or more"
         );
         // In a suggested command, a path that begins with a dash would read as a flag.
-        let out = if self.out.to_string_lossy().starts_with('-') { Path::new(".").join(self.out) } else { self.out };
-        let (delay_ms, transaction_version) = (self.delay_ms.unwrap_or(600), self.transaction_version);
-        Ok(Plan { out, seed: self.seed, delay_ms, timeouts, transaction_version })
+        let out = if self.out.to_string_lossy().starts_with('-') {
+            Path::new(".").join(self.out)
+        } else {
+            self.out
+        };
+        let (delay_ms, transaction_version) =
+            (self.delay_ms.unwrap_or(600), self.transaction_version);
+        Ok(Plan {
+            out,
+            seed: self.seed,
+            delay_ms,
+            timeouts,
+            transaction_version,
+        })
     }
 }
 
 fn list() -> Table {
     const COLUMNS: &[&str; 2] = &["name", "summary"];
-    Table::listed("scenarios", COLUMNS, SCENARIOS.iter().map(|scenario| row![scenario.name, scenario.summary]))
-        .showing(COLUMNS)
+    Table::listed(
+        "scenarios",
+        COLUMNS,
+        SCENARIOS
+            .iter()
+            .map(|scenario| row![scenario.name, scenario.summary]),
+    )
+    .showing(COLUMNS)
 }
 
 fn command(look: &Look) -> String {
-    look.arguments.iter().fold("eos".into(), |command, word| command + " " + &words::quoted(word))
+    look.arguments.iter().fold("eos".into(), |command, word| {
+        command + " " + &words::quoted(word)
+    })
 }
 
-fn report(Story { steps, mut tables, result, cause, fix, looks }: Story) -> Report {
-    tables.push(Table::of("steps", &["elapsed_ms", "actor", "action"], steps, |step| {
-        row![step.elapsed_ms, &step.actor, &step.action]
-    }));
-    tables.push(Table::of("commands", &["purpose", "command", "arguments"], looks, |look| {
-        row![look.purpose, command(look), Value::from_iter(&look.arguments)]
-    }));
-    Report { summary: vec![result, cause, fix], tables, ..Report::default() }
+fn report(
+    Story {
+        steps,
+        mut tables,
+        result,
+        cause,
+        fix,
+        looks,
+    }: Story,
+) -> Report {
+    tables.push(Table::of(
+        "steps",
+        &["elapsed_ms", "actor", "action"],
+        steps,
+        |step| row![step.elapsed_ms, &step.actor, &step.action],
+    ));
+    tables.push(Table::of(
+        "commands",
+        &["purpose", "command", "arguments"],
+        looks,
+        |look| {
+            row![
+                look.purpose,
+                command(look),
+                Value::from_iter(&look.arguments)
+            ]
+        },
+    ));
+    Report {
+        summary: vec![result, cause, fix],
+        tables,
+        ..Report::default()
+    }
 }
 
-fn tell(scenario: &Scenario, story: &Story, directory: &Path, out: &mut impl Write) -> io::Result<()> {
+fn tell(
+    scenario: &Scenario,
+    story: &Story,
+    directory: &Path,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let width = output::width();
-    let paragraph = |label: &str, text: &str| render::terminal::fill(label, label.len(), text, width);
-    writeln!(out, "{}\n", paragraph("", &format!("{}.", scenario.summary)))?;
-    let actors = story.steps.iter().map(|step| step.actor.len()).max().unwrap_or(0);
-    for Step { elapsed_ms, actor, action } in &story.steps {
-        writeln!(out, "{}", paragraph(&format!("{:>8.3} s  {actor:actors$}  ", *elapsed_ms as f64 / 1e3), action))?;
+    let paragraph =
+        |label: &str, text: &str| render::terminal::fill(label, label.len(), text, width);
+    writeln!(
+        out,
+        "{}\n",
+        paragraph("", &format!("{}.", scenario.summary))
+    )?;
+    let actors = story
+        .steps
+        .iter()
+        .map(|step| step.actor.len())
+        .max()
+        .unwrap_or(0);
+    for Step {
+        elapsed_ms,
+        actor,
+        action,
+    } in &story.steps
+    {
+        writeln!(
+            out,
+            "{}",
+            paragraph(
+                &format!("{:>8.3} s  {actor:actors$}  ", *elapsed_ms as f64 / 1e3),
+                action
+            )
+        )?;
     }
     writeln!(out)?;
     for table in &story.tables {
         render::table::write(table, width, out)?;
         writeln!(out)?;
     }
-    for (label, text) in [("result: ", &story.result), ("cause:  ", &story.cause), ("fix:    ", &story.fix)] {
+    for (label, text) in [
+        ("result: ", &story.result),
+        ("cause:  ", &story.cause),
+        ("fix:    ", &story.fix),
+    ] {
         writeln!(out, "{}", paragraph(label, text))?;
     }
     let [data, truth] = ["data", "truth.json"].map(|name| directory.join(name));
     writeln!(
         out,
         "\n{}",
-        paragraph("", &format!("Wrote {} and {}. To see it there:", data.display(), truth.display()))
+        paragraph(
+            "",
+            &format!(
+                "Wrote {} and {}. To see it there:",
+                data.display(),
+                truth.display()
+            )
+        )
     )?;
-    story
-        .looks
-        .iter()
-        .try_for_each(|look| writeln!(out, "  # {}\n  {}", look.purpose, escape::terminal(&command(look))))
+    story.looks.iter().try_for_each(|look| {
+        writeln!(
+            out,
+            "  # {}\n  {}",
+            look.purpose,
+            escape::terminal(&command(look))
+        )
+    })
 }

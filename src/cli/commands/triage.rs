@@ -39,12 +39,18 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let against_log = |observed: &Observed| lint::against_log(&self.config, &self.client.options(), observed);
+        let against_log =
+            |observed: &Observed| lint::against_log(&self.config, &self.client.options(), observed);
         if !self.config.is_empty() {
             // A config that cannot be read should not cost a scan of terabytes first.
             against_log(&Observed::default())?;
         }
-        let query = Query { key: self.key, schemas: self.schemas.load()?, falls_back: true, ..Query::default() };
+        let query = Query {
+            key: self.key,
+            schemas: self.schemas.load()?,
+            falls_back: true,
+            ..Query::default()
+        };
         self.inspecting.run(|inspection| {
             let mut triage = triage::check(inspection, query)?;
             if !self.config.is_empty() {
@@ -57,13 +63,29 @@ impl Args {
 
 /// Triages one log directory with the default options.
 pub fn inspect(directory: &Path, key: Option<Selector>, redaction: Redaction) -> Result<Report> {
-    let mut inspection = Selection { paths: vec![directory.into()], ..Selection::default() }.inspection(redaction)?;
-    Ok(triage::check(&mut inspection, Query { key, falls_back: true, ..Query::default() })?.report)
+    let mut inspection = Selection {
+        paths: vec![directory.into()],
+        ..Selection::default()
+    }
+    .inspection(redaction)?;
+    Ok(triage::check(
+        &mut inspection,
+        Query {
+            key,
+            falls_back: true,
+            ..Query::default()
+        },
+    )?
+    .report)
 }
 
 fn observed(triage: &Triage) -> Observed {
     let seen = |topic: &String, count, evidence: &[Evidence]| {
-        Some(Seen { topic: topic.clone(), count, evidence: evidence.first()?.clone() })
+        Some(Seen {
+            topic: topic.clone(),
+            count,
+            evidence: evidence.first()?.clone(),
+        })
     };
     let topics = |only_aborted: bool| {
         triage

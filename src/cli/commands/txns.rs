@@ -22,6 +22,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        self.inspecting.run(|inspection| transactions::check(inspection, self.transactional_id.as_deref()))
+        self.inspecting
+            .run(|inspection| transactions::check(inspection, self.transactional_id.as_deref()))
     }
 }

@@ -25,13 +25,19 @@ impl FromStr for DecoderClass {
 
     fn from_str(class: &str) -> Result<Self, Self::Err> {
         let packages = ["org.apache.kafka.tools.api.", "kafka.serializer."];
-        match packages.iter().find_map(|package| class.strip_prefix(package)).unwrap_or(class) {
+        match packages
+            .iter()
+            .find_map(|package| class.strip_prefix(package))
+            .unwrap_or(class)
+        {
             "StringDecoder" => Ok(Self::String),
             "IntegerDecoder" => Ok(Self::Integer),
             "LongDecoder" => Ok(Self::Long),
             "DefaultDecoder" => Ok(Self::Default),
-            _ => Err("eos cannot load Java classes. It knows StringDecoder, IntegerDecoder, LongDecoder and \
-                DefaultDecoder of org.apache.kafka.tools.api; `eos dump PATH --records` decodes Avro and Protobuf"),
+            _ => Err(
+                "eos cannot load Java classes. It knows StringDecoder, IntegerDecoder, LongDecoder and \
+                DefaultDecoder of org.apache.kafka.tools.api; `eos dump PATH --records` decodes Avro and Protobuf",
+            ),
         }
     }
 }
@@ -42,8 +48,18 @@ impl DecoderClass {
         match self {
             _ if json.redaction.is_on() => out.extend_from_slice(&json.redaction.bytes(bytes)),
             Self::String => put!(out, &*java::string(bytes)),
-            Self::Integer => put!(out, Cursor(bytes).i32().or(Err(Malformed("it is too short for IntegerDecoder")))?),
-            Self::Long => put!(out, Cursor(bytes).i64().or(Err(Malformed("it is too short for LongDecoder")))?),
+            Self::Integer => put!(
+                out,
+                Cursor(bytes)
+                    .i32()
+                    .or(Err(Malformed("it is too short for IntegerDecoder")))?
+            ),
+            Self::Long => put!(
+                out,
+                Cursor(bytes)
+                    .i64()
+                    .or(Err(Malformed("it is too short for LongDecoder")))?
+            ),
             Self::Default => put!(out, format!("[B@{:x}", crc32c::crc32c(bytes) >> 1)),
         }
         Ok(())
@@ -52,7 +68,10 @@ impl DecoderClass {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Decoder {
-    Classes { key: DecoderClass, value: DecoderClass },
+    Classes {
+        key: DecoderClass,
+        value: DecoderClass,
+    },
     Internal(Family),
 }
 
@@ -69,7 +88,10 @@ impl Decoder {
         match self {
             Self::Classes { key, value } => {
                 let mut result = Ok(());
-                for (label, class, bytes) in [("key: ", key, record.key), ("payload: ", value, record.value)] {
+                for (label, class, bytes) in [
+                    ("key: ", key, record.key),
+                    ("payload: ", value, record.value),
+                ] {
                     if let Some(bytes) = bytes {
                         put!(out, std::mem::replace(&mut lead, " "), label);
                         result = result.and(class.put(out, bytes, json));
@@ -82,7 +104,9 @@ impl Decoder {
                 put_metadata(out, family, record, json);
             }
             Self::Internal(family) => {
-                record.key.ok_or(Malformed("it has no key, so it is no coordinator's record"))?;
+                record
+                    .key
+                    .ok_or(Malformed("it has no key, so it is no coordinator's record"))?;
                 put!(out, lead, "key: ");
                 put_coordinator(out, family, record, json);
             }
@@ -93,23 +117,45 @@ impl Decoder {
 
 fn put_coordinator(out: &mut Vec<u8>, family: Family, record: &Record<'_>, json: InternalJson<'_>) {
     match message::decode(family, record.key, record.value) {
-        Ok(Decoded { id, version, key, value, .. }) => {
+        Ok(Decoded {
+            id,
+            version,
+            key,
+            value,
+            ..
+        }) => {
             put!(out, "{\"type\":\"", id, "\",\"data\":");
             json.put_struct(out, &key);
             put!(out, "} payload: ");
-            let Some(value) = value else { return put!(out, "<DELETE>") };
+            let Some(value) = value else {
+                return put!(out, "<DELETE>");
+            };
             put!(out, "{\"version\":\"", version, "\",\"data\":");
             json.put_struct(out, &value);
             put!(out, "}");
         }
         Err(DecodeError::UnknownType(id)) => {
-            put!(out, "Unknown record type ", id, " at offset ", record.offset, ", skipping.")
+            put!(
+                out,
+                "Unknown record type ",
+                id,
+                " at offset ",
+                record.offset,
+                ", skipping."
+            )
         }
         Err(error) => {
             put!(out, "Error at offset ", record.offset, ", skipping. ");
             match error {
                 DecodeError::UnknownVersion { id, version } => {
-                    put!(out, "Found an unknown record version ", version, " for ", id, " type")
+                    put!(
+                        out,
+                        "Found an unknown record version ",
+                        version,
+                        " for ",
+                        id,
+                        " type"
+                    )
                 }
                 _ => put!(out, error.to_string()),
             }
@@ -120,8 +166,17 @@ fn put_coordinator(out: &mut Vec<u8>, family: Family, record: &Record<'_>, json:
 fn put_metadata(out: &mut Vec<u8>, family: Family, record: &Record<'_>, json: InternalJson<'_>) {
     let is_remote = family == Family::RemoteLogMetadata;
     match message::decode(family, None, record.value) {
-        Ok(Decoded { name, value: Some(value), .. }) if is_remote => remote::put_record(out, name, &value),
-        Ok(Decoded { name, version, value: Some(value), .. }) => {
+        Ok(Decoded {
+            name,
+            value: Some(value),
+            ..
+        }) if is_remote => remote::put_record(out, name, &value),
+        Ok(Decoded {
+            name,
+            version,
+            value: Some(value),
+            ..
+        }) => {
             put!(out, "{\"type\":\"");
             for (index, letter) in name.bytes().enumerate() {
                 out.extend((index > 0 && letter.is_ascii_uppercase()).then_some(b'_'));
@@ -132,12 +187,28 @@ fn put_metadata(out: &mut Vec<u8>, family: Family, record: &Record<'_>, json: In
             put!(out, "}");
         }
         failure => {
-            put!(out, if is_remote { "Error at offset " } else { "Error at " }, record.offset, ", skipping. ");
+            put!(
+                out,
+                if is_remote {
+                    "Error at offset "
+                } else {
+                    "Error at "
+                },
+                record.offset,
+                ", skipping. "
+            );
             match failure.err() {
                 Some(DecodeError::UnknownType(id)) => {
-                    put!(out, "org.apache.kafka.common.errors.UnsupportedVersionException: Unknown metadata id ", id)
+                    put!(
+                        out,
+                        "org.apache.kafka.common.errors.UnsupportedVersionException: Unknown metadata id ",
+                        id
+                    )
                 }
-                error => put!(out, error.map(|error| error.to_string()).unwrap_or_default()),
+                error => put!(
+                    out,
+                    error.map(|error| error.to_string()).unwrap_or_default()
+                ),
             }
         }
     }

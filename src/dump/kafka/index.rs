@@ -39,24 +39,39 @@ impl SideFile<'_, '_> {
     }
 
     fn corrupt(&mut self, id: &str, position: usize, reason: impl std::fmt::Display) {
-        (self.console.tell)(Trouble::Damage, &format!("error[{id}]: {}, position {position}: {reason}", self.path));
+        (self.console.tell)(
+            Trouble::Damage,
+            &format!("error[{id}]: {}, position {position}: {reason}", self.path),
+        );
     }
 
     /// The tool stops at the first entry of zeros, unless that is the very first.
     fn entries<E: Entry>(&mut self, bytes: &[u8], offset: fn(&E) -> i64) -> Vec<E> {
         if !bytes.len().is_multiple_of(E::SIZE) {
-            self.corrupt("corrupt-index", bytes.len() / E::SIZE * E::SIZE, "the file ends inside an entry");
+            self.corrupt(
+                "corrupt-index",
+                bytes.len() / E::SIZE * E::SIZE,
+                "the file ends inside an entry",
+            );
         }
         let entries = E::all(bytes, self.base_offset).flatten().enumerate();
         entries
-            .map_while(|(index, entry)| (index == 0 || offset(&entry) != self.base_offset).then_some(entry))
+            .map_while(|(index, entry)| {
+                (index == 0 || offset(&entry) != self.base_offset).then_some(entry)
+            })
             .collect()
     }
 
     fn log(&mut self) -> Option<Window> {
         let log = Window::whole(&Path::new(self.path).with_extension("log"));
-        let unchecked = |error: &_| format!("note: {} is not checked against its segment: {error}", self.path);
-        log.inspect_err(|error| (self.console.tell)(Trouble::Note, &unchecked(error))).ok()
+        let unchecked = |error: &_| {
+            format!(
+                "note: {} is not checked against its segment: {error}",
+                self.path
+            )
+        };
+        log.inspect_err(|error| (self.console.tell)(Trouble::Note, &unchecked(error)))
+            .ok()
     }
 
     /// What a broker checks when it starts.
@@ -65,9 +80,20 @@ impl SideFile<'_, '_> {
         let at = |position: usize| E::all(&used[position..], self.base_offset).flatten().next();
         let last = used.len().saturating_sub(E::SIZE);
         if !bytes.len().is_multiple_of(E::SIZE) {
-            self.corrupt("corrupt-index", bytes.len() / E::SIZE * E::SIZE, "the file ends inside an entry");
-        } else if at(0).zip(at(last)).is_some_and(|(first, last)| !is_ordered(&first, &last)) {
-            self.corrupt("corrupt-index", last, "its last entry lies before its first, or before the segment");
+            self.corrupt(
+                "corrupt-index",
+                bytes.len() / E::SIZE * E::SIZE,
+                "the file ends inside an entry",
+            );
+        } else if at(0)
+            .zip(at(last))
+            .is_some_and(|(first, last)| !is_ordered(&first, &last))
+        {
+            self.corrupt(
+                "corrupt-index",
+                last,
+                "its last entry lies before its first, or before the segment",
+            );
         } else {
             put!(self.out, self.path, " passed sanity check.\n");
         }
@@ -78,7 +104,9 @@ impl SideFile<'_, '_> {
         if self.mode == IndexMode::SanityCheck {
             return self.sanity_check(bytes, |_, last: &OffsetEntry| last.offset >= base_offset);
         }
-        let log = self.log().filter(|_| !OffsetEntry::without_padding(bytes).is_empty());
+        let log = self
+            .log()
+            .filter(|_| !OffsetEntry::without_padding(bytes).is_empty());
         let entries = self.entries(bytes, |entry: &OffsetEntry| entry.offset);
         for (index, &OffsetEntry { offset, position }) in entries.iter().enumerate() {
             if self.mode == IndexMode::Print {
@@ -86,13 +114,21 @@ impl SideFile<'_, '_> {
             }
             // A follower indexes several batches at once, under the last one's offset.
             let leads_to_offset = |log: &Window| {
-                let end = entries.get(index + 1).map_or(log.len(), |next| log.len().min(next.position as usize));
+                let end = entries
+                    .get(index + 1)
+                    .map_or(log.len(), |next| log.len().min(next.position as usize));
                 let batches = Batch::all(log.get(position as usize..end).unwrap_or_default());
-                let mut reached = batches.map(|batch| batch.header).filter(|header| header.last_offset >= offset);
-                reached.next().is_some_and(|header| header.base_offset <= offset || header.magic < 2)
+                let mut reached = batches
+                    .map(|batch| batch.header)
+                    .filter(|header| header.last_offset >= offset);
+                reached
+                    .next()
+                    .is_some_and(|header| header.base_offset <= offset || header.magic < 2)
             };
             if log.as_ref().is_some_and(|log| !leads_to_offset(log)) {
-                let reason = format_args!("the segment does not have offset {offset} at position {position}");
+                let reason = format_args!(
+                    "the segment does not have offset {offset} at position {position}"
+                );
                 self.corrupt("corrupt-index", index * OffsetEntry::SIZE, reason);
             }
         }
@@ -101,21 +137,40 @@ impl SideFile<'_, '_> {
     fn time_index(&mut self, bytes: &[u8]) {
         let base_offset = self.base_offset;
         if self.mode == IndexMode::SanityCheck {
-            let is_ordered = |first: &TimeEntry, last: &TimeEntry| last.timestamp >= first.timestamp;
-            return self.sanity_check(bytes, |first, last| is_ordered(first, last) && last.offset >= base_offset);
+            let is_ordered =
+                |first: &TimeEntry, last: &TimeEntry| last.timestamp >= first.timestamp;
+            return self.sanity_check(bytes, |first, last| {
+                is_ordered(first, last) && last.offset >= base_offset
+            });
         }
-        let log = self.log().filter(|_| !TimeEntry::without_padding(bytes).is_empty());
-        let stamps = |log| Batch::all(log).map(|batch| (batch.header.last_offset, batch.header.max_timestamp));
+        let log = self
+            .log()
+            .filter(|_| !TimeEntry::without_padding(bytes).is_empty());
+        let stamps = |log| {
+            Batch::all(log).map(|batch| (batch.header.last_offset, batch.header.max_timestamp))
+        };
         let stamps: Option<Vec<_>> = log.as_deref().map(|log| stamps(log).collect());
         let entries = self.entries(bytes, |entry: &TimeEntry| entry.offset);
         for (index, &TimeEntry { timestamp, offset }) in entries.iter().enumerate() {
             if self.mode == IndexMode::Print {
-                put!(self.out, "timestamp: ", timestamp, " offset: ", offset, "\n");
+                put!(
+                    self.out,
+                    "timestamp: ",
+                    timestamp,
+                    " offset: ",
+                    offset,
+                    "\n"
+                );
             }
-            let stamp = |stamps: &Vec<(i64, i64)>| Some(stamps.get(stamps.partition_point(|at| at.0 < offset))?.1);
+            let stamp = |stamps: &Vec<(i64, i64)>| {
+                Some(stamps.get(stamps.partition_point(|at| at.0 < offset))?.1)
+            };
             let reason = if index > 0 && entries[index - 1].timestamp >= timestamp {
                 format!("timestamp {timestamp} is out of order")
-            } else if stamps.as_ref().is_some_and(|stamps| stamp(stamps) != Some(timestamp)) {
+            } else if stamps
+                .as_ref()
+                .is_some_and(|stamps| stamp(stamps) != Some(timestamp))
+            {
                 format!("the segment does not have timestamp {timestamp} at offset {offset}")
             } else {
                 continue;
@@ -127,9 +182,27 @@ impl SideFile<'_, '_> {
     fn transaction_index(&mut self, bytes: &[u8]) {
         for (index, aborted) in AbortedTxn::all(bytes, self.base_offset).enumerate() {
             match aborted {
-                Ok(AbortedTxn { producer_id, first_offset, last_offset, last_stable_offset }) => {
-                    put!(self.out, "version: 0 producerId: ", producer_id, " firstOffset: ", first_offset);
-                    put!(self.out, " lastOffset: ", last_offset, " lastStableOffset: ", last_stable_offset, "\n");
+                Ok(AbortedTxn {
+                    producer_id,
+                    first_offset,
+                    last_offset,
+                    last_stable_offset,
+                }) => {
+                    put!(
+                        self.out,
+                        "version: 0 producerId: ",
+                        producer_id,
+                        " firstOffset: ",
+                        first_offset
+                    );
+                    put!(
+                        self.out,
+                        " lastOffset: ",
+                        last_offset,
+                        " lastStableOffset: ",
+                        last_stable_offset,
+                        "\n"
+                    );
                 }
                 Err(reason) => self.corrupt("corrupt-index", index * AbortedTxn::SIZE, reason),
             }
@@ -142,17 +215,41 @@ impl SideFile<'_, '_> {
             Err(reason) => return self.corrupt("corrupt-snapshot", 0, reason),
         };
         for entry in entries {
-            put!(self.out, "producerId: ", entry.producer_id, " producerEpoch: ", entry.producer_epoch);
-            put!(self.out, " coordinatorEpoch: ", entry.coordinator_epoch, " currentTxnFirstOffset: OptionalLong");
+            put!(
+                self.out,
+                "producerId: ",
+                entry.producer_id,
+                " producerEpoch: ",
+                entry.producer_epoch
+            );
+            put!(
+                self.out,
+                " coordinatorEpoch: ",
+                entry.coordinator_epoch,
+                " currentTxnFirstOffset: OptionalLong"
+            );
             match entry.open_transaction() {
                 Some(first_offset) => put!(self.out, "[", first_offset, "]"),
                 None => put!(self.out, ".empty"),
             }
             put!(self.out, " lastTimestamp: ", entry.timestamp);
             if entry.last_offset >= 0 {
-                let first_sequence = entry.last_sequence.wrapping_sub(entry.offset_delta) & i32::MAX;
-                put!(self.out, " firstSequence: ", first_sequence, " lastSequence: ", entry.last_sequence);
-                put!(self.out, " lastOffset: ", entry.last_offset, " offsetDelta: ", entry.offset_delta);
+                let first_sequence =
+                    entry.last_sequence.wrapping_sub(entry.offset_delta) & i32::MAX;
+                put!(
+                    self.out,
+                    " firstSequence: ",
+                    first_sequence,
+                    " lastSequence: ",
+                    entry.last_sequence
+                );
+                put!(
+                    self.out,
+                    " lastOffset: ",
+                    entry.last_offset,
+                    " offsetDelta: ",
+                    entry.offset_delta
+                );
                 put!(self.out, " timestamp: ", entry.timestamp);
             }
             put!(self.out, "\n");

@@ -30,16 +30,39 @@ pub struct Options {
 }
 
 /// Dumps each file by its suffix. All logs share one parallel walk, and the other files go between them.
-pub fn dump_files(paths: &[String], options: &Options, settings: &Settings, console: &mut Console<'_>) -> Result<()> {
+pub fn dump_files(
+    paths: &[String],
+    options: &Options,
+    settings: &Settings,
+    console: &mut Console<'_>,
+) -> Result<()> {
     let paths: Vec<_> = paths.iter().map(|path| as_java_spells_it(path)).collect();
     let open = |path: &String| is_log(path).then(|| Segment::at(Path::new(path)));
     let segments: Vec<_> = paths.iter().map(open).collect();
-    let logs = segments.iter().enumerate().filter_map(|(file, segment)| Some((file, segment.as_ref()?.as_ref().ok()?)));
-    let span = |segment| Span { segment, bytes: 0..segment.size.min(options.max_bytes.unwrap_or(u64::MAX)) };
-    let (files, spans): (Vec<_>, Vec<_>) = logs.map(|(file, segment)| (file, span(segment))).unzip();
+    let logs = segments
+        .iter()
+        .enumerate()
+        .filter_map(|(file, segment)| Some((file, segment.as_ref()?.as_ref().ok()?)));
+    let span = |segment| Span {
+        segment,
+        bytes: 0..segment.size.min(options.max_bytes.unwrap_or(u64::MAX)),
+    };
+    let (files, spans): (Vec<_>, Vec<_>) =
+        logs.map(|(file, segment)| (file, span(segment))).unzip();
 
-    let mut writer = Writer { paths: &paths, segments: &segments, options, console, begun: 0, log: Log::default() };
-    let logs = Logs { lines: &options.lines, spans: &spans, max_bytes: options.max_bytes };
+    let mut writer = Writer {
+        paths: &paths,
+        segments: &segments,
+        options,
+        console,
+        begun: 0,
+        log: Log::default(),
+    };
+    let logs = Logs {
+        lines: &options.lines,
+        spans: &spans,
+        max_bytes: options.max_bytes,
+    };
     stream(&spans, settings, &logs, |span, page, damage| {
         writer.begin_files_before(files[span] + 1)?;
         Ok(writer.write(spans[span].segment, page, damage)?)
@@ -72,12 +95,22 @@ impl Writer<'_, '_> {
             let (path, mut out) = (&self.paths[file], Vec::new());
             self.options.lines.put_heading(&mut out, path);
             self.log = Log::default();
-            let (base_offset, mode) = (base_offset(file_name(path)).unwrap_or(0), self.options.index_mode);
+            let (base_offset, mode) = (
+                base_offset(file_name(path)).unwrap_or(0),
+                self.options.index_mode,
+            );
             let failure = match (&self.segments[file], suffix(path)) {
                 (Some(segment), _) => segment.as_ref().err().map(ToString::to_string),
                 (None, suffix) if is_side_file(path) => {
                     let (start, console) = (out.len(), &mut *self.console);
-                    let result = SideFile { path, base_offset, mode, out: &mut out, console }.dump(suffix);
+                    let result = SideFile {
+                        path,
+                        base_offset,
+                        mode,
+                        out: &mut out,
+                        console,
+                    }
+                    .dump(suffix);
                     if out[start..].starts_with(path.as_bytes()) {
                         out.pop();
                         self.options.lines.end_line(&mut out, start);
@@ -91,7 +124,10 @@ impl Writer<'_, '_> {
             };
             self.console.out.write_all(&out)?;
             if let Some(error) = failure {
-                (self.console.tell)(Trouble::Failure, &format!("error: cannot read {path}: {error}"));
+                (self.console.tell)(
+                    Trouble::Failure,
+                    &format!("error: cannot read {path}: {error}"),
+                );
             }
         }
         Ok(())
@@ -100,13 +136,21 @@ impl Writer<'_, '_> {
     fn write(&mut self, segment: &Segment, page: &LogPage, damage: &[Damage]) -> io::Result<()> {
         let has_ended = self.log.has_ended;
         self.log.has_ended |= page.unread_from.is_some();
-        self.console.out.write_all(if has_ended { &[] } else { &page.text })?;
-        damage.iter().for_each(|damage| self.console.damage(segment, damage));
+        self.console
+            .out
+            .write_all(if has_ended { &[] } else { &page.text })?;
+        damage
+            .iter()
+            .for_each(|damage| self.console.damage(segment, damage));
         if has_ended {
             return Ok(());
         }
         let (file, tell) = (segment.path.display(), &mut *self.console.tell);
-        if page.unread_from.is_some_and(|position| position < segment.size) && self.options.max_bytes.is_none() {
+        if page
+            .unread_from
+            .is_some_and(|position| position < segment.size)
+            && self.options.max_bytes.is_none()
+        {
             tell(
                 Trouble::Note,
                 &format!(
@@ -115,13 +159,23 @@ impl Writer<'_, '_> {
                 ),
             );
         }
-        if let Some((offset, reason)) = page.undecoded.filter(|_| !std::mem::replace(&mut self.log.has_undecoded, true))
+        if let Some((offset, reason)) = page
+            .undecoded
+            .filter(|_| !std::mem::replace(&mut self.log.has_undecoded, true))
         {
-            tell(Trouble::Damage, &format!("error: {file}, offset {offset}: {reason}"));
+            tell(
+                Trouble::Damage,
+                &format!("error: {file}, offset {offset}: {reason}"),
+            );
         }
         let mut holes = String::new();
         for &(first, last) in &page.runs {
-            if let Some(before) = self.log.last_offset.replace(last).filter(|before| before.wrapping_add(1) != first) {
+            if let Some(before) = self
+                .log
+                .last_offset
+                .replace(last)
+                .filter(|before| before.wrapping_add(1) != first)
+            {
                 if !std::mem::replace(&mut self.log.has_holes, true) {
                     tell(Trouble::Note, &format!("Non-consecutive offsets in {file}"));
                 }
@@ -140,13 +194,22 @@ pub fn is_log(path: &str) -> bool {
 }
 
 pub fn is_side_file(path: &str) -> bool {
-    matches!(suffix(path), "index" | "timeindex" | "txnindex" | "snapshot")
+    matches!(
+        suffix(path),
+        "index" | "timeindex" | "txnindex" | "snapshot"
+    )
 }
 
 /// With no separator doubled or at the end.
 fn as_java_spells_it(path: &str) -> String {
-    let parts = path.split(is_separator).enumerate().filter(|(index, part)| *index == 0 || !part.is_empty());
-    parts.map(|(_, part)| part).collect::<Vec<_>>().join(MAIN_SEPARATOR_STR)
+    let parts = path
+        .split(is_separator)
+        .enumerate()
+        .filter(|(index, part)| *index == 0 || !part.is_empty());
+    parts
+        .map(|(_, part)| part)
+        .collect::<Vec<_>>()
+        .join(MAIN_SEPARATOR_STR)
 }
 
 fn file_name(path: &str) -> &str {
@@ -154,7 +217,9 @@ fn file_name(path: &str) -> &str {
 }
 
 fn suffix(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, suffix)| suffix)
+    file_name(path)
+        .rsplit_once('.')
+        .map_or("", |(_, suffix)| suffix)
 }
 
 fn base_offset(name: &str) -> Option<i64> {

@@ -74,18 +74,34 @@ impl Columns {
 
     /// Roughly, in memory.
     pub fn bytes(&self) -> usize {
-        let binaries = [&self.business_key, &self.key, &self.value, &self.header_keys, &self.header_values];
+        let binaries = [
+            &self.business_key,
+            &self.key,
+            &self.value,
+            &self.header_keys,
+            &self.header_values,
+        ];
         80 * self.len()
-            + binaries.iter().map(|binary| binary.bytes.len() + 10 * binary.ends.levels.len()).sum::<usize>()
+            + binaries
+                .iter()
+                .map(|binary| binary.bytes.len() + 10 * binary.ends.levels.len())
+                .sum::<usize>()
     }
 
     fn push_headers(&mut self, record: &Record<'_>, redaction: &Redaction) {
         let start = self.header_repeats.len();
         for (name, value) in record.headers.iter() {
-            self.header_keys.push(Some(String::from_utf8_lossy(name).as_bytes()));
+            self.header_keys
+                .push(Some(String::from_utf8_lossy(name).as_bytes()));
             self.header_values.push_redacted(value, redaction);
-            *self.header_values.ends.levels.last_mut().expect("it was just pushed") += 1;
-            self.header_repeats.push((self.header_repeats.len() > start).into());
+            *self
+                .header_values
+                .ends
+                .levels
+                .last_mut()
+                .expect("it was just pushed") += 1;
+            self.header_repeats
+                .push((self.header_repeats.len() > start).into());
         }
         if self.header_repeats.len() == start {
             self.header_keys.push(None);
@@ -105,19 +121,35 @@ impl Sink for Columnar<'_> {
     type Page = Columns;
 
     #[inline]
-    fn record(&self, page: &mut Columns, picked: &Picked<'_>, &Row { record, business_key, .. }: &Row<'_>) {
+    fn record(
+        &self,
+        page: &mut Columns,
+        picked: &Picked<'_>,
+        &Row {
+            record,
+            business_key,
+            ..
+        }: &Row<'_>,
+    ) {
         let header = &picked.batch.header;
-        let if_idempotent = |value: i32| Some(value).filter(|value| *value >= 0 && header.has_producer_id());
+        let if_idempotent =
+            |value: i32| Some(value).filter(|value| *value >= 0 && header.has_producer_id());
         page.offset.push(record.offset);
         page.position.push(picked.position as i64);
-        page.leader_epoch.push(Some(header.leader_epoch).filter(|epoch| *epoch >= 0));
-        page.timestamp.push(Some(record.timestamp).filter(|timestamp| *timestamp != -1));
-        page.producer_id.push(header.has_producer_id().then_some(header.producer_id));
-        page.producer_epoch.push(if_idempotent(header.producer_epoch.into()));
+        page.leader_epoch
+            .push(Some(header.leader_epoch).filter(|epoch| *epoch >= 0));
+        page.timestamp
+            .push(Some(record.timestamp).filter(|timestamp| *timestamp != -1));
+        page.producer_id
+            .push(header.has_producer_id().then_some(header.producer_id));
+        page.producer_epoch
+            .push(if_idempotent(header.producer_epoch.into()));
         page.sequence.push(if_idempotent(record.sequence));
         page.outcome.push(picked.outcome);
-        page.business_key.push_redacted(business_key, self.redaction);
-        page.content_hash.push(self.redaction.number((self.content_hash)(record) as u64) as i64);
+        page.business_key
+            .push_redacted(business_key, self.redaction);
+        page.content_hash
+            .push(self.redaction.number((self.content_hash)(record) as u64) as i64);
         if self.has_payloads {
             page.key.push_redacted(record.key, self.redaction);
             page.value.push_redacted(record.value, self.redaction);

@@ -15,7 +15,10 @@ pub struct Drafts {
 
 impl Drafts {
     pub fn new(out: PathBuf) -> Self {
-        Self { out, files: Mutex::default() }
+        Self {
+            out,
+            files: Mutex::default(),
+        }
     }
 
     fn files(&self) -> MutexGuard<'_, Vec<(TempPath, PathBuf)>> {
@@ -27,7 +30,9 @@ impl Drafts {
         // Unlike a temporary file, the dataset is for other users too, as far as the umask allows.
         let make = |()| tempfile::Builder::new().make_in(&self.out, |path| File::create_new(path));
         let draft = fs::create_dir_all(&self.out).and_then(make);
-        let (file, draft) = draft.with_context(|| format!("cannot write to {}", self.out.display()))?.into_parts();
+        let (file, draft) = draft
+            .with_context(|| format!("cannot write to {}", self.out.display()))?
+            .into_parts();
         files.push((draft, path));
         Ok(file)
     }

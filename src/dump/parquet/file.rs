@@ -47,12 +47,28 @@ pub struct SegmentFile {
 }
 
 impl SegmentFile {
-    pub fn create(replica: &Exported, segment: &Segment, drafts: &Drafts, has_payloads: bool) -> Result<Self> {
-        let (path, payloads) = (replica.path(&drafts.out, segment), if has_payloads { PAYLOAD_COLUMNS } else { "" });
+    pub fn create(
+        replica: &Exported,
+        segment: &Segment,
+        drafts: &Drafts,
+        has_payloads: bool,
+    ) -> Result<Self> {
+        let (path, payloads) = (
+            replica.path(&drafts.out, segment),
+            if has_payloads { PAYLOAD_COLUMNS } else { "" },
+        );
         let schema = parse_message_type(&format!("message record {{ {COLUMNS} {payloads} }}"))?;
-        let names = [Some(&replica.topic), replica.topic_id.as_ref(), Some(&replica.replica)];
+        let names = [
+            Some(&replica.topic),
+            replica.topic_id.as_ref(),
+            Some(&replica.replica),
+        ];
         Ok(Self {
-            writer: SerializedFileWriter::new(drafts.create(path.clone())?, schema.into(), properties(replica).into())?,
+            writer: SerializedFileWriter::new(
+                drafts.create(path.clone())?,
+                schema.into(),
+                properties(replica).into(),
+            )?,
             path,
             names: names.map(|name| Some(name?.as_str().into())),
             partition: replica.partition,
@@ -68,7 +84,11 @@ impl SegmentFile {
         self.waiting_bytes += page.bytes();
         self.keys += page.business_key.ends.values.len() as u64;
         self.pages.push(page);
-        if self.waiting_bytes < GROUP_BYTES { Ok(()) } else { self.flush() }
+        if self.waiting_bytes < GROUP_BYTES {
+            Ok(())
+        } else {
+            self.flush()
+        }
     }
 
     /// Returns the file's size.
@@ -76,19 +96,28 @@ impl SegmentFile {
         if !self.pages.is_empty() {
             self.flush()?;
         }
-        let draft = self.writer.into_inner().with_context(|| format!("cannot write {}", self.path.display()))?;
+        let draft = self
+            .writer
+            .into_inner()
+            .with_context(|| format!("cannot write {}", self.path.display()))?;
         Ok(draft.metadata()?.len())
     }
 
     fn flush(&mut self) -> Result<()> {
         self.waiting_bytes = 0;
-        self.write_group().with_context(|| format!("cannot write {}", self.path.display()))
+        self.write_group()
+            .with_context(|| format!("cannot write {}", self.path.display()))
     }
 
     /// In the order of the schema.
     fn write_group(&mut self) -> Encoded<()> {
-        let mut group = Group { writer: self.writer.next_row_group()?, pages: std::mem::take(&mut self.pages) };
-        self.names.iter().try_for_each(|name| group.constant::<ByteArrayType>(name.clone()))?;
+        let mut group = Group {
+            writer: self.writer.next_row_group()?,
+            pages: std::mem::take(&mut self.pages),
+        };
+        self.names
+            .iter()
+            .try_for_each(|name| group.constant::<ByteArrayType>(name.clone()))?;
         group.constant::<Int32Type>(Some(self.partition))?;
         group.constant::<Int64Type>(Some(self.base_offset))?;
         group.required(|page| &page.offset)?;
@@ -99,7 +128,10 @@ impl SegmentFile {
         group.optional::<Int32Type>(|page| &page.producer_epoch)?;
         group.optional::<Int32Type>(|page| &page.sequence)?;
         group.column::<ByteArrayType>(|column, page| {
-            let names = page.outcome.iter().map(|outcome| Bytes::from_static(outcome.name().as_bytes()).into());
+            let names = page
+                .outcome
+                .iter()
+                .map(|outcome| Bytes::from_static(outcome.name().as_bytes()).into());
             column.write_batch(&names.collect::<Vec<_>>(), None, None)
         })?;
         group.column(|column, page| binary(column, &mut page.business_key, None))?;
@@ -107,17 +139,28 @@ impl SegmentFile {
         if self.has_payloads {
             group.column(|column, page| binary(column, &mut page.key, None))?;
             group.column(|column, page| binary(column, &mut page.value, None))?;
-            group.column(|column, page| binary(column, &mut page.header_keys, Some(&page.header_repeats)))?;
-            group.column(|column, page| binary(column, &mut page.header_values, Some(&page.header_repeats)))?;
+            group.column(|column, page| {
+                binary(column, &mut page.header_keys, Some(&page.header_repeats))
+            })?;
+            group.column(|column, page| {
+                binary(column, &mut page.header_values, Some(&page.header_repeats))
+            })?;
         }
         group.writer.close().map(drop)
     }
 }
 
 fn properties(replica: &Exported) -> WriterProperties {
-    let metadata = [("eos.format_version", Some(FORMAT_VERSION.to_string())), ("eos.key", replica.key.clone())];
+    let metadata = [
+        ("eos.format_version", Some(FORMAT_VERSION.to_string())),
+        ("eos.key", replica.key.clone()),
+    ];
     let mut properties = WriterProperties::builder()
-        .set_key_value_metadata(Some(metadata.map(|(key, value)| KeyValue::new(key.into(), value)).into()))
+        .set_key_value_metadata(Some(
+            metadata
+                .map(|(key, value)| KeyValue::new(key.into(), value))
+                .into(),
+        ))
         .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::None)
         .set_dictionary_enabled(false);
@@ -131,7 +174,8 @@ fn properties(replica: &Exported) -> WriterProperties {
     }
     // What queries filter by.
     for name in ["topic", "replica", "partition", "offset", "timestamp"] {
-        properties = properties.set_column_statistics_enabled(name.into(), EnabledStatistics::Chunk);
+        properties =
+            properties.set_column_statistics_enabled(name.into(), EnabledStatistics::Chunk);
     }
     properties.build()
 }
@@ -146,19 +190,38 @@ impl Group<'_> {
         &mut self,
         mut write: impl FnMut(&mut ColumnWriterImpl<'_, T>, &mut Columns) -> Encoded<usize>,
     ) -> Encoded<()> {
-        let mut column = self.writer.next_column()?.expect("the schema has the column");
-        self.pages.iter_mut().try_for_each(|page| write(column.typed(), page).map(drop))?;
+        let mut column = self
+            .writer
+            .next_column()?
+            .expect("the schema has the column");
+        self.pages
+            .iter_mut()
+            .try_for_each(|page| write(column.typed(), page).map(drop))?;
         column.close()
     }
 
     fn constant<T: DataType>(&mut self, value: Option<T::T>) -> Encoded<()> {
-        let step = self.pages.iter().map(Columns::len).max().unwrap_or(0).min(STEP);
+        let step = self
+            .pages
+            .iter()
+            .map(Columns::len)
+            .max()
+            .unwrap_or(0)
+            .min(STEP);
         let levels = vec![i16::from(value.is_some()); step];
         let values = value.map_or(Vec::new(), |value| vec![value; step]);
         self.column::<T>(|column, page| {
-            let lengths = (0..page.len()).step_by(STEP).map(|start| STEP.min(page.len() - start));
+            let lengths = (0..page.len())
+                .step_by(STEP)
+                .map(|start| STEP.min(page.len() - start));
             lengths
-                .map(|length| column.write_batch(&values[..length.min(values.len())], Some(&levels[..length]), None))
+                .map(|length| {
+                    column.write_batch(
+                        &values[..length.min(values.len())],
+                        Some(&levels[..length]),
+                        None,
+                    )
+                })
                 .sum()
         })
     }
@@ -168,7 +231,9 @@ impl Group<'_> {
     }
 
     fn optional<T: DataType>(&mut self, pick: fn(&Columns) -> &Optional<T::T>) -> Encoded<()> {
-        self.column::<T>(|column, page| column.write_batch(&pick(page).values, Some(&pick(page).levels), None))
+        self.column::<T>(|column, page| {
+            column.write_batch(&pick(page).values, Some(&pick(page).levels), None)
+        })
     }
 }
 
@@ -178,6 +243,14 @@ fn binary(
     repeats: Option<&[i16]>,
 ) -> Encoded<usize> {
     let (bytes, mut start) = (Bytes::from(std::mem::take(&mut from.bytes)), 0);
-    let values = from.ends.values.iter().map(|&end| bytes.slice(std::mem::replace(&mut start, end)..end).into());
-    column.write_batch(&values.collect::<Vec<_>>(), Some(&from.ends.levels), repeats)
+    let values = from
+        .ends
+        .values
+        .iter()
+        .map(|&end| bytes.slice(std::mem::replace(&mut start, end)..end).into());
+    column.write_batch(
+        &values.collect::<Vec<_>>(),
+        Some(&from.ends.levels),
+        repeats,
+    )
 }

@@ -38,12 +38,21 @@ impl Exported {
         let (partition, replica) = (log.source.partition, log.source.replica);
         let (last, broker) = (replica.last_header(), replica.log_dir.node_id);
         let first = replica.first_base_offset();
-        let state =
-            (&partition.topic, &replica.topic_id, partition.index, first, replica.size(), last.map(|last| last.crc));
+        let state = (
+            &partition.topic,
+            &replica.topic_id,
+            partition.index,
+            first,
+            replica.size(),
+            last.map(|last| last.crc),
+        );
         let hash = xxh3_64(serde_json::json!(state).to_string().as_bytes());
         Self {
             format_version: FORMAT_VERSION,
-            replica: format!("{}-{hash:016x}", broker.map_or("copy".into(), |id| format!("broker-{id}"))),
+            replica: format!(
+                "{}-{hash:016x}",
+                broker.map_or("copy".into(), |id| format!("broker-{id}"))
+            ),
             cluster_id: replica.log_dir.cluster_id.clone(),
             broker,
             topic: partition.topic.clone(),
@@ -51,7 +60,9 @@ impl Exported {
             partition: partition.index,
             leader_epoch: last.map_or(-1, |last| last.leader_epoch),
             log_start_offset: partition.log_start,
-            log_end_offset: last.map_or(0, |last| last.next_offset()).max(replica.active_base_offset()),
+            log_end_offset: last
+                .map_or(0, |last| last.next_offset())
+                .max(replica.active_base_offset()),
             bytes: replica.size(),
             metadata_time: query.catalog.metadata.time,
             last_timestamp: last.map(|last| last.max_timestamp),
@@ -64,15 +75,30 @@ impl Exported {
 
     /// Engines skip a directory whose name starts with `_` or `.`, as a topic's may, and take `topic=` for a second column.
     pub fn path(&self, out: &Path, segment: &Segment) -> PathBuf {
-        let plain = |c: char| if c.is_ascii_alphanumeric() || "-.".contains(c) { c } else { '_' };
+        let plain = |c: char| {
+            if c.is_ascii_alphanumeric() || "-.".contains(c) {
+                c
+            } else {
+                '_'
+            }
+        };
         let topic: String = self.topic.chars().map(plain).take(240).collect();
-        let name = format!("{}-{}-{:020}.parquet", self.partition, self.replica, segment.base_offset);
-        out.join("records").join(format!("topic_dir={topic}")).join(name)
+        let name = format!(
+            "{}-{}-{:020}.parquet",
+            self.partition, self.replica, segment.base_offset
+        );
+        out.join("records")
+            .join(format!("topic_dir={topic}"))
+            .join(name)
     }
 }
 
 /// No two exports share a name unless they hold the same, so all brokers' can be copied into one directory.
 pub fn path(out: &Path, exported: &[Exported]) -> PathBuf {
-    let names: String = exported.iter().map(|exported| exported.replica.as_str()).collect();
-    out.join("replicas").join(format!("{:016x}.json", xxh3_64(names.as_bytes())))
+    let names: String = exported
+        .iter()
+        .map(|exported| exported.replica.as_str())
+        .collect();
+    out.join("replicas")
+        .join(format!("{:016x}.json", xxh3_64(names.as_bytes())))
 }

@@ -29,30 +29,51 @@ pub struct Written {
 }
 
 /// The manifest is the last file to appear.
-pub fn export(query: Query<'_>, sink: &Columnar<'_>, drafts: &Drafts, console: &mut Console<'_>) -> Result<Written> {
+pub fn export(
+    query: Query<'_>,
+    sink: &Columnar<'_>,
+    drafts: &Drafts,
+    console: &mut Console<'_>,
+) -> Result<Written> {
     let (out, mut logs) = (&drafts.out, query.logs());
     logs.retain(|log| !log.source.partition.is_internal());
     ensure!(
         !logs.is_empty(),
         "there is nothing to export: Kafka's own topics are left out; use --format jsonl for them"
     );
-    let mut exported: Vec<_> = logs.iter().map(|log| Exported::new(query, sink, log)).collect();
-    let manifest = manifest::path(out, &exported);
-    let targets = logs
+    let mut exported: Vec<_> = logs
         .iter()
-        .zip(&exported)
-        .flat_map(|(log, replica)| log.source.replica.segments.iter().map(|segment| replica.path(out, segment)));
+        .map(|log| Exported::new(query, sink, log))
+        .collect();
+    let manifest = manifest::path(out, &exported);
+    let targets = logs.iter().zip(&exported).flat_map(|(log, replica)| {
+        log.source
+            .replica
+            .segments
+            .iter()
+            .map(|segment| replica.path(out, segment))
+    });
     if let Some(taken) = targets.chain([manifest.clone()]).find(|path| path.exists()) {
-        anyhow::bail!("{} exists, and eos never overwrites; choose another --out", taken.display());
+        anyhow::bail!(
+            "{} exists, and eos never overwrites; choose another --out",
+            taken.display()
+        );
     }
 
     let mut written = Written::default();
-    write_records(query, &logs, sink, console, (drafts, &mut exported), |file| {
-        written.keys += file.keys;
-        written.files += 1;
-        written.bytes += file.finish()?;
-        Ok(())
-    })?;
+    write_records(
+        query,
+        &logs,
+        sink,
+        console,
+        (drafts, &mut exported),
+        |file| {
+            written.keys += file.keys;
+            written.files += 1;
+            written.bytes += file.finish()?;
+            Ok(())
+        },
+    )?;
     written.rows = exported.iter().map(|replica| replica.records).sum();
     ensure!(
         written.keys > 0 || written.rows == 0 || query.filter.key.is_none(),
@@ -77,22 +98,33 @@ fn write_records(
     mut finish: impl FnMut(SegmentFile) -> Result<()> + Send,
 ) -> Result<()> {
     let (mut current, mut index) = (None::<((usize, i64), SegmentFile)>, 0);
-    query.run(logs, sink, console, |_, source, segment, page, is_damaged| {
-        index += logs[index..].iter().take_while(|log| log.source.id != source.id).count();
-        let (replica, place) = (&mut exported[index], (index, segment.base_offset));
-        replica.is_damaged |= is_damaged;
-        replica.records += page.len() as u64;
-        if page.len() == 0 {
-            return Ok(());
-        }
-        if let Some((_, file)) = current.take_if(|(current, _)| *current != place) {
-            finish(file)?;
-        }
-        let (_, file) = match &mut current {
-            Some(current) => current,
-            None => current.insert((place, SegmentFile::create(replica, segment, drafts, sink.has_payloads)?)),
-        };
-        file.append(std::mem::take(page))
-    })?;
+    query.run(
+        logs,
+        sink,
+        console,
+        |_, source, segment, page, is_damaged| {
+            index += logs[index..]
+                .iter()
+                .take_while(|log| log.source.id != source.id)
+                .count();
+            let (replica, place) = (&mut exported[index], (index, segment.base_offset));
+            replica.is_damaged |= is_damaged;
+            replica.records += page.len() as u64;
+            if page.len() == 0 {
+                return Ok(());
+            }
+            if let Some((_, file)) = current.take_if(|(current, _)| *current != place) {
+                finish(file)?;
+            }
+            let (_, file) = match &mut current {
+                Some(current) => current,
+                None => current.insert((
+                    place,
+                    SegmentFile::create(replica, segment, drafts, sink.has_payloads)?,
+                )),
+            };
+            file.append(std::mem::take(page))
+        },
+    )?;
     current.map_or(Ok(()), |(_, file)| finish(file))
 }

@@ -57,7 +57,10 @@ pub(super) struct Version {
 
 impl Message {
     pub fn version(&self, number: i16) -> Version {
-        Version { number, is_flexible: number >= self.first_flexible_version }
+        Version {
+            number,
+            is_flexible: number >= self.first_flexible_version,
+        }
     }
 }
 
@@ -71,13 +74,25 @@ pub(super) fn parse(text: &'static str) -> Vec<Message> {
             structs.push((name.trim(), fields(body, &structs)));
             continue;
         }
-        let [head, key, value] = statement.split('|').collect::<Vec<_>>().try_into().expect("a head, key and value");
-        let [id, name, last, flexible] = head.split_whitespace().collect::<Vec<_>>().try_into().expect("four words");
+        let [head, key, value] = statement
+            .split('|')
+            .collect::<Vec<_>>()
+            .try_into()
+            .expect("a head, key and value");
+        let [id, name, last, flexible] = head
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .try_into()
+            .expect("four words");
         messages.push(Message {
             id: number(id),
             name,
             last_version: number(last),
-            first_flexible_version: if flexible == "never" { i16::MAX } else { number(flexible) },
+            first_flexible_version: if flexible == "never" {
+                i16::MAX
+            } else {
+                number(flexible)
+            },
             key: fields(key, &structs),
             value: fields(value, &structs),
         });
@@ -86,7 +101,10 @@ pub(super) fn parse(text: &'static str) -> Vec<Message> {
 }
 
 fn fields(text: &'static str, structs: &Structs) -> &'static [Field] {
-    let fields: Vec<_> = text.split_ascii_whitespace().map(|text| field(text, structs)).collect();
+    let fields: Vec<_> = text
+        .split_ascii_whitespace()
+        .map(|text| field(text, structs))
+        .collect();
     assert!(fields.len() <= MAX_FIELDS);
     fields.leak()
 }
@@ -97,7 +115,13 @@ fn field(mut text: &'static str, structs: &Structs) -> Field {
         text = rest;
         Some(suffix)
     };
-    let (default, tag, versions, nullable, kind) = (suffix('='), suffix('#'), suffix('@'), suffix('?'), suffix(':'));
+    let (default, tag, versions, nullable, kind) = (
+        suffix('='),
+        suffix('#'),
+        suffix('@'),
+        suffix('?'),
+        suffix(':'),
+    );
     let versions = versions.unwrap_or("0");
     Field {
         name: text,
@@ -126,7 +150,13 @@ fn type_named(name: &str, structs: &Structs) -> Type {
         "bytes" => Type::Bytes,
         _ => match name.strip_prefix("[]") {
             Some(element) => Type::List(Box::leak(Box::new(type_named(element, structs)))),
-            None => Type::Struct(structs.iter().find(|(known, _)| *known == name).expect("a defined struct").1),
+            None => Type::Struct(
+                structs
+                    .iter()
+                    .find(|(known, _)| *known == name)
+                    .expect("a defined struct")
+                    .1,
+            ),
         },
     }
 }

@@ -12,7 +12,9 @@ use description::{Message, Version};
 pub use read::{List, Struct, Value};
 pub use write::Input;
 
-use super::{CLUSTER_METADATA, CONSUMER_OFFSETS, Cursor, Malformed, TRANSACTION_STATE, put_uvarint};
+use super::{
+    CLUSTER_METADATA, CONSUMER_OFFSETS, Cursor, Malformed, TRANSACTION_STATE, put_uvarint,
+};
 
 /// The first varint of a metadata record.
 const FRAME_VERSION: u64 = 1;
@@ -92,7 +94,9 @@ impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::UnknownType(id) => write!(f, "record type {id} is unknown"),
-            Self::UnknownVersion { id, version } => write!(f, "version {version} of record type {id} is unknown"),
+            Self::UnknownVersion { id, version } => {
+                write!(f, "version {version} of record type {id} is unknown")
+            }
             Self::Malformed(malformed) => malformed.fmt(f),
         }
     }
@@ -101,18 +105,37 @@ impl fmt::Display for DecodeError {
 impl std::error::Error for DecodeError {}
 
 #[inline]
-pub fn decode<'a>(family: Family, key: Option<&'a [u8]>, value: Option<&'a [u8]>) -> Result<Decoded<'a>, DecodeError> {
-    let (mut key, mut body) = (Cursor(key.unwrap_or_default()), Cursor(value.unwrap_or_default()));
+pub fn decode<'a>(
+    family: Family,
+    key: Option<&'a [u8]>,
+    value: Option<&'a [u8]>,
+) -> Result<Decoded<'a>, DecodeError> {
+    let (mut key, mut body) = (
+        Cursor(key.unwrap_or_default()),
+        Cursor(value.unwrap_or_default()),
+    );
     let id = match family {
-        _ if family.is_framed() && body.uvarint()? != FRAME_VERSION => Err(Malformed("its frame version is not 1")),
+        _ if family.is_framed() && body.uvarint()? != FRAME_VERSION => {
+            Err(Malformed("its frame version is not 1"))
+        }
         _ if family.is_framed() => small_uvarint(&mut body),
         Family::Control => key.i16().and_then(|_version| key.i16()),
         _ => key.i16(),
     }?;
-    let message = family.messages().iter().find(|message| message.id == id).ok_or(DecodeError::UnknownType(id))?;
+    let message = family
+        .messages()
+        .iter()
+        .find(|message| message.id == id)
+        .ok_or(DecodeError::UnknownType(id))?;
     let key = Struct::read(message.key, Version::default(), &mut key)?;
     if value.is_none() {
-        return Ok(Decoded { id, name: message.name, version: -1, key, value: None });
+        return Ok(Decoded {
+            id,
+            name: message.name,
+            version: -1,
+            key,
+            value: None,
+        });
     }
     let version = match family {
         _ if family.is_framed() => small_uvarint(&mut body),
@@ -122,15 +145,28 @@ pub fn decode<'a>(family: Family, key: Option<&'a [u8]>, value: Option<&'a [u8]>
     if !(0..=message.last_version).contains(&version) {
         return Err(DecodeError::UnknownVersion { id, version });
     }
-    let value = Some(Struct::read(message.value, message.version(version), &mut body)?);
+    let value = Some(Struct::read(
+        message.value,
+        message.version(version),
+        &mut body,
+    )?);
     if family.is_framed() && !body.is_empty() {
         return Err(Malformed("bytes follow its last field").into());
     }
-    Ok(Decoded { id, name: message.name, version, key, value })
+    Ok(Decoded {
+        id,
+        name: message.name,
+        version,
+        key,
+        value,
+    })
 }
 
 fn small_uvarint(cursor: &mut Cursor<'_>) -> Result<i16, Malformed> {
-    cursor.uvarint()?.try_into().map_err(|_| Malformed("its type or version is too large"))
+    cursor
+        .uvarint()?
+        .try_into()
+        .map_err(|_| Malformed("its type or version is too large"))
 }
 
 /// What a classic group's `subscription` or `assignment` holds, if its protocol type is `consumer`.
@@ -144,11 +180,16 @@ impl ConsumerProtocol {
     /// Later versions only add fields, so they read as the last known one.
     pub fn decode(self, bytes: &[u8]) -> Result<Struct<'_>, Malformed> {
         static PARSED: OnceLock<Vec<Message>> = OnceLock::new();
-        let messages = PARSED.get_or_init(|| description::parse(include_str!("descriptions/consumer_protocol.txt")));
+        let messages = PARSED
+            .get_or_init(|| description::parse(include_str!("descriptions/consumer_protocol.txt")));
         let (message, mut cursor) = (&messages[self as usize], Cursor(bytes));
         match cursor.i16()? {
             ..0 => Err(Malformed("its version is negative")),
-            version => Struct::read(message.value, message.version(version.min(message.last_version)), &mut cursor),
+            version => Struct::read(
+                message.value,
+                message.version(version.min(message.last_version)),
+                &mut cursor,
+            ),
         }
     }
 }
@@ -159,16 +200,27 @@ impl ConsumerProtocol {
 /// They panic on a name or a value that does not fit the description.
 pub fn encode_key(family: Family, name: &str, fields: &[(&str, Input<'_>)]) -> Vec<u8> {
     let message = named(family, name);
-    let mut out = if family == Family::Control { vec![0, 0] } else { Vec::new() };
+    let mut out = if family == Family::Control {
+        vec![0, 0]
+    } else {
+        Vec::new()
+    };
     out.extend(message.id.to_be_bytes());
     write::put_struct(&mut out, message.key, Version::default(), fields);
     out
 }
 
-pub fn encode_value(family: Family, name: &str, version: i16, fields: &[(&str, Input<'_>)]) -> Vec<u8> {
+pub fn encode_value(
+    family: Family,
+    name: &str,
+    version: i16,
+    fields: &[(&str, Input<'_>)],
+) -> Vec<u8> {
     let (message, mut out) = (named(family, name), Vec::new());
     if family.is_framed() {
-        [FRAME_VERSION, message.id as u64, version as u64].into_iter().for_each(|number| put_uvarint(&mut out, number));
+        [FRAME_VERSION, message.id as u64, version as u64]
+            .into_iter()
+            .for_each(|number| put_uvarint(&mut out, number));
     } else if family != Family::Control {
         out.extend(version.to_be_bytes());
     }
@@ -177,7 +229,11 @@ pub fn encode_value(family: Family, name: &str, version: i16, fields: &[(&str, I
 }
 
 fn named(family: Family, name: &str) -> &'static Message {
-    family.messages().iter().find(|message| message.name == name).expect("a described record type")
+    family
+        .messages()
+        .iter()
+        .find(|message| message.name == name)
+        .expect("a described record type")
 }
 
 #[cfg(test)]
@@ -187,11 +243,21 @@ mod tests {
 
     #[test]
     fn every_type_and_version_decodes_from_its_defaults() {
-        for family in [ConsumerOffsets, TransactionState, ShareGroupState, ClusterMetadata, RemoteLogMetadata, Control]
-        {
+        for family in [
+            ConsumerOffsets,
+            TransactionState,
+            ShareGroupState,
+            ClusterMetadata,
+            RemoteLogMetadata,
+            Control,
+        ] {
             for message in family.messages() {
                 for version in 0..=message.last_version {
-                    let fields = if family == Control { vec![("version", version.into())] } else { Vec::new() };
+                    let fields = if family == Control {
+                        vec![("version", version.into())]
+                    } else {
+                        Vec::new()
+                    };
                     let key = encode_key(family, message.name, &[]);
                     let value = encode_value(family, message.name, version, &fields);
                     let decoded = decode(family, Some(&key), Some(&value)).unwrap();
@@ -204,16 +270,38 @@ mod tests {
 
     #[test]
     fn lists_tags_and_defaults_survive() {
-        let partitions = Input::Struct(vec![("topic", "payments".into()), ("partitionIds", vec![3, 5].into())]);
-        let fields = [("transactionPartitions", vec![partitions].into()), ("nextProducerId", 9.into())];
-        let key = encode_key(TransactionState, "TransactionLog", &[("transactionalId", "relay".into())]);
+        let partitions = Input::Struct(vec![
+            ("topic", "payments".into()),
+            ("partitionIds", vec![3, 5].into()),
+        ]);
+        let fields = [
+            ("transactionPartitions", vec![partitions].into()),
+            ("nextProducerId", 9.into()),
+        ];
+        let key = encode_key(
+            TransactionState,
+            "TransactionLog",
+            &[("transactionalId", "relay".into())],
+        );
         for (version, next_producer_id) in [(0, -1), (1, 9)] {
             let value = encode_value(TransactionState, "TransactionLog", version, &fields);
             let decoded = decode(TransactionState, Some(&key), Some(&value)).unwrap();
             let value = decoded.value.unwrap();
-            let topic = value.list("transactionPartitions").unwrap().structs().next().unwrap();
+            let topic = value
+                .list("transactionPartitions")
+                .unwrap()
+                .structs()
+                .next()
+                .unwrap();
             assert_eq!(decoded.key.text("transactionalId"), Some("relay"));
-            assert_eq!(topic.list("partitionIds").unwrap().ints().collect::<Vec<_>>(), [3, 5]);
+            assert_eq!(
+                topic
+                    .list("partitionIds")
+                    .unwrap()
+                    .ints()
+                    .collect::<Vec<_>>(),
+                [3, 5]
+            );
             assert_eq!(value.int("nextProducerId"), Some(next_producer_id));
         }
     }
@@ -224,7 +312,13 @@ mod tests {
         let error = |key, value| decode(ConsumerOffsets, Some(key), value).err();
         assert_eq!(error(&key, None), None);
         assert_eq!(error(&[0, 99], None), Some(DecodeError::UnknownType(99)));
-        assert_eq!(error(&key, Some(&[0, 9])), Some(DecodeError::UnknownVersion { id: 2, version: 9 }));
-        assert!(matches!(error(&key, Some(&[0, 3])), Some(DecodeError::Malformed(_))));
+        assert_eq!(
+            error(&key, Some(&[0, 9])),
+            Some(DecodeError::UnknownVersion { id: 2, version: 9 })
+        );
+        assert!(matches!(
+            error(&key, Some(&[0, 3])),
+            Some(DecodeError::Malformed(_))
+        ));
     }
 }

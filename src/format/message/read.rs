@@ -31,7 +31,11 @@ impl<'a> Value<'a> {
 
     #[inline]
     pub fn bytes(self) -> Option<&'a [u8]> {
-        if let Self::Text(bytes) | Self::Bytes(bytes) = self { Some(bytes) } else { None }
+        if let Self::Text(bytes) | Self::Bytes(bytes) = self {
+            Some(bytes)
+        } else {
+            None
+        }
     }
 
     #[inline]
@@ -41,17 +45,29 @@ impl<'a> Value<'a> {
 
     #[inline]
     pub fn uuid(self) -> Option<[u8; 16]> {
-        if let Self::Uuid(uuid) = self { Some(uuid) } else { None }
+        if let Self::Uuid(uuid) = self {
+            Some(uuid)
+        } else {
+            None
+        }
     }
 
     #[inline]
     pub fn list(self) -> Option<List<'a>> {
-        if let Self::List(list) = self { Some(list) } else { None }
+        if let Self::List(list) = self {
+            Some(list)
+        } else {
+            None
+        }
     }
 
     #[inline]
     pub fn fields(self) -> Option<Struct<'a>> {
-        if let Self::Struct(fields) = self { Some(fields) } else { None }
+        if let Self::Struct(fields) = self {
+            Some(fields)
+        } else {
+            None
+        }
     }
 }
 
@@ -67,23 +83,40 @@ pub struct Struct<'a> {
 
 impl<'a> Struct<'a> {
     pub(super) fn defaults(fields: &'static [Field], version: Version) -> Self {
-        Self { fields, version, bytes: &[], starts: [ABSENT; MAX_FIELDS] }
+        Self {
+            fields,
+            version,
+            bytes: &[],
+            starts: [ABSENT; MAX_FIELDS],
+        }
     }
 
     #[inline]
-    pub(super) fn read(fields: &'static [Field], version: Version, cursor: &mut Cursor<'a>) -> Result<Self, Malformed> {
-        let mut this = Self { bytes: cursor.0, ..Self::defaults(fields, version) };
+    pub(super) fn read(
+        fields: &'static [Field],
+        version: Version,
+        cursor: &mut Cursor<'a>,
+    ) -> Result<Self, Malformed> {
+        let mut this = Self {
+            bytes: cursor.0,
+            ..Self::defaults(fields, version)
+        };
         for (field, start) in fields.iter().zip(&mut this.starts) {
             if field.tag.is_none() && field.versions.contains(&version.number) {
                 *start = (this.bytes.len() - cursor.0.len()) as u32;
                 skip_field(field, version, cursor)?;
             }
         }
-        for _ in 0..if version.is_flexible { cursor.uvarint()? } else { 0 } {
+        for _ in 0..if version.is_flexible {
+            cursor.uvarint()?
+        } else {
+            0
+        } {
             let (tag, size) = (cursor.uvarint()?, cursor.uvarint()?);
             let start = (this.bytes.len() - cursor.0.len()) as u32;
             let mut tagged = Cursor(cursor.take(size as usize)?);
-            let is_tagged = |field: &Field| field.tag == Some(tag) && field.versions.contains(&version.number);
+            let is_tagged =
+                |field: &Field| field.tag == Some(tag) && field.versions.contains(&version.number);
             if let Some(index) = fields.iter().position(is_tagged) {
                 this.starts[index] = start;
                 skip_field(&fields[index], version, &mut tagged)?;
@@ -94,7 +127,10 @@ impl<'a> Struct<'a> {
 
     #[inline(always)]
     pub fn get(&self, name: &str) -> Value<'a> {
-        self.fields.iter().position(|field| field.name == name).map_or(Value::Null, |index| self.at(index))
+        self.fields
+            .iter()
+            .position(|field| field.name == name)
+            .map_or(Value::Null, |index| self.at(index))
     }
 
     /// Booleans are 0 and 1.
@@ -126,7 +162,11 @@ impl<'a> Struct<'a> {
 
     /// The fields that Kafka's own JSON shows: those of this version, and tagged ones unless they have their default.
     pub fn shown(self) -> impl Iterator<Item = (&'static str, Value<'a>)> {
-        let present = self.fields.iter().enumerate().filter(move |(_, f)| f.versions.contains(&self.version.number));
+        let present = self
+            .fields
+            .iter()
+            .enumerate()
+            .filter(move |(_, f)| f.versions.contains(&self.version.number));
         present.filter_map(move |(index, field)| {
             let value = self.at(index);
             (field.tag.is_none() || !is_default(field, value)).then_some((field.name, value))
@@ -179,7 +219,9 @@ impl<'a> Iterator for List<'a> {
 impl ExactSizeIterator for List<'_> {}
 
 fn default(field: &Field, version: Version) -> Value<'static> {
-    let Some(number) = field.default else { return Value::Null };
+    let Some(number) = field.default else {
+        return Value::Null;
+    };
     match field.kind {
         Type::Bool => Value::Bool(number != 0),
         Type::Int8 | Type::Int16 | Type::Uint16 | Type::Int32 | Type::Int64 => Value::Int(number),
@@ -187,7 +229,12 @@ fn default(field: &Field, version: Version) -> Value<'static> {
         Type::Uuid => Value::Uuid([0; 16]),
         Type::String => Value::Text(&[]),
         Type::Bytes => Value::Bytes(&[]),
-        Type::List(element) => Value::List(List { element, version, left: 0, cursor: Cursor(&[]) }),
+        Type::List(element) => Value::List(List {
+            element,
+            version,
+            left: 0,
+            cursor: Cursor(&[]),
+        }),
         Type::Struct(fields) => Value::Struct(Struct::defaults(fields, version)),
     }
 }
@@ -200,7 +247,9 @@ fn is_default(field: &Field, value: Value<'_>) -> bool {
         Value::Uuid(uuid) => uuid == [0; 16],
         Value::Text(bytes) | Value::Bytes(bytes) => bytes.is_empty(),
         Value::List(list) => list.left == 0,
-        Value::Struct(inner) => (0..inner.fields.len()).all(|index| is_default(&inner.fields[index], inner.at(index))),
+        Value::Struct(inner) => {
+            (0..inner.fields.len()).all(|index| is_default(&inner.fields[index], inner.at(index)))
+        }
     };
     is_empty && field.default.is_some()
 }
@@ -212,8 +261,16 @@ fn is_present(field: &Field, cursor: &mut Cursor<'_>) -> Result<bool, Malformed>
 }
 
 #[inline]
-fn read_field<'a>(field: &Field, version: Version, cursor: &mut Cursor<'a>) -> Result<Value<'a>, Malformed> {
-    if is_present(field, cursor)? { read(field.kind, version, cursor) } else { Ok(Value::Null) }
+fn read_field<'a>(
+    field: &Field,
+    version: Version,
+    cursor: &mut Cursor<'a>,
+) -> Result<Value<'a>, Malformed> {
+    if is_present(field, cursor)? {
+        read(field.kind, version, cursor)
+    } else {
+        Ok(Value::Null)
+    }
 }
 
 /// Leaves the cursor inside a list, which is never an element of another.
@@ -233,19 +290,34 @@ fn read<'a>(kind: Type, version: Version, cursor: &mut Cursor<'a>) -> Result<Val
             Some(length) => Value::Bytes(cursor.take(length)?),
             None => Value::Null,
         },
-        Type::List(element) => length(kind, version, cursor)?
-            .map_or(Value::Null, |left| Value::List(List { element, version, left, cursor: *cursor })),
+        Type::List(element) => length(kind, version, cursor)?.map_or(Value::Null, |left| {
+            Value::List(List {
+                element,
+                version,
+                left,
+                cursor: *cursor,
+            })
+        }),
         Type::Struct(fields) => Value::Struct(Struct::read(fields, version, cursor)?),
     })
 }
 
 #[inline(always)]
 fn skip_field(field: &Field, version: Version, cursor: &mut Cursor<'_>) -> Result<(), Malformed> {
-    if is_present(field, cursor)? { skip(field.kind, field.is_nullable, version, cursor) } else { Ok(()) }
+    if is_present(field, cursor)? {
+        skip(field.kind, field.is_nullable, version, cursor)
+    } else {
+        Ok(())
+    }
 }
 
 #[inline(always)]
-fn skip(kind: Type, is_nullable: bool, version: Version, cursor: &mut Cursor<'_>) -> Result<(), Malformed> {
+fn skip(
+    kind: Type,
+    is_nullable: bool,
+    version: Version,
+    cursor: &mut Cursor<'_>,
+) -> Result<(), Malformed> {
     match read(kind, version, cursor)? {
         Value::Null if !is_nullable => Err(Malformed("a field is null that must not be")),
         Value::List(list) => skip_elements(&list, cursor),
@@ -261,7 +333,11 @@ fn skip_elements(list: &List<'_>, cursor: &mut Cursor<'_>) -> Result<(), Malform
 
 /// `None` is null.
 #[inline(always)]
-fn length(kind: Type, version: Version, cursor: &mut Cursor<'_>) -> Result<Option<usize>, Malformed> {
+fn length(
+    kind: Type,
+    version: Version,
+    cursor: &mut Cursor<'_>,
+) -> Result<Option<usize>, Malformed> {
     Ok(match kind {
         _ if version.is_flexible => (cursor.uvarint()? as usize).checked_sub(1),
         Type::String => cursor.i16()?.try_into().ok(),

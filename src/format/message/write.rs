@@ -49,13 +49,27 @@ impl<'a, T: Into<Input<'a>>> From<Vec<T>> for Input<'a> {
     }
 }
 
-pub(super) fn put_struct(out: &mut Vec<u8>, fields: &[Field], version: Version, inputs: &[(&str, Input<'_>)]) {
+pub(super) fn put_struct(
+    out: &mut Vec<u8>,
+    fields: &[Field],
+    version: Version,
+    inputs: &[(&str, Input<'_>)],
+) {
     for (name, _) in inputs {
-        assert!(fields.iter().any(|field| field.name == *name), "no field is named {name}");
+        assert!(
+            fields.iter().any(|field| field.name == *name),
+            "no field is named {name}"
+        );
     }
     let mut tagged = Vec::new();
-    for field in fields.iter().filter(|field| field.versions.contains(&version.number)) {
-        let input = inputs.iter().find(|(name, _)| *name == field.name).map(|(_, input)| input);
+    for field in fields
+        .iter()
+        .filter(|field| field.versions.contains(&version.number))
+    {
+        let input = inputs
+            .iter()
+            .find(|(name, _)| *name == field.name)
+            .map(|(_, input)| input);
         match (field.tag, input) {
             (None, Some(input)) => put_field(out, field, version, input),
             (None, None) => put_field(out, field, version, &default(field)),
@@ -78,20 +92,24 @@ pub(super) fn put_struct(out: &mut Vec<u8>, fields: &[Field], version: Version, 
 }
 
 fn default(field: &Field) -> Input<'static> {
-    field.default.map_or(Input::Null, |number| match field.kind {
-        Type::Float64 => Input::Bytes(&[0; 8]),
-        Type::Uuid => Input::Bytes(&[0; 16]),
-        Type::String | Type::Bytes => Input::Bytes(&[]),
-        Type::List(_) => Input::List(Vec::new()),
-        Type::Struct(_) => Input::Struct(Vec::new()),
-        _ => Input::Int(number),
-    })
+    field
+        .default
+        .map_or(Input::Null, |number| match field.kind {
+            Type::Float64 => Input::Bytes(&[0; 8]),
+            Type::Uuid => Input::Bytes(&[0; 16]),
+            Type::String | Type::Bytes => Input::Bytes(&[]),
+            Type::List(_) => Input::List(Vec::new()),
+            Type::Struct(_) => Input::Struct(Vec::new()),
+            _ => Input::Int(number),
+        })
 }
 
 fn put_field(out: &mut Vec<u8>, field: &Field, version: Version, input: &Input<'_>) {
     match (field.kind, input) {
         (_, Input::Null) if !field.is_nullable => panic!("{} cannot be null", field.name),
-        (Type::Struct(_), Input::Null) => return out.push(if field.tag.is_some() { 0 } else { 0xff }),
+        (Type::Struct(_), Input::Null) => {
+            return out.push(if field.tag.is_some() { 0 } else { 0xff });
+        }
         (Type::Struct(_), _) if field.is_nullable => out.push(1),
         _ => {}
     }
@@ -106,7 +124,9 @@ fn put(out: &mut Vec<u8>, kind: Type, version: Version, input: &Input<'_>) {
     };
     match (kind, input) {
         (Type::Bool | Type::Int8, &Input::Int(number)) => out.push(number as u8),
-        (Type::Int16 | Type::Uint16, &Input::Int(number)) => out.extend((number as i16).to_be_bytes()),
+        (Type::Int16 | Type::Uint16, &Input::Int(number)) => {
+            out.extend((number as i16).to_be_bytes())
+        }
         (Type::Int32, &Input::Int(number)) => out.extend((number as i32).to_be_bytes()),
         (Type::Int64, &Input::Int(number)) => out.extend(number.to_be_bytes()),
         (Type::Uuid | Type::Float64, Input::Bytes(bytes)) => out.extend_from_slice(bytes),
@@ -117,7 +137,9 @@ fn put(out: &mut Vec<u8>, kind: Type, version: Version, input: &Input<'_>) {
         }
         (Type::List(element), Input::List(inputs)) => {
             put_length(inputs.len() as i64);
-            inputs.iter().for_each(|input| put(out, *element, version, input));
+            inputs
+                .iter()
+                .for_each(|input| put(out, *element, version, input));
         }
         (Type::Struct(fields), Input::Struct(inputs)) => put_struct(out, fields, version, inputs),
         _ => panic!("{input:?} is no {kind:?}"),

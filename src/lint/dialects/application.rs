@@ -26,35 +26,49 @@ pub fn take(
     belongs: impl Fn(&Document) -> bool,
 ) -> Vec<Application> {
     let is_file = |document: &Document| document.syntax != Syntax::Variables;
-    let recognised = reading.documents.iter().filter(|document| is_file(document) && recognises(document));
+    let recognised = reading
+        .documents
+        .iter()
+        .filter(|document| is_file(document) && recognises(document));
     let homes: BTreeSet<_> = recognised.map(|document| document.home.clone()).collect();
     let mut files = BTreeMap::<_, Vec<_>>::new();
-    let is_member = |document: &Document| homes.contains(&document.home) && (belongs(document) || recognises(document));
+    let is_member = |document: &Document| {
+        homes.contains(&document.home) && (belongs(document) || recognises(document))
+    };
     for document in reading.take(dialect, |document| is_file(document) && is_member(document)) {
-        files.entry(document.home.clone()).or_default().push(document);
+        files
+            .entry(document.home.clone())
+            .or_default()
+            .push(document);
     }
     let mut applications = Vec::new();
     for documents in files.into_values() {
         let application = Application { documents };
-        let (home, name, wanted) = (&application.documents[0].home, application.name(), application.placeholders());
+        let (home, name, wanted) = (
+            &application.documents[0].home,
+            application.name(),
+            application.placeholders(),
+        );
         // Variables are this application's by name, or if it would read them and no other is nearer.
         let runs_in = |variables: &Document| {
             let is_read = || {
-                variables
-                    .entries
-                    .iter()
-                    .any(|entry| wanted.contains(&*entry.key) || entry.path.ends_with("profiles.active"))
+                variables.entries.iter().any(|entry| {
+                    wanted.contains(&*entry.key) || entry.path.ends_with("profiles.active")
+                })
             };
             let is_near = homes.len() == 1 || variables.home == *home;
             home.ends_with(&variables.name)
                 || name == variables.name
                 || (is_near && (is_read() || recognises(variables)))
         };
-        let environments = reading.take(dialect, |document| !is_file(document) && runs_in(document));
+        let environments =
+            reading.take(dialect, |document| !is_file(document) && runs_in(document));
         applications.extend(application.in_each(environments));
     }
     let others = reading.take(dialect, &recognises);
-    applications.extend(others.into_iter().map(|document| Application { documents: vec![document] }));
+    applications.extend(others.into_iter().map(|document| Application {
+        documents: vec![document],
+    }));
     applications
 }
 
@@ -69,21 +83,37 @@ impl Application {
 
     /// `.env` files add up; each container is a deployment of its own.
     fn in_each(mut self, environments: Vec<Document>) -> Vec<Self> {
-        let (files, containers): (Vec<_>, Vec<_>) =
-            environments.into_iter().partition(|document| document.file.ends_with(&document.name));
+        let (files, containers): (Vec<_>, Vec<_>) = environments
+            .into_iter()
+            .partition(|document| document.file.ends_with(&document.name));
         self.documents.extend(files);
-        let deployed = |container: Document| Self { documents: [&self.documents[..], &[container]].concat() };
-        if containers.is_empty() { vec![self] } else { containers.into_iter().map(deployed).collect() }
+        let deployed = |container: Document| Self {
+            documents: [&self.documents[..], &[container]].concat(),
+        };
+        if containers.is_empty() {
+            vec![self]
+        } else {
+            containers.into_iter().map(deployed).collect()
+        }
     }
 
     pub fn name(&self) -> &str {
-        let is_container =
-            |document: &&Document| document.syntax == Syntax::Variables && !document.file.ends_with(&document.name);
-        let container = self.documents.iter().find(is_container).map(|document| document.name.as_str());
+        let is_container = |document: &&Document| {
+            document.syntax == Syntax::Variables && !document.file.ends_with(&document.name)
+        };
+        let container = self
+            .documents
+            .iter()
+            .find(is_container)
+            .map(|document| document.name.as_str());
         let mut entries = self.documents.iter().flat_map(|document| &document.entries);
-        let stated = entries.find(|entry| entry.path.ends_with(".application.name") && !entry.value.contains('$'));
+        let stated = entries
+            .find(|entry| entry.path.ends_with(".application.name") && !entry.value.contains('$'));
         let folder = || self.documents[0].home.file_name()?.to_str();
-        container.or(stated.map(Entry::name)).or_else(folder).unwrap_or("application")
+        container
+            .or(stated.map(Entry::name))
+            .or_else(folder)
+            .unwrap_or("application")
     }
 
     /// The entries of the active documents, the strongest last. `rank` orders those of profiles.
@@ -94,7 +124,10 @@ impl Application {
     ) -> Vec<Entry> {
         let mut active: Vec<_> = self.documents.iter().filter(is_active).collect();
         active.sort_by_key(|document| {
-            let is_in_config = document.file.parent().is_some_and(|folder| folder.ends_with("config"));
+            let is_in_config = document
+                .file
+                .parent()
+                .is_some_and(|folder| folder.ends_with("config"));
             (
                 document.syntax == Syntax::Variables,
                 !document.name.starts_with("bootstrap"),
@@ -103,7 +136,10 @@ impl Application {
                 document.syntax,
             )
         });
-        active.into_iter().flat_map(|document| document.entries.iter().cloned()).collect()
+        active
+            .into_iter()
+            .flat_map(|document| document.entries.iter().cloned())
+            .collect()
     }
 }
 
@@ -127,17 +163,32 @@ pub fn for_each_profile(
     clients: impl Fn(&Reading<'_>, &[String]) -> Vec<Client>,
 ) {
     let asked = &reading.options.profiles;
-    let mut selections = vec![if asked.is_empty() { default } else { asked.clone() }];
+    let mut selections = vec![if asked.is_empty() {
+        default
+    } else {
+        asked.clone()
+    }];
     if asked.is_empty() {
-        selections.extend(profiles.iter().take(MOST_PROFILES).map(|profile| vec![profile.clone()]));
+        selections.extend(
+            profiles
+                .iter()
+                .take(MOST_PROFILES)
+                .map(|profile| vec![profile.clone()]),
+        );
     }
     let mut seen = HashMap::<_, Vec<usize>>::new();
     for active in selections {
         for client in clients(reading, &active) {
             let variants = seen.entry((client.role, client.name.clone())).or_default();
-            if variants.iter().all(|index| !reading.clients[*index].behaves_as(&client)) {
+            if variants
+                .iter()
+                .all(|index| !reading.clients[*index].behaves_as(&client))
+            {
                 variants.push(reading.clients.len());
-                reading.clients.push(Client { profile: (!active.is_empty()).then(|| active.join(",")), ..client });
+                reading.clients.push(Client {
+                    profile: (!active.is_empty()).then(|| active.join(",")),
+                    ..client
+                });
             }
         }
     }
@@ -145,7 +196,11 @@ pub fn for_each_profile(
 }
 
 pub fn names(list: &str) -> Vec<String> {
-    list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(String::from).collect()
+    list.split(',')
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
+        .map(String::from)
+        .collect()
 }
 
 /// What follows `name` in the entry's path, matched as Spring does: whatever the letter case, dashes and underscores.
@@ -164,7 +219,10 @@ pub fn after<'a>(entry: &'a Entry, name: &str) -> Option<&'a str> {
 
 /// The entries below `name`, without it.
 pub fn below(entries: &[Entry], name: &str) -> Vec<Entry> {
-    entries.iter().filter_map(|entry| Some(entry.at(after(entry, name).filter(|rest| !rest.is_empty())?))).collect()
+    entries
+        .iter()
+        .filter_map(|entry| Some(entry.at(after(entry, name).filter(|rest| !rest.is_empty())?)))
+        .collect()
 }
 
 /// The entry for `name` that wins.
@@ -174,11 +232,18 @@ pub fn find<'a>(entries: &'a [Entry], name: &str) -> Option<&'a Entry> {
 
 /// Replaces `${name}` and `${name:default}` where the entries allow it.
 pub fn resolved(entries: &[Entry]) -> Vec<Entry> {
-    let values: HashMap<_, _> = entries.iter().map(|entry| (key::fold(&entry.path), entry.value.as_str())).collect();
+    let values: HashMap<_, _> = entries
+        .iter()
+        .map(|entry| (key::fold(&entry.path), entry.value.as_str()))
+        .collect();
     let resolve = |entry: &Entry| {
-        substitute(&entry.value, &values, &mut MOST_LOOKUPS.clone()).map(|value| entry.with_value(value))
+        substitute(&entry.value, &values, &mut MOST_LOOKUPS.clone())
+            .map(|value| entry.with_value(value))
     };
-    entries.iter().map(|entry| resolve(entry).unwrap_or_else(|| entry.clone())).collect()
+    entries
+        .iter()
+        .map(|entry| resolve(entry).unwrap_or_else(|| entry.clone()))
+        .collect()
 }
 
 fn substitute(text: &str, values: &HashMap<String, &str>, lookups: &mut usize) -> Option<String> {
@@ -186,14 +251,26 @@ fn substitute(text: &str, values: &HashMap<String, &str>, lookups: &mut usize) -
     if text.len() > 1000 {
         return None;
     }
-    let Some((before, rest)) = text.split_once("${") else { return Some(text.into()) };
+    let Some((before, rest)) = text.split_once("${") else {
+        return Some(text.into());
+    };
     *lookups = lookups.checked_sub(1)?;
     let mut depth = 1;
     let (inside, after) = rest.split_once(|c| {
         depth += i32::from(c == '{') - i32::from(c == '}');
         depth == 0
     })?;
-    let (name, default) = inside.split_once(':').map_or((inside, None), |(name, default)| (name, Some(default)));
-    let value = substitute(values.get(&key::fold(name)).copied().or(default)?, values, lookups)?;
-    Some(format!("{before}{value}{}", substitute(after, values, lookups)?)).filter(|value| value.len() <= 1000)
+    let (name, default) = inside
+        .split_once(':')
+        .map_or((inside, None), |(name, default)| (name, Some(default)));
+    let value = substitute(
+        values.get(&key::fold(name)).copied().or(default)?,
+        values,
+        lookups,
+    )?;
+    Some(format!(
+        "{before}{value}{}",
+        substitute(after, values, lookups)?
+    ))
+    .filter(|value| value.len() <= 1000)
 }

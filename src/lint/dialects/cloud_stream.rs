@@ -24,9 +24,17 @@ pub fn clients(document: &Document, options: &Options) -> Vec<Client> {
     let stream = below(&document.entries, ROOT);
     let processor = below(&stream, "kafka.streams.binder");
     if !processor.is_empty() {
-        let given =
-            [below(&document.entries, "spring.kafka.streams.properties"), below(&processor, "configuration")].concat();
-        return streams::clients(document, &given, "spring.cloud.stream.kafka.streams.binder.configuration.", options);
+        let given = [
+            below(&document.entries, "spring.kafka.streams.properties"),
+            below(&processor, "configuration"),
+        ]
+        .concat();
+        return streams::clients(
+            document,
+            &given,
+            "spring.cloud.stream.kafka.streams.binder.configuration.",
+            options,
+        );
     }
     let by_name = |name| sections(&below(&stream, name), split_binding);
     let (mut bindings, mut extended) = (by_name("bindings"), by_name("kafka.bindings"));
@@ -37,22 +45,45 @@ pub fn clients(document: &Document, options: &Options) -> Vec<Client> {
         bindings.insert("output".into(), Vec::new());
     }
     let is_binding = |entry: &&Entry| {
-        ["bindings", "kafka.bindings"].iter().any(|name| after(entry, &format!("{ROOT}.{name}")).is_some())
+        ["bindings", "kafka.bindings"]
+            .iter()
+            .any(|name| after(entry, &format!("{ROOT}.{name}")).is_some())
     };
-    let shared: Vec<_> = document.entries.iter().filter(|entry| !is_binding(entry)).cloned().collect();
-    let default_binder = find(&shared, "spring.cloud.stream.default-binder").map(|entry| entry.value.clone());
+    let shared: Vec<_> = document
+        .entries
+        .iter()
+        .filter(|entry| !is_binding(entry))
+        .cloned()
+        .collect();
+    let default_binder =
+        find(&shared, "spring.cloud.stream.default-binder").map(|entry| entry.value.clone());
     let mut binders = HashMap::new();
     let client = |(name, binding): (String, Vec<Entry>)| {
         let extended = extended.remove(&name).unwrap_or_default();
         let (role, binder) = (
             role(&name, &binding, &extended),
-            find(&binding, "binder").map(|entry| entry.value.clone()).or(default_binder.clone()),
+            find(&binding, "binder")
+                .map(|entry| entry.value.clone())
+                .or(default_binder.clone()),
         );
-        let base = binders.entry((role, binder)).or_insert_with_key(|(_, binder)| {
-            Some(of_binder(java(role, DIALECT, "", document, options), &with_binder(&shared, binder.as_ref())?))
-        });
-        let mut client = Client { name, ..base.clone()? };
-        client.anchor = binding.iter().chain(&extended).next().unwrap_or(&client.anchor).clone();
+        let base = binders
+            .entry((role, binder))
+            .or_insert_with_key(|(_, binder)| {
+                Some(of_binder(
+                    java(role, DIALECT, "", document, options),
+                    &with_binder(&shared, binder.as_ref())?,
+                ))
+            });
+        let mut client = Client {
+            name,
+            ..base.clone()?
+        };
+        client.anchor = binding
+            .iter()
+            .chain(&extended)
+            .next()
+            .unwrap_or(&client.anchor)
+            .clone();
         bind(&mut client, &binding, &below(&extended, role.name()));
         spring::make_transactional(&mut client);
         Some(client)
@@ -62,33 +93,54 @@ pub fn clients(document: &Document, options: &Options) -> Vec<Client> {
 
 /// A variable has dots where a binding's name has dashes.
 fn split_binding(path: &str) -> Option<(&str, &str)> {
-    let functional = [".in.", ".out."].iter().find_map(|direction| path.find(direction).map(|at| at + direction.len()));
+    let functional = [".in.", ".out."]
+        .iter()
+        .find_map(|direction| path.find(direction).map(|at| at + direction.len()));
     let end = functional.unwrap_or(0) + path[functional.unwrap_or(0)..].find('.')?;
     Some((&path[..end], &path[end + 1..]))
 }
 
 fn role(name: &str, binding: &[Entry], extended: &[Entry]) -> Role {
-    let has = |section| binding.iter().chain(extended).any(|entry| after(entry, section).is_some());
+    let has = |section| {
+        binding
+            .iter()
+            .chain(extended)
+            .any(|entry| after(entry, section).is_some())
+    };
     let says = |words: [&str; 2]| {
-        name.to_lowercase().split(['-', '.', '_']).any(|word| word == words[0] || word.contains(words[1]))
+        name.to_lowercase()
+            .split(['-', '.', '_'])
+            .any(|word| word == words[0] || word.contains(words[1]))
     };
     let reads = says(["in", "input"]) || has("group") || has("consumer");
-    if reads && !says(["out", "output"]) && !has("producer") { Role::Consumer } else { Role::Producer }
+    if reads && !says(["out", "output"]) && !has("producer") {
+        Role::Consumer
+    } else {
+        Role::Producer
+    }
 }
 
 /// The shared entries with the environment of a named binder on top, unless that is no Kafka binder.
 fn with_binder(shared: &[Entry], name: Option<&String>) -> Option<Vec<Entry>> {
-    let binders = sections(&below(shared, "spring.cloud.stream.binders"), |path| path.split_once('.'));
-    let Some(name) = name.or(binders.keys().next()) else { return Some(shared.to_vec()) };
+    let binders = sections(&below(shared, "spring.cloud.stream.binders"), |path| {
+        path.split_once('.')
+    });
+    let Some(name) = name.or(binders.keys().next()) else {
+        return Some(shared.to_vec());
+    };
     let binder = binders.get(name).map_or(&[][..], Vec::as_slice);
     let kind = find(binder, "type").map_or(name, |kind| &kind.value);
-    kind.contains("kafka").then(|| [shared, &below(binder, "environment")].concat())
+    kind.contains("kafka")
+        .then(|| [shared, &below(binder, "environment")].concat())
 }
 
 /// Gives a client what all bindings of its binder share.
 fn of_binder(mut client: Client, entries: &[Entry]) -> Client {
     let (role, is_producer) = (client.role.name(), client.role == Role::Producer);
-    let (boot, kafka) = (below(entries, "spring.kafka"), below(entries, "spring.cloud.stream.kafka"));
+    let (boot, kafka) = (
+        below(entries, "spring.kafka"),
+        below(entries, "spring.cloud.stream.kafka"),
+    );
     let binder = below(&kafka, "binder");
     match find(&binder, "required-acks") {
         Some(acks) if is_producer => client.set(ACKS, acks),
@@ -97,8 +149,16 @@ fn of_binder(mut client: Client, entries: &[Entry]) -> Client {
     }
     spring::layer(&mut client, &boot);
     client.prefix = format!("{ROOT}.kafka.binder.{role}-properties.");
-    client.apply(&[below(&binder, "configuration"), below(&binder, &format!("{role}-properties"))].concat());
-    match find(&binder, "transaction.transaction-id-prefix").filter(|prefix| !prefix.value.is_empty()) {
+    client.apply(
+        &[
+            below(&binder, "configuration"),
+            below(&binder, &format!("{role}-properties")),
+        ]
+        .concat(),
+    );
+    match find(&binder, "transaction.transaction-id-prefix")
+        .filter(|prefix| !prefix.value.is_empty())
+    {
         _ if !is_producer => {}
         Some(prefix) => {
             client.set(TRANSACTIONAL_ID, prefix);
@@ -110,8 +170,16 @@ fn of_binder(mut client: Client, entries: &[Entry]) -> Client {
             "Write spring.cloud.stream.kafka.binder.transaction.transaction-id-prefix.",
         ),
     }
-    let read = ["configuration", "required-acks", "consumer-properties", "producer-properties"];
-    for entry in binder.iter().filter(|entry| read.iter().all(|name| after(entry, name).is_none())) {
+    let read = [
+        "configuration",
+        "required-acks",
+        "consumer-properties",
+        "producer-properties",
+    ];
+    for entry in binder
+        .iter()
+        .filter(|entry| read.iter().all(|name| after(entry, name).is_none()))
+    {
         client.stray(entry, UNKNOWN_TO_BINDER);
     }
     configure(&mut client, &below(&kafka, &format!("default.{role}")));
@@ -120,10 +188,18 @@ fn of_binder(mut client: Client, entries: &[Entry]) -> Client {
 
 fn bind(client: &mut Client, binding: &[Entry], own: &[Entry]) {
     if client.role == Role::Consumer && !client.settings.contains_key(OFFSET_RESET) {
-        client.preset(BINDER, &[(OFFSET_RESET, find(binding, "group").map_or("latest", |_| "earliest"))]);
+        client.preset(
+            BINDER,
+            &[(
+                OFFSET_RESET,
+                find(binding, "group").map_or("latest", |_| "earliest"),
+            )],
+        );
     }
     configure(client, own);
-    below(binding, client.role.name()).iter().for_each(|entry| client.stray(entry, UNKNOWN_TO_BINDER));
+    below(binding, client.role.name())
+        .iter()
+        .for_each(|entry| client.stray(entry, UNKNOWN_TO_BINDER));
 }
 
 /// Applies the Kafka properties of a binding, of which only `configuration` reaches the client.
@@ -137,7 +213,12 @@ fn configure(client: &mut Client, own: &[Entry]) {
         match after(entry, "configuration").map(|key| (key, meant(key, PRODUCER))) {
             Some((_, Some(meant))) if is_shared => {
                 let fix = "Move it to spring.cloud.stream.kafka.binder.transaction.producer.configuration.";
-                client.ignore(entry, meant, "with transactions, all bindings share one producer", Some(fix));
+                client.ignore(
+                    entry,
+                    meant,
+                    "with transactions, all bindings share one producer",
+                    Some(fix),
+                );
             }
             Some((key, _)) => client.apply(&[entry.at(key)]),
             None => client.stray(entry, UNKNOWN_TO_BINDER),

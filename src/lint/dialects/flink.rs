@@ -14,27 +14,55 @@ const PREFIX: &str = "sink.transactional-id-prefix";
 
 pub fn read(reading: &mut Reading<'_>) {
     let recognises = |document: &Document| {
-        let is_kafka =
-            document.get("connector").is_some_and(|connector| connector.is("kafka") || connector.is("upsert-kafka"));
+        let is_kafka = document
+            .get("connector")
+            .is_some_and(|connector| connector.is("kafka") || connector.is("upsert-kafka"));
         is_kafka || document.has_any(&[DELIVERY, PREFIX])
     };
     let tables = reading.take(DIALECT, recognises);
-    reading.clients.extend(tables.iter().map(|table| client(table, reading.options)));
+    reading
+        .clients
+        .extend(tables.iter().map(|table| client(table, reading.options)));
 }
 
 fn client(table: &Document, options: &Options) -> Client {
-    let is_source =
-        (table.has_prefix("scan.") || table.has_any(&["properties.group.id"])) && !table.has_prefix("sink.");
+    let is_source = (table.has_prefix("scan.") || table.has_any(&["properties.group.id"]))
+        && !table.has_prefix("sink.");
     let name = table.get("topic").map_or(table.stem(), Entry::name);
-    let mut client = java(if is_source { Role::Consumer } else { Role::Producer }, DIALECT, name, table, options);
+    let mut client = java(
+        if is_source {
+            Role::Consumer
+        } else {
+            Role::Producer
+        },
+        DIALECT,
+        name,
+        table,
+        options,
+    );
     client.prefix = "properties.".into();
-    client.doubt = Some("a job can set these options in code, and a table can be read as well as written");
-    client.preset("Flink", &[if is_source { (AUTO_COMMIT, "false") } else { (TRANSACTION_TIMEOUT, "3600000") }]);
+    client.doubt =
+        Some("a job can set these options in code, and a table can be read as well as written");
+    client.preset(
+        "Flink",
+        &[if is_source {
+            (AUTO_COMMIT, "false")
+        } else {
+            (TRANSACTION_TIMEOUT, "3600000")
+        }],
+    );
     client.apply(&under(&table.entries, "properties."));
-    for entry in table.entries.iter().filter(|entry| !entry.path.starts_with("properties.")) {
+    for entry in table
+        .entries
+        .iter()
+        .filter(|entry| !entry.path.starts_with("properties."))
+    {
         client.stray(entry, "Flink passes only properties.* to the client");
     }
-    let guarantee = table.get(DELIVERY).or(table.get("sink.semantic")).map(|entry| Setting::written(DELIVERY, entry));
+    let guarantee = table
+        .get(DELIVERY)
+        .or(table.get("sink.semantic"))
+        .map(|entry| Setting::written(DELIVERY, entry));
     client.ruling = guarantee.and_then(|guarantee| rule(&mut client, &guarantee, table));
     client
 }
@@ -42,7 +70,9 @@ fn client(table: &Document, options: &Options) -> Client {
 fn rule(client: &mut Client, guarantee: &Setting, table: &Document) -> Option<Judgement> {
     let judgement = match (guarantee.value.to_lowercase().as_str(), table.get(PREFIX)) {
         ("none" | "at-least-once", _) => return None,
-        _ if guarantee.is_unresolved() => Judgement::new(Verdict::Unknown, format!("it depends on {guarantee}")),
+        _ if guarantee.is_unresolved() => {
+            Judgement::new(Verdict::Unknown, format!("it depends on {guarantee}"))
+        }
         ("exactly-once", Some(prefix)) => {
             client.set(TRANSACTIONAL_ID, prefix);
             let judgement = verdict::judge(client);
@@ -51,10 +81,13 @@ fn rule(client: &mut Client, guarantee: &Setting, table: &Document) -> Option<Ju
             }
             Judgement::new(judgement.verdict, "")
         }
-        ("exactly-once", None) => {
-            Judgement::refusal(Refusal::Incomplete, format!("Flink needs {PREFIX} for this guarantee"))
-                .fix(format!("Set {PREFIX} to a name that no other job on the cluster uses."))
-        }
+        ("exactly-once", None) => Judgement::refusal(
+            Refusal::Incomplete,
+            format!("Flink needs {PREFIX} for this guarantee"),
+        )
+        .fix(format!(
+            "Set {PREFIX} to a name that no other job on the cluster uses."
+        )),
         _ => Judgement::refusal(Refusal::Invalid, format!("Flink rejects {guarantee}"))
             .fix("Write exactly-once, at-least-once or none."),
     };

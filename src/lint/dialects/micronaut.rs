@@ -13,25 +13,54 @@ pub fn read(reading: &mut Reading<'_>) {
         document.has_prefix("kafka.producers.default.")
             || (document.has_prefix("micronaut.") && document.has_prefix("kafka."))
     };
-    for application in application::take(reading, DIALECT, recognises, application::is_application_file) {
-        let profiles = application.documents.iter().filter_map(file_profile).map(String::from).collect();
+    for application in application::take(
+        reading,
+        DIALECT,
+        recognises,
+        application::is_application_file,
+    ) {
+        let profiles = application
+            .documents
+            .iter()
+            .filter_map(file_profile)
+            .map(String::from)
+            .collect();
         application::for_each_profile(reading, profiles, Vec::new(), |reading, active| {
-            let rank =
-                |document: &Document| active.iter().position(|name| Some(name.as_str()) == file_profile(document));
-            let entries =
-                application.layered(|document| file_profile(document).is_none() || rank(document).is_some(), rank);
-            let document = application.documents[0].part(application.name(), under(&resolved(&entries), "kafka."));
-            document.map(|document| clients(&document, reading.options)).unwrap_or_default()
+            let rank = |document: &Document| {
+                active
+                    .iter()
+                    .position(|name| Some(name.as_str()) == file_profile(document))
+            };
+            let entries = application.layered(
+                |document| file_profile(document).is_none() || rank(document).is_some(),
+                rank,
+            );
+            let document = application.documents[0]
+                .part(application.name(), under(&resolved(&entries), "kafka."));
+            document
+                .map(|document| clients(&document, reading.options))
+                .unwrap_or_default()
         });
     }
 }
 
 fn clients(document: &Document, options: &Options) -> Vec<Client> {
-    let named =
-        |section: &str| sections(&under(&document.entries, &format!("{section}.")), |path| path.split_once('.'));
-    let is_shared =
-        |path: &str| !["producers.", "consumers.", "streams."].iter().any(|section| path.starts_with(section));
-    let shared: Vec<_> = document.entries.iter().filter(|entry| is_shared(&entry.path)).cloned().collect();
+    let named = |section: &str| {
+        sections(&under(&document.entries, &format!("{section}.")), |path| {
+            path.split_once('.')
+        })
+    };
+    let is_shared = |path: &str| {
+        !["producers.", "consumers.", "streams."]
+            .iter()
+            .any(|section| path.starts_with(section))
+    };
+    let shared: Vec<_> = document
+        .entries
+        .iter()
+        .filter(|entry| is_shared(&entry.path))
+        .cloned()
+        .collect();
     let mut clients = Vec::new();
     for (role, section) in [(Role::Producer, "producers"), (Role::Consumer, "consumers")] {
         let mut sections = named(section);
@@ -41,7 +70,11 @@ fn clients(document: &Document, options: &Options) -> Vec<Client> {
         let mut base = java(role, DIALECT, "", document, options);
         base.apply(&shared);
         for (name, own) in sections {
-            let mut client = Client { prefix: format!("kafka.{section}.{name}."), name, ..base.clone() };
+            let mut client = Client {
+                prefix: format!("kafka.{section}.{name}."),
+                name,
+                ..base.clone()
+            };
             client.apply(&own);
             clients.push(client);
         }
@@ -55,5 +88,8 @@ fn clients(document: &Document, options: &Options) -> Vec<Client> {
         ));
     }
     let doubt = Some("Micronaut's annotations beat its files");
-    clients.into_iter().map(|client| Client { doubt, ..client }).collect()
+    clients
+        .into_iter()
+        .map(|client| Client { doubt, ..client })
+        .collect()
 }

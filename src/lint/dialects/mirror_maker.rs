@@ -14,33 +14,61 @@ const MOST_FLOWS: usize = 256;
 
 pub fn read(reading: &mut Reading<'_>) {
     let recognises = |document: &Document| {
-        document.has_any(&["clusters"]) && document.entries.iter().any(|entry| entry.path.contains("->"))
+        document.has_any(&["clusters"])
+            && document
+                .entries
+                .iter()
+                .any(|entry| entry.path.contains("->"))
     };
     for document in reading.take(DIALECT, recognises) {
-        let flows = sections(&document.entries, |path| path.split_once('.').filter(|(flow, _)| flow.contains("->")));
-        let is_enabled =
-            |own: &[Entry]| own.iter().rfind(|entry| entry.path == "enabled").is_some_and(|enabled| enabled.is("true"));
+        let flows = sections(&document.entries, |path| {
+            path.split_once('.').filter(|(flow, _)| flow.contains("->"))
+        });
+        let is_enabled = |own: &[Entry]| {
+            own.iter()
+                .rfind(|entry| entry.path == "enabled")
+                .is_some_and(|enabled| enabled.is("true"))
+        };
         let mut enabled = flows.into_iter().filter(|(_, own)| is_enabled(own));
         let judged = enabled.by_ref().take(MOST_FLOWS);
-        reading.clients.extend(judged.filter_map(|(flow, own)| producer(&document, &flow, own, reading.options)));
-        reading.gaps.extend(
-            enabled.next().map(|_| format!("{}: the flows past the first {MOST_FLOWS}", document.file.display())),
+        reading.clients.extend(
+            judged.filter_map(|(flow, own)| producer(&document, &flow, own, reading.options)),
         );
+        reading.gaps.extend(enabled.next().map(|_| {
+            format!(
+                "{}: the flows past the first {MOST_FLOWS}",
+                document.file.display()
+            )
+        }));
     }
 }
 
 fn producer(document: &Document, flow: &str, own: Vec<Entry>, options: &Options) -> Option<Client> {
     let (source, target) = flow.split_once("->")?;
-    let class = own[0].at("connector.class").with_value("MirrorSourceConnector");
-    let reading =
-        under(&document.entries, &format!("{source}.")).into_iter().filter(|entry| entry.path.starts_with("consumer."));
-    let worker = document
-        .part(target, [vec![class.at("clusters")], under(&document.entries, &format!("{target}."))].concat())?;
-    let connector = document.part(flow, [class].into_iter().chain(reading).chain(own).collect())?;
+    let class = own[0]
+        .at("connector.class")
+        .with_value("MirrorSourceConnector");
+    let reading = under(&document.entries, &format!("{source}."))
+        .into_iter()
+        .filter(|entry| entry.path.starts_with("consumer."));
+    let worker = document.part(
+        target,
+        [
+            vec![class.at("clusters")],
+            under(&document.entries, &format!("{target}.")),
+        ]
+        .concat(),
+    )?;
+    let connector = document.part(
+        flow,
+        [class].into_iter().chain(reading).chain(own).collect(),
+    )?;
     let mut client = connect::task(Some(&worker), Some(&connector), options);
     (client.dialect, client.prefix) = (DIALECT, format!("{target}.producer."));
-    for entry in
-        document.entries.iter().filter(|entry| !entry.path.starts_with(source) && !entry.path.starts_with(target))
+    for entry in document
+        .entries
+        .iter()
+        .filter(|entry| !entry.path.starts_with(source) && !entry.path.starts_with(target))
     {
         if entry.path == SOURCE_SUPPORT {
             client.ignore(
@@ -53,20 +81,42 @@ fn producer(document: &Document, flow: &str, own: Vec<Entry>, options: &Options)
             client.stray(entry, "MirrorMaker drops client keys that name no cluster");
         }
     }
-    let is_transactional = client.ruling.as_ref().is_some_and(|ruling| ruling.verdict == Verdict::Transactional);
-    if is_transactional && !document.get(INTERNAL_REST).is_some_and(|rest| rest.is("true")) {
-        let (what, fix) =
-            ("the REST server through which its nodes fence each other".into(), format!("Set {INTERNAL_REST}=true."));
-        client.missing = Some(Missing { request: worker.get(SOURCE_SUPPORT)?.clone(), what, fix });
+    let is_transactional = client
+        .ruling
+        .as_ref()
+        .is_some_and(|ruling| ruling.verdict == Verdict::Transactional);
+    if is_transactional
+        && !document
+            .get(INTERNAL_REST)
+            .is_some_and(|rest| rest.is("true"))
+    {
+        let (what, fix) = (
+            "the REST server through which its nodes fence each other".into(),
+            format!("Set {INTERNAL_REST}=true."),
+        );
+        client.missing = Some(Missing {
+            request: worker.get(SOURCE_SUPPORT)?.clone(),
+            what,
+            fix,
+        });
     }
     Some(client)
 }
 
 /// A mirror that reads aborted records commits them on the target.
 pub fn reads_aborted(worker: &Document, connector: &Document) -> Option<Missing> {
-    let level = connector.entries.iter().rfind(|entry| entry.path.ends_with(&format!("consumer.{ISOLATION}")));
-    let request =
-        worker.get(SOURCE_SUPPORT).filter(|_| !level.is_some_and(|level| level.is("read_committed")))?.clone();
+    let level = connector
+        .entries
+        .iter()
+        .rfind(|entry| entry.path.ends_with(&format!("consumer.{ISOLATION}")));
+    let request = worker
+        .get(SOURCE_SUPPORT)
+        .filter(|_| !level.is_some_and(|level| level.is("read_committed")))?
+        .clone();
     let fix = format!("Set consumer.{ISOLATION}=read_committed for the source cluster.");
-    Some(Missing { request, what: "a source consumer that skips aborted records".into(), fix })
+    Some(Missing {
+        request,
+        what: "a source consumer that skips aborted records".into(),
+        fix,
+    })
 }

@@ -59,7 +59,15 @@ pub struct Reading<'a> {
 
 pub fn read(documents: Vec<Document>, options: &Options) -> Reading<'_> {
     let (clients, servers, understood, profiles, gaps) = Default::default();
-    let mut reading = Reading { options, documents, clients, servers, understood, profiles, gaps };
+    let mut reading = Reading {
+        options,
+        documents,
+        clients,
+        servers,
+        understood,
+        profiles,
+        gaps,
+    };
     DIALECTS.iter().for_each(|dialect| dialect(&mut reading));
     reading
 }
@@ -67,23 +75,42 @@ pub fn read(documents: Vec<Document>, options: &Options) -> Reading<'_> {
 impl Reading<'_> {
     /// Takes the documents that are marked as `dialect`, or that `recognises` accepts.
     fn take(&mut self, dialect: &str, recognises: impl Fn(&Document) -> bool) -> Vec<Document> {
-        let is_taken =
-            |document: &mut Document| document.dialect.map_or_else(|| recognises(document), |marked| marked == dialect);
+        let is_taken = |document: &mut Document| {
+            document
+                .dialect
+                .map_or_else(|| recognises(document), |marked| marked == dialect)
+        };
         let taken: Vec<_> = self.documents.extract_if(.., is_taken).collect();
-        self.understood.extend(taken.iter().map(|document| document.file.clone()));
+        self.understood
+            .extend(taken.iter().map(|document| document.file.clone()));
         taken
     }
 }
 
 /// A Java client with no settings yet.
-fn java(role: Role, dialect: &'static str, name: &str, document: &Document, options: &Options) -> Client {
+fn java(
+    role: Role,
+    dialect: &'static str,
+    name: &str,
+    document: &Document,
+    options: &Options,
+) -> Client {
     Client::new(role, dialect, name, &document.entries[0], &JAVA).released(document, options)
 }
 
 /// The variables of a container image that start with one of `prefixes`, as the keys they stand for.
 fn from_image(document: &Document, prefixes: &[&str]) -> Document {
-    let key = |path: &str| prefixes.iter().find_map(|prefix| path.strip_prefix(prefix)).map(str::to_owned);
+    let key = |path: &str| {
+        prefixes
+            .iter()
+            .find_map(|prefix| path.strip_prefix(prefix))
+            .map(str::to_owned)
+    };
     let entries = document.entries.iter().filter(|entry| entry.is_variable);
-    let entries = entries.filter_map(|entry| Some(entry.at(&key(&entry.path)?))).collect();
-    document.part(&document.name, entries).unwrap_or_else(|| document.clone())
+    let entries = entries
+        .filter_map(|entry| Some(entry.at(&key(&entry.path)?)))
+        .collect();
+    document
+        .part(&document.name, entries)
+        .unwrap_or_else(|| document.clone())
 }

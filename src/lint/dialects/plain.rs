@@ -46,27 +46,43 @@ pub fn read(reading: &mut Reading<'_>) {
     let recognises = |document: &Document| {
         let is_option = |entry: &Entry| match given {
             Some(library) if library.is_java() => key::meant(&entry.path, key::PRODUCER).is_some(),
-            Some(library) => (library.key)(&entry.path, Role::Producer).is_some() || library.opts_out(&entry.path),
+            Some(library) => {
+                (library.key)(&entry.path, Role::Producer).is_some()
+                    || library.opts_out(&entry.path)
+            }
             None => false,
         };
         let is_flat = document.syntax == Syntax::Properties;
         document.syntax != Syntax::Variables
             && (document.has_any(&[SERVERS, "metadata.broker.list", key::IDEMPOTENCE, key::ACKS])
-                || (is_flat && (document.has_any(key::PRODUCER) || document.has_any(key::CONSUMER)))
+                || (is_flat
+                    && (document.has_any(key::PRODUCER) || document.has_any(key::CONSUMER)))
                 || (document.entries.iter().any(is_option) && !document.has_prefix("kafka.")))
     };
     for document in reading.take("plain", recognises) {
-        let library = given.filter(|_| document.dialect.is_none()).unwrap_or_else(|| library(&document));
+        let library = given
+            .filter(|_| document.dialect.is_none())
+            .unwrap_or_else(|| library(&document));
         for role in roles(&document.name, &document.entries) {
-            let dialect = if library.is_java() { "properties" } else { library.name };
-            let mut client = Client::new(role, dialect, document.stem(), &document.entries[0], library)
-                .released(&document, reading.options);
+            let dialect = if library.is_java() {
+                "properties"
+            } else {
+                library.name
+            };
+            let mut client = Client::new(
+                role,
+                dialect,
+                document.stem(),
+                &document.entries[0],
+                library,
+            )
+            .released(&document, reading.options);
             client.apply(&document.entries);
-            if client
-                .unknown
-                .as_ref()
-                .is_some_and(|entry| REGISTRY_KEYS.iter().any(|prefix| entry.path.starts_with(prefix)))
-            {
+            if client.unknown.as_ref().is_some_and(|entry| {
+                REGISTRY_KEYS
+                    .iter()
+                    .any(|prefix| entry.path.starts_with(prefix))
+            }) {
                 client.doubt = Some("applications often take the schema registry's keys out first");
             }
             client.ruling = spoiled(&document, &[SERVERS]).filter(|_| library.is_java());
@@ -76,18 +92,31 @@ pub fn read(reading: &mut Reading<'_>) {
 }
 
 pub fn library(document: &Document) -> &'static Library {
-    let is_named = ["rdkafka", "kcat", "kafkacat"].iter().any(|word| document.name.contains(word));
-    if (is_named || document.has_any(LIBRDKAFKA_ONLY)) && !document.has_any(JAVA_ONLY) { &LIBRDKAFKA } else { &JAVA }
+    let is_named = ["rdkafka", "kcat", "kafkacat"]
+        .iter()
+        .any(|word| document.name.contains(word));
+    if (is_named || document.has_any(LIBRDKAFKA_ONLY)) && !document.has_any(JAVA_ONLY) {
+        &LIBRDKAFKA
+    } else {
+        &JAVA
+    }
 }
 
 /// A producer, unless only a consumer shows.
 pub fn roles(name: &str, entries: &[Entry]) -> Vec<Role> {
     let shows = |role: Role, suffix: &str| {
-        let is_own = |entry: &Entry| key::named(&entry.path, role.keys()).is_some_and(|key| key != REQUEST_TIMEOUT);
-        entries.iter().any(|entry| is_own(entry) || entry.path.ends_with(suffix))
+        let is_own = |entry: &Entry| {
+            key::named(&entry.path, role.keys()).is_some_and(|key| key != REQUEST_TIMEOUT)
+        };
+        entries
+            .iter()
+            .any(|entry| is_own(entry) || entry.path.ends_with(suffix))
             || name.to_lowercase().contains(role.name())
     };
-    match (shows(Role::Producer, ".serializer"), shows(Role::Consumer, ".deserializer")) {
+    match (
+        shows(Role::Producer, ".serializer"),
+        shows(Role::Consumer, ".deserializer"),
+    ) {
         (true, true) => vec![Role::Producer, Role::Consumer],
         (false, true) => vec![Role::Consumer],
         _ => vec![Role::Producer],
@@ -97,9 +126,17 @@ pub fn roles(name: &str, entries: &[Entry]) -> Vec<Role> {
 /// Java reads a byte order mark as part of the first key. If that key is `required`, the client does not start.
 pub fn spoiled(document: &Document, required: &[&str]) -> Option<Judgement> {
     let first = &document.entries[0];
-    let key = first.path.strip_prefix(BOM).filter(|key| required.contains(key) && document.get(key).is_none())?;
-    let refusal = Judgement::refusal(Refusal::Invalid, format!("a byte order mark hides {key} from Java"));
-    let evidence = vec![first.place("the file starts with a byte order mark, which Java takes as part of this key")];
+    let key = first
+        .path
+        .strip_prefix(BOM)
+        .filter(|key| required.contains(key) && document.get(key).is_none())?;
+    let refusal = Judgement::refusal(
+        Refusal::Invalid,
+        format!("a byte order mark hides {key} from Java"),
+    );
+    let evidence = vec![
+        first.place("the file starts with a byte order mark, which Java takes as part of this key"),
+    ];
     Some(Judgement {
         cause: vec![key.into()],
         evidence,

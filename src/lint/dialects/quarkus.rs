@@ -15,28 +15,55 @@ const OTHER_BROKERS: [&str; 5] = ["amqp", "rabbitmq", "pulsar", "mqtt", "jms"];
 
 pub fn read(reading: &mut Reading<'_>) {
     let recognises = |document: &Document| {
-        let has = |prefix| document.entries.iter().any(|entry| profiled(&entry.path).1.starts_with(prefix));
+        let has = |prefix| {
+            document
+                .entries
+                .iter()
+                .any(|entry| profiled(&entry.path).1.starts_with(prefix))
+        };
         has("mp.messaging.")
             || has("kafka-streams.")
             || has("quarkus.kafka-streams.")
             || (has("quarkus.") && has("kafka."))
     };
-    for application in application::take(reading, DIALECT, recognises, application::is_application_file) {
+    for application in application::take(
+        reading,
+        DIALECT,
+        recognises,
+        application::is_application_file,
+    ) {
         let of_keys = application
             .documents
             .iter()
             .flat_map(|document| &document.entries)
             .flat_map(|entry| profiled(&entry.path).0);
-        let of_files = application.documents.iter().filter_map(file_profile).map(String::from);
-        let (local, profiles): (Vec<_>, Vec<_>) =
-            of_keys.chain(of_files).partition(|name| LOCAL_PROFILES.contains(&name.as_str()));
-        reading.profiles.extend(local.into_iter().chain(["prod".into()]));
+        let of_files = application
+            .documents
+            .iter()
+            .filter_map(file_profile)
+            .map(String::from);
+        let (local, profiles): (Vec<_>, Vec<_>) = of_keys
+            .chain(of_files)
+            .partition(|name| LOCAL_PROFILES.contains(&name.as_str()));
+        reading
+            .profiles
+            .extend(local.into_iter().chain(["prod".into()]));
         let base = entries(&application, &[]);
-        let default = last(&base, "quarkus.profile").map(|entry| names(&entry.value)).unwrap_or_default();
-        application::for_each_profile(reading, profiles.into_iter().collect(), default, |reading, active| {
-            let document = application.documents[0].part(application.name(), entries(&application, active));
-            document.map(|document| clients(&document, reading.options)).unwrap_or_default()
-        });
+        let default = last(&base, "quarkus.profile")
+            .map(|entry| names(&entry.value))
+            .unwrap_or_default();
+        application::for_each_profile(
+            reading,
+            profiles.into_iter().collect(),
+            default,
+            |reading, active| {
+                let document = application.documents[0]
+                    .part(application.name(), entries(&application, active));
+                document
+                    .map(|document| clients(&document, reading.options))
+                    .unwrap_or_default()
+            },
+        );
     }
 }
 
@@ -48,9 +75,14 @@ fn profiled(path: &str) -> (Vec<String>, &str) {
 }
 
 fn entries(application: &Application, active: &[String]) -> Vec<Entry> {
-    let position =
-        |name: &str| active.iter().position(|on| on == name).or((active.is_empty() && name == "prod").then_some(0));
-    let is_active = |document: &&Document| file_profile(document).is_none_or(|name| position(name).is_some());
+    let position = |name: &str| {
+        active
+            .iter()
+            .position(|on| on == name)
+            .or((active.is_empty() && name == "prod").then_some(0))
+    };
+    let is_active =
+        |document: &&Document| file_profile(document).is_none_or(|name| position(name).is_some());
     let ranked = |entry: Entry| {
         let (profiles, key) = profiled(&entry.path);
         let rank = profiles.iter().filter_map(|name| position(name)).max();
@@ -62,41 +94,79 @@ fn entries(application: &Application, active: &[String]) -> Vec<Entry> {
         .filter_map(ranked)
         .collect();
     entries.sort_by_key(|(rank, _)| *rank);
-    let entries = resolved(&entries.into_iter().map(|(_, entry)| entry).collect::<Vec<_>>());
+    let entries = resolved(
+        &entries
+            .into_iter()
+            .map(|(_, entry)| entry)
+            .collect::<Vec<_>>(),
+    );
     // To MicroProfile Config, an empty value is no value.
-    entries.into_iter().filter(|entry| !entry.value.is_empty()).collect()
+    entries
+        .into_iter()
+        .filter(|entry| !entry.value.is_empty())
+        .collect()
 }
 
 fn clients(document: &Document, options: &Options) -> Vec<Client> {
     let entries = &document.entries;
-    let shared = [under(entries, "kafka."), under(entries, "mp.messaging.connector.smallrye-kafka.")].concat();
-    let mentions = |word: &str| entries.iter().any(|entry| entry.path.contains(word) || entry.value.contains(word));
+    let shared = [
+        under(entries, "kafka."),
+        under(entries, "mp.messaging.connector.smallrye-kafka."),
+    ]
+    .concat();
+    let mentions = |word: &str| {
+        entries
+            .iter()
+            .any(|entry| entry.path.contains(word) || entry.value.contains(word))
+    };
     let (is_kafka, mut clients) = (mentions("kafka"), Vec::new());
     let is_default_connector = is_kafka || !OTHER_BROKERS.into_iter().any(mentions);
     for (role, direction) in [(Role::Producer, "outgoing"), (Role::Consumer, "incoming")] {
         let mut base = java(role, DIALECT, &document.name, document, options);
         base.doubt = (!is_kafka).then_some("nothing in the files says that the channels use Kafka");
-        base.preset("SmallRye", &[if role == Role::Producer { (ACKS, "1") } else { (AUTO_COMMIT, "false") }]);
+        base.preset(
+            "SmallRye",
+            &[if role == Role::Producer {
+                (ACKS, "1")
+            } else {
+                (AUTO_COMMIT, "false")
+            }],
+        );
         base.apply(&shared);
         for (name, own) in channels(&under(entries, &format!("mp.messaging.{direction}."))) {
-            if last(&own, "connector")
-                .map_or(is_default_connector, |connector| connector.value.to_lowercase().contains("smallrye-kafka"))
-            {
+            if last(&own, "connector").map_or(is_default_connector, |connector| {
+                connector.value.to_lowercase().contains("smallrye-kafka")
+            }) {
                 let prefix = format!("mp.messaging.{direction}.{name}.");
-                let mut client = Client { name, anchor: own[0].clone(), prefix, ..base.clone() };
+                let mut client = Client {
+                    name,
+                    anchor: own[0].clone(),
+                    prefix,
+                    ..base.clone()
+                };
                 client.apply(&own);
                 clients.push(client);
             }
         }
     }
-    let processor = [under(entries, "quarkus.kafka-streams."), under(entries, "kafka-streams.")];
+    let processor = [
+        under(entries, "quarkus.kafka-streams."),
+        under(entries, "kafka-streams."),
+    ];
     if processor.iter().any(|entries| !entries.is_empty()) {
-        clients.extend(streams::clients(document, &processor[1], "kafka-streams.", options));
+        clients.extend(streams::clients(
+            document,
+            &processor[1],
+            "kafka-streams.",
+            options,
+        ));
     }
     if clients.is_empty() && !shared.is_empty() {
         let mut client = java(Role::Producer, DIALECT, &document.name, document, options);
-        (client.prefix, client.doubt) =
-            ("kafka.".into(), Some("the files name no channel, so the application may build its producers itself"));
+        (client.prefix, client.doubt) = (
+            "kafka.".into(),
+            Some("the files name no channel, so the application may build its producers itself"),
+        );
         client.preset("SmallRye", &[(ACKS, "1")]);
         client.apply(&shared);
         clients.push(client);
@@ -106,20 +176,30 @@ fn clients(document: &Document, options: &Options) -> Vec<Client> {
 
 /// The channels by name. A variable, which cannot spell dashes, joins the channel of the files that it fits.
 fn channels(entries: &[Entry]) -> impl Iterator<Item = (String, Vec<Entry>)> + use<> {
-    let split: fn(&str) -> Option<(&str, &str)> =
-        |path| path.strip_prefix('"').map_or(path.split_once('.'), |quoted| quoted.split_once("\"."));
-    let (variables, written): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(|entry| entry.is_variable);
+    let split: fn(&str) -> Option<(&str, &str)> = |path| {
+        path.strip_prefix('"')
+            .map_or(path.split_once('.'), |quoted| quoted.split_once("\"."))
+    };
+    let (variables, written): (Vec<_>, Vec<_>) =
+        entries.iter().cloned().partition(|entry| entry.is_variable);
     let mut channels = sections(&written, split);
     for variable in variables {
         let fits = |name: &String| {
-            Some((name.clone(), variable.path.strip_prefix(&format!("{}.", name.to_lowercase().replace('-', ".")))?))
+            Some((
+                name.clone(),
+                variable
+                    .path
+                    .strip_prefix(&format!("{}.", name.to_lowercase().replace('-', ".")))?,
+            ))
         };
         let found = channels
             .keys()
             .rev()
             .find_map(fits)
             .or_else(|| split(&variable.path).map(|(name, key)| (name.into(), key)));
-        found.into_iter().for_each(|(name, key)| channels.entry(name).or_default().push(variable.at(key)));
+        found
+            .into_iter()
+            .for_each(|(name, key)| channels.entry(name).or_default().push(variable.at(key)));
     }
     channels.into_iter()
 }

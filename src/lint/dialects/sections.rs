@@ -16,19 +16,33 @@ const MOST_WORDS: usize = 6;
 pub fn read(reading: &mut Reading<'_>) {
     let is_settings = |document: &Document| document.name.to_lowercase().starts_with("appsettings");
     let has_client = |document: &Document| !sections(&document.entries).is_empty();
-    for application in
-        application::take(reading, "appsettings", |document| is_settings(document) && has_client(document), is_settings)
-    {
-        let profiles = application.documents.iter().filter_map(environment).collect();
+    for application in application::take(
+        reading,
+        "appsettings",
+        |document| is_settings(document) && has_client(document),
+        is_settings,
+    ) {
+        let profiles = application
+            .documents
+            .iter()
+            .filter_map(environment)
+            .collect();
         application::for_each_profile(reading, profiles, Vec::new(), |reading, active| {
             let is_active = |document: &&Document| {
-                environment(document).is_none_or(|name| active.iter().any(|on| on.eq_ignore_ascii_case(&name)))
+                environment(document)
+                    .is_none_or(|name| active.iter().any(|on| on.eq_ignore_ascii_case(&name)))
             };
-            clients(reading, &application, &application.layered(is_active, |document| environment(document).map(|_| 0)))
+            clients(
+                reading,
+                &application,
+                &application.layered(is_active, |document| environment(document).map(|_| 0)),
+            )
         });
     }
     for document in reading.take("sections", has_client) {
-        let application = Application { documents: vec![document] };
+        let application = Application {
+            documents: vec![document],
+        };
         let clients = clients(reading, &application, &application.documents[0].entries);
         reading.clients.extend(clients);
     }
@@ -50,13 +64,18 @@ fn clients(reading: &Reading<'_>, application: &Application, entries: &[Entry]) 
             .range(format!("{name}.")..)
             .next()
             .is_some_and(|(other, _)| other.starts_with(&format!("{name}.")));
-        let only_connects = own.iter().all(|entry| SERVERS.contains(&key::fold(&entry.path).as_str()));
-        let Some(document) = application.documents[0].part(name, own.clone()).filter(|_| !(is_parent && only_connects))
+        let only_connects = own
+            .iter()
+            .all(|entry| SERVERS.contains(&key::fold(&entry.path).as_str()));
+        let Some(document) = application.documents[0]
+            .part(name, own.clone())
+            .filter(|_| !(is_parent && only_connects))
         else {
             continue;
         };
         let is_dotnet = own.iter().any(|entry| {
-            entry.key.contains("__") || (!entry.is_variable && entry.path.starts_with(char::is_uppercase))
+            entry.key.contains("__")
+                || (!entry.is_variable && entry.path.starts_with(char::is_uppercase))
         });
         let library = match reading.options.library {
             Some(given) if given.name != DOTNET.name || !is_dotnet => given,
@@ -65,10 +84,13 @@ fn clients(reading: &Reading<'_>, application: &Application, entries: &[Entry]) 
         };
         for role in plain::roles(name, own) {
             let dialect = if is_dotnet { "dotnet" } else { "section" };
-            let mut client = Client::new(role, dialect, name, &own[0], library).released(&document, reading.options);
+            let mut client = Client::new(role, dialect, name, &own[0], library)
+                .released(&document, reading.options);
             client.prefix = format!("{name}.");
             client.is_evident = !only_connects || name.contains(role.name());
-            client.doubt = client.doubt.or(Some("the application must pass this section to its client"));
+            client.doubt = client
+                .doubt
+                .or(Some("the application must pass this section to its client"));
             for entry in own.iter().filter(|entry| !entry.value.is_empty()) {
                 match key::named(&entry.path, role.keys()) {
                     // An application that reads its own section may spell keys as it likes.
@@ -90,11 +112,17 @@ fn sections(entries: &[Entry]) -> BTreeMap<String, Vec<Entry>> {
         sections.entry(name).or_default().push(entry);
     }
     sections.retain(|name, own| {
-        let has = |wanted: &[&str]| own.iter().any(|entry| wanted.contains(&key::fold(&entry.path).as_str()));
+        let has = |wanted: &[&str]| {
+            own.iter()
+                .any(|entry| wanted.contains(&key::fold(&entry.path).as_str()))
+        };
         let is_client = own.iter().any(|entry| {
-            !SERVERS.contains(&key::fold(&entry.path).as_str()) || entry.path.starts_with(char::is_uppercase)
+            !SERVERS.contains(&key::fold(&entry.path).as_str())
+                || entry.path.starts_with(char::is_uppercase)
         });
-        let is_named = [Role::Producer, Role::Consumer].iter().any(|role| name.contains(role.name()));
+        let is_named = [Role::Producer, Role::Consumer]
+            .iter()
+            .any(|role| name.contains(role.name()));
         has(&["enableidempotence"])
             || (is_client && (name.contains("kafka") || has(&SERVERS[..1])))
             || (is_named && has(&["acks"]))
@@ -105,13 +133,27 @@ fn sections(entries: &[Entry]) -> BTreeMap<String, Vec<Entry>> {
 /// Parts a path into a section and a client key.
 fn split(entry: &Entry) -> Option<(String, Entry)> {
     let path = entry.path.replace("..", ".").replace(':', ".");
-    let mut starts: Vec<_> = path.rmatch_indices('.').map(|(dot, _)| dot + 1).chain([0]).take(MOST_WORDS).collect();
+    let mut starts: Vec<_> = path
+        .rmatch_indices('.')
+        .map(|(dot, _)| dot + 1)
+        .chain([0])
+        .take(MOST_WORDS)
+        .collect();
     starts.reverse();
     let is_key = |name: &str| {
         SERVERS.contains(&key::fold(name).as_str())
-            || [key::PRODUCER, key::CONSUMER].iter().any(|keys| key::named(name, keys).is_some())
+            || [key::PRODUCER, key::CONSUMER]
+                .iter()
+                .any(|keys| key::named(name, keys).is_some())
     };
     let start = starts.into_iter().find(|start| is_key(&path[*start..]))?;
     let name = path[..start].trim_end_matches('.').to_lowercase();
-    Some((if name.is_empty() { "client".into() } else { name }, entry.at(&path[start..])))
+    Some((
+        if name.is_empty() {
+            "client".into()
+        } else {
+            name
+        },
+        entry.at(&path[start..]),
+    ))
 }

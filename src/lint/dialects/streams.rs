@@ -22,35 +22,77 @@ pub fn read(reading: &mut Reading<'_>) {
             || (document.has_any(&[APPLICATION_ID]) && has_servers)
     };
     for document in reading.take(DIALECT, recognises) {
-        let document = Document { name: document.stem().into(), ..document };
+        let document = Document {
+            name: document.stem().into(),
+            ..document
+        };
         let mut clients = clients(&document, &document.entries, "", reading.options);
-        clients[0].ruling =
-            plain::spoiled(&document, &[APPLICATION_ID, "bootstrap.servers"]).or(clients[0].ruling.take());
+        clients[0].ruling = plain::spoiled(&document, &[APPLICATION_ID, "bootstrap.servers"])
+            .or(clients[0].ruling.take());
         reading.clients.extend(clients);
     }
 }
 
 /// The producer and the main consumer that `entries` give. `prefix` is what the framework wants before them.
-pub fn clients(document: &Document, entries: &[Entry], prefix: &str, options: &Options) -> Vec<Client> {
+pub fn clients(
+    document: &Document,
+    entries: &[Entry],
+    prefix: &str,
+    options: &Options,
+) -> Vec<Client> {
     let name = last(entries, APPLICATION_ID).map_or(document.name.as_str(), Entry::name);
     let [mut producer, mut consumer] =
         [Role::Producer, Role::Consumer].map(|role| java(role, DIALECT, name, document, options));
     let guarantee = last(entries, GUARANTEE).map(|entry| Setting::written(GUARANTEE, entry));
-    let is_exactly_once = guarantee.as_ref().is_some_and(|guarantee| guarantee.value.starts_with("exactly_once"));
+    let is_exactly_once = guarantee
+        .as_ref()
+        .is_some_and(|guarantee| guarantee.value.starts_with("exactly_once"));
     producer.preset(STREAMS, &[(LINGER, "100")]);
-    consumer.preset(STREAMS, &[(OFFSET_RESET, "earliest"), (POLL_RECORDS, "1000")]);
+    consumer.preset(
+        STREAMS,
+        &[(OFFSET_RESET, "earliest"), (POLL_RECORDS, "1000")],
+    );
     if is_exactly_once {
-        producer.preset(STREAMS, &[(DELIVERY_TIMEOUT, "2147483647"), (TRANSACTION_TIMEOUT, "10000")]);
+        producer.preset(
+            STREAMS,
+            &[
+                (DELIVERY_TIMEOUT, "2147483647"),
+                (TRANSACTION_TIMEOUT, "10000"),
+            ],
+        );
     }
-    let is_prefixed = |entry: &&Entry| ["producer.", "consumer."].iter().any(|role| entry.path.starts_with(role));
-    let bare: Vec<_> = entries.iter().filter(|entry| !is_prefixed(entry)).cloned().collect();
+    let is_prefixed = |entry: &&Entry| {
+        ["producer.", "consumer."]
+            .iter()
+            .any(|role| entry.path.starts_with(role))
+    };
+    let bare: Vec<_> = entries
+        .iter()
+        .filter(|entry| !is_prefixed(entry))
+        .cloned()
+        .collect();
     producer.apply(&[&bare[..], &under(entries, "producer.")].concat());
-    consumer.apply(&[bare, under(entries, "consumer."), under(entries, "main.consumer.")].concat());
-    (producer.prefix, consumer.prefix) = (format!("{prefix}producer."), format!("{prefix}consumer."));
+    consumer.apply(
+        &[
+            bare,
+            under(entries, "consumer."),
+            under(entries, "main.consumer."),
+        ]
+        .concat(),
+    );
+    (producer.prefix, consumer.prefix) =
+        (format!("{prefix}producer."), format!("{prefix}consumer."));
     for entry in entries.iter().filter(|entry| entry.path != GUARANTEE) {
-        stray_guarantee(&mut producer, entry, "Kafka Streams has no key of this name");
+        stray_guarantee(
+            &mut producer,
+            entry,
+            "Kafka Streams has no key of this name",
+        );
     }
-    for entry in under(entries, "consumer.").iter().filter(|entry| entry.path != REQUEST_TIMEOUT) {
+    for entry in under(entries, "consumer.")
+        .iter()
+        .filter(|entry| entry.path != REQUEST_TIMEOUT)
+    {
         producer.stray(entry, "it has the consumer's prefix");
     }
     force(&mut consumer, AUTO_COMMIT, "false");
@@ -71,7 +113,11 @@ pub fn stray(producer: &mut Client, entry: &Entry, why: &'static str) {
 
 fn stray_guarantee(producer: &mut Client, entry: &Entry, why: &'static str) {
     if key::meant(&entry.path, &[GUARANTEE]).is_some() {
-        let why = if entry.path.starts_with(BOM) { "a byte order mark spoils the first key of the file" } else { why };
+        let why = if entry.path.starts_with(BOM) {
+            "a byte order mark spoils the first key of the file"
+        } else {
+            why
+        };
         producer.ignore(entry, GUARANTEE, why, Some("Pass it to Kafka Streams as processing.guarantee, in Spring Boot under spring.kafka.streams.properties."));
     }
 }
@@ -86,8 +132,10 @@ fn rule(producer: &Client, guarantee: &Setting, entries: &[Entry]) -> Option<Jud
     let is_valid = match guarantee.value.as_str() {
         "at_least_once" => return None,
         _ if guarantee.is_unresolved() => {
-            let unknown =
-                Judgement::new(Verdict::Unknown, format!("it depends on {GUARANTEE}, which these files do not give"));
+            let unknown = Judgement::new(
+                Verdict::Unknown,
+                format!("it depends on {GUARANTEE}, which these files do not give"),
+            );
             return Some(unknown.because(guarantee, "decided elsewhere"));
         }
         "exactly_once_v2" => version.0 >= 3,
@@ -95,10 +143,19 @@ fn rule(producer: &Client, guarantee: &Setting, entries: &[Entry]) -> Option<Jud
         other => other == "exactly_once" && version.0 < 4,
     };
     if !is_valid {
-        let wanted = if version.0 >= 3 { "exactly_once_v2" } else { "exactly_once" };
-        let refusal = Judgement::refusal(Refusal::Invalid, format!("Kafka Streams {version} rejects {guarantee}"));
+        let wanted = if version.0 >= 3 {
+            "exactly_once_v2"
+        } else {
+            "exactly_once"
+        };
+        let refusal = Judgement::refusal(
+            Refusal::Invalid,
+            format!("Kafka Streams {version} rejects {guarantee}"),
+        );
         return Some(
-            refusal.because(guarantee, &format!("expected at_least_once or {wanted}")).fix(format!("Write {wanted}.")),
+            refusal
+                .because(guarantee, &format!("expected at_least_once or {wanted}"))
+                .fix(format!("Write {wanted}.")),
         );
     }
     let judgement = long_commit_interval(entries).unwrap_or_else(|| verdict::judge(producer));
@@ -114,12 +171,16 @@ fn rule(producer: &Client, guarantee: &Setting, entries: &[Entry]) -> Option<Jud
 fn long_commit_interval(entries: &[Entry]) -> Option<Judgement> {
     let interval = Setting::written(COMMIT_INTERVAL, last(entries, COMMIT_INTERVAL)?);
     let timeout = last(entries, "producer.transaction.timeout.ms");
-    let timeout = timeout
-        .map_or(Setting::default(TRANSACTION_TIMEOUT, "10000"), |entry| Setting::written(TRANSACTION_TIMEOUT, entry));
+    let timeout = timeout.map_or(Setting::default(TRANSACTION_TIMEOUT, "10000"), |entry| {
+        Setting::written(TRANSACTION_TIMEOUT, entry)
+    });
     (interval.number()? > timeout.number()?).then(|| {
-        Judgement::refusal(Refusal::Timeout, format!("{interval} is longer than {timeout}"))
-            .because(&interval, "every transaction would time out")
-            .beside(&timeout, "the bound")
-            .fix("Lower commit.interval.ms, or raise producer.transaction.timeout.ms.")
+        Judgement::refusal(
+            Refusal::Timeout,
+            format!("{interval} is longer than {timeout}"),
+        )
+        .because(&interval, "every transaction would time out")
+        .beside(&timeout, "the bound")
+        .fix("Lower commit.interval.ms, or raise producer.transaction.timeout.ms.")
     })
 }

@@ -10,9 +10,25 @@ pub static AIOKAFKA: Library = Library {
     current: Version(0, 15, ANY),
     names: &[(IDEMPOTENCE, "enable_idempotence")],
     default: |key, client| {
-        let acks = if crate::lint::verdict::demand(client).is_some() { "all" } else { "1" };
-        lookup(&[(IDEMPOTENCE, "false"), (ACKS, acks), (AUTO_COMMIT, "true"), (ISOLATION, "read_uncommitted")], key)
+        let acks = if crate::lint::verdict::demand(client).is_some() {
+            "all"
+        } else {
+            "1"
+        };
+        lookup(
+            &[
+                (IDEMPOTENCE, "false"),
+                (ACKS, acks),
+                (AUTO_COMMIT, "true"),
+                (ISOLATION, "read_uncommitted"),
+            ],
+            key,
+        )
     },
-    habits: |_| Habits { checks: &[ACKS], transactional_id: IdEffect::Forces, ..Habits::STRICT },
+    habits: |_| Habits {
+        checks: &[ACKS],
+        transactional_id: IdEffect::Forces,
+        ..Habits::STRICT
+    },
     ..IN_CODE
 };

@@ -9,11 +9,27 @@ pub static FRANZ_GO: Library = Library {
     name: "franz-go",
     aliases: &["kgo"],
     current: Version(1, ANY, ANY),
-    names: &[(ACKS, "RequiredAcks"), (IN_FLIGHT, "MaxProduceRequestsInflightPerBroker")],
+    names: &[
+        (ACKS, "RequiredAcks"),
+        (IN_FLIGHT, "MaxProduceRequestsInflightPerBroker"),
+    ],
     opt_out: Some("disableidempotentwrite"),
     default: |key, _| {
-        lookup(&[(IDEMPOTENCE, "true"), (ACKS, "all"), (AUTO_COMMIT, "true"), (ISOLATION, "read_uncommitted")], key)
+        lookup(
+            &[
+                (IDEMPOTENCE, "true"),
+                (ACKS, "all"),
+                (AUTO_COMMIT, "true"),
+                (ISOLATION, "read_uncommitted"),
+            ],
+            key,
+        )
     },
-    habits: |_| Habits { is_on_by_default: true, checks: &[ACKS, IN_FLIGHT], most_in_flight: 1, ..Habits::STRICT },
+    habits: |_| Habits {
+        is_on_by_default: true,
+        checks: &[ACKS, IN_FLIGHT],
+        most_in_flight: 1,
+        ..Habits::STRICT
+    },
     ..IN_CODE
 };

@@ -51,15 +51,21 @@ pub fn judge(client: &Client, habits: Habits) -> Judgement {
     };
     match (id, client.get(IDEMPOTENCE)) {
         (Some(id), Some(off)) if is_declined && habits.transactional_id != IdEffect::Forces => {
-            return Judgement::refusal(Refusal::Conflict, "a transactional id needs idempotence, which is off")
-                .because(&off, "turns idempotence off")
-                .beside(id, "needs idempotence")
-                .fix(format!("Set {} to true.", client.spell(IDEMPOTENCE)));
+            return Judgement::refusal(
+                Refusal::Conflict,
+                "a transactional id needs idempotence, which is off",
+            )
+            .because(&off, "turns idempotence off")
+            .beside(id, "needs idempotence")
+            .fix(format!("Set {} to true.", client.spell(IDEMPOTENCE)));
         }
         (None, Some(off)) if is_declined && is_on_by_default => {
-            return Judgement::new(Verdict::Off, "it is turned off explicitly").because(&off, "turns idempotence off");
+            return Judgement::new(Verdict::Off, "it is turned off explicitly")
+                .because(&off, "turns idempotence off");
         }
-        (None, Some(off)) if is_declined => return Judgement::new(Verdict::Off, "").beside(&off, "leaves it off"),
+        (None, Some(off)) if is_declined => {
+            return Judgement::new(Verdict::Off, "").beside(&off, "leaves it off");
+        }
         _ if demand.is_none() && !is_on_by_default => return Judgement::new(Verdict::Off, ""),
         _ => {}
     }
@@ -70,27 +76,49 @@ pub fn judge(client: &Client, habits: Habits) -> Judgement {
         .cloned()
         .collect();
     if !fatal.is_empty() {
-        let refusal =
-            Judgement::refusal(Refusal::Conflict, format!("idempotence cannot live with {}", words::list(&fatal, 3)));
-        let refusal = blame(refusal, client, &fatal, habits).fix(format!("{}.", client.library.advice(client, &fatal)));
-        return demand.into_iter().fold(refusal, |refusal, demand| refusal.beside(demand, "demands idempotence"));
+        let refusal = Judgement::refusal(
+            Refusal::Conflict,
+            format!("idempotence cannot live with {}", words::list(&fatal, 3)),
+        );
+        let refusal = blame(refusal, client, &fatal, habits)
+            .fix(format!("{}.", client.library.advice(client, &fatal)));
+        return demand.into_iter().fold(refusal, |refusal, demand| {
+            refusal.beside(demand, "demands idempotence")
+        });
     }
     if !conflicts.is_empty() {
-        let off = Judgement::new(Verdict::SilentlyOff, format!("{} turns it off", words::list(&conflicts, 3)));
-        let (advice, key) = (client.library.advice(client, &conflicts), client.spell_anew(IDEMPOTENCE));
-        let fix = format!("{advice}. Add {key}=true, so that the next conflict stops the producer instead.");
+        let off = Judgement::new(
+            Verdict::SilentlyOff,
+            format!("{} turns it off", words::list(&conflicts, 3)),
+        );
+        let (advice, key) = (
+            client.library.advice(client, &conflicts),
+            client.spell_anew(IDEMPOTENCE),
+        );
+        let fix = format!(
+            "{advice}. Add {key}=true, so that the next conflict stops the producer instead."
+        );
         return blame(off, client, &conflicts, habits).fix(fix);
     }
     match (id, demand) {
-        (Some(id), _) => Judgement::new(Verdict::Transactional, "").because(id, "makes it transactional"),
-        (_, Some(on)) if !is_on_by_default => Judgement::new(Verdict::Idempotent, "").because(on, "turns it on"),
+        (Some(id), _) => {
+            Judgement::new(Verdict::Transactional, "").because(id, "makes it transactional")
+        }
+        (_, Some(on)) if !is_on_by_default => {
+            Judgement::new(Verdict::Idempotent, "").because(on, "turns it on")
+        }
         _ => Judgement::new(Verdict::Idempotent, ""),
     }
 }
 
 pub fn conflicts(client: &Client, habits: Habits) -> Vec<Setting> {
-    let setting =
-        |&key: &&'static str| if habits.adjusts_defaults { client.settings.get(key).cloned() } else { client.get(key) };
+    let setting = |&key: &&'static str| {
+        if habits.adjusts_defaults {
+            client.settings.get(key).cloned()
+        } else {
+            client.get(key)
+        }
+    };
     let conflicts = |setting: &Setting| {
         setting.number().is_some_and(|number| match setting.key {
             ACKS => number != -1,
@@ -98,14 +126,29 @@ pub fn conflicts(client: &Client, habits: Habits) -> Vec<Setting> {
             _ => number > habits.most_in_flight,
         })
     };
-    habits.checks.iter().filter_map(setting).filter(conflicts).collect()
+    habits
+        .checks
+        .iter()
+        .filter_map(setting)
+        .filter(conflicts)
+        .collect()
 }
 
-fn blame(judgement: Judgement, client: &Client, conflicts: &[Setting], habits: Habits) -> Judgement {
+fn blame(
+    judgement: Judgement,
+    client: &Client,
+    conflicts: &[Setting],
+    habits: Habits,
+) -> Judgement {
     conflicts.iter().fold(judgement, |judgement, setting| {
         let key = client.library.spell(setting.key);
-        judgement
-            .because(setting, &format!("idempotence needs {key} to be {}", need(setting.key, habits.most_in_flight)))
+        judgement.because(
+            setting,
+            &format!(
+                "idempotence needs {key} to be {}",
+                need(setting.key, habits.most_in_flight)
+            ),
+        )
     })
 }
 

@@ -12,7 +12,12 @@ pub static JAVA: Library = Library {
     name: "java",
     aliases: &["kafka-clients", "jvm", "scala", "kotlin", "spring"],
     current: Version(4, ANY, ANY),
-    key: |option, role| role.keys().iter().copied().find(|key| *key == option && *key != OFFSET_STORE),
+    key: |option, role| {
+        role.keys()
+            .iter()
+            .copied()
+            .find(|key| *key == option && *key != OFFSET_STORE)
+    },
     names: &[],
     opt_out: None,
     knows: None,
@@ -33,7 +38,11 @@ pub fn has_broken_default(version: Version) -> bool {
 fn habits(version: Version) -> Habits {
     Habits {
         is_on_by_default: version.0 >= 3 && !has_broken_default(version),
-        gives_way_to: if version.0 >= 4 { &[ACKS, RETRIES] } else { &[ACKS, RETRIES, IN_FLIGHT] },
+        gives_way_to: if version.0 >= 4 {
+            &[ACKS, RETRIES]
+        } else {
+            &[ACKS, RETRIES, IN_FLIGHT]
+        },
         ..Habits::STRICT
     }
 }
@@ -80,24 +89,39 @@ fn expected(setting: &Setting, version: Version) -> Option<String> {
 }
 
 fn delivery_timeout(client: &Client) -> Option<Judgement> {
-    let delivery = client.settings.get(DELIVERY_TIMEOUT).filter(|_| client.version() >= Version(2, 1, 0))?;
+    let delivery = client
+        .settings
+        .get(DELIVERY_TIMEOUT)
+        .filter(|_| client.version() >= Version(2, 1, 0))?;
     let (linger, request) = (client.get(LINGER)?, client.get(REQUEST_TIMEOUT)?);
     let least = linger.number()?.saturating_add(request.number()?).min(MOST);
     (delivery.number()? < least).then(|| {
-        Judgement::refusal(Refusal::Timeout, format!("{delivery} is less than {linger} plus {request}"))
-            .because(delivery, &format!("must be at least {least}"))
-            .beside(&linger, "counts against it")
-            .beside(&request, "counts against it")
-            .fix(format!("Raise {} to {least} or more, or lower {REQUEST_TIMEOUT}.", client.spell(DELIVERY_TIMEOUT)))
+        Judgement::refusal(
+            Refusal::Timeout,
+            format!("{delivery} is less than {linger} plus {request}"),
+        )
+        .because(delivery, &format!("must be at least {least}"))
+        .beside(&linger, "counts against it")
+        .beside(&request, "counts against it")
+        .fix(format!(
+            "Raise {} to {least} or more, or lower {REQUEST_TIMEOUT}.",
+            client.spell(DELIVERY_TIMEOUT)
+        ))
     })
 }
 
 fn two_phase_timeout(client: &Client) -> Option<Judgement> {
-    let (two_phase, timeout) = (client.settings.get(TWO_PHASE_COMMIT)?, client.settings.get(TRANSACTION_TIMEOUT)?);
+    let (two_phase, timeout) = (
+        client.settings.get(TWO_PHASE_COMMIT)?,
+        client.settings.get(TRANSACTION_TIMEOUT)?,
+    );
     (two_phase.is("true") && client.version() >= Version(4, 1, 0)).then(|| {
-        Judgement::refusal(Refusal::Timeout, "transactions with two-phase commit cannot have a timeout")
-            .because(timeout, "must not be set")
-            .beside(two_phase, "leaves the decision to an outside coordinator")
-            .fix(format!("Remove {}.", client.spell(TRANSACTION_TIMEOUT)))
+        Judgement::refusal(
+            Refusal::Timeout,
+            "transactions with two-phase commit cannot have a timeout",
+        )
+        .because(timeout, "must not be set")
+        .beside(two_phase, "leaves the decision to an outside coordinator")
+        .fix(format!("Remove {}.", client.spell(TRANSACTION_TIMEOUT)))
     })
 }

@@ -9,20 +9,44 @@ use crate::lint::version::{ANY, Version};
 pub static KAFKA_PYTHON: Library = Library {
     name: "kafka-python",
     current: Version(3, ANY, ANY),
-    names: &[(IDEMPOTENCE, "enable_idempotence"), (IN_FLIGHT, "max_in_flight_requests_per_connection")],
+    names: &[
+        (IDEMPOTENCE, "enable_idempotence"),
+        (IN_FLIGHT, "max_in_flight_requests_per_connection"),
+    ],
     default: |key, client| {
         let older = [(IDEMPOTENCE, "false"), (ACKS, "1")];
-        let current = [(IDEMPOTENCE, "true"), (ACKS, "all"), (AUTO_COMMIT, "true"), (ISOLATION, "read_uncommitted")];
-        lookup(&older, key).filter(|_| client.version().0 < 3).or(lookup(&current, key))
+        let current = [
+            (IDEMPOTENCE, "true"),
+            (ACKS, "all"),
+            (AUTO_COMMIT, "true"),
+            (ISOLATION, "read_uncommitted"),
+        ];
+        lookup(&older, key)
+            .filter(|_| client.version().0 < 3)
+            .or(lookup(&current, key))
     },
     refuse: |client| {
         let demand = demand(client).filter(|_| client.version() < Version(2, 2, 0))?;
-        let refusal = Judgement::refusal(Refusal::Invalid, "kafka-python has no idempotence before 2.2");
-        Some(refusal.because(demand, "an unknown option").fix("Upgrade kafka-python."))
+        let refusal = Judgement::refusal(
+            Refusal::Invalid,
+            "kafka-python has no idempotence before 2.2",
+        );
+        Some(
+            refusal
+                .because(demand, "an unknown option")
+                .fix("Upgrade kafka-python."),
+        )
     },
     habits: |version| match version.0 {
-        3.. => Habits { is_on_by_default: true, gives_way_to: Habits::STRICT.checks, ..Habits::STRICT },
-        _ => Habits { most_in_flight: 1, ..Habits::STRICT },
+        3.. => Habits {
+            is_on_by_default: true,
+            gives_way_to: Habits::STRICT.checks,
+            ..Habits::STRICT
+        },
+        _ => Habits {
+            most_in_flight: 1,
+            ..Habits::STRICT
+        },
     },
     ..IN_CODE
 };

@@ -10,8 +10,19 @@ pub static KAFKAJS: Library = Library {
     current: Version(2, ANY, ANY),
     names: &[(IDEMPOTENCE, "idempotent"), (RETRIES, "retry.retries")],
     default: |key, _| {
-        lookup(&[(IDEMPOTENCE, "false"), (ACKS, "all"), (AUTO_COMMIT, "true"), (ISOLATION, "read_committed")], key)
+        lookup(
+            &[
+                (IDEMPOTENCE, "false"),
+                (ACKS, "all"),
+                (AUTO_COMMIT, "true"),
+                (ISOLATION, "read_committed"),
+            ],
+            key,
+        )
     },
-    habits: |_| Habits { checks: &[ACKS, RETRIES], ..Habits::STRICT },
+    habits: |_| Habits {
+        checks: &[ACKS, RETRIES],
+        ..Habits::STRICT
+    },
     ..IN_CODE
 };

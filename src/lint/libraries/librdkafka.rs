@@ -44,8 +44,18 @@ const RULES: Library = Library {
     opt_out: None,
     knows: Some(knows),
     default,
-    refuse: |client| client.unknown.as_ref().map(unknown).or_else(|| invalid(client, expected)),
-    check_together: |client| ordering(client).or_else(|| message_timeout(client)).or_else(|| socket_timeout(client)),
+    refuse: |client| {
+        client
+            .unknown
+            .as_ref()
+            .map(unknown)
+            .or_else(|| invalid(client, expected))
+    },
+    check_together: |client| {
+        ordering(client)
+            .or_else(|| message_timeout(client))
+            .or_else(|| socket_timeout(client))
+    },
     habits: |_| Habits::STRICT,
     doubt: None,
 };
@@ -55,9 +65,13 @@ pub static LIBRDKAFKA: Library = RULES;
 /// Confluent's `ProducerConfig` as .NET binds it: any letter case, enums for values, and unknown names dropped.
 pub static DOTNET: Library = Library {
     key: |option, role| {
-        let twin = TWINS.iter().find(|(name, _)| key::fold(name).eq_ignore_ascii_case(option)).map(|(_, key)| *key);
+        let twin = TWINS
+            .iter()
+            .find(|(name, _)| key::fold(name).eq_ignore_ascii_case(option))
+            .map(|(_, key)| *key);
         let is_property = |key: &&str| {
-            ![RETRIES, IN_FLIGHT, DELIVERY_TIMEOUT].contains(key) && key::fold(key).eq_ignore_ascii_case(option)
+            ![RETRIES, IN_FLIGHT, DELIVERY_TIMEOUT].contains(key)
+                && key::fold(key).eq_ignore_ascii_case(option)
         };
         twin.filter(|_| role == Role::Producer)
             .or(role.keys().iter().copied().find(is_property))
@@ -80,15 +94,28 @@ pub static DOTNET: Library = Library {
 };
 
 fn option(option: &str, role: Role) -> Option<&'static str> {
-    let name = option.strip_prefix("topic.").filter(|_| knows(option)).unwrap_or(option);
+    let name = option
+        .strip_prefix("topic.")
+        .filter(|_| knows(option))
+        .unwrap_or(option);
     let name = lookup(TWINS, name).unwrap_or(name);
-    let own: &[_] = if role == Role::Producer { &[GAPLESS, QUEUING, SOCKET_TIMEOUT] } else { &[] };
-    role.keys().iter().chain(own).copied().find(|key| *key == name && *key != TWO_PHASE_COMMIT)
+    let own: &[_] = if role == Role::Producer {
+        &[GAPLESS, QUEUING, SOCKET_TIMEOUT]
+    } else {
+        &[]
+    };
+    role.keys()
+        .iter()
+        .chain(own)
+        .copied()
+        .find(|key| *key == name && *key != TWO_PHASE_COMMIT)
 }
 
 fn knows(option: &str) -> bool {
     PROPERTIES.lines().any(|known| known == option)
-        || WRAPPER_PREFIXES.iter().any(|prefix| option.starts_with(prefix))
+        || WRAPPER_PREFIXES
+            .iter()
+            .any(|prefix| option.starts_with(prefix))
         || option == "\u{feff}#"
 }
 
@@ -99,10 +126,19 @@ fn unknown(entry: &Entry) -> Judgement {
             "Save the file without the byte order mark that spoils its first key.".into()
         }
         Some(meant) => format!("Write {meant}."),
-        None => "Remove the key, unless the application takes it out before it builds the client.".into(),
+        None => "Remove the key, unless the application takes it out before it builds the client."
+            .into(),
     };
-    let refusal = Judgement::refusal(Refusal::Invalid, format!("librdkafka has no property {name}")).fix(fix);
-    Judgement { cause: vec![name.into()], evidence: vec![entry.place(&format!("{name}: no such property"))], ..refusal }
+    let refusal = Judgement::refusal(
+        Refusal::Invalid,
+        format!("librdkafka has no property {name}"),
+    )
+    .fix(fix);
+    Judgement {
+        cause: vec![name.into()],
+        evidence: vec![entry.place(&format!("{name}: no such property"))],
+        ..refusal
+    }
 }
 
 fn default(key: &str, client: &Client) -> Option<&'static str> {
@@ -128,9 +164,17 @@ fn default(key: &str, client: &Client) -> Option<&'static str> {
 fn expected(setting: &Setting) -> Option<String> {
     let (value, most) = (setting.value.to_lowercase(), i32::MAX.into());
     // Numbers are read as C reads them: whatever follows the digits is dropped.
-    let between = |least, most| unless_between(&Setting::default(setting.key, leading_number(&value)), least, most);
+    let between = |least, most| {
+        unless_between(
+            &Setting::default(setting.key, leading_number(&value)),
+            least,
+            most,
+        )
+    };
     match setting.key {
-        IDEMPOTENCE | AUTO_COMMIT | OFFSET_STORE => setting.flag().is_none().then(|| "true or false".into()),
+        IDEMPOTENCE | AUTO_COMMIT | OFFSET_STORE => {
+            setting.flag().is_none().then(|| "true or false".into())
+        }
         ACKS if value == "all" => None,
         ACKS => between(-1, 1000).map(|number| format!("all or {number}")),
         RETRIES | DELIVERY_TIMEOUT => between(0, most),
@@ -139,30 +183,61 @@ fn expected(setting: &Setting) -> Option<String> {
         REQUEST_TIMEOUT => between(1, 900_000),
         TRANSACTION_TIMEOUT => between(1000, most),
         ISOLATION => unless_among(&value, &["read_committed", "read_uncommitted"]),
-        OFFSET_RESET => {
-            unless_among(&value, &["earliest", "latest", "error", "smallest", "beginning", "largest", "end"])
-        }
+        OFFSET_RESET => unless_among(
+            &value,
+            &[
+                "earliest",
+                "latest",
+                "error",
+                "smallest",
+                "beginning",
+                "largest",
+                "end",
+            ],
+        ),
         _ => None,
     }
 }
 
 fn ordering(client: &Client) -> Option<Judgement> {
     let (setting, why) = match demand(client) {
-        Some(_) => (client.settings.get(QUEUING).filter(|queuing| queuing.is("lifo"))?, "rules idempotence out"),
-        None => (client.settings.get(GAPLESS).filter(|gapless| gapless.flag() == Some(true))?, "needs idempotence"),
+        Some(_) => (
+            client
+                .settings
+                .get(QUEUING)
+                .filter(|queuing| queuing.is("lifo"))?,
+            "rules idempotence out",
+        ),
+        None => (
+            client
+                .settings
+                .get(GAPLESS)
+                .filter(|gapless| gapless.flag() == Some(true))?,
+            "needs idempotence",
+        ),
     };
     Some(Judgement::refusal(Refusal::Conflict, format!("{setting} {why}")).because(setting, why))
 }
 
 fn transaction_timeout(client: &Client) -> Option<Setting> {
-    client.get(TRANSACTION_TIMEOUT).filter(|_| demand(client).is_some_and(|id| id.key == TRANSACTIONAL_ID))
+    client
+        .get(TRANSACTION_TIMEOUT)
+        .filter(|_| demand(client).is_some_and(|id| id.key == TRANSACTIONAL_ID))
 }
 
 fn socket_timeout(client: &Client) -> Option<Judgement> {
-    let (socket, transaction) = (client.settings.get(SOCKET_TIMEOUT)?, transaction_timeout(client)?);
+    let (socket, transaction) = (
+        client.settings.get(SOCKET_TIMEOUT)?,
+        transaction_timeout(client)?,
+    );
     (socket.number()? > transaction.number()?.saturating_add(100)).then(|| {
-        let refusal = Judgement::refusal(Refusal::Timeout, format!("{socket} is more than 100 ms above {transaction}"));
-        refusal.because(socket, "too long").beside(&transaction, "the bound")
+        let refusal = Judgement::refusal(
+            Refusal::Timeout,
+            format!("{socket} is more than 100 ms above {transaction}"),
+        );
+        refusal
+            .because(socket, "too long")
+            .beside(&transaction, "the bound")
     })
 }
 
@@ -170,15 +245,35 @@ fn message_timeout(client: &Client) -> Option<Judgement> {
     let transaction = transaction_timeout(client);
     let message = client.get(DELIVERY_TIMEOUT).or(transaction.clone())?;
     let timeout = message.number().filter(|timeout| *timeout != 0)?;
-    let linger = client.settings.get(LINGER).filter(|linger| linger.number() >= Some(timeout));
+    let linger = client
+        .settings
+        .get(LINGER)
+        .filter(|linger| linger.number() >= Some(timeout));
     let (other, relation) = match (transaction, linger) {
         (Some(transaction), _) if transaction.number()? < timeout => (transaction, "at most"),
         (_, Some(linger)) => (linger.clone(), "above"),
         _ => return None,
     };
-    let is_renamed = message.entry().is_some_and(|entry| entry.path.ends_with(DELIVERY_TIMEOUT));
-    let message = Setting { key: if is_renamed { DELIVERY_TIMEOUT } else { MESSAGE_TIMEOUT }, ..message };
-    let refusal = Judgement::refusal(Refusal::Timeout, format!("{message} must be {relation} {other}"));
+    let is_renamed = message
+        .entry()
+        .is_some_and(|entry| entry.path.ends_with(DELIVERY_TIMEOUT));
+    let message = Setting {
+        key: if is_renamed {
+            DELIVERY_TIMEOUT
+        } else {
+            MESSAGE_TIMEOUT
+        },
+        ..message
+    };
+    let refusal = Judgement::refusal(
+        Refusal::Timeout,
+        format!("{message} must be {relation} {other}"),
+    );
     let fix = format!("Change {} or {}.", message.key, other.key);
-    Some(refusal.because(&message, &format!("must be {relation} {}", other.key)).beside(&other, "the bound").fix(fix))
+    Some(
+        refusal
+            .because(&message, &format!("must be {relation} {}", other.key))
+            .beside(&other, "the bound")
+            .fix(fix),
+    )
 }

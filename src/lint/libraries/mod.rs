@@ -32,7 +32,8 @@ pub static LIBRARIES: &[&Library] = &[
 ];
 
 /// For libraries that take options in code.
-const READ_BY_CODE: Option<&str> = Some("the library reads no files, so the application must pass these values on");
+const READ_BY_CODE: Option<&str> =
+    Some("the library reads no files, so the application must pass these values on");
 
 pub struct Library {
     pub name: &'static str,
@@ -76,7 +77,11 @@ const IN_CODE: Library = Library {
 impl Library {
     pub fn named(name: &str) -> Option<&'static Self> {
         let is_named = |library: &&Self| {
-            library.aliases.iter().chain([&library.name]).any(|known| known.eq_ignore_ascii_case(name))
+            library
+                .aliases
+                .iter()
+                .chain([&library.name])
+                .any(|known| known.eq_ignore_ascii_case(name))
         };
         LIBRARIES.iter().copied().find(is_named)
     }
@@ -86,7 +91,8 @@ impl Library {
     }
 
     pub(super) fn opts_out(&self, option: &str) -> bool {
-        self.opt_out.is_some_and(|opt_out| key::fold(option) == opt_out)
+        self.opt_out
+            .is_some_and(|opt_out| key::fold(option) == opt_out)
     }
 
     pub(super) fn spell(&self, key: &'static str) -> &'static str {
@@ -101,48 +107,78 @@ impl Library {
     /// How to resolve `conflicts`.
     pub(super) fn advice(&self, client: &Client, conflicts: &[Setting]) -> String {
         let most_in_flight = (self.habits)(client.version()).most_in_flight;
-        let change =
-            |setting: &Setting| format!("{} to {}", client.spell(setting.key), need(setting.key, most_in_flight));
-        format!("Set {}", words::list(conflicts.iter().map(change), conflicts.len()))
+        let change = |setting: &Setting| {
+            format!(
+                "{} to {}",
+                client.spell(setting.key),
+                need(setting.key, most_in_flight)
+            )
+        };
+        format!(
+            "Set {}",
+            words::list(conflicts.iter().map(change), conflicts.len())
+        )
     }
 
     /// For a producer whose values are all valid and known.
     pub(super) fn judge(&self, client: &Client) -> Judgement {
         let judgement = idempotence::judge(client, (self.habits)(client.version()));
-        if judgement.verdict.starts() { (self.check_together)(client).unwrap_or(judgement) } else { judgement }
+        if judgement.verdict.starts() {
+            (self.check_together)(client).unwrap_or(judgement)
+        } else {
+            judgement
+        }
     }
 }
 
 fn lookup(table: &[(&str, &'static str)], key: &str) -> Option<&'static str> {
-    table.iter().find(|(known, _)| *known == key).map(|(_, value)| *value)
+    table
+        .iter()
+        .find(|(known, _)| *known == key)
+        .map(|(_, value)| *value)
 }
 
 /// Refuses the first literal value for which `expected` names what it should have been.
 fn invalid(client: &Client, expected: impl Fn(&Setting) -> Option<String>) -> Option<Judgement> {
-    let mut literals = client.settings.values().filter(|setting| !setting.is_unresolved());
+    let mut literals = client
+        .settings
+        .values()
+        .filter(|setting| !setting.is_unresolved());
     let (setting, expected) = literals.find_map(|setting| Some((setting, expected(setting)?)))?;
     let hint = match &setting.value {
         value if value.contains('#') => " A comment needs a line of its own.",
         value if value.contains(['"', '\'']) => " Quotes are part of the value.",
-        value if value.contains('=') => " A backslash at the end of a line joins the next one to it.",
+        value if value.contains('=') => {
+            " A backslash at the end of a line joins the next one to it."
+        }
         _ => "",
     };
     let refusal = Judgement::refusal(Refusal::Invalid, format!("the client rejects {setting}"));
     let fix = format!("Set {} to {expected}.{hint}", client.spell(setting.key));
-    Some(refusal.because(setting, &format!("expected {expected}")).fix(fix))
+    Some(
+        refusal
+            .because(setting, &format!("expected {expected}"))
+            .fix(fix),
+    )
 }
 
 /// Where the application parses the values, only those that nothing could parse are refused.
 fn unreadable(client: &Client) -> Option<Judgement> {
     invalid(client, |setting| match setting.key {
         key::IDEMPOTENCE => setting.flag().is_none().then(|| "true or false".into()),
-        key::ACKS => setting.number().is_none().then(|| "all, or a number".into()),
+        key::ACKS => setting
+            .number()
+            .is_none()
+            .then(|| "all, or a number".into()),
         _ => None,
     })
 }
 
 fn unless_between(setting: &Setting, least: i64, most: i64) -> Option<String> {
-    let is_valid = setting.value.parse().is_ok_and(|number| (least..=most).contains(&number));
+    let is_valid = setting
+        .value
+        .parse()
+        .is_ok_and(|number| (least..=most).contains(&number));
     (!is_valid).then(|| format!("a whole number from {least} to {most}"))
 }
 

@@ -10,8 +10,14 @@ pub static SARAMA: Library = Library {
     name: "sarama",
     current: Version(1, ANY, ANY),
     key: |option, role| {
-        named(option.strip_prefix("Producer.").unwrap_or(option), role.keys())
-            .or_else(|| (fold(option).ends_with("transactionid") && role == Role::Producer).then_some(TRANSACTIONAL_ID))
+        named(
+            option.strip_prefix("Producer.").unwrap_or(option),
+            role.keys(),
+        )
+        .or_else(|| {
+            (fold(option).ends_with("transactionid") && role == Role::Producer)
+                .then_some(TRANSACTIONAL_ID)
+        })
     },
     names: &[
         (IDEMPOTENCE, "Producer.Idempotent"),
@@ -20,8 +26,16 @@ pub static SARAMA: Library = Library {
         (IN_FLIGHT, "Net.MaxOpenRequests"),
     ],
     default: |key, _| {
-        let producer = [(IDEMPOTENCE, "false"), (ACKS, "1"), (RETRIES, "3"), (IN_FLIGHT, "5")];
-        lookup(&producer, key).or(lookup(&[(AUTO_COMMIT, "true"), (ISOLATION, "read_uncommitted")], key))
+        let producer = [
+            (IDEMPOTENCE, "false"),
+            (ACKS, "1"),
+            (RETRIES, "3"),
+            (IN_FLIGHT, "5"),
+        ];
+        lookup(&producer, key).or(lookup(
+            &[(AUTO_COMMIT, "true"), (ISOLATION, "read_uncommitted")],
+            key,
+        ))
     },
     habits: |_| Habits {
         adjusts_defaults: false,

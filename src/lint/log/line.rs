@@ -42,7 +42,12 @@ pub fn unescaped(line: &str) -> Cow<'_, str> {
     if !line.contains(['\\', '#', '\u{a0}']) {
         return line.into();
     }
-    ESCAPES.iter().fold(line.to_owned(), |line, (escape, plain)| line.replace(escape, plain)).into()
+    ESCAPES
+        .iter()
+        .fold(line.to_owned(), |line, (escape, plain)| {
+            line.replace(escape, plain)
+        })
+        .into()
 }
 
 /// The container that wrote the line, where Compose or kubectl mixes several.
@@ -66,10 +71,16 @@ pub fn thread(line: &str, start: usize) -> Option<&str> {
         "\"process.thread.name\":\"",
         "\"threadName\":\"",
     ];
-    let in_json = field.iter().find_map(|field| line.split_once(field)?.1.split('"').next());
-    let bracketed = line[..start].rsplit(['[', '(']).filter_map(|part| Some(part.split_once([']', ')'])?.0.trim()));
+    let in_json = field
+        .iter()
+        .find_map(|field| line.split_once(field)?.1.split('"').next());
+    let bracketed = line[..start]
+        .rsplit(['[', '('])
+        .filter_map(|part| Some(part.split_once([']', ')'])?.0.trim()));
     let is_thread = |name: &&str| {
-        let is_logger = ["Config", "Parser"].iter().any(|class| name.ends_with(class));
+        let is_logger = ["Config", "Parser"]
+            .iter()
+            .any(|class| name.ends_with(class));
         !is_logger && !name.contains(['.', '=', ':']) && name.contains(char::is_lowercase)
     };
     in_json.or_else(|| bracketed.into_iter().find(is_thread))
@@ -78,7 +89,9 @@ pub fn thread(line: &str, start: usize) -> Option<&str> {
 /// Each `key = value` of a block in this line.
 pub fn rows(line: &str) -> impl Iterator<Item = (&str, &str)> {
     line.match_indices(" = ").filter_map(|(at, sign)| {
-        let key = line[..at].rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '.').next()?;
+        let key = line[..at]
+            .rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '.')
+            .next()?;
         Some((key, word(&line[at + sign.len()..])))
     })
 }

@@ -28,7 +28,13 @@ static CLUES: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let phrases = ["Config values:", "Kafka version"]
         .into_iter()
         .flat_map(|phrase| [phrase.into(), phrase.replace(' ', NO_BREAK)]);
-    let words = ["ConfigException:", "Idempotence", "Instantiated", "SRMSG18258"].map(String::from);
+    let words = [
+        "ConfigException:",
+        "Idempotence",
+        "Instantiated",
+        "SRMSG18258",
+    ]
+    .map(String::from);
     // Only this kind of match is searched with vector instructions.
     AhoCorasick::builder()
         .match_kind(MatchKind::LeftmostFirst)
@@ -48,17 +54,27 @@ pub fn is_log(text: &str) -> bool {
         "ConfigException: ",
     ];
     let has_sign = |line: &str| signs.iter().any(|sign| line.contains(sign));
-    text.lines().any(|line| !line.trim_start().starts_with('#') && has_sign(&line.replace(NO_BREAK, " ")))
+    text.lines()
+        .any(|line| !line.trim_start().starts_with('#') && has_sign(&line.replace(NO_BREAK, " ")))
 }
 
 /// The clients that started, and whether some were left out.
-pub fn read(file: &Rc<Path>, mut input: impl Read, options: &Options) -> io::Result<(Vec<Client>, bool)> {
+pub fn read(
+    file: &Rc<Path>,
+    mut input: impl Read,
+    options: &Options,
+) -> io::Result<(Vec<Client>, bool)> {
     let mut witness = Witness::new(file, options);
     let (mut buffer, mut number) = (Vec::with_capacity(PIECE), 1);
     loop {
-        input.by_ref().take((PIECE - buffer.len()) as u64).read_to_end(&mut buffer)?;
+        input
+            .by_ref()
+            .take((PIECE - buffer.len()) as u64)
+            .read_to_end(&mut buffer)?;
         let is_last = buffer.len() < PIECE;
-        let end = memrchr(b'\n', &buffer).filter(|_| !is_last).map_or(buffer.len(), |end| end + 1);
+        let end = memrchr(b'\n', &buffer)
+            .filter(|_| !is_last)
+            .map_or(buffer.len(), |end| end + 1);
         number = search(&buffer[..end], number, &mut witness);
         if is_last {
             return Ok(witness.finish());
@@ -72,13 +88,16 @@ fn search(mut text: &[u8], mut number: usize, witness: &mut Witness<'_>) -> usiz
     while !text.is_empty() {
         let start = match witness.is_in_block() {
             true => 0,
-            false => CLUES
-                .find(text)
-                .map_or(text.len(), |clue| memrchr(b'\n', &text[..clue.start()]).map_or(0, |end| end + 1)),
+            false => CLUES.find(text).map_or(text.len(), |clue| {
+                memrchr(b'\n', &text[..clue.start()]).map_or(0, |end| end + 1)
+            }),
         };
         number += memchr_iter(b'\n', &text[..start]).count();
         let end = memchr(b'\n', &text[start..]).map(|length| start + length);
-        witness.read(&String::from_utf8_lossy(&text[start..end.unwrap_or(text.len())]), number);
+        witness.read(
+            &String::from_utf8_lossy(&text[start..end.unwrap_or(text.len())]),
+            number,
+        );
         number += usize::from(end.is_some());
         text = end.map_or(&[], |end| &text[end + 1..]);
     }

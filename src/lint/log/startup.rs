@@ -34,17 +34,33 @@ impl Startup {
     pub fn new(role: Role, line: &Line<'_>) -> Self {
         let (name, version, rows, causes, complaint) = Default::default();
         let (thread, anchor) = (line.thread.map(String::from), line.entry("", "", ""));
-        Self { role, thread, anchor, name, version, has_block: false, rows, causes, is_instantiated: false, complaint }
+        Self {
+            role,
+            thread,
+            anchor,
+            name,
+            version,
+            has_block: false,
+            rows,
+            causes,
+            is_instantiated: false,
+            complaint,
+        }
     }
 
     pub fn is_on(&self, thread: Option<&str>) -> bool {
-        self.thread.as_deref().zip(thread).is_none_or(|(own, other)| own == other)
+        self.thread
+            .as_deref()
+            .zip(thread)
+            .is_none_or(|(own, other)| own == other)
     }
 
     /// Timeouts are checked after the block is printed. Since 3.0.1 the rest is checked before.
     pub fn could_fail_on(&self, key: &str) -> bool {
         let is_at = |key, is_wrong: fn(i64) -> bool| {
-            last(&self.rows, key).and_then(|row| row.value.parse().ok()).is_some_and(is_wrong)
+            last(&self.rows, key)
+                .and_then(|row| row.value.parse().ok())
+                .is_some_and(is_wrong)
         };
         let conflicts = is_at(ACKS, |acks| acks != -1)
             || is_at(RETRIES, |retries| retries == 0)
@@ -53,54 +69,87 @@ impl Startup {
     }
 
     pub fn client(&self, of_process: Option<Version>, options: &Options) -> Client {
-        let mut client =
-            Client::new(self.role, "log", self.name.as_deref().unwrap_or("without a name"), &self.anchor, &JAVA);
-        let logged = self.version.or(of_process).map(|version| Release::stated(version, "the log"));
-        let given = options.version.map(|version| Release::stated(version.apache(), "--client-version"));
+        let mut client = Client::new(
+            self.role,
+            "log",
+            self.name.as_deref().unwrap_or("without a name"),
+            &self.anchor,
+            &JAVA,
+        );
+        let logged = self
+            .version
+            .or(of_process)
+            .map(|version| Release::stated(version, "the log"));
+        let given = options
+            .version
+            .map(|version| Release::stated(version.apache(), "--client-version"));
         client.release = logged.or(given).unwrap_or(client.release);
         client.apply(&[&self.rows[..], &self.causes].concat());
         if client.name.starts_with("connector-") && client.version() >= Version(3, 0, 2) {
             client.off_by_default = Some(CONNECT_DEFAULT);
         }
         let ruling = self.judge(&client);
-        if ruling.verdict == Verdict::Idempotent && !self.is_instantiated && client.release.source.is_none() {
-            client.doubt =
-                Some("the log ends before the client confirms it, and 3.0.0 and 3.1.0 print true when it is off");
+        if ruling.verdict == Verdict::Idempotent
+            && !self.is_instantiated
+            && client.release.source.is_none()
+        {
+            client.doubt = Some(
+                "the log ends before the client confirms it, and 3.0.0 and 3.1.0 print true when it is off",
+            );
         }
-        Client { ruling: Some(ruling), ..client }
+        Client {
+            ruling: Some(ruling),
+            ..client
+        }
     }
 
     fn judge(&self, client: &Client) -> Judgement {
         let version = client.version();
-        let is_on_by_default = version.0 >= 3 && !has_broken_default(version) && client.off_by_default.is_none();
-        let causes: Vec<_> =
-            self.causes.iter().filter_map(|cause| client.settings.get(cause.path.as_str())).cloned().collect();
+        let is_on_by_default =
+            version.0 >= 3 && !has_broken_default(version) && client.off_by_default.is_none();
+        let causes: Vec<_> = self
+            .causes
+            .iter()
+            .filter_map(|cause| client.settings.get(cause.path.as_str()))
+            .cloned()
+            .collect();
         let blame = |judgement: Judgement| {
             let judgement = judgement.fix(format!("{}.", JAVA.advice(client, &causes)));
-            causes.iter().fold(judgement, |judgement, cause| judgement.because(cause, "the client says so itself"))
+            causes.iter().fold(judgement, |judgement, cause| {
+                judgement.because(cause, "the client says so itself")
+            })
         };
         let stated = client.settings.get(IDEMPOTENCE);
         let is_true = stated.is_some_and(|stated| stated.is("true"));
-        match (&self.complaint, client.settings.get(TRANSACTIONAL_ID), stated) {
+        match (
+            &self.complaint,
+            client.settings.get(TRANSACTIONAL_ID),
+            stated,
+        ) {
             _ if self.role == Role::Consumer => Judgement::new(Verdict::Reads, ""),
             (Some((IDEMPOTENCE, false, _)), ..) if !causes.is_empty() => blame(Judgement::refusal(
                 Refusal::Conflict,
                 format!("transactions cannot live with {}", words::list(&causes, 3)),
             )),
             (Some((key, is_invalid, line)), ..) => refusal(key, *is_invalid, line),
-            _ if !causes.is_empty() => {
-                blame(Judgement::new(Verdict::SilentlyOff, format!("{} turns it off", words::list(&causes, 3))))
+            _ if !causes.is_empty() => blame(Judgement::new(
+                Verdict::SilentlyOff,
+                format!("{} turns it off", words::list(&causes, 3)),
+            )),
+            (_, Some(id), _) => {
+                Judgement::new(Verdict::Transactional, "").because(id, "makes it transactional")
             }
-            (_, Some(id), _) => Judgement::new(Verdict::Transactional, "").because(id, "makes it transactional"),
             (.., Some(on)) if is_true && !self.is_instantiated && has_broken_default(version) => {
-                Judgement::new(Verdict::Off, "").beside(on, "this release prints true and leaves it off")
+                Judgement::new(Verdict::Off, "")
+                    .beside(on, "this release prints true and leaves it off")
             }
             (.., Some(on)) if (is_true || self.is_instantiated) && !is_on_by_default => {
                 Judgement::new(Verdict::Idempotent, "").because(on, "turns it on")
             }
             _ if is_true || self.is_instantiated => Judgement::new(Verdict::Idempotent, ""),
             (.., Some(off)) if is_on_by_default => {
-                Judgement::new(Verdict::Off, "the log shows it turned off").because(off, "turns idempotence off")
+                Judgement::new(Verdict::Off, "the log shows it turned off")
+                    .because(off, "turns idempotence off")
             }
             (.., Some(off)) => Judgement::new(Verdict::Off, "").beside(off, "leaves it off"),
             _ => Judgement::new(Verdict::Unknown, "its block in the log is cut short")
@@ -111,12 +160,25 @@ impl Startup {
 
 fn refusal(key: &'static str, is_invalid: bool, line: &Entry) -> Judgement {
     let (refusal, fix) = match key {
-        _ if is_invalid => (Refusal::Invalid, format!("Give {key} a value that the exception allows.")),
-        DELIVERY_TIMEOUT => (Refusal::Timeout, format!("Raise {key} to {LINGER} plus {REQUEST_TIMEOUT}, or more.")),
+        _ if is_invalid => (
+            Refusal::Invalid,
+            format!("Give {key} a value that the exception allows."),
+        ),
+        DELIVERY_TIMEOUT => (
+            Refusal::Timeout,
+            format!("Raise {key} to {LINGER} plus {REQUEST_TIMEOUT}, or more."),
+        ),
         TRANSACTION_TIMEOUT => (Refusal::Timeout, format!("Remove {key}.")),
         IDEMPOTENCE => (Refusal::Conflict, format!("Set {key} to true.")),
-        _ => (Refusal::Conflict, format!("Set {key} to {}.", libraries::need(key, 5))),
+        _ => (
+            Refusal::Conflict,
+            format!("Set {key} to {}.", libraries::need(key, 5)),
+        ),
     };
     let judgement = Judgement::refusal(refusal, format!("the client refused its {key}")).fix(fix);
-    Judgement { cause: vec![key.into()], evidence: vec![line.place("ConfigException")], ..judgement }
+    Judgement {
+        cause: vec![key.into()],
+        evidence: vec![line.place("ConfigException")],
+        ..judgement
+    }
 }

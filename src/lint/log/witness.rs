@@ -35,7 +35,15 @@ pub struct Witness<'a> {
 impl<'a> Witness<'a> {
     pub fn new(file: &'a Rc<Path>, options: &'a Options) -> Self {
         let (processes, open, clients, seen) = Default::default();
-        Self { file, options, processes, open, clients, seen, has_dropped: false }
+        Self {
+            file,
+            options,
+            processes,
+            open,
+            clients,
+            seen,
+            has_dropped: false,
+        }
     }
 
     pub fn is_in_block(&self) -> bool {
@@ -44,15 +52,30 @@ impl<'a> Witness<'a> {
 
     pub fn read(&mut self, line: &str, number: usize) {
         let line = line::unescaped(line);
-        let name = line::process(&line)
-            .filter(|name| self.processes.len() < MOST_PENDING || self.processes.contains_key(*name));
+        let name = line::process(&line).filter(|name| {
+            self.processes.len() < MOST_PENDING || self.processes.contains_key(*name)
+        });
         // What looked like a container's name may be a field of the layout, which the rows of a block lack.
-        let name = name.or(self.open.keys().next().map(String::as_str)).unwrap_or("-");
-        let (name, mut process) =
-            self.processes.remove_entry(name).unwrap_or_else(|| (name.into(), Process::default()));
+        let name = name
+            .or(self.open.keys().next().map(String::as_str))
+            .unwrap_or("-");
+        let (name, mut process) = self
+            .processes
+            .remove_entry(name)
+            .unwrap_or_else(|| (name.into(), Process::default()));
         if let Some(start) = super::CLUES.find(&*line).map(|clue| clue.start()) {
             let thread = line::thread(&line, start);
-            self.message(&name, &mut process, &Line { text: &line, start, thread, file: self.file, number });
+            self.message(
+                &name,
+                &mut process,
+                &Line {
+                    text: &line,
+                    start,
+                    thread,
+                    file: self.file,
+                    number,
+                },
+            );
         }
         if self.open.contains_key(&name) {
             self.rows(&name, &mut process, &line, number);
@@ -64,12 +87,20 @@ impl<'a> Witness<'a> {
     }
 
     fn rows(&mut self, name: &str, process: &mut Process, line: &str, number: usize) {
-        let Some(startup) = process.starting.get_mut(process.in_block) else { return };
+        let Some(startup) = process.starting.get_mut(process.in_block) else {
+            return;
+        };
         for (key, value) in line::rows(line) {
             if key == "client.id" && !value.is_empty() {
                 startup.name = Some(value.into());
             } else if startup.role.keys().contains(&key) && value != "null" {
-                startup.rows.push(Entry::new(key, value, &format!("{key} = "), self.file, number));
+                startup.rows.push(Entry::new(
+                    key,
+                    value,
+                    &format!("{key} = "),
+                    self.file,
+                    number,
+                ));
             }
             // Keys are sorted, and this is the last.
             if key.starts_with("value.") || startup.rows.len() > PRODUCER.len() {
@@ -105,21 +136,39 @@ impl<'a> Witness<'a> {
 
     /// Turns the starts that are over into clients.
     fn settle(&mut self, name: &str, process: &mut Process, is_over: impl Fn(&Startup) -> bool) {
-        let printing = process.starting.get(process.in_block).map(|startup| startup.anchor.line);
+        let printing = process
+            .starting
+            .get(process.in_block)
+            .map(|startup| startup.anchor.line);
         for startup in process.starting.extract_if(.., |startup| is_over(startup)) {
             let client = startup.client(process.version, self.options);
-            let ruling = client.ruling.as_ref().map(|ruling| (ruling.verdict, &ruling.cause));
+            let ruling = client
+                .ruling
+                .as_ref()
+                .map(|ruling| (ruling.verdict, &ruling.cause));
             let kind = format!("{ruling:?}");
-            let values: Vec<_> = client.settings.values().map(|setting| &setting.value).collect();
+            let values: Vec<_> = client
+                .settings
+                .values()
+                .map(|setting| &setting.value)
+                .collect();
             let is_new_kind = self.seen.insert(kind.clone());
-            let identity = format!("{name} {} {kind} {} {values:?}", client.name, client.version());
+            let identity = format!(
+                "{name} {} {kind} {} {values:?}",
+                client.name,
+                client.version()
+            );
             if self.clients.len() >= MOST_CLIENTS && !is_new_kind {
                 self.has_dropped |= !self.seen.contains(&identity);
             } else if self.seen.insert(identity) {
                 self.clients.push(client);
             }
         }
-        match process.starting.iter().position(|startup| Some(startup.anchor.line) == printing) {
+        match process
+            .starting
+            .iter()
+            .position(|startup| Some(startup.anchor.line) == printing)
+        {
             Some(index) => process.in_block = index,
             None => drop(self.open.remove(name)),
         }

@@ -16,8 +16,18 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, .. }: &Judged, _: &Setup) -> Option<Finding> {
-    let acks = client.get(ACKS).filter(|acks| acks.number() == Some(0) && judgement.verdict.starts())?;
-    let finding = RULE.kind.finding(format!("{} can lose records without noticing", client.label()));
+fn check(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    _: &Setup,
+) -> Option<Finding> {
+    let acks = client
+        .get(ACKS)
+        .filter(|acks| acks.number() == Some(0) && judgement.verdict.starts())?;
+    let finding = RULE.kind.finding(format!(
+        "{} can lose records without noticing",
+        client.label()
+    ));
     Some(finding.evidence([acks.evidence("waits for no answer")]))
 }

@@ -19,8 +19,13 @@ pub static RULE: Rule = Rule {
 
 fn check(Judged { client, .. }: &Judged, _: &Setup) -> Option<Finding> {
     let setting = client.get(AUTO_COMMIT).filter(|setting| {
-        setting.flag() == Some(true) && client.get(OFFSET_STORE).is_none_or(|store| store.flag() != Some(false))
+        setting.flag() == Some(true)
+            && client
+                .get(OFFSET_STORE)
+                .is_none_or(|store| store.flag() != Some(false))
     })?;
-    let finding = RULE.kind.finding(format!("{} commits offsets on a timer", client.label()));
+    let finding = RULE
+        .kind
+        .finding(format!("{} commits offsets on a timer", client.label()));
     Some(finding.evidence([setting.evidence("whether or not the work is done")]))
 }

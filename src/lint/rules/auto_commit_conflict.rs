@@ -19,15 +19,35 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(Judged { client, .. }: &Judged, setup: &Setup) -> Option<Finding> {
-    let auto = client.get(AUTO_COMMIT).filter(|auto| auto.flag() == Some(true))?;
+    let auto = client
+        .get(AUTO_COMMIT)
+        .filter(|auto| auto.flag() == Some(true))?;
     let evidence = auto.evidence("commits on a timer");
-    if let Some(mode) = client.settings.get(ACK_MODE).filter(|mode| mode.is("manual") || mode.is("manual_immediate")) {
-        let finding = RULE
-            .kind
-            .finding(format!("the listeners of {} will not start: {auto} conflicts with {mode}", client.label()));
-        return Some(finding.severity(Severity::Error).evidence([evidence, mode.evidence("commits by hand")]));
+    if let Some(mode) = client
+        .settings
+        .get(ACK_MODE)
+        .filter(|mode| mode.is("manual") || mode.is("manual_immediate"))
+    {
+        let finding = RULE.kind.finding(format!(
+            "the listeners of {} will not start: {auto} conflicts with {mode}",
+            client.label()
+        ));
+        return Some(
+            finding
+                .severity(Severity::Error)
+                .evidence([evidence, mode.evidence("commits by hand")]),
+        );
     }
     let producer = &setup.transactional(Some(client))?.client;
-    let message = format!("{} commits offsets outside the transactions of {}", client.label(), producer.label());
-    Some(RULE.kind.finding(message).evidence([evidence]).suspected_if(true))
+    let message = format!(
+        "{} commits offsets outside the transactions of {}",
+        client.label(),
+        producer.label()
+    );
+    Some(
+        RULE.kind
+            .finding(message)
+            .evidence([evidence])
+            .suspected_if(true),
+    )
 }

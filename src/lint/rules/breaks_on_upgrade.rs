@@ -16,8 +16,17 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, on_other_major }: &Judged, _: &Setup) -> Option<Finding> {
-    let upgraded = on_other_major.as_ref().filter(|_| client.release.source.is_some())?;
+fn check(
+    Judged {
+        client,
+        judgement,
+        on_other_major,
+    }: &Judged,
+    _: &Setup,
+) -> Option<Finding> {
+    let upgraded = on_other_major
+        .as_ref()
+        .filter(|_| client.release.source.is_some())?;
     (judgement.verdict.starts() && !upgraded.verdict.starts())
         .then(|| upgraded.finding(RULE.kind, client, "will not start on 4.x"))
 }

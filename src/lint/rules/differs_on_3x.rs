@@ -17,15 +17,35 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, on_other_major }: &Judged, _: &Setup) -> Option<Finding> {
-    let older = on_other_major
-        .as_ref()
-        .filter(|older| client.release.source.is_none() && older.verdict.name() != judgement.verdict.name())?;
-    let message = format!("on a 3.x client, the verdict for {} is {} instead", client.label(), older.verdict.name()?);
+fn check(
+    Judged {
+        client,
+        judgement,
+        on_other_major,
+    }: &Judged,
+    _: &Setup,
+) -> Option<Finding> {
+    let older = on_other_major.as_ref().filter(|older| {
+        client.release.source.is_none() && older.verdict.name() != judgement.verdict.name()
+    })?;
+    let message = format!(
+        "on a 3.x client, the verdict for {} is {} instead",
+        client.label(),
+        older.verdict.name()?
+    );
     let finding = RULE.kind.finding(message).evidence(older.evidence.clone());
     if !judgement.verdict.is_on() || older.verdict.is_on() {
         return Some(finding);
     }
-    let fix = format!("{} {}", older.fix.as_deref().unwrap_or_default(), RULE.kind.remedy);
-    Some(finding.severity(Severity::Warning).suspected_if(true).next(fix.trim_start()))
+    let fix = format!(
+        "{} {}",
+        older.fix.as_deref().unwrap_or_default(),
+        RULE.kind.remedy
+    );
+    Some(
+        finding
+            .severity(Severity::Warning)
+            .suspected_if(true)
+            .next(fix.trim_start()),
+    )
 }

@@ -18,7 +18,12 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, .. }: &Judged, _: &Setup) -> Option<Finding> {
+fn check(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    _: &Setup,
+) -> Option<Finding> {
     if judgement.verdict == Verdict::WillNotStart(Refusal::Incomplete) {
         return Some(judgement.finding(RULE.kind, client, "will not start"));
     }
@@ -28,5 +33,9 @@ fn check(Judged { client, judgement, .. }: &Judged, _: &Setup) -> Option<Finding
         client.label(),
         missing.what
     ));
-    Some(finding.evidence([missing.request.evidence("asked for here")]).next(&missing.fix))
+    Some(
+        finding
+            .evidence([missing.request.evidence("asked for here")])
+            .next(&missing.fix),
+    )
 }

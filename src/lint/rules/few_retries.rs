@@ -18,8 +18,14 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(Judged { client, .. }: &Judged, _: &Setup) -> Option<Finding> {
-    let setting =
-        client.get(RETRIES).filter(|setting| setting.number().is_some_and(|retries| (1..10).contains(&retries)))?;
-    let finding = RULE.kind.finding(format!("{} may fail a record that was written", client.label()));
+    let setting = client.get(RETRIES).filter(|setting| {
+        setting
+            .number()
+            .is_some_and(|retries| (1..10).contains(&retries))
+    })?;
+    let finding = RULE.kind.finding(format!(
+        "{} may fail a record that was written",
+        client.label()
+    ));
     Some(finding.evidence([setting.evidence("used up within seconds")]))
 }

@@ -16,7 +16,12 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, .. }: &Judged, _: &Setup) -> Option<Finding> {
+fn check(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    _: &Setup,
+) -> Option<Finding> {
     let is_chosen = judgement.verdict == Verdict::Off && !judgement.cause.is_empty();
     is_chosen.then(|| judgement.finding(RULE.kind, client, "is not idempotent"))
 }

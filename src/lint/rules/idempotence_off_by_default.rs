@@ -19,7 +19,12 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, .. }: &Judged, _: &Setup) -> Option<Finding> {
+fn check(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    _: &Setup,
+) -> Option<Finding> {
     if judgement.verdict != Verdict::Off || !judgement.cause.is_empty() || !client.is_evident {
         return None;
     }
@@ -32,8 +37,17 @@ fn check(Judged { client, judgement, .. }: &Judged, _: &Setup) -> Option<Finding
         None => format!("{library} {version} leaves it off by default"),
     };
     let conflicts = client.library.conflicts(client);
-    let also =
-        if conflicts.is_empty() { String::new() } else { format!(" {}.", client.library.advice(client, &conflicts)) };
-    let finding = RULE.kind.finding(format!("{} is not idempotent: {why}", client.label()));
-    Some(finding.evidence(judgement.evidence.clone()).next(format!("Set {} to true.{also}", client.spell(IDEMPOTENCE))))
+    let also = if conflicts.is_empty() {
+        String::new()
+    } else {
+        format!(" {}.", client.library.advice(client, &conflicts))
+    };
+    let finding = RULE
+        .kind
+        .finding(format!("{} is not idempotent: {why}", client.label()));
+    Some(
+        finding
+            .evidence(judgement.evidence.clone())
+            .next(format!("Set {} to true.{also}", client.spell(IDEMPOTENCE))),
+    )
 }

@@ -19,7 +19,12 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, .. }: &Judged, _: &Setup) -> Option<Finding> {
+fn check(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    _: &Setup,
+) -> Option<Finding> {
     (judgement.verdict == Verdict::SilentlyOff)
         .then(|| judgement.finding(RULE.kind, client, "is silently not idempotent"))
 }

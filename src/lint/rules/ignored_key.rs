@@ -22,13 +22,35 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, .. }: &Judged, _: &Setup) -> Vec<Finding> {
+fn check(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    _: &Setup,
+) -> Vec<Finding> {
     let finding = |ignored: &Ignored| {
-        let Ignored { entry, meant, why, fix } = ignored;
-        let fix = fix.map_or_else(|| format!("Write it as {}.", client.spell_anew(meant)), String::from);
-        let severity = if matters(client, judgement.verdict, ignored) { Severity::Warning } else { Severity::Note };
-        let finding = RULE.kind.finding(format!("{} has no effect: {why}", entry.key)).severity(severity);
-        finding.evidence([entry.evidence(&format!("never reaches the {}", client.role.name()))]).next(fix)
+        let Ignored {
+            entry,
+            meant,
+            why,
+            fix,
+        } = ignored;
+        let fix = fix.map_or_else(
+            || format!("Write it as {}.", client.spell_anew(meant)),
+            String::from,
+        );
+        let severity = if matters(client, judgement.verdict, ignored) {
+            Severity::Warning
+        } else {
+            Severity::Note
+        };
+        let finding = RULE
+            .kind
+            .finding(format!("{} has no effect: {why}", entry.key))
+            .severity(severity);
+        finding
+            .evidence([entry.evidence(&format!("never reaches the {}", client.role.name()))])
+            .next(fix)
     };
     client.ignored.iter().map(finding).collect()
 }
@@ -38,9 +60,15 @@ fn matters(client: &Client, verdict: Verdict, Ignored { entry, meant, .. }: &Ign
     if !PRODUCER.contains(meant) {
         let wanted = Setting::written(meant, entry);
         let is_default = wanted.is("at_least_once") || wanted.is("disabled");
-        return !is_default && client.get(meant).is_none_or(|effective| !effective.is(&wanted.value));
+        return !is_default
+            && client
+                .get(meant)
+                .is_none_or(|effective| !effective.is(&wanted.value));
     }
-    let mut heeded = Client { ruling: None, ..client.clone() };
+    let mut heeded = Client {
+        ruling: None,
+        ..client.clone()
+    };
     heeded.set(meant, entry);
     verdict::judge(&heeded).verdict != verdict
 }

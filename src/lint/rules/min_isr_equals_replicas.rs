@@ -18,9 +18,18 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(server: &Server, setup: &Setup) -> Option<Finding> {
-    let (replicas, least) = (server.settings.get(REPLICATION)?, setup.inherited(server, MIN_ISR)?);
+    let (replicas, least) = (
+        server.settings.get(REPLICATION)?,
+        setup.inherited(server, MIN_ISR)?,
+    );
     (replicas.number()? > 1 && least.number()? >= replicas.number()?).then(|| {
-        let finding = RULE.kind.finding(format!("{} takes no writes while one replica is down", server.label()));
-        finding.evidence([least.evidence("needs every replica"), replicas.evidence("all that there are")])
+        let finding = RULE.kind.finding(format!(
+            "{} takes no writes while one replica is down",
+            server.label()
+        ));
+        finding.evidence([
+            least.evidence("needs every replica"),
+            replicas.evidence("all that there are"),
+        ])
     })
 }

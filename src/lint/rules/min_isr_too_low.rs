@@ -19,10 +19,18 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(server: &Server, setup: &Setup) -> Option<Finding> {
-    let (replicas, least) = (server.settings.get(REPLICATION)?, setup.inherited(server, MIN_ISR)?);
+    let (replicas, least) = (
+        server.settings.get(REPLICATION)?,
+        setup.inherited(server, MIN_ISR)?,
+    );
     (replicas.number()? >= 3 && least.number()? == 1).then(|| {
-        let finding =
-            RULE.kind.finding(format!("{} may acknowledge a write that only one replica has", server.label()));
-        finding.evidence([least.evidence("one copy is enough"), replicas.evidence("promises more")])
+        let finding = RULE.kind.finding(format!(
+            "{} may acknowledge a write that only one replica has",
+            server.label()
+        ));
+        finding.evidence([
+            least.evidence("one copy is enough"),
+            replicas.evidence("promises more"),
+        ])
     })
 }

@@ -91,7 +91,9 @@ enum Check {
 }
 
 pub fn check(setup: &Setup, options: &Options) -> Vec<Finding> {
-    let rules = RULES.iter().filter(|rule| options.is_pedantic || !rule.is_quiet);
+    let rules = RULES
+        .iter()
+        .filter(|rule| options.is_pedantic || !rule.is_quiet);
     let mut findings: Vec<_> = rules.flat_map(|rule| rule.findings(setup)).collect();
     // Profiles and channels share lines, and one line is one fault.
     let mut seen = HashSet::new();
@@ -109,16 +111,38 @@ pub fn check(setup: &Setup, options: &Options) -> Vec<Finding> {
 impl Rule {
     fn findings(&self, setup: &Setup) -> Vec<Finding> {
         let each = |role: Option<Role>, check: &dyn Fn(&Judged) -> Vec<Finding>| {
-            let clients = setup.clients.iter().filter(|judged| role.is_none_or(|role| judged.client.role == role));
-            clients.flat_map(|judged| check(judged).into_iter().map(|finding| judged.client.own(finding))).collect()
+            let clients = setup
+                .clients
+                .iter()
+                .filter(|judged| role.is_none_or(|role| judged.client.role == role));
+            clients
+                .flat_map(|judged| {
+                    check(judged)
+                        .into_iter()
+                        .map(|finding| judged.client.own(finding))
+                })
+                .collect()
         };
         match self.check {
-            Check::Producer(check) => each(Some(Role::Producer), &|judged| Vec::from_iter(check(judged, setup))),
-            Check::Consumer(check) => each(Some(Role::Consumer), &|judged| Vec::from_iter(check(judged, setup))),
+            Check::Producer(check) => each(Some(Role::Producer), &|judged| {
+                Vec::from_iter(check(judged, setup))
+            }),
+            Check::Consumer(check) => each(Some(Role::Consumer), &|judged| {
+                Vec::from_iter(check(judged, setup))
+            }),
             Check::Client(check) => each(None, &|judged| Vec::from_iter(check(judged, setup))),
             Check::Keys(check) => each(None, &|judged| check(judged, setup)),
-            Check::Server(check) => setup.servers.iter().filter_map(|server| check(server, setup)).collect(),
-            Check::Input => setup.problems.iter().filter(|problem| problem.id == self.kind.id).cloned().collect(),
+            Check::Server(check) => setup
+                .servers
+                .iter()
+                .filter_map(|server| check(server, setup))
+                .collect(),
+            Check::Input => setup
+                .problems
+                .iter()
+                .filter(|problem| problem.id == self.kind.id)
+                .cloned()
+                .collect(),
         }
     }
 }

@@ -19,6 +19,8 @@ pub static RULE: Rule = Rule {
 };
 
 pub fn finding(path: &Path, why: &str) -> Finding {
-    let finding = RULE.kind.finding(format!("no Kafka client in {}: {why}", path.display()));
+    let finding = RULE
+        .kind
+        .finding(format!("no Kafka client in {}: {why}", path.display()));
     finding.evidence([Evidence::new("nothing to judge").file(path)])
 }

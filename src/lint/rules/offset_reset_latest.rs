@@ -18,8 +18,14 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(Judged { client, .. }: &Judged, _: &Setup) -> Option<Finding> {
-    let setting =
-        client.get(OFFSET_RESET).filter(|setting| ["latest", "largest", "end"].iter().any(|name| setting.is(name)))?;
-    let finding = RULE.kind.finding(format!("{} skips records when it has no offset", client.label()));
+    let setting = client.get(OFFSET_RESET).filter(|setting| {
+        ["latest", "largest", "end"]
+            .iter()
+            .any(|name| setting.is(name))
+    })?;
+    let finding = RULE.kind.finding(format!(
+        "{} skips records when it has no offset",
+        client.label()
+    ));
     Some(finding.evidence([setting.evidence("starts at the end")]))
 }

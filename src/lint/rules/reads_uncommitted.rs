@@ -19,9 +19,27 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(Judged { client, .. }: &Judged, setup: &Setup) -> Option<Finding> {
-    let level = client.get(ISOLATION).filter(|level| level.is("read_uncommitted"))?;
-    let producer = &setup.transactional(Some(client)).or(setup.transactional(None))?.client;
-    let message = format!("{} would be given the records that {} aborts", client.label(), producer.label());
-    let fix = format!("If it reads those topics, set {} to read_committed.", client.spell(ISOLATION));
-    Some(RULE.kind.finding(message).evidence([level.evidence("delivers aborted records")]).next(fix).suspected_if(true))
+    let level = client
+        .get(ISOLATION)
+        .filter(|level| level.is("read_uncommitted"))?;
+    let producer = &setup
+        .transactional(Some(client))
+        .or(setup.transactional(None))?
+        .client;
+    let message = format!(
+        "{} would be given the records that {} aborts",
+        client.label(),
+        producer.label()
+    );
+    let fix = format!(
+        "If it reads those topics, set {} to read_committed.",
+        client.spell(ISOLATION)
+    );
+    Some(
+        RULE.kind
+            .finding(message)
+            .evidence([level.evidence("delivers aborted records")])
+            .next(fix)
+            .suspected_if(true),
+    )
 }

@@ -20,9 +20,14 @@ pub static RULE: Rule = Rule {
 fn check(Judged { client, .. }: &Judged, _: &Setup) -> Option<Finding> {
     let setting = client.get(TRANSACTIONAL_ID).filter(|setting| {
         client.dialect != "log"
-            && setting.entry().is_some_and(|entry| !entry.source.contains('$'))
+            && setting
+                .entry()
+                .is_some_and(|entry| !entry.source.contains('$'))
             && !setting.is_unresolved()
     })?;
-    let finding = RULE.kind.finding(format!("{} fences any other instance that uses this file", client.label()));
+    let finding = RULE.kind.finding(format!(
+        "{} fences any other instance that uses this file",
+        client.label()
+    ));
     Some(finding.evidence([setting.evidence("the same everywhere")]))
 }

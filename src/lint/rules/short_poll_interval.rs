@@ -19,7 +19,16 @@ pub static RULE: Rule = Rule {
 
 fn check(Judged { client, .. }: &Judged, _: &Setup) -> Option<Finding> {
     let (interval, records) = (client.get(POLL_INTERVAL)?, client.get(POLL_RECORDS)?);
-    let each = interval.number()?.checked_div(records.number()?).filter(|each| *each < 100)?;
-    let finding = RULE.kind.finding(format!("{} has {each} ms for each record of a full poll", client.label()));
-    Some(finding.evidence([interval.evidence("the time allowed"), records.evidence("the records to process in it")]))
+    let each = interval
+        .number()?
+        .checked_div(records.number()?)
+        .filter(|each| *each < 100)?;
+    let finding = RULE.kind.finding(format!(
+        "{} has {each} ms for each record of a full poll",
+        client.label()
+    ));
+    Some(finding.evidence([
+        interval.evidence("the time allowed"),
+        records.evidence("the records to process in it"),
+    ]))
 }

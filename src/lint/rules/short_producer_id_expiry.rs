@@ -18,13 +18,24 @@ pub static RULE: Rule = Rule {
     is_quiet: true,
 };
 
-fn check(Judged { client, judgement, .. }: &Judged, setup: &Setup) -> Option<Finding> {
+fn check(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    setup: &Setup,
+) -> Option<Finding> {
     let timeout = client
         .get(DELIVERY_TIMEOUT)
         .filter(|timeout| judgement.verdict.is_on() && timeout.number() != Some(i32::MAX.into()))?;
     let expiry = setup.broker(PRODUCER_ID_EXPIRY)?;
     (expiry.number()? < timeout.number()?).then(|| {
-        let finding = RULE.kind.finding(format!("the broker may forget {} while it still retries", client.label()));
-        finding.evidence([expiry.evidence("the broker's memory"), timeout.evidence("the producer's patience")])
+        let finding = RULE.kind.finding(format!(
+            "the broker may forget {} while it still retries",
+            client.label()
+        ));
+        finding.evidence([
+            expiry.evidence("the broker's memory"),
+            timeout.evidence("the producer's patience"),
+        ])
     })
 }

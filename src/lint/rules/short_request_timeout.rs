@@ -19,16 +19,29 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, .. }: &Judged, setup: &Setup) -> Option<Finding> {
-    let timeout =
-        client.get(REQUEST_TIMEOUT).filter(|_| judgement.verdict.is_off() && client.number(RETRIES) != Some(0))?;
-    let lag = setup.broker(REPLICA_LAG).cloned().unwrap_or(Setting::default(REPLICA_LAG, "30000"));
+fn check(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    setup: &Setup,
+) -> Option<Finding> {
+    let timeout = client
+        .get(REQUEST_TIMEOUT)
+        .filter(|_| judgement.verdict.is_off() && client.number(RETRIES) != Some(0))?;
+    let lag = setup
+        .broker(REPLICA_LAG)
+        .cloned()
+        .unwrap_or(Setting::default(REPLICA_LAG, "30000"));
     (timeout.number()? < lag.number()? && client.number(ACKS) != Some(0)).then(|| {
-        let finding = RULE
-            .kind
-            .finding(format!("{} retries writes that are still under way: {timeout} is below {lag}", client.label()));
+        let finding = RULE.kind.finding(format!(
+            "{} retries writes that are still under way: {timeout} is below {lag}",
+            client.label()
+        ));
         finding
-            .evidence([timeout.evidence("the producer's patience"), lag.evidence("the broker's patience")])
+            .evidence([
+                timeout.evidence("the producer's patience"),
+                lag.evidence("the broker's patience"),
+            ])
             .suspected_if(true)
     })
 }

@@ -18,10 +18,13 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(server: &Server, _: &Setup) -> Option<Finding> {
-    let factors =
-        [REPLICATION, OFFSETS_REPLICATION, TRANSACTIONS_REPLICATION].iter().filter_map(|key| server.settings.get(key));
+    let factors = [REPLICATION, OFFSETS_REPLICATION, TRANSACTIONS_REPLICATION]
+        .iter()
+        .filter_map(|key| server.settings.get(key));
     let single = factors.filter(|factor| factor.entry().is_some() && factor.number() == Some(1));
-    let finding = RULE.kind.finding(format!("{} keeps a single copy", server.label()));
+    let finding = RULE
+        .kind
+        .finding(format!("{} keeps a single copy", server.label()));
     Some(finding.evidence(single.map(|factor| factor.evidence("no replica"))))
         .filter(|finding| !finding.evidence.is_empty())
 }

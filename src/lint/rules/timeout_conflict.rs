@@ -18,7 +18,12 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, .. }: &Judged, _: &Setup) -> Option<Finding> {
+fn check(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    _: &Setup,
+) -> Option<Finding> {
     (judgement.verdict == Verdict::WillNotStart(Refusal::Timeout))
         .then(|| judgement.finding(RULE.kind, client, "will not start"))
 }

@@ -22,14 +22,32 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, .. }: &Judged, setup: &Setup) -> Option<Finding> {
-    let timeout = client.get(TRANSACTION_TIMEOUT).filter(|_| judgement.verdict == Verdict::Transactional)?;
+fn check(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    setup: &Setup,
+) -> Option<Finding> {
+    let timeout = client
+        .get(TRANSACTION_TIMEOUT)
+        .filter(|_| judgement.verdict == Verdict::Transactional)?;
     let known = setup.broker(MAX_TRANSACTION_TIMEOUT);
-    let limit = known.cloned().unwrap_or(Setting::default(MAX_TRANSACTION_TIMEOUT, "900000"));
+    let limit = known
+        .cloned()
+        .unwrap_or(Setting::default(MAX_TRANSACTION_TIMEOUT, "900000"));
     (timeout.number()? > limit.number()?).then(|| {
-        let finding =
-            RULE.kind.finding(format!("a broker with {limit} refuses {}, which has {timeout}", client.label()));
-        let finding = finding.evidence([timeout.evidence("above the limit"), limit.evidence("the broker's limit")]);
-        if known.is_some() { finding.severity(Severity::Error) } else { finding.suspected_if(true) }
+        let finding = RULE.kind.finding(format!(
+            "a broker with {limit} refuses {}, which has {timeout}",
+            client.label()
+        ));
+        let finding = finding.evidence([
+            timeout.evidence("above the limit"),
+            limit.evidence("the broker's limit"),
+        ]);
+        if known.is_some() {
+            finding.severity(Severity::Error)
+        } else {
+            finding.suspected_if(true)
+        }
     })
 }

@@ -18,7 +18,13 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(server: &Server, _: &Setup) -> Option<Finding> {
-    let verification = server.settings.get(VERIFICATION).filter(|verification| verification.is("false"))?;
-    let finding = RULE.kind.finding(format!("{} accepts writes to transactions that have ended", server.label()));
+    let verification = server
+        .settings
+        .get(VERIFICATION)
+        .filter(|verification| verification.is("false"))?;
+    let finding = RULE.kind.finding(format!(
+        "{} accepts writes to transactions that have ended",
+        server.label()
+    ));
     Some(finding.evidence([verification.evidence("turns the check off")]))
 }

@@ -18,7 +18,13 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(server: &Server, _: &Setup) -> Option<Finding> {
-    let unclean = server.settings.get(UNCLEAN_ELECTION).filter(|unclean| unclean.is("true"))?;
-    let finding = RULE.kind.finding(format!("{} can drop acknowledged records in an election", server.label()));
+    let unclean = server
+        .settings
+        .get(UNCLEAN_ELECTION)
+        .filter(|unclean| unclean.is("true"))?;
+    let finding = RULE.kind.finding(format!(
+        "{} can drop acknowledged records in an election",
+        server.label()
+    ));
     Some(finding.evidence([unclean.evidence("lets a stale replica lead")]))
 }

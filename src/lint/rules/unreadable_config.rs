@@ -18,6 +18,9 @@ pub static RULE: Rule = Rule {
 };
 
 pub fn finding(file: &Path, line: usize, why: &str) -> Finding {
-    let finding = RULE.kind.finding(format!("cannot parse {}, line {line}: {why}", file.display()));
+    let finding = RULE.kind.finding(format!(
+        "cannot parse {}, line {line}: {why}",
+        file.display()
+    ));
     finding.evidence([Evidence::new("parsing stopped here").file(file).line(line)])
 }

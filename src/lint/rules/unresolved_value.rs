@@ -18,6 +18,12 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, judgement, .. }: &Judged, _: &Setup) -> Option<Finding> {
-    (judgement.verdict == Verdict::Unknown).then(|| judgement.finding(RULE.kind, client, "has an unknown verdict"))
+fn check(
+    Judged {
+        client, judgement, ..
+    }: &Judged,
+    _: &Setup,
+) -> Option<Finding> {
+    (judgement.verdict == Verdict::Unknown)
+        .then(|| judgement.finding(RULE.kind, client, "has an unknown verdict"))
 }

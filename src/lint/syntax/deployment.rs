@@ -3,7 +3,13 @@
 use super::{SyntaxError, documents, variables};
 use crate::lint::document::{Document, Entry, Syntax, last, sections, under};
 
-const ENVIRONMENTS: [&str; 5] = [".environment.", ".env.", ".extraEnv.", ".extraEnvVars.", ".environmentVariables."];
+const ENVIRONMENTS: [&str; 5] = [
+    ".environment.",
+    ".env.",
+    ".extraEnv.",
+    ".extraEnvVars.",
+    ".environmentVariables.",
+];
 
 /// The documents that `document` holds, or else itself.
 pub fn unpack(document: Document) -> Result<Vec<Document>, SyntaxError> {
@@ -14,35 +20,58 @@ pub fn unpack(document: Document) -> Result<Vec<Document>, SyntaxError> {
         Some("ConfigMap") => config_map(&document, "data."),
         Some("Secret") => config_map(&document, "stringData."),
         Some("List") => {
-            let items = sections(&document.entries, |path| path.strip_prefix("items.")?.split_once('.'));
-            let items = items.into_values().filter_map(|entries| document.part(&document.name, entries));
-            let items = items.filter(|item| item.get("kind").is_none_or(|kind| kind.value != "List"));
+            let items = sections(&document.entries, |path| {
+                path.strip_prefix("items.")?.split_once('.')
+            });
+            let items = items
+                .into_values()
+                .filter_map(|entries| document.part(&document.name, entries));
+            let items =
+                items.filter(|item| item.get("kind").is_none_or(|kind| kind.value != "List"));
             Ok(items.map(unpack).collect::<Result<Vec<_>, _>>()?.concat())
         }
         _ => {
             let mut found = environments(&document);
-            found.extend((!document.has_prefix("services.") || found.is_empty()).then_some(document));
+            found.extend(
+                (!document.has_prefix("services.") || found.is_empty()).then_some(document),
+            );
             Ok(found)
         }
     }
 }
 
 fn config_map(map: &Document, prefix: &str) -> Result<Vec<Document>, SyntaxError> {
-    let name = map.get("metadata.name").map_or(&map.name, |name| &name.value);
-    let (files, variables): (Vec<_>, Vec<_>) =
-        under(&map.entries, prefix).into_iter().partition(|entry| entry.value.contains('\n'));
-    let mut found = Vec::from_iter(environment(map, name, variables.iter().map(|entry| variable(entry, &entry.path))));
+    let name = map
+        .get("metadata.name")
+        .map_or(&map.name, |name| &name.value);
+    let (files, variables): (Vec<_>, Vec<_>) = under(&map.entries, prefix)
+        .into_iter()
+        .partition(|entry| entry.value.contains('\n'));
+    let mut found = Vec::from_iter(environment(
+        map,
+        name,
+        variables.iter().map(|entry| variable(entry, &entry.path)),
+    ));
     for file in files {
         let inner = match documents(&map.file, &file.path, &file.value) {
             Ok(inner) => inner,
             Err(error) if file.value.contains("kafka") => {
-                return Err(SyntaxError { line: error.line + file.line, ..error });
+                return Err(SyntaxError {
+                    line: error.line + file.line,
+                    ..error
+                });
             }
             Err(_) => continue,
         };
         for mut document in inner {
-            document.entries.iter_mut().for_each(|entry| entry.line += file.line);
-            found.push(Document { home: name.into(), ..document });
+            document
+                .entries
+                .iter_mut()
+                .for_each(|entry| entry.line += file.line);
+            found.push(Document {
+                home: name.into(),
+                ..document
+            });
         }
     }
     Ok(found)
@@ -51,36 +80,78 @@ fn config_map(map: &Document, prefix: &str) -> Result<Vec<Document>, SyntaxError
 fn environments(document: &Document) -> Vec<Document> {
     let owners = sections(&document.entries, |path| {
         let at_top = |word: &&str| Some(("", path.strip_prefix(&word[1..])?));
-        let found = ENVIRONMENTS.iter().find_map(|word| path.split_once(word).or_else(|| at_top(word)));
+        let found = ENVIRONMENTS
+            .iter()
+            .find_map(|word| path.split_once(word).or_else(|| at_top(word)));
         // What `x-` extensions of Compose hold counts where a service merges it.
         found.filter(|_| !path.starts_with("x-"))
     });
-    let resource = document.get("metadata.name").map_or(document.stem(), |name| &name.value);
-    let named = owners.iter().map(|(owner, entries)| (owner.strip_prefix("services.").unwrap_or(resource), entries));
-    named.filter_map(|(name, entries)| environment(document, name, assignments(entries))).collect()
+    let resource = document
+        .get("metadata.name")
+        .map_or(document.stem(), |name| &name.value);
+    let named = owners
+        .iter()
+        .map(|(owner, entries)| (owner.strip_prefix("services.").unwrap_or(resource), entries));
+    named
+        .filter_map(|(name, entries)| environment(document, name, assignments(entries)))
+        .collect()
 }
 
 /// Reads `NAME: value`, `- NAME=value`, and `- name: NAME` with `value` or `valueFrom`.
 fn assignments(entries: &[Entry]) -> impl Iterator<Item = Entry> {
-    let item = |entry: &Entry| entry.path.split('.').next().and_then(|index| index.parse::<usize>().ok());
-    entries.chunk_by(move |a, b| item(a).is_some() && item(a) == item(b)).map(move |fields| {
-        let first = &fields[0];
-        let Some(index) = item(first) else { return variable(first, &first.path) };
-        if let Some(name) = last(fields, &format!("{index}.name")) {
-            let value = last(fields, &format!("{index}.value")).cloned();
-            return variable(&value.unwrap_or_else(|| name.with_value("${valueFrom}")), &name.value);
-        }
-        let (name, value) = first.value.split_once('=').unwrap_or((&first.value, "${inherited}"));
-        variable(&Entry::new(name, value, &format!("- {name}="), &first.file, first.line), name)
-    })
+    let item = |entry: &Entry| {
+        entry
+            .path
+            .split('.')
+            .next()
+            .and_then(|index| index.parse::<usize>().ok())
+    };
+    entries
+        .chunk_by(move |a, b| item(a).is_some() && item(a) == item(b))
+        .map(move |fields| {
+            let first = &fields[0];
+            let Some(index) = item(first) else {
+                return variable(first, &first.path);
+            };
+            if let Some(name) = last(fields, &format!("{index}.name")) {
+                let value = last(fields, &format!("{index}.value")).cloned();
+                return variable(
+                    &value.unwrap_or_else(|| name.with_value("${valueFrom}")),
+                    &name.value,
+                );
+            }
+            let (name, value) = first
+                .value
+                .split_once('=')
+                .unwrap_or((&first.value, "${inherited}"));
+            variable(
+                &Entry::new(name, value, &format!("- {name}="), &first.file, first.line),
+                name,
+            )
+        })
 }
 
 /// Names with dots reach Spring as they are.
 fn variable(entry: &Entry, name: &str) -> Entry {
     let variable = variables::variable(entry, name);
-    if name.contains('.') { Entry { path: name.into(), is_variable: false, ..variable } } else { variable }
+    if name.contains('.') {
+        Entry {
+            path: name.into(),
+            is_variable: false,
+            ..variable
+        }
+    } else {
+        variable
+    }
 }
 
-fn environment(document: &Document, name: &str, variables: impl Iterator<Item = Entry>) -> Option<Document> {
-    Some(Document { syntax: Syntax::Variables, ..document.part(name, variables.collect())? })
+fn environment(
+    document: &Document,
+    name: &str,
+    variables: impl Iterator<Item = Entry>,
+) -> Option<Document> {
+    Some(Document {
+        syntax: Syntax::Variables,
+        ..document.part(name, variables.collect())?
+    })
 }

@@ -12,12 +12,24 @@ pub fn is_topic(line: &str) -> bool {
 
 pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
     let mut collector = Collector::default();
-    for (number, line) in (1..).zip(lines(text.trim_start_matches(BOM))).filter(|(_, line)| is_topic(line.trim())) {
-        let field = |name| line.split_once(name).and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or("");
-        let fields = [("topic", field("Topic:")), ("replication.factor", field("ReplicationFactor:"))];
-        for (key, value) in
-            fields.into_iter().chain(field("Configs:").split(',').filter_map(|pair| pair.split_once('=')))
-        {
+    for (number, line) in (1..)
+        .zip(lines(text.trim_start_matches(BOM)))
+        .filter(|(_, line)| is_topic(line.trim()))
+    {
+        let field = |name| {
+            line.split_once(name)
+                .and_then(|(_, rest)| rest.split_whitespace().next())
+                .unwrap_or("")
+        };
+        let fields = [
+            ("topic", field("Topic:")),
+            ("replication.factor", field("ReplicationFactor:")),
+        ];
+        for (key, value) in fields.into_iter().chain(
+            field("Configs:")
+                .split(',')
+                .filter_map(|pair| pair.split_once('=')),
+        ) {
             collector.push(Entry::new(key, value, &format!("{key}="), file, number))?;
         }
         collector.end_document();

@@ -17,15 +17,24 @@ pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
     let (mut collector, mut blocks) = (Collector::default(), Vec::new());
     for (number, line) in (1..).zip(lines(text.trim_start_matches(BOM)).map(str::trim)) {
         let (key, value) = line.split_once(['=', ':', '{']).unwrap_or((line, ""));
-        let (key, value) = (key.trim().trim_matches('"'), value.trim().trim_end_matches(','));
-        let path = blocks.last().map_or(key.into(), |block| format!("{block}.{key}"));
+        let (key, value) = (
+            key.trim().trim_matches('"'),
+            value.trim().trim_end_matches(','),
+        );
+        let path = blocks
+            .last()
+            .map_or(key.into(), |block| format!("{block}.{key}"));
         match line {
             // `${?NAME}` keeps the value before it unless the variable is set.
             _ if !is_content(line) || value.starts_with("${?") => {}
             _ if line.starts_with('}') => drop(blocks.pop()),
-            _ if !opens_block(line) => {
-                collector.push(Entry::new(&path, unquoted(value), &format!("{key} = "), file, number))?
-            }
+            _ if !opens_block(line) => collector.push(Entry::new(
+                &path,
+                unquoted(value),
+                &format!("{key} = "),
+                file,
+                number,
+            ))?,
             _ if path.len() <= LONGEST_PATH => blocks.push(path),
             _ => {
                 return Err(SyntaxError {

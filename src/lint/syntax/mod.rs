@@ -30,16 +30,29 @@ type Parsed = Result<Vec<Vec<Entry>>, SyntaxError>;
 /// Reads a file, and whatever files and environments it holds.
 pub fn parse(file: &Rc<Path>, text: &str) -> Result<Vec<Document>, SyntaxError> {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let documents = documents(file, &name, text)?.into_iter().map(deployment::unpack);
-    let mut documents: Vec<_> = documents.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
-    for document in documents.iter_mut().filter(|document| document.syntax == Syntax::Variables) {
+    let documents = documents(file, &name, text)?
+        .into_iter()
+        .map(deployment::unpack);
+    let mut documents: Vec<_> = documents
+        .collect::<Result<Vec<_>, _>>()?
+        .into_iter()
+        .flatten()
+        .collect();
+    for document in documents
+        .iter_mut()
+        .filter(|document| document.syntax == Syntax::Variables)
+    {
         variables::expand(&mut document.entries);
     }
     Ok(documents)
 }
 
 fn documents(file: &Rc<Path>, name: &str, text: &str) -> Result<Vec<Document>, SyntaxError> {
-    let lines = || lines(text.trim_start_matches(BOM)).map(str::trim).filter(|line| is_content(line));
+    let lines = || {
+        lines(text.trim_start_matches(BOM))
+            .map(str::trim)
+            .filter(|line| is_content(line))
+    };
     let (syntax, parsed) = match name.to_lowercase().rsplit('.').next() {
         Some("yml" | "yaml" | "json") => (Syntax::Yaml, yaml::parse(file, text)),
         Some("sql") => (Syntax::Properties, sql::parse(file, text)),
@@ -47,7 +60,9 @@ fn documents(file: &Rc<Path>, name: &str, text: &str) -> Result<Vec<Document>, S
         _ if lines().any(sql::is_table) => (Syntax::Properties, sql::parse(file, text)),
         _ if variables::is_mostly(lines()) => (Syntax::Variables, variables::parse(file, text)),
         Some("properties") => (Syntax::Properties, properties::parse(file, text)),
-        _ if lines().next().is_some_and(|line| line.starts_with('{') || line == "[" || line.starts_with("[{"))
+        _ if lines()
+            .next()
+            .is_some_and(|line| line.starts_with('{') || line == "[" || line.starts_with("[{"))
             || (lines().any(|line| line.ends_with(':') || line == "---")
                 && !lines().next().is_some_and(|line| line.contains('='))) =>
         {
@@ -57,8 +72,19 @@ fn documents(file: &Rc<Path>, name: &str, text: &str) -> Result<Vec<Document>, S
         _ => (Syntax::Properties, properties::parse(file, text)),
     };
     let (name, home) = (name.to_owned(), Default::default());
-    let whole = Document { file: file.clone(), name, syntax, entries: Vec::new(), home, release: None, dialect: None };
-    Ok(parsed?.into_iter().filter_map(|entries| whole.part(&whole.name, entries)).collect())
+    let whole = Document {
+        file: file.clone(),
+        name,
+        syntax,
+        entries: Vec::new(),
+        home,
+        release: None,
+        dialect: None,
+    };
+    Ok(parsed?
+        .into_iter()
+        .filter_map(|entries| whole.part(&whole.name, entries))
+        .collect())
 }
 
 fn is_content(line: &str) -> bool {
@@ -67,7 +93,8 @@ fn is_content(line: &str) -> bool {
 
 /// Lines end at LF, CRLF or CR, as in Java.
 fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.split('\n').flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
+    text.split('\n')
+        .flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
 }
 
 /// Collects the documents of a file, within [`MOST_ENTRIES`].
@@ -82,7 +109,10 @@ impl Collector {
     fn push(&mut self, entry: Entry) -> Result<(), SyntaxError> {
         self.count += 1;
         if self.count > MOST_ENTRIES {
-            return Err(SyntaxError { line: entry.line, message: format!("it has more than {MOST_ENTRIES} keys") });
+            return Err(SyntaxError {
+                line: entry.line,
+                message: format!("it has more than {MOST_ENTRIES} keys"),
+            });
         }
         self.current.push(entry);
         Ok(())

@@ -32,7 +32,10 @@ pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
         }
         let (key, value) = split(&joined);
         let lead = &joined[..joined.len() - value.len()];
-        let malformed = || SyntaxError { line: number, message: r"Java refuses this malformed \uxxxx escape".into() };
+        let malformed = || SyntaxError {
+            line: number,
+            message: r"Java refuses this malformed \uxxxx escape".into(),
+        };
         let (key, value) = unescape(key).zip(unescape(value)).ok_or_else(malformed)?;
         collector.push(Entry::new(&key, &value, lead, file, number))?;
         swallowed.map_or(Ok(()), |entry| collector.push(entry))?;
@@ -44,7 +47,9 @@ pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
 fn delivery_key(line: &str, file: &Rc<Path>, number: usize) -> Option<Entry> {
     let (key, value) = split(line);
     let entry = Entry::new(key, value, &line[..line.len() - value.len()], file, number);
-    PRODUCER.contains(&key).then(|| entry.at(&format!("{SWALLOWED}{key}")))
+    PRODUCER
+        .contains(&key)
+        .then(|| entry.at(&format!("{SWALLOWED}{key}")))
 }
 
 fn split(line: &str) -> (&str, &str) {
@@ -56,23 +61,35 @@ fn split(line: &str) -> (&str, &str) {
     };
     let (key, rest) = line.split_at(line.find(ends_key).unwrap_or(line.len()));
     let rest = rest.trim_start_matches(BLANKS);
-    (key, rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start_matches(BLANKS))
+    (
+        key,
+        rest.strip_prefix(['=', ':'])
+            .unwrap_or(rest)
+            .trim_start_matches(BLANKS),
+    )
 }
 
 fn unescape(text: &str) -> Option<String> {
     let (mut plain, mut chars) = (String::new(), text.chars());
     while let Some(c) = chars.next() {
-        plain.extend(match if c == '\\' { (true, chars.next()) } else { (false, Some(c)) } {
-            (true, Some('t')) => Some('\t'),
-            (true, Some('n')) => Some('\n'),
-            (true, Some('r')) => Some('\r'),
-            (true, Some('f')) => Some('\x0c'),
-            (true, Some('u')) => {
-                let code = (0..4).try_fold(0, |code, _| Some(code * 16 + chars.next()?.to_digit(16)?))?;
-                char::from_u32(code).or(Some(char::REPLACEMENT_CHARACTER))
-            }
-            (_, other) => other,
-        });
+        plain.extend(
+            match if c == '\\' {
+                (true, chars.next())
+            } else {
+                (false, Some(c))
+            } {
+                (true, Some('t')) => Some('\t'),
+                (true, Some('n')) => Some('\n'),
+                (true, Some('r')) => Some('\r'),
+                (true, Some('f')) => Some('\x0c'),
+                (true, Some('u')) => {
+                    let code = (0..4)
+                        .try_fold(0, |code, _| Some(code * 16 + chars.next()?.to_digit(16)?))?;
+                    char::from_u32(code).or(Some(char::REPLACEMENT_CHARACTER))
+                }
+                (_, other) => other,
+            },
+        );
     }
     Some(plain)
 }

@@ -7,7 +7,11 @@ use super::{Collector, MOST_ENTRIES, Parsed, lines, yaml};
 use crate::lint::document::{BOM, Entry};
 
 pub fn is_mostly<'a>(lines: impl Iterator<Item = &'a str>) -> bool {
-    lines.filter(|line| line.contains('=')).map(|line| if assignment(line).is_some() { 1 } else { -1 }).sum::<i64>() > 0
+    lines
+        .filter(|line| line.contains('='))
+        .map(|line| if assignment(line).is_some() { 1 } else { -1 })
+        .sum::<i64>()
+        > 0
 }
 
 pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
@@ -23,14 +27,21 @@ pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
 
 /// A variable as the process sees it, taking the fallback of `${NAME:-fallback}`.
 pub fn variable(entry: &Entry, name: &str) -> Entry {
-    let fallback = entry.value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')?.split_once(":-"));
-    fallback.map_or_else(|| entry.clone(), |(_, value)| entry.with_value(value)).variable(name)
+    let fallback = entry
+        .value
+        .strip_prefix("${")
+        .and_then(|rest| rest.strip_suffix('}')?.split_once(":-"));
+    fallback
+        .map_or_else(|| entry.clone(), |(_, value)| entry.with_value(value))
+        .variable(name)
 }
 
 /// Adds the settings inside `JAVA_OPTS` and `SPRING_APPLICATION_JSON`, which beat the other variables.
 pub fn expand(entries: &mut Vec<Entry>) {
     let inside = |entry: &Entry| -> Vec<Entry> {
-        let new = |key: &str, value: &str| Entry::new(key, value, &format!("{key}="), &entry.file, entry.line);
+        let new = |key: &str, value: &str| {
+            Entry::new(key, value, &format!("{key}="), &entry.file, entry.line)
+        };
         if &*entry.key == "SPRING_APPLICATION_JSON" {
             yaml::parse(&entry.file, &entry.value)
                 .unwrap_or_default()
@@ -49,13 +60,22 @@ pub fn expand(entries: &mut Vec<Entry>) {
             Vec::new()
         }
     };
-    entries.extend(entries.iter().flat_map(inside).take(MOST_ENTRIES).collect::<Vec<_>>());
+    entries.extend(
+        entries
+            .iter()
+            .flat_map(inside)
+            .take(MOST_ENTRIES)
+            .collect::<Vec<_>>(),
+    );
 }
 
 fn assignment(line: &str) -> Option<(&str, &str)> {
     let line = line.trim();
-    let (name, value) =
-        ["export ", "ENV "].iter().find_map(|word| line.strip_prefix(word)).unwrap_or(line).split_once('=')?;
+    let (name, value) = ["export ", "ENV "]
+        .iter()
+        .find_map(|word| line.strip_prefix(word))
+        .unwrap_or(line)
+        .split_once('=')?;
     let name = name.trim();
     let is_name = name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
         && name.starts_with(|c: char| c.is_ascii_uppercase())
@@ -64,6 +84,10 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
 }
 
 pub fn unquoted(value: &str) -> &str {
-    let quoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.split_once(quote));
-    quoted.or_else(|| value.split_once(" #")).map_or(value, |(value, _)| value.trim_end())
+    let quoted = ['"', '\'']
+        .into_iter()
+        .find_map(|quote| value.strip_prefix(quote)?.split_once(quote));
+    quoted
+        .or_else(|| value.split_once(" #"))
+        .map_or(value, |(value, _)| value.trim_end())
 }

@@ -17,10 +17,19 @@ const MOST_BYTES: usize = 32 << 20;
 pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
     let text = mended(text.trim_start_matches(BOM));
     let (collector, levels, anchors) = Default::default();
-    let mut flattener = Flattener { file, collector, levels, anchors, path: String::new(), bytes: 0 };
+    let mut flattener = Flattener {
+        file,
+        collector,
+        levels,
+        anchors,
+        path: String::new(),
+        bytes: 0,
+    };
     for event in Parser::new_from_str(&text) {
-        let (event, span) =
-            event.map_err(|error| SyntaxError { line: error.marker().line(), message: error.info().into() })?;
+        let (event, span) = event.map_err(|error| SyntaxError {
+            line: error.marker().line(),
+            message: error.info().into(),
+        })?;
         flattener.take(event, span)?;
     }
     flattener.collector.finish()
@@ -63,7 +72,8 @@ impl Flattener<'_> {
             Event::DocumentEnd => self.collector.end_document(),
             Event::Scalar(text, style, anchor, _) => {
                 if anchor > 0 {
-                    self.anchors.insert(anchor, Anchored::Scalar(typed(&text, style).into()).into());
+                    self.anchors
+                        .insert(anchor, Anchored::Scalar(typed(&text, style).into()).into());
                 }
                 self.scalar(&text, style, span)?;
             }
@@ -73,11 +83,23 @@ impl Flattener<'_> {
                     self.open(0, None);
                     for entry in entries {
                         let key = joined(&self.path, &entry.path);
-                        self.push(Entry { key: key.as_str().into(), path: key, ..entry.clone() }, line)?;
+                        self.push(
+                            Entry {
+                                key: key.as_str().into(),
+                                path: key,
+                                ..entry.clone()
+                            },
+                            line,
+                        )?;
                     }
                     self.close(line)?;
                 }
-                None => return Err(SyntaxError { line, message: "this alias lies inside its own anchor".into() }),
+                None => {
+                    return Err(SyntaxError {
+                        line,
+                        message: "this alias lies inside its own anchor".into(),
+                    });
+                }
             },
             Event::MappingStart(anchor, _) => self.open(anchor, None),
             Event::SequenceStart(anchor, _) => self.open(anchor, Some(0)),
@@ -89,9 +111,17 @@ impl Flattener<'_> {
 
     fn scalar(&mut self, text: &str, style: ScalarStyle, span: Span) -> Result<(), SyntaxError> {
         let indent = " ".repeat(span.start.col().min(24));
-        let quote = if style == ScalarStyle::DoubleQuoted { "\"" } else { "" };
+        let quote = if style == ScalarStyle::DoubleQuoted {
+            "\""
+        } else {
+            ""
+        };
         self.spend(text.len(), span.start.line())?;
-        if let Some(level) = self.levels.last_mut().filter(|level| level.next_item.is_none() && level.key.is_none()) {
+        if let Some(level) = self
+            .levels
+            .last_mut()
+            .filter(|level| level.next_item.is_none() && level.key.is_none())
+        {
             level.key = Some((format!("{indent}{quote}{text}{quote}: "), span.start.line()));
             level.is_merging = text == "<<";
             self.path.truncate(level.path_length);
@@ -101,13 +131,29 @@ impl Flattener<'_> {
             return Ok(());
         }
         let (lead, line) = self.advance().unwrap_or((indent, span.start.line()));
-        let entry = Entry::new(&self.path, typed(text, style), &format!("{lead}{quote}"), self.file, line);
-        self.push(Entry { source: format!("{}{quote}", entry.source).into(), ..entry }, line)
+        let entry = Entry::new(
+            &self.path,
+            typed(text, style),
+            &format!("{lead}{quote}"),
+            self.file,
+            line,
+        );
+        self.push(
+            Entry {
+                source: format!("{}{quote}", entry.source).into(),
+                ..entry
+            },
+            line,
+        )
     }
 
     /// Moves the path to the value that comes next, and gives up that value's key.
     fn advance(&mut self) -> Option<(String, usize)> {
-        let is_merged_list = self.levels.iter().nth_back(1).is_some_and(|above| above.is_merging);
+        let is_merged_list = self
+            .levels
+            .iter()
+            .nth_back(1)
+            .is_some_and(|above| above.is_merging);
         let level = self.levels.last_mut()?;
         if let Some(item) = &mut level.next_item {
             self.path.truncate(level.path_length);
@@ -123,37 +169,72 @@ impl Flattener<'_> {
     fn open(&mut self, anchor: usize, next_item: Option<usize>) {
         self.advance();
         let (path_length, first_entry) = (self.path.len(), self.collector.current.len());
-        self.levels.push(Level { path_length, first_entry, anchor, next_item, ..Level::default() });
+        self.levels.push(Level {
+            path_length,
+            first_entry,
+            anchor,
+            next_item,
+            ..Level::default()
+        });
     }
 
     fn close(&mut self, line: usize) -> Result<(), SyntaxError> {
-        let Some(mut level) = self.levels.pop() else { return Ok(()) };
+        let Some(mut level) = self.levels.pop() else {
+            return Ok(());
+        };
         self.path.truncate(level.path_length);
         // The last entry wins, so merged ones go first, and the earliest merge last among them.
         level.merged.reverse();
-        self.collector.current.splice(level.first_entry..level.first_entry, level.merged);
+        self.collector
+            .current
+            .splice(level.first_entry..level.first_entry, level.merged);
         let inside = level.first_entry..self.collector.current.len();
         if level.anchor > 0 {
             self.remember(level.anchor, inside.clone(), line)?;
         }
         if let Some(above) = self.levels.last_mut().filter(|above| above.is_merging) {
-            above.merged.extend(self.collector.current.drain(inside).rev());
+            above
+                .merged
+                .extend(self.collector.current.drain(inside).rev());
         }
         Ok(())
     }
 
-    fn remember(&mut self, anchor: usize, inside: Range<usize>, line: usize) -> Result<(), SyntaxError> {
-        self.spend(self.collector.current[inside.clone()].iter().map(size).sum(), line)?;
-        let from_here =
-            |entry: &Entry| entry.at(entry.path.get(self.path.len()..).unwrap_or("").trim_start_matches('.'));
-        let entries = self.collector.current[inside].iter().map(from_here).collect();
-        self.anchors.insert(anchor, Anchored::Collection(entries).into());
+    fn remember(
+        &mut self,
+        anchor: usize,
+        inside: Range<usize>,
+        line: usize,
+    ) -> Result<(), SyntaxError> {
+        self.spend(
+            self.collector.current[inside.clone()]
+                .iter()
+                .map(size)
+                .sum(),
+            line,
+        )?;
+        let from_here = |entry: &Entry| {
+            entry.at(entry
+                .path
+                .get(self.path.len()..)
+                .unwrap_or("")
+                .trim_start_matches('.'))
+        };
+        let entries = self.collector.current[inside]
+            .iter()
+            .map(from_here)
+            .collect();
+        self.anchors
+            .insert(anchor, Anchored::Collection(entries).into());
         Ok(())
     }
 
     fn push(&mut self, entry: Entry, line: usize) -> Result<(), SyntaxError> {
         self.spend(size(&entry), line)?;
-        self.collector.push(entry).map_err(|error| SyntaxError { line, message: error.message + ", aliases included" })
+        self.collector.push(entry).map_err(|error| SyntaxError {
+            line,
+            message: error.message + ", aliases included",
+        })
     }
 
     fn spend(&mut self, bytes: usize, line: usize) -> Result<(), SyntaxError> {
@@ -161,7 +242,10 @@ impl Flattener<'_> {
         if self.bytes > MOST_BYTES {
             return Err(SyntaxError {
                 line,
-                message: format!("its keys and aliases expand to over {} MiB", MOST_BYTES >> 20),
+                message: format!(
+                    "its keys and aliases expand to over {} MiB",
+                    MOST_BYTES >> 20
+                ),
             });
         }
         Ok(())

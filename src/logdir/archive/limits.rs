@@ -29,13 +29,21 @@ pub struct Budget<'a> {
 
 impl<'a> Budget<'a> {
     pub fn new(archive_bytes: Option<u64>, progress: &'a dyn Fn(u64, u64)) -> Self {
-        Self { archive_bytes, progress, read: 0.into(), unpacked: 0.into(), names: Cell::default() }
+        Self {
+            archive_bytes,
+            progress,
+            read: 0.into(),
+            unpacked: 0.into(),
+            names: Cell::default(),
+        }
     }
 
     pub fn spend(&self, bytes: u64) -> Result<()> {
-        self.unpacked.update(|unpacked| unpacked.saturating_add(bytes));
+        self.unpacked
+            .update(|unpacked| unpacked.saturating_add(bytes));
         ensure!(
-            self.unpacked.get() <= ALLOWANCE + MAX_RATIO * self.archive_bytes.unwrap_or(self.read.get()),
+            self.unpacked.get()
+                <= ALLOWANCE + MAX_RATIO * self.archive_bytes.unwrap_or(self.read.get()),
             "the archive unpacks to more than the limit of {} MiB plus {MAX_RATIO} times its size, as a bomb does; \
              if you trust it, unpack it yourself",
             ALLOWANCE >> 20
@@ -44,7 +52,8 @@ impl<'a> Budget<'a> {
     }
 
     pub fn name(&self, length: usize) -> Result<()> {
-        self.names.update(|(count, bytes)| (count + 1, bytes + length as u64));
+        self.names
+            .update(|(count, bytes)| (count + 1, bytes + length as u64));
         let (count, bytes) = self.names.get();
         ensure!(
             count <= MAX_ENTRIES && bytes <= MAX_NAME_BYTES,
@@ -55,7 +64,10 @@ impl<'a> Budget<'a> {
     }
 
     pub fn counting<R>(&self, input: R) -> Counting<'_, R> {
-        Counting { input, budget: self }
+        Counting {
+            input,
+            budget: self,
+        }
     }
 }
 
@@ -73,7 +85,15 @@ pub struct Counting<'a, R> {
 
 impl<R: Read> Read for Counting<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (length, Budget { read, progress, archive_bytes, .. }) = (self.input.read(buffer)?, self.budget);
+        let (
+            length,
+            Budget {
+                read,
+                progress,
+                archive_bytes,
+                ..
+            },
+        ) = (self.input.read(buffer)?, self.budget);
         read.update(|read| read + length as u64);
         progress(read.get(), archive_bytes.unwrap_or(0));
         Ok(length)

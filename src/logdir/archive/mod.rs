@@ -60,30 +60,55 @@ impl Mounter<'_> {
     /// Does nothing unless `path` is an archive, or leads into one.
     pub fn mount(self, path: &Path) -> Result<()> {
         let root = path.ancestors().find(|ancestor| ancestor.exists());
-        let Some(root) = root.filter(|root| !root.is_dir() && !tree::is_in_archive(root)) else { return Ok(()) };
-        let Ok(file) = File::open(root) else { return Ok(()) };
-        let mounted = if root.is_file() { self.file(root, file) } else { self.stream(root, file) };
+        let Some(root) = root.filter(|root| !root.is_dir() && !tree::is_in_archive(root)) else {
+            return Ok(());
+        };
+        let Ok(file) = File::open(root) else {
+            return Ok(());
+        };
+        let mounted = if root.is_file() {
+            self.file(root, file)
+        } else {
+            self.stream(root, file)
+        };
         mounted.with_context(|| format!("cannot read {}", root.display()))
     }
 
     /// Mounts what comes through a pipe under the name `root`.
     pub fn stream(self, root: &Path, mut input: impl Read) -> Result<()> {
         let (start, budget) = (start_of(&mut input)?, Budget::new(None, self.progress));
-        let packing = Packing::of(&start).context(if start.is_empty() { "it is empty" } else { "it is not a tar" })?;
+        let packing = Packing::of(&start).context(if start.is_empty() {
+            "it is empty"
+        } else {
+            "it is not a tar"
+        })?;
         let mut unpacked = Unpacked::new(root, self, &budget);
-        unpack(packing, BufReader::with_capacity(BUFFER, budget.counting(start.chain(input))), &mut unpacked)?;
+        unpack(
+            packing,
+            BufReader::with_capacity(BUFFER, budget.counting(start.chain(input))),
+            &mut unpacked,
+        )?;
         unpacked.mount()
     }
 
     fn file(self, root: &Path, file: File) -> Result<()> {
-        let Some(packing) = Packing::of(&start_of(&file)?) else { return Ok(()) };
+        let Some(packing) = Packing::of(&start_of(&file)?) else {
+            return Ok(());
+        };
         (&file).rewind()?;
-        let (budget, file) = (Budget::new(Some(file.metadata()?.len()), self.progress), Arc::new(file));
+        let (budget, file) = (
+            Budget::new(Some(file.metadata()?.len()), self.progress),
+            Arc::new(file),
+        );
         let mut unpacked = Unpacked::new(root, self, &budget);
         match packing {
             Packing::Tar => tape::list(&file, &mut unpacked),
             Packing::Zip => unzip(BufReader::new(budget.counting(&*file)), &mut unpacked),
-            _ => unpack(packing, BufReader::with_capacity(BUFFER, budget.counting(&*file)), &mut unpacked),
+            _ => unpack(
+                packing,
+                BufReader::with_capacity(BUFFER, budget.counting(&*file)),
+                &mut unpacked,
+            ),
         }?;
         unpacked.mount()
     }
@@ -102,7 +127,9 @@ fn unpack(packing: Packing, input: impl BufRead, unpacked: &mut Unpacked<'_>) ->
         Packing::Zstd => Box::new(zstd::Decoder::with_buffer(input)?),
         Packing::Zip => bail!("a zip cannot be read from a pipe; name the file"),
         Packing::Unsupported(name) => {
-            bail!("it is packed with {name}, and eos reads tar, gzip, zstd and zip; unpack it first")
+            bail!(
+                "it is packed with {name}, and eos reads tar, gzip, zstd and zip; unpack it first"
+            )
         }
     };
     let start = start_of(&mut input).map_err(cut_short)?;
@@ -124,7 +151,9 @@ fn unzip(input: impl Read + Seek, unpacked: &mut Unpacked<'_>) -> Result<()> {
             () => Kind::File,
         };
         if let Some(path) = unpacked.admit(&name, kind)? {
-            unpacked.copy(path, size, std::slice::from_ref(&(0..size)), &mut entry).context(name)?;
+            unpacked
+                .copy(path, size, std::slice::from_ref(&(0..size)), &mut entry)
+                .context(name)?;
         }
     }
     Ok(())

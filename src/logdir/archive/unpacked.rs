@@ -39,13 +39,22 @@ pub struct Unpacked<'a> {
 impl<'a> Unpacked<'a> {
     pub fn new(root: &'a Path, mounter: Mounter<'a>, budget: &'a Budget<'a>) -> Self {
         let nodes = Nodes::from([(root.into(), Node::Directory(Vec::new()))]);
-        Self { root, mounter, budget, nodes, spool: None, spool_end: 0, buffer: vec![0; BUFFER] }
+        Self {
+            root,
+            mounter,
+            budget,
+            nodes,
+            spool: None,
+            spool_end: 0,
+            buffer: vec![0; BUFFER],
+        }
     }
 
     /// Lists an entry, and gives its path if its contents are needed.
     pub fn admit(&mut self, name: &str, kind: Kind) -> Result<Option<PathBuf>> {
         let parts = || name.split('/').filter(|part| !["", "."].contains(part));
-        let escapes = |part: &str| part.split('\\').any(|part| part == "..") || part.starts_with('\\');
+        let escapes =
+            |part: &str| part.split('\\').any(|part| part == "..") || part.starts_with('\\');
         let has_drive = name.as_bytes().get(1..3) == Some(b":/");
         ensure!(
             !name.starts_with('/') && !has_drive && !parts().any(escapes),
@@ -55,7 +64,10 @@ impl<'a> Unpacked<'a> {
             kind != Kind::Link,
             "the entry {name} is a link, and eos follows none in an archive; pack it with tar -h"
         );
-        ensure!(kind != Kind::Special, "the entry {name} is neither a file nor a directory");
+        ensure!(
+            kind != Kind::Special,
+            "the entry {name} is neither a file nor a directory"
+        );
         self.budget.name(name.len())?;
         let (mut path, mut parts) = (self.root.to_owned(), parts().peekable());
         while let Some(part) = parts.next() {
@@ -65,7 +77,11 @@ impl<'a> Unpacked<'a> {
                     anyhow::bail!("the entry {name} lies inside a file");
                 };
                 names.push(part.into());
-                let node = if is_last && kind == Kind::File { Node::Packed } else { Node::Directory(Vec::new()) };
+                let node = if is_last && kind == Kind::File {
+                    Node::Packed
+                } else {
+                    Node::Directory(Vec::new())
+                };
                 self.nodes.insert(child.clone(), node);
                 if !is_last {
                     self.budget.name(child.as_os_str().len())?;
@@ -79,7 +95,11 @@ impl<'a> Unpacked<'a> {
     /// A support bundle also holds heap dumps and the broker's own logs.
     fn needs(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let directory = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        let directory = path
+            .parent()
+            .and_then(Path::file_name)
+            .unwrap_or_default()
+            .to_string_lossy();
         if numbered(&name).is_some() || PARTITION_FILES.contains(&&*name) {
             return (self.mounter.wants)(partition_of(&directory).0);
         }
@@ -88,25 +108,56 @@ impl<'a> Unpacked<'a> {
 
     /// Takes an entry that can be read where it lies.
     pub fn point(&mut self, path: PathBuf, file: &Arc<File>, start: u64, size: u64) {
-        self.nodes.insert(path, Node::File(Opened { file: Arc::clone(file), start, stat: Stat { size, identity: 0 } }));
+        self.nodes.insert(
+            path,
+            Node::File(Opened {
+                file: Arc::clone(file),
+                start,
+                stat: Stat { size, identity: 0 },
+            }),
+        );
     }
 
     /// Takes an entry whose `extents` come from `input`, and whose other bytes are zeros.
-    pub fn copy(&mut self, path: PathBuf, size: u64, extents: &[Range<u64>], input: &mut dyn Read) -> Result<()> {
-        ensure!(size <= MAX_FILE_BYTES, "it is larger than the limit of {} GiB, as a bomb is", MAX_FILE_BYTES >> 30);
+    pub fn copy(
+        &mut self,
+        path: PathBuf,
+        size: u64,
+        extents: &[Range<u64>],
+        input: &mut dyn Read,
+    ) -> Result<()> {
+        ensure!(
+            size <= MAX_FILE_BYTES,
+            "it is larger than the limit of {} GiB, as a bomb is",
+            MAX_FILE_BYTES >> 30
+        );
         let (spool, start, temp_dir) = (self.spool()?, self.spool_end, self.mounter.temp_dir);
         self.spool_end += size;
-        self.read(&path.to_string_lossy(), size, extents, input, |position, bytes| {
-            let written = (&*spool).seek(SeekFrom::Start(start + position)).and_then(|_| (&*spool).write_all(bytes));
-            written.with_context(|| cannot_unpack(temp_dir))
-        })?;
+        self.read(
+            &path.to_string_lossy(),
+            size,
+            extents,
+            input,
+            |position, bytes| {
+                let written = (&*spool)
+                    .seek(SeekFrom::Start(start + position))
+                    .and_then(|_| (&*spool).write_all(bytes));
+                written.with_context(|| cannot_unpack(temp_dir))
+            },
+        )?;
         self.point(path, &spool, start, size);
         Ok(())
     }
 
     /// Gets past an entry in a stream.
     pub fn skip(&mut self, name: &str, extents: &[Range<u64>], input: &mut dyn Read) -> Result<()> {
-        self.read(name, extents.last().map_or(0, |last| last.end), extents, input, |_, _| Ok(()))
+        self.read(
+            name,
+            extents.last().map_or(0, |last| last.end),
+            extents,
+            input,
+            |_, _| Ok(()),
+        )
     }
 
     /// Offers what is not zeros to `keep`.
@@ -119,17 +170,24 @@ impl<'a> Unpacked<'a> {
         mut keep: impl FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let is_index = name.trim_end_matches(".deleted").ends_with("index");
-        self.budget.spend(if is_index { size.saturating_sub(FREE_PADDING) } else { 0 })?;
+        self.budget.spend(if is_index {
+            size.saturating_sub(FREE_PADDING)
+        } else {
+            0
+        })?;
         let mut holes = size;
         for extent in extents {
             ensure!(extent.end <= size, "its sparse map is damaged");
             for position in extent.clone().step_by(BUFFER) {
                 let bytes = &mut self.buffer[..(extent.end - position).min(BUFFER as u64) as usize];
                 input.read_exact(bytes).map_err(cut_short)?;
-                let pages =
-                    bytes.chunks(PAGE).rposition(|page| page != &[0; PAGE][..page.len()]).map_or(0, |last| last + 1);
+                let pages = bytes
+                    .chunks(PAGE)
+                    .rposition(|page| page != &[0; PAGE][..page.len()])
+                    .map_or(0, |last| last + 1);
                 let used = &bytes[..bytes.len().min(pages * PAGE)];
-                self.budget.spend(if is_index { used.len() } else { bytes.len() } as u64)?;
+                self.budget
+                    .spend(if is_index { used.len() } else { bytes.len() } as u64)?;
                 holes = holes.saturating_sub(bytes.len() as u64);
                 if !used.is_empty() {
                     keep(position, used)?;
@@ -144,24 +202,36 @@ impl<'a> Unpacked<'a> {
 
     fn spool(&mut self) -> Result<Arc<File>> {
         let directory = self.mounter.temp_dir;
-        let new = || tempfile::tempfile_in(directory).map(Arc::new).with_context(|| cannot_unpack(directory));
+        let new = || {
+            tempfile::tempfile_in(directory)
+                .map(Arc::new)
+                .with_context(|| cannot_unpack(directory))
+        };
         let spool = self.spool.take().map_or_else(new, Ok)?;
         Ok(Arc::clone(self.spool.insert(spool)))
     }
 
     pub fn mount(self) -> Result<()> {
-        self.spool.map_or(Ok(()), |spool| spool.set_len(self.spool_end))?;
+        self.spool
+            .map_or(Ok(()), |spool| spool.set_len(self.spool_end))?;
         tree::mount(self.root, self.nodes);
         Ok(())
     }
 }
 
 fn cannot_unpack(directory: &Path) -> String {
-    format!("cannot unpack into {}; choose another --temp-dir, or fewer topics with --topic", directory.display())
+    format!(
+        "cannot unpack into {}; choose another --temp-dir, or fewer topics with --topic",
+        directory.display()
+    )
 }
 
 pub const CUT_SHORT: &str = "the archive is cut short; copy it again";
 
 pub fn cut_short(error: io::Error) -> anyhow::Error {
-    if error.kind() == io::ErrorKind::UnexpectedEof { anyhow::anyhow!(CUT_SHORT) } else { error.into() }
+    if error.kind() == io::ErrorKind::UnexpectedEof {
+        anyhow::anyhow!(CUT_SHORT)
+    } else {
+        error.into()
+    }
 }

@@ -47,7 +47,9 @@ impl<'s> Reader<'s> {
         let opened = segment.open();
         Self {
             segment,
-            size: opened.as_ref().map_or(0, |file| file.stat.size.min(segment.size)),
+            size: opened
+                .as_ref()
+                .map_or(0, |file| file.stat.size.min(segment.size)),
             file: opened.map_err(Flaw::from),
             window: Window::Copied(Vec::new()),
             window_start: range.start,
@@ -73,7 +75,9 @@ impl<'s> Reader<'s> {
         // Every chunk guesses, so a guess gets little of the allowance.
         let wasted = self.wasted_crc_bytes;
         self.wasted_crc_bytes += CRC_ALLOWANCE - 16 * SEARCH_STEP as u64;
-        self.position = self.search(self.position, self.limit.min(self.size)).unwrap_or(self.limit);
+        self.position = self
+            .search(self.position, self.limit.min(self.size))
+            .unwrap_or(self.limit);
         self.wasted_crc_bytes = wasted;
     }
 
@@ -84,8 +88,10 @@ impl<'s> Reader<'s> {
 
     /// Whether the file shrank under a map, so that what was read may have been zeros.
     pub fn is_stale(&self) -> bool {
-        let has_shrunk =
-            |Opened { file, start, .. }: &Opened| file.metadata().is_ok_and(|now| now.len() < start + self.mapped_end);
+        let has_shrunk = |Opened { file, start, .. }: &Opened| {
+            file.metadata()
+                .is_ok_and(|now| now.len() < start + self.mapped_end)
+        };
         self.mapped_end > 0 && self.file.as_ref().is_ok_and(has_shrunk)
     }
 
@@ -104,14 +110,19 @@ impl<'s> Reader<'s> {
             }
             Err(flaw) => {
                 let (damage, is_framed) = self.skip_damage(start, flaw);
-                Some(Item::Damage(damage, Batch::parse(self.loaded(start)).ok().filter(|_| is_framed)))
+                Some(Item::Damage(
+                    damage,
+                    Batch::parse(self.loaded(start)).ok().filter(|_| is_framed),
+                ))
             }
         }
     }
 
     #[inline]
     fn loaded(&self, from: u64) -> &[u8] {
-        self.window.get(from.wrapping_sub(self.window_start) as usize..).unwrap_or_default()
+        self.window
+            .get(from.wrapping_sub(self.window_start) as usize..)
+            .unwrap_or_default()
     }
 
     /// At least `length` bytes, unless the file ends first.
@@ -142,7 +153,9 @@ impl<'s> Reader<'s> {
                 Err(BatchError::Incomplete(size)) if size > MAX_BATCH_BYTES => {
                     return Err(Flaw::Length((size - LOG_OVERHEAD) as i32));
                 }
-                Err(BatchError::Incomplete(size)) if at + size as u64 > self.size => return Err(self.early_end()),
+                Err(BatchError::Incomplete(size)) if at + size as u64 > self.size => {
+                    return Err(self.early_end());
+                }
                 Err(BatchError::Incomplete(size)) => self.load(at, size)?,
             };
         }
@@ -163,16 +176,24 @@ impl<'s> Reader<'s> {
         if !self.can_afford(at, size) {
             return Err(Flaw::Length((size - LOG_OVERHEAD) as i32));
         }
-        let computed = Batch { header, bytes: &self.loaded(at)[..size] }.computed_crc();
+        let computed = Batch {
+            header,
+            bytes: &self.loaded(at)[..size],
+        }
+        .computed_crc();
         if computed == header.crc {
             return Ok(header);
         }
         self.wasted_crc_bytes += size as u64;
-        Err(Flaw::Crc { stored: header.crc, computed })
+        Err(Flaw::Crc {
+            stored: header.crc,
+            computed,
+        })
     }
 
     #[inline]
     fn can_afford(&self, at: u64, size: usize) -> bool {
-        size <= 1024 || self.wasted_crc_bytes + size as u64 <= CRC_ALLOWANCE + CRC_ALLOWANCE_PER_BYTE * at
+        size <= 1024
+            || self.wasted_crc_bytes + size as u64 <= CRC_ALLOWANCE + CRC_ALLOWANCE_PER_BYTE * at
     }
 }

@@ -15,10 +15,19 @@ impl Schema {
     #[inline]
     pub fn find<'a>(&'a self, bytes: &'a [u8], path: &[Step]) -> Result<Leaf<'a>> {
         let fuel = 4096 + 8 * bytes.len();
-        let mut reader = Reader { schema: self, cursor: Cursor(bytes), fuel, depth: 0 };
+        let mut reader = Reader {
+            schema: self,
+            cursor: Cursor(bytes),
+            fuel,
+            depth: 0,
+        };
         let mut found = Err(Unreadable::Missing);
         reader.follow(&self.root, path, &mut found)?;
-        if reader.cursor.is_empty() { found } else { Err(Unreadable::Malformed) }
+        if reader.cursor.is_empty() {
+            found
+        } else {
+            Err(Unreadable::Malformed)
+        }
     }
 }
 
@@ -31,18 +40,33 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn follow(&mut self, kind: &'a Type, path: &[Step], found: &mut Result<Leaf<'a>>) -> Result<()> {
+    fn follow(
+        &mut self,
+        kind: &'a Type,
+        path: &[Step],
+        found: &mut Result<Leaf<'a>>,
+    ) -> Result<()> {
         let kind = self.resolve(kind)?;
         let mut visit = |reader: &mut Self, kind, is_on_path| {
-            if is_on_path { reader.follow(kind, &path[1..], found) } else { reader.skip(kind) }
+            if is_on_path {
+                reader.follow(kind, &path[1..], found)
+            } else {
+                reader.skip(kind)
+            }
         };
         match (kind, path.first()) {
             (Type::Record(fields), Some(Step::Field(wanted))) => {
                 let named = fields.iter().position(|field| field.name == *wanted);
-                let wanted = named.or_else(|| fields.iter().position(|field| field.aliases.contains(wanted)));
+                let wanted = named.or_else(|| {
+                    fields
+                        .iter()
+                        .position(|field| field.aliases.contains(wanted))
+                });
                 let (before, rest) = fields.split_at(wanted.unwrap_or(fields.len()));
                 self.skip_fields(before)?;
-                let Some((wanted, after)) = rest.split_first() else { return Ok(()) };
+                let Some((wanted, after)) = rest.split_first() else {
+                    return Ok(());
+                };
                 self.follow(&wanted.kind, &path[1..], found)?;
                 self.skip_fields(after)
             }
@@ -97,7 +121,9 @@ impl<'a> Reader<'a> {
     fn skip_container(&mut self, kind: &'a Type) -> Result<()> {
         match kind {
             Type::Array(items) => self.items(|reader| reader.skip(items)),
-            Type::Map(values) => self.items(|reader| reader.bytes().and_then(|_| reader.skip(values))),
+            Type::Map(values) => {
+                self.items(|reader| reader.bytes().and_then(|_| reader.skip(values)))
+            }
             _ => Err(Unreadable::Malformed),
         }
     }
@@ -121,7 +147,9 @@ impl<'a> Reader<'a> {
         self.fuel = self.fuel.min(MAX_DECODED_BYTES / 4);
         let (mut list, mut members) = (Vec::new(), Map::new());
         let mut member = |reader: &mut Self, name: String, kind| {
-            reader.leaf(kind).map(|leaf| drop(members.insert(name, leaf.into())))
+            reader
+                .leaf(kind)
+                .map(|leaf| drop(members.insert(name, leaf.into())))
         };
         match kind {
             Type::Record(fields) => {
@@ -151,7 +179,11 @@ impl<'a> Reader<'a> {
         if let Type::Union(branches) = kind {
             kind = self.choose(branches)?;
         }
-        Ok(if let Type::Named(id) = kind { &self.schema.named[*id] } else { kind })
+        Ok(if let Type::Named(id) = kind {
+            &self.schema.named[*id]
+        } else {
+            kind
+        })
     }
 
     /// The blocks of an array or a map.
@@ -161,7 +193,10 @@ impl<'a> Reader<'a> {
             let count = match self.cursor.varint()? {
                 0 => return Ok(()),
                 count @ 1.. => count.unsigned_abs(),
-                negated => self.cursor.varint().map(|_size_in_bytes| negated.unsigned_abs())?,
+                negated => self
+                    .cursor
+                    .varint()
+                    .map(|_size_in_bytes| negated.unsigned_abs())?,
             };
             self.descend(count.try_into().unwrap_or(usize::MAX))?;
             for _ in 0..count {
@@ -174,18 +209,28 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn descend(&mut self, values: usize) -> Result<()> {
         self.depth += 1;
-        self.fuel = self.fuel.checked_sub(values).filter(|_| self.depth <= MAX_DEPTH).ok_or(Unreadable::Malformed)?;
+        self.fuel = self
+            .fuel
+            .checked_sub(values)
+            .filter(|_| self.depth <= MAX_DEPTH)
+            .ok_or(Unreadable::Malformed)?;
         Ok(())
     }
 
     #[inline(always)]
     fn choose<T>(&mut self, choices: &'a [T]) -> Result<&'a T> {
-        usize::try_from(self.cursor.varint()?).ok().and_then(|index| choices.get(index)).ok_or(Unreadable::Malformed)
+        usize::try_from(self.cursor.varint()?)
+            .ok()
+            .and_then(|index| choices.get(index))
+            .ok_or(Unreadable::Malformed)
     }
 
     #[inline(always)]
     fn boolean(&mut self) -> Result<bool> {
-        self.cursor.u8()?.try_into().map_err(|_| Unreadable::Malformed)
+        self.cursor
+            .u8()?
+            .try_into()
+            .map_err(|_| Unreadable::Malformed)
     }
 
     #[inline(always)]
@@ -198,11 +243,16 @@ impl<'a> Reader<'a> {
 fn interpret(bytes: &[u8], meaning: Meaning) -> Leaf<'_> {
     match (meaning, bytes) {
         (Meaning::Decimal { scale }, [first, rest @ ..]) if rest.len() < 16 => {
-            let unscaled = rest.iter().fold(i128::from(*first as i8), |high, byte| high << 8 | i128::from(*byte));
-            Leaf::other(json::tree(format!("{unscaled}e{}", scale.saturating_neg()).as_bytes()).into())
+            let unscaled = rest.iter().fold(i128::from(*first as i8), |high, byte| {
+                high << 8 | i128::from(*byte)
+            });
+            Leaf::other(
+                json::tree(format!("{unscaled}e{}", scale.saturating_neg()).as_bytes()).into(),
+            )
         }
         (Meaning::Uuid, _) if bytes.len() == 16 => {
-            let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| canonical::hex(&bytes[group]).map(char::from));
+            let groups = [0..4, 4..6, 6..8, 8..10, 10..16]
+                .map(|group| canonical::hex(&bytes[group]).map(char::from));
             Leaf::other(groups.map(String::from_iter).join("-").into())
         }
         _ => Leaf::Bytes(bytes),

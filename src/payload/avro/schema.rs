@@ -53,13 +53,23 @@ impl Schema {
         let mut names = Names::default();
         let mut root = Type::Null;
         for source in sources.iter().rev() {
-            root =
-                names.parse(&serde_json::from_str(source).context("an Avro schema is JSON, and this is not")?, "")?;
+            root = names.parse(
+                &serde_json::from_str(source).context("an Avro schema is JSON, and this is not")?,
+                "",
+            )?;
         }
-        if let Some((name, _)) = names.ids.iter().filter(|(_, id)| names.types[**id].is_none()).min() {
+        if let Some((name, _)) = names
+            .ids
+            .iter()
+            .filter(|(_, id)| names.types[**id].is_none())
+            .min()
+        {
             bail!("the type {name} is not defined");
         }
-        Ok(Self { root, named: names.types.into_iter().flatten().collect() })
+        Ok(Self {
+            root,
+            named: names.types.into_iter().flatten().collect(),
+        })
     }
 }
 
@@ -73,7 +83,11 @@ impl Names {
     fn parse(&mut self, json: &Value, namespace: &str) -> Result<Type> {
         let name = match json {
             Value::Array(branches) => {
-                return branches.iter().map(|json| self.parse(json, namespace)).collect::<Result<_>>().map(Type::Union);
+                return branches
+                    .iter()
+                    .map(|json| self.parse(json, namespace))
+                    .collect::<Result<_>>()
+                    .map(Type::Union);
             }
             Value::String(name) => name,
             _ => match json.get("type").context("a type is missing")? {
@@ -91,9 +105,13 @@ impl Names {
             "bytes" => Type::Bytes(meaning(json)),
             "array" => Type::Array(self.parse(&json["items"], namespace)?.into()),
             "map" => Type::Map(self.parse(&json["values"], namespace)?.into()),
-            "record" | "error" | "enum" | "fixed" if json.is_object() => self.define(json, name, namespace)?,
+            "record" | "error" | "enum" | "fixed" if json.is_object() => {
+                self.define(json, name, namespace)?
+            }
             // Like Kafka's serializers, fall back on a type without a namespace.
-            _ if self.ids.contains_key(name) && !self.ids.contains_key(&full_name(name, namespace)) => {
+            _ if self.ids.contains_key(name)
+                && !self.ids.contains_key(&full_name(name, namespace)) =>
+            {
                 Type::Named(self.ids[name])
             }
             _ => Type::Named(self.id(full_name(name, namespace))),
@@ -101,14 +119,33 @@ impl Names {
     }
 
     fn define(&mut self, json: &Value, kind: &str, namespace: &str) -> Result<Type> {
-        let name = full_name(name_of(json)?, json["namespace"].as_str().unwrap_or(namespace));
-        let (id, namespace) = (self.id(name.clone()), name.rsplit_once('.').map_or("", |(namespace, _)| namespace));
+        let name = full_name(
+            name_of(json)?,
+            json["namespace"].as_str().unwrap_or(namespace),
+        );
+        let (id, namespace) = (
+            self.id(name.clone()),
+            name.rsplit_once('.').map_or("", |(namespace, _)| namespace),
+        );
         self.types[id] = Some(match kind {
             "enum" => Type::Enum(strings(&json["symbols"])),
-            "fixed" => Type::Fixed(json["size"].as_u64().context("a fixed has no size")?.try_into()?, meaning(json)),
+            "fixed" => Type::Fixed(
+                json["size"]
+                    .as_u64()
+                    .context("a fixed has no size")?
+                    .try_into()?,
+                meaning(json),
+            ),
             _ => {
-                let fields = json["fields"].as_array().with_context(|| format!("the record {name} has no fields"))?;
-                Type::Record(fields.iter().map(|field| self.field(field, namespace)).collect::<Result<_>>()?)
+                let fields = json["fields"]
+                    .as_array()
+                    .with_context(|| format!("the record {name} has no fields"))?;
+                Type::Record(
+                    fields
+                        .iter()
+                        .map(|field| self.field(field, namespace))
+                        .collect::<Result<_>>()?,
+                )
             }
         });
         Ok(Type::Named(id))
@@ -116,8 +153,14 @@ impl Names {
 
     fn field(&mut self, json: &Value, namespace: &str) -> Result<Field> {
         let name = name_of(json)?;
-        let kind = self.parse(&json["type"], namespace).with_context(|| format!("in the field {name}"))?;
-        Ok(Field { name: name.into(), aliases: strings(&json["aliases"]), kind })
+        let kind = self
+            .parse(&json["type"], namespace)
+            .with_context(|| format!("in the field {name}"))?;
+        Ok(Field {
+            name: name.into(),
+            aliases: strings(&json["aliases"]),
+            kind,
+        })
     }
 
     fn id(&mut self, full_name: String) -> usize {
@@ -129,20 +172,33 @@ impl Names {
 }
 
 fn name_of(json: &Value) -> Result<&str> {
-    json["name"].as_str().filter(|name| name.len() <= MAX_NAME_BYTES).context("a name is missing, or far too long")
+    json["name"]
+        .as_str()
+        .filter(|name| name.len() <= MAX_NAME_BYTES)
+        .context("a name is missing, or far too long")
 }
 
 fn full_name(name: &str, namespace: &str) -> String {
-    if name.contains('.') || namespace.is_empty() { name.into() } else { format!("{namespace}.{name}") }
+    if name.contains('.') || namespace.is_empty() {
+        name.into()
+    } else {
+        format!("{namespace}.{name}")
+    }
 }
 
 fn strings(json: &Value) -> Vec<String> {
-    json.as_array().into_iter().flatten().map(|item| item.as_str().unwrap_or_default().into()).collect()
+    json.as_array()
+        .into_iter()
+        .flatten()
+        .map(|item| item.as_str().unwrap_or_default().into())
+        .collect()
 }
 
 fn meaning(json: &Value) -> Meaning {
     match json["logicalType"].as_str() {
-        Some("decimal") => Meaning::Decimal { scale: json["scale"].as_i64().unwrap_or(0) },
+        Some("decimal") => Meaning::Decimal {
+            scale: json["scale"].as_i64().unwrap_or(0),
+        },
         Some("uuid") => Meaning::Uuid,
         _ => Meaning::Opaque,
     }

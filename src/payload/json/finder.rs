@@ -39,7 +39,12 @@ struct Successor {
 
 impl<'a> Finder<'a> {
     pub fn new(path: &'a [Step]) -> Self {
-        Self { path, nodes: vec![Node::default()], ids: HashMap::new(), misfits: 0 }
+        Self {
+            path,
+            nodes: vec![Node::default()],
+            ids: HashMap::new(),
+            misfits: 0,
+        }
     }
 
     /// The document from the start of the value on. Of a repeated name the last counts, as in most parsers.
@@ -87,10 +92,17 @@ impl<'a> Finder<'a> {
             return Some(false);
         }
         let next = *self.ids.entry((before, bytes.into())).or_insert_with(|| {
-            self.nodes.push(Node { place, successors: Vec::new() });
+            self.nodes.push(Node {
+                place,
+                successors: Vec::new(),
+            });
             self.nodes.len() - 1
         });
-        self.nodes[node].successors.push(Successor { bytes: bytes.into(), gap, node: next });
+        self.nodes[node].successors.push(Successor {
+            bytes: bytes.into(),
+            gap,
+            node: next,
+        });
         Some(true)
     }
 
@@ -118,7 +130,11 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(json: &'a [u8]) -> Self {
-        Self { rest: json, length: json.len(), last: Sighting::default() }
+        Self {
+            rest: json,
+            length: json.len(),
+            last: Sighting::default(),
+        }
     }
 
     /// Reads to the end with no help from memory.
@@ -138,7 +154,10 @@ impl<'a> Walk<'a> {
     fn pass(&mut self, gap: &Gap) -> Option<()> {
         let rest = gap.then.skip(self.rest.get(gap.length..)?)?;
         if let Some(Sighting { position, steps }) = gap.sighting {
-            self.last = Sighting { position: self.length - self.rest.len() + position, steps };
+            self.last = Sighting {
+                position: self.length - self.rest.len() + position,
+                steps,
+            };
         }
         self.rest = rest;
         Some(())
@@ -151,9 +170,10 @@ fn starts_with(json: &[u8], prefix: &[u8]) -> bool {
     fn ends_equal<const N: usize>(a: &[u8], b: &[u8]) -> bool {
         a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
     }
-    json.get(..prefix.len()).is_some_and(|start| match prefix.len() {
-        8..=16 => ends_equal::<8>(start, prefix),
-        17..=32 => ends_equal::<16>(start, prefix),
-        _ => start == prefix,
-    })
+    json.get(..prefix.len())
+        .is_some_and(|start| match prefix.len() {
+            8..=16 => ends_equal::<8>(start, prefix),
+            17..=32 => ends_equal::<16>(start, prefix),
+            _ => start == prefix,
+        })
 }

@@ -62,7 +62,11 @@ impl Place {
         loop {
             if follows_value {
                 let Some(next) = self.close(rest)? else {
-                    return Some(Gap { length: json.len(), sighting, then: Scalar::EndOfDocument });
+                    return Some(Gap {
+                        length: json.len(),
+                        sighting,
+                        then: Scalar::EndOfDocument,
+                    });
                 };
                 rest = next;
             }
@@ -70,16 +74,31 @@ impl Place {
             (is_on_path, rest) = self.enter(rest, path)?;
             let position = json.len() - rest.len();
             if is_on_path {
-                sighting = Some(Sighting { position, steps: self.depth });
+                sighting = Some(Sighting {
+                    position,
+                    steps: self.depth,
+                });
             }
             match *rest.first()? {
-                b'"' => return Some(Gap { length: position + 1, sighting, then: Scalar::String }),
+                b'"' => {
+                    return Some(Gap {
+                        length: position + 1,
+                        sighting,
+                        then: Scalar::String,
+                    });
+                }
                 open @ (b'{' | b'[') => {
                     self.open(open == b'{', is_on_path && self.depth < path.len())?;
                     rest = token::space(&rest[1..]);
                     follows_value = matches!(rest, [b'}' | b']', ..]);
                 }
-                _ => return Some(Gap { length: position, sighting, then: Scalar::Bare }),
+                _ => {
+                    return Some(Gap {
+                        length: position,
+                        sighting,
+                        then: Scalar::Bare,
+                    });
+                }
             }
         }
     }
@@ -115,14 +134,20 @@ impl Place {
     /// Moves to the next member's value, and tells whether that lies on the path.
     #[inline(always)]
     fn enter<'a>(&mut self, json: &'a [u8], path: &[Step]) -> Option<(bool, &'a [u8])> {
-        let Some(level) = self.depth.checked_sub(1) else { return Some((true, json)) };
+        let Some(level) = self.depth.checked_sub(1) else {
+            return Some((true, json));
+        };
         let step = path.get(level).filter(|_| self.depth == self.depth_on_path);
         if self.is_in_object() {
             let rest = token::string(json.strip_prefix(b"\"")?)?;
             let is_wanted = matches!(step, Some(Step::Field(name)) if spells(&json[..json.len() - rest.len()], name));
-            return Some((is_wanted, token::space(token::space(rest).strip_prefix(b":")?)));
+            return Some((
+                is_wanted,
+                token::space(token::space(rest).strip_prefix(b":")?),
+            ));
         }
-        let Some(&Step::Index(wanted)) = step.filter(|step| matches!(step, Step::Index(at) if self.index <= *at))
+        let Some(&Step::Index(wanted)) =
+            step.filter(|step| matches!(step, Step::Index(at) if self.index <= *at))
         else {
             return Some((false, json));
         };

@@ -24,7 +24,9 @@ pub fn text<'a>(json: &'a [u8], out: &'a mut Vec<u8>) -> Result<&'a [u8], Unread
     out.clear();
     match token::bare(json).map(|rest| &json[..json.len() - rest.len()]) {
         Some(b"null") => Err(Unreadable::Null),
-        Some(plain) if plain[0].is_ascii_alphabetic() || plain.iter().all(u8::is_ascii_digit) => Ok(plain),
+        Some(plain) if plain[0].is_ascii_alphabetic() || plain.iter().all(u8::is_ascii_digit) => {
+            Ok(plain)
+        }
         Some(number) => {
             canonical::number(number, out);
             Ok(out)
@@ -38,8 +40,11 @@ fn respell<'a>(json: &[u8], out: &'a mut Vec<u8>) -> Option<&'a [u8]> {
     let mut parser = serde_json::Deserializer::from_slice(json);
     match json {
         [b'"', ..] => out.extend(String::deserialize(&mut parser).ok()?.as_bytes()),
-        _ => serde_json::to_writer(&mut *out, &tree(<&RawValue>::deserialize(&mut parser).ok()?.get().as_bytes())?)
-            .ok()?,
+        _ => serde_json::to_writer(
+            &mut *out,
+            &tree(<&RawValue>::deserialize(&mut parser).ok()?.get().as_bytes())?,
+        )
+        .ok()?,
     }
     Some(out)
 }
@@ -52,12 +57,18 @@ pub fn tree(json: &[u8]) -> Option<Value> {
                 .into_iter()
                 .map(|(name, raw)| Ok((name, convert(raw.get())?)))
                 .collect(),
-            [b'[', ..] => serde_json::from_str::<Vec<&RawValue>>(raw)?.iter().map(|raw| convert(raw.get())).collect(),
+            [b'[', ..] => serde_json::from_str::<Vec<&RawValue>>(raw)?
+                .iter()
+                .map(|raw| convert(raw.get()))
+                .collect(),
             number @ [b'-' | b'0'..=b'9', ..] => {
                 let mut digits = Vec::new();
                 canonical::number(number, &mut digits);
                 let digits = String::from_utf8_lossy(&digits);
-                let exact = digits.parse().ok().filter(|number: &serde_json::Number| number.to_string() == digits);
+                let exact = digits
+                    .parse()
+                    .ok()
+                    .filter(|number: &serde_json::Number| number.to_string() == digits);
                 Ok(exact.map_or_else(|| digits.into(), Value::Number))
             }
             _ => serde_json::from_str(raw),

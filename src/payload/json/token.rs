@@ -18,15 +18,27 @@ pub fn string(mut json: &[u8]) -> Option<&[u8]> {
 #[inline(always)]
 pub fn plain_text(json: &[u8]) -> &[u8] {
     // Flipping one bit puts the quote right after the control characters.
-    let is_special = |bytes: u8x16| is_at_most(bytes ^ u8x16::splat(2), b' ') | bytes.simd_eq(u8x16::splat(b'\\'));
-    skip_until(json, is_special, |byte| matches!(byte, b'"' | b'\\' | ..b' '))
+    let is_special = |bytes: u8x16| {
+        is_at_most(bytes ^ u8x16::splat(2), b' ') | bytes.simd_eq(u8x16::splat(b'\\'))
+    };
+    skip_until(json, is_special, |byte| {
+        matches!(byte, b'"' | b'\\' | ..b' ')
+    })
 }
 
 #[inline]
 fn escape(json: &[u8]) -> Option<&[u8]> {
     match json {
-        [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', rest @ ..] => Some(rest),
-        [b'\\', b'u', a, b, c, d, rest @ ..] if [a, b, c, d].into_iter().all(u8::is_ascii_hexdigit) => Some(rest),
+        [
+            b'\\',
+            b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't',
+            rest @ ..,
+        ] => Some(rest),
+        [b'\\', b'u', a, b, c, d, rest @ ..]
+            if [a, b, c, d].into_iter().all(u8::is_ascii_hexdigit) =>
+        {
+            Some(rest)
+        }
         _ => None,
     }
 }
@@ -37,25 +49,38 @@ pub fn bare(json: &[u8]) -> Option<&[u8]> {
     match json {
         [b'0'..=b'9', ..] => number(json),
         [b'-', rest @ ..] => number(rest),
-        _ => json.strip_prefix(b"null").or_else(|| json.strip_prefix(b"true")).or_else(|| json.strip_prefix(b"false")),
+        _ => json
+            .strip_prefix(b"null")
+            .or_else(|| json.strip_prefix(b"true"))
+            .or_else(|| json.strip_prefix(b"false")),
     }
 }
 
 #[inline(always)]
 fn number(json: &[u8]) -> Option<&[u8]> {
-    let mut rest = if let [b'0', rest @ ..] = json { rest } else { digits(json)? };
+    let mut rest = if let [b'0', rest @ ..] = json {
+        rest
+    } else {
+        digits(json)?
+    };
     if let [b'.', fraction @ ..] = rest {
         rest = digits(fraction)?;
     }
     match rest {
-        [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] => digits(exponent),
+        [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] => {
+            digits(exponent)
+        }
         _ => Some(rest),
     }
 }
 
 #[inline(always)]
 fn digits(json: &[u8]) -> Option<&[u8]> {
-    let rest = skip_until(json, |bytes| !is_at_most(bytes - u8x16::splat(b'0'), 9), |byte| !byte.is_ascii_digit());
+    let rest = skip_until(
+        json,
+        |bytes| !is_at_most(bytes - u8x16::splat(b'0'), 9),
+        |byte| !byte.is_ascii_digit(),
+    );
     (rest.len() < json.len()).then_some(rest)
 }
 
@@ -74,12 +99,19 @@ fn is_at_most(bytes: u8x16, limit: u8) -> u8x16 {
 
 /// Sixteen bytes at a time, and the last few one by one.
 #[inline(always)]
-fn skip_until(mut json: &[u8], are_ends: impl Fn(u8x16) -> u8x16, is_end: impl Fn(u8) -> bool) -> &[u8] {
+fn skip_until(
+    mut json: &[u8],
+    are_ends: impl Fn(u8x16) -> u8x16,
+    is_end: impl Fn(u8) -> bool,
+) -> &[u8] {
     while let Some((block, rest)) = json.split_first_chunk() {
         match are_ends(u8x16::from(*block)).to_bitmask() as u16 {
             0 => json = rest,
             ends => return &json[ends.trailing_zeros() as usize..],
         }
     }
-    &json[json.iter().position(|byte| is_end(*byte)).unwrap_or(json.len())..]
+    &json[json
+        .iter()
+        .position(|byte| is_end(*byte))
+        .unwrap_or(json.len())..]
 }

@@ -24,7 +24,10 @@ struct Search<'a> {
 impl<'a> Message<'a> {
     #[inline]
     pub fn find(self, bytes: &'a [u8], path: &[Step], has_zeros: bool) -> Result<Leaf<'a>> {
-        let mut search = Search { found: None, has_zeros };
+        let mut search = Search {
+            found: None,
+            has_zeros,
+        };
         match path {
             [] => return self.decode(bytes, 0).map(Leaf::other),
             _ => self.follow(bytes, path, &mut search)?,
@@ -33,13 +36,21 @@ impl<'a> Message<'a> {
     }
 
     fn follow(self, bytes: &'a [u8], path: &[Step], search: &mut Search<'a>) -> Result<()> {
-        let Some((field, path)) = self.step(path) else { return wire::fields(bytes, |_, _| Ok(())) };
+        let Some((field, path)) = self.step(path) else {
+            return wire::fields(bytes, |_, _| Ok(()));
+        };
         if field.is_repeated && path.is_empty() {
-            search.found = self.decode(bytes, 0)?.get_mut(&field.name).map(|value| Leaf::other(value.take()));
+            search.found = self
+                .decode(bytes, 0)?
+                .get_mut(&field.name)
+                .map(|value| Leaf::other(value.take()));
             return Ok(());
         }
         if search.has_zeros && search.found.is_none() && path.is_empty() && !field.has_presence {
-            search.found = self.leaf(field, zero(field), 0).ok().filter(|_| packed_type(field).is_some());
+            search.found = self
+                .leaf(field, zero(field), 0)
+                .ok()
+                .filter(|_| packed_type(field).is_some());
         }
         let mut indexes = 0..;
         wire::fields(
@@ -59,15 +70,30 @@ impl<'a> Message<'a> {
     }
 
     fn step<'p>(self, path: &'p [Step]) -> Option<(&'a Field, &'p [Step])> {
-        let [Step::Field(name), rest @ ..] = path else { return None };
-        Some((&self.definition.fields[*self.definition.by_name.get(name)?], rest))
+        let [Step::Field(name), rest @ ..] = path else {
+            return None;
+        };
+        Some((
+            &self.definition.fields[*self.definition.by_name.get(name)?],
+            rest,
+        ))
     }
 
     #[inline]
-    fn descend(self, field: &'a Field, wire: Wire<'a>, path: &[Step], search: &mut Search<'a>) -> Result<()> {
+    fn descend(
+        self,
+        field: &'a Field,
+        wire: Wire<'a>,
+        path: &[Step],
+        search: &mut Search<'a>,
+    ) -> Result<()> {
         match (field.kind, wire) {
-            _ if path.is_empty() => self.leaf(field, wire, 0).map(|leaf| search.found = Some(leaf)),
-            (Kind::Message(id), Wire::Bytes(bytes)) => self.schema.message(id).follow(bytes, path, search),
+            _ if path.is_empty() => self
+                .leaf(field, wire, 0)
+                .map(|leaf| search.found = Some(leaf)),
+            (Kind::Message(id), Wire::Bytes(bytes)) => {
+                self.schema.message(id).follow(bytes, path, search)
+            }
             _ => Ok(()),
         }
     }
@@ -90,17 +116,29 @@ impl<'a> Message<'a> {
                 self.descend(field, wire, rest, search)
             }
             (None, [Step::Index(wanted), rest @ ..]) => unpack(field, wire, |item| {
-                if indexes.next() == Some(*wanted) { self.descend(field, item, rest, search) } else { Ok(()) }
+                if indexes.next() == Some(*wanted) {
+                    self.descend(field, item, rest, search)
+                } else {
+                    Ok(())
+                }
             }),
             _ => Ok(()),
         }
     }
 
     /// The key and the value of one entry, if the field is a map.
-    fn entry(self, field: &Field, wire: Wire<'a>) -> Result<Option<(Leaf<'a>, &'a Field, Wire<'a>)>> {
-        let (Kind::Message(id), Wire::Bytes(bytes)) = (field.kind, wire) else { return Ok(None) };
+    fn entry(
+        self,
+        field: &Field,
+        wire: Wire<'a>,
+    ) -> Result<Option<(Leaf<'a>, &'a Field, Wire<'a>)>> {
+        let (Kind::Message(id), Wire::Bytes(bytes)) = (field.kind, wire) else {
+            return Ok(None);
+        };
         let entry = self.schema.message(id).definition;
-        let ([key, value], true) = (&entry.fields[..], entry.is_map_entry) else { return Ok(None) };
+        let ([key, value], true) = (&entry.fields[..], entry.is_map_entry) else {
+            return Ok(None);
+        };
         let mut wires = [key, value].map(zero);
         wire::fields(bytes, |number, wire| {
             if number <= 2 {
@@ -108,17 +146,25 @@ impl<'a> Message<'a> {
             }
             Ok(())
         })?;
-        Ok(Some((self.leaf(key, wires[0], MAX_DEPTH)?, value, wires[1])))
+        Ok(Some((
+            self.leaf(key, wires[0], MAX_DEPTH)?,
+            value,
+            wires[1],
+        )))
     }
 
     fn leaf(self, field: &Field, wire: Wire<'a>, depth: usize) -> Result<Leaf<'a>> {
         Ok(match (field.kind, wire) {
             (Kind::Scalar(scalar), _) => return self::scalar(scalar, wire),
-            (Kind::Message(id), Wire::Bytes(bytes)) => Leaf::other(self.schema.message(id).decode(bytes, depth + 1)?),
-            (Kind::Enum(id), Wire::Varint(number)) => match self.schema.enums[id].get(&(number as i32)) {
-                Some(symbol) => Leaf::Text(symbol.as_bytes()),
-                None => Leaf::Signed((number as i32).into()),
-            },
+            (Kind::Message(id), Wire::Bytes(bytes)) => {
+                Leaf::other(self.schema.message(id).decode(bytes, depth + 1)?)
+            }
+            (Kind::Enum(id), Wire::Varint(number)) => {
+                match self.schema.enums[id].get(&(number as i32)) {
+                    Some(symbol) => Leaf::Text(symbol.as_bytes()),
+                    None => Leaf::Signed((number as i32).into()),
+                }
+            }
             (Kind::Opaque, Wire::Bytes(bytes)) => Leaf::Bytes(bytes),
             (Kind::Opaque, Wire::Varint(number)) => Leaf::Signed(number as i64),
             _ => return Err(Unreadable::Malformed),
@@ -135,7 +181,9 @@ impl<'a> Message<'a> {
         wire::fields(bytes, |number, wire| {
             if let Some(position) = fields.iter().position(|field| field.number == number) {
                 if !fields[position].rivals.is_empty() {
-                    occurrences.retain(|other: &usize, _| !fields[position].rivals.contains(&fields[*other].number));
+                    occurrences.retain(|other: &usize, _| {
+                        !fields[position].rivals.contains(&fields[*other].number)
+                    });
                 }
                 occurrences.entry(position).or_default().push(wire);
             }
@@ -143,7 +191,10 @@ impl<'a> Message<'a> {
         })?;
         let mut members = Map::new();
         for (position, wires) in occurrences {
-            members.insert(fields[position].name.clone(), self.combine(&fields[position], &wires, depth)?);
+            members.insert(
+                fields[position].name.clone(),
+                self.combine(&fields[position], &wires, depth)?,
+            );
         }
         match &fields[..] {
             [only] if self.definition.is_wrapper => match members.remove("value") {
@@ -157,12 +208,21 @@ impl<'a> Message<'a> {
     /// The value of a field from all its occurrences.
     fn combine(self, field: &Field, wires: &[Wire<'a>], depth: usize) -> Result<Value> {
         if !field.is_repeated {
-            let pieces = wires.iter().map(|wire| if let Wire::Bytes(bytes) = wire { *bytes } else { &[] });
-            return match (field.kind, wires) {
-                (Kind::Message(id), [_, _, ..]) => {
-                    self.schema.message(id).decode(&pieces.collect::<Vec<_>>().concat(), depth + 1)
+            let pieces = wires.iter().map(|wire| {
+                if let Wire::Bytes(bytes) = wire {
+                    *bytes
+                } else {
+                    &[]
                 }
-                _ => self.leaf(field, wires.last().copied().unwrap_or(zero(field)), depth).map(Value::from),
+            });
+            return match (field.kind, wires) {
+                (Kind::Message(id), [_, _, ..]) => self
+                    .schema
+                    .message(id)
+                    .decode(&pieces.collect::<Vec<_>>().concat(), depth + 1),
+                _ => self
+                    .leaf(field, wires.last().copied().unwrap_or(zero(field)), depth)
+                    .map(Value::from),
             };
         }
         let (mut list, mut map) = (Vec::new(), Map::new());
@@ -172,10 +232,17 @@ impl<'a> Message<'a> {
                     let key = String::from_utf8_lossy(key.text(&mut Vec::new())?).into_owned();
                     map.insert(key, self.leaf(field, wire, depth)?.into());
                 }
-                None => unpack(field, *wire, |item| self.leaf(field, item, depth).map(|leaf| list.push(leaf.into())))?,
+                None => unpack(field, *wire, |item| {
+                    self.leaf(field, item, depth)
+                        .map(|leaf| list.push(leaf.into()))
+                })?,
             }
         }
-        Ok(if map.is_empty() { Value::Array(list) } else { map.into() })
+        Ok(if map.is_empty() {
+            Value::Array(list)
+        } else {
+            map.into()
+        })
     }
 }
 
@@ -184,11 +251,17 @@ fn scalar(kind: Type, wire: Wire<'_>) -> Result<Leaf<'_>> {
     Ok(match (kind, wire) {
         (Type::String, Wire::Bytes(text)) => Leaf::Text(text),
         (Type::Bytes, Wire::Bytes(bytes)) => Leaf::Bytes(bytes),
-        (Type::Int64, Wire::Varint(bits)) | (Type::Sfixed64, Wire::Fixed64(bits)) => Leaf::Signed(bits as i64),
-        (Type::Uint64, Wire::Varint(bits)) | (Type::Fixed64, Wire::Fixed64(bits)) => Leaf::Unsigned(bits),
+        (Type::Int64, Wire::Varint(bits)) | (Type::Sfixed64, Wire::Fixed64(bits)) => {
+            Leaf::Signed(bits as i64)
+        }
+        (Type::Uint64, Wire::Varint(bits)) | (Type::Fixed64, Wire::Fixed64(bits)) => {
+            Leaf::Unsigned(bits)
+        }
         (Type::Int32, Wire::Varint(bits)) => Leaf::Signed((bits as i32).into()),
         (Type::Uint32, Wire::Varint(bits)) => Leaf::Unsigned((bits as u32).into()),
-        (Type::Sint32 | Type::Sint64, Wire::Varint(bits)) => Leaf::Signed((bits >> 1) as i64 ^ -((bits & 1) as i64)),
+        (Type::Sint32 | Type::Sint64, Wire::Varint(bits)) => {
+            Leaf::Signed((bits >> 1) as i64 ^ -((bits & 1) as i64))
+        }
         (Type::Sfixed32, Wire::Fixed32(bits)) => Leaf::Signed((bits as i32).into()),
         (Type::Fixed32, Wire::Fixed32(bits)) => Leaf::Unsigned(bits.into()),
         (Type::Bool, Wire::Varint(bits)) => Leaf::other((bits != 0).into()),
@@ -218,8 +291,14 @@ fn zero(field: &Field) -> Wire<'static> {
 }
 
 /// Calls `each` with the items in one occurrence of a list.
-fn unpack<'a>(field: &Field, wire: Wire<'a>, mut each: impl FnMut(Wire<'a>) -> Result<()>) -> Result<()> {
-    let (Wire::Bytes(packed), Some(wire_type)) = (wire, packed_type(field)) else { return each(wire) };
+fn unpack<'a>(
+    field: &Field,
+    wire: Wire<'a>,
+    mut each: impl FnMut(Wire<'a>) -> Result<()>,
+) -> Result<()> {
+    let (Wire::Bytes(packed), Some(wire_type)) = (wire, packed_type(field)) else {
+        return each(wire);
+    };
     let mut cursor = Cursor(packed);
     while !cursor.is_empty() {
         each(wire::value(&mut cursor, wire_type)?)?;

@@ -6,7 +6,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, anyhow, bail};
 use prost_reflect::prost_types::field_descriptor_proto::{Label, Type};
-use prost_reflect::prost_types::{DescriptorProto, EnumDescriptorProto, FieldDescriptorProto, FileDescriptorProto};
+use prost_reflect::prost_types::{
+    DescriptorProto, EnumDescriptorProto, FieldDescriptorProto, FileDescriptorProto,
+};
 use protox::file::{File, FileResolver, GoogleFileResolver};
 
 use crate::format::Cursor;
@@ -61,8 +63,8 @@ pub(super) enum Kind {
 
 pub fn parse(name: &str, source: &str) -> Result<FileDescriptorProto> {
     // The debug form has the line and the column.
-    let file =
-        File::from_source(name, source).map_err(|error| anyhow!("{}", format!("{error:?}").trim_matches(':')))?;
+    let file = File::from_source(name, source)
+        .map_err(|error| anyhow!("{}", format!("{error:?}").trim_matches(':')))?;
     Ok(file.file_descriptor_proto().clone())
 }
 
@@ -83,13 +85,23 @@ struct Linker<'a> {
 impl Schema {
     /// The first file is the schema, and the others are its imports. Google's own are built in.
     pub fn link(mut files: Vec<FileDescriptorProto>) -> Self {
-        let imports: BTreeSet<_> = files.iter().flat_map(|file| file.dependency.clone()).collect();
-        let built_in = imports.iter().filter_map(|name| GoogleFileResolver::new().open_file(name).ok());
+        let imports: BTreeSet<_> = files
+            .iter()
+            .flat_map(|file| file.dependency.clone())
+            .collect();
+        let built_in = imports
+            .iter()
+            .filter_map(|name| GoogleFileResolver::new().open_file(name).ok());
         files.extend(built_in.map(|file| file.file_descriptor_proto().clone()));
         let mut linker = Linker::default();
         for file in files.iter().rev() {
             let is_proto3 = file.syntax() == "proto3";
-            linker.schema.roots = linker.declare(file.package(), &file.message_type, &file.enum_type, is_proto3);
+            linker.schema.roots = linker.declare(
+                file.package(),
+                &file.message_type,
+                &file.enum_type,
+                is_proto3,
+            );
         }
         for message in std::mem::take(&mut linker.unlinked) {
             linker.link(&message);
@@ -98,26 +110,45 @@ impl Schema {
     }
 
     pub fn message(&self, id: MessageId) -> Message<'_> {
-        Message { schema: self, definition: &self.messages[id] }
+        Message {
+            schema: self,
+            definition: &self.messages[id],
+        }
     }
 
     /// By its full name, or by the end of that.
     pub fn named(&self, name: &str) -> Result<MessageId> {
         let (name, suffix) = (name.trim_start_matches('.'), format!(".{name}"));
-        let declared = || self.messages.iter().enumerate().filter(|(_, message)| !message.is_map_entry);
-        let mut matches: Vec<_> = declared().filter(|(_, message)| message.name == name).take(1).collect();
+        let declared = || {
+            self.messages
+                .iter()
+                .enumerate()
+                .filter(|(_, message)| !message.is_map_entry)
+        };
+        let mut matches: Vec<_> = declared()
+            .filter(|(_, message)| message.name == name)
+            .take(1)
+            .collect();
         if matches.is_empty() {
             matches.extend(declared().filter(|(_, message)| message.name.ends_with(&suffix)));
         }
         if let [(id, _)] = matches[..] {
             return Ok(id);
         }
-        let names = declared().map(|(_, message)| &*message.name).filter(|name| !name.starts_with("google."));
-        bail!("{name} does not name one message. There are: {}", names.collect::<Vec<_>>().join(", "))
+        let names = declared()
+            .map(|(_, message)| &*message.name)
+            .filter(|name| !name.starts_with("google."));
+        bail!(
+            "{name} does not name one message. There are: {}",
+            names.collect::<Vec<_>>().join(", ")
+        )
     }
 
     pub fn only_message(&self) -> Option<MessageId> {
-        self.roots.first().copied().filter(|id| self.roots.len() == 1 && self.messages[*id].nested.is_empty())
+        self.roots
+            .first()
+            .copied()
+            .filter(|id| self.roots.len() == 1 && self.messages[*id].nested.is_empty())
     }
 
     /// Reads the positions by which Confluent's framing names a message. No position at all means the first.
@@ -126,7 +157,9 @@ impl Schema {
         let count = u8::try_from(body.varint()?).map_err(|_| Unreadable::Malformed)?;
         let (mut id, mut level) = (self.roots.first(), &self.roots[..]);
         for _ in 0..count {
-            id = usize::try_from(body.varint()?).ok().and_then(|index| level.get(index));
+            id = usize::try_from(body.varint()?)
+                .ok()
+                .and_then(|index| level.get(index));
             level = id.map_or(&[], |id| &self.messages[*id].nested);
         }
         Ok(id.map(|id| self.message(*id)))
@@ -143,24 +176,49 @@ impl<'a> Linker<'a> {
         is_proto3: bool,
     ) -> Vec<MessageId> {
         for each in enums {
-            self.types.insert(qualified(scope, each.name()), Kind::Enum(self.schema.enums.len()));
-            self.schema
-                .enums
-                .push(each.value.iter().rev().map(|value| (value.number(), value.name().into())).collect());
+            self.types.insert(
+                qualified(scope, each.name()),
+                Kind::Enum(self.schema.enums.len()),
+            );
+            self.schema.enums.push(
+                each.value
+                    .iter()
+                    .rev()
+                    .map(|value| (value.number(), value.name().into()))
+                    .collect(),
+            );
         }
         let mut spelled_out = Vec::new();
         for message in messages {
             let name = qualified(scope, message.name());
             let nested = self.declare(&name, &message.nested_type, &message.enum_type, is_proto3);
-            let (id, options) = (self.schema.messages.len(), message.options.clone().unwrap_or_default());
-            let mut option_names = options.uninterpreted_option.iter().flat_map(|option| &option.name);
-            let is_map_entry = options.map_entry() || option_names.any(|name| name.name_part == "map_entry");
-            let is_wrapper =
-                scope == "google.protobuf" && message.field.len() == 1 && message.field[0].name() == "value";
+            let (id, options) = (
+                self.schema.messages.len(),
+                message.options.clone().unwrap_or_default(),
+            );
+            let mut option_names = options
+                .uninterpreted_option
+                .iter()
+                .flat_map(|option| &option.name);
+            let is_map_entry =
+                options.map_entry() || option_names.any(|name| name.name_part == "map_entry");
+            let is_wrapper = scope == "google.protobuf"
+                && message.field.len() == 1
+                && message.field[0].name() == "value";
             spelled_out.extend((!options.map_entry()).then_some(id));
             self.types.insert(name.clone(), Kind::Message(id));
-            self.unlinked.push(Unlinked { id, fields: &message.field, is_proto3 });
-            self.schema.messages.push(Definition { name, nested, is_map_entry, is_wrapper, ..Default::default() });
+            self.unlinked.push(Unlinked {
+                id,
+                fields: &message.field,
+                is_proto3,
+            });
+            self.schema.messages.push(Definition {
+                name,
+                nested,
+                is_map_entry,
+                is_wrapper,
+                ..Default::default()
+            });
         }
         spelled_out
     }
@@ -171,9 +229,15 @@ impl<'a> Linker<'a> {
                 Some(name) => self.resolve(name, &self.schema.messages[message.id].name),
                 None => Kind::Scalar(field.r#type()),
             };
-            let oneof = message.fields.iter().filter(|other| other.oneof_index == field.oneof_index && *other != field);
+            let oneof = message
+                .fields
+                .iter()
+                .filter(|other| other.oneof_index == field.oneof_index && *other != field);
             let definition = &mut self.schema.messages[message.id];
-            definition.by_name.entry(json_name(field)).or_insert(position);
+            definition
+                .by_name
+                .entry(json_name(field))
+                .or_insert(position);
             definition.by_name.insert(field.name().into(), position);
             definition.fields.push(Field {
                 name: field.name().into(),
@@ -183,21 +247,34 @@ impl<'a> Linker<'a> {
                 has_presence: !message.is_proto3
                     || field.oneof_index.is_some()
                     || matches!(kind, Kind::Message(_) | Kind::Opaque),
-                rivals: field.oneof_index.map_or(Vec::new(), |_| oneof.map(|other| other.number() as u64).collect()),
+                rivals: field.oneof_index.map_or(Vec::new(), |_| {
+                    oneof.map(|other| other.number() as u64).collect()
+                }),
             });
         }
     }
 
     /// From the innermost scope outwards.
     fn resolve(&self, name: &str, scope: &str) -> Kind {
-        let (name, scope) = name.strip_prefix('.').map_or((name, scope), |absolute| (absolute, ""));
-        let mut scopes = [scope].into_iter().chain(scope.rmatch_indices('.').map(|(end, _)| &scope[..end])).chain([""]);
-        scopes.find_map(|scope| self.types.get(&qualified(scope, name)).copied()).unwrap_or(Kind::Opaque)
+        let (name, scope) = name
+            .strip_prefix('.')
+            .map_or((name, scope), |absolute| (absolute, ""));
+        let mut scopes = [scope]
+            .into_iter()
+            .chain(scope.rmatch_indices('.').map(|(end, _)| &scope[..end]))
+            .chain([""]);
+        scopes
+            .find_map(|scope| self.types.get(&qualified(scope, name)).copied())
+            .unwrap_or(Kind::Opaque)
     }
 }
 
 fn qualified(scope: &str, name: &str) -> String {
-    if scope.is_empty() { name.into() } else { format!("{scope}.{name}") }
+    if scope.is_empty() {
+        name.into()
+    } else {
+        format!("{scope}.{name}")
+    }
 }
 
 /// `order_id` is `orderId`, unless the file says otherwise.
@@ -205,5 +282,9 @@ fn json_name(field: &FieldDescriptorProto) -> String {
     let mut words = field.name().split('_');
     let first = words.next().unwrap_or_default().to_owned();
     let rest = words.filter_map(|word| word.split_at_checked(1));
-    field.json_name.clone().unwrap_or_else(|| rest.fold(first, |name, (head, tail)| name + &head.to_uppercase() + tail))
+    field.json_name.clone().unwrap_or_else(|| {
+        rest.fold(first, |name, (head, tail)| {
+            name + &head.to_uppercase() + tail
+        })
+    })
 }

@@ -27,23 +27,34 @@ pub struct Place {
 pub fn all<'a>(findings: &[&'a Finding], pictures: &[Picture]) -> impl Iterator<Item = Card<'a>> {
     (1..).zip(findings).map(move |(number, &finding)| {
         let pins = (1..).zip(pictures).filter_map(|(figure, picture)| {
-            let name = format!("{} at {}", label(&picture.name()), pin(&picture.views[0], finding)?.offset);
-            Some(Place { anchor: format!("pin-{figure}-{number}"), name })
+            let name = format!(
+                "{} at {}",
+                label(&picture.name()),
+                pin(&picture.views[0], finding)?.offset
+            );
+            Some(Place {
+                anchor: format!("pin-{figure}-{number}"),
+                name,
+            })
         });
         let mut places: Vec<_> = pins.collect();
         if places.is_empty() {
             let concerned = (1..).zip(pictures).filter(|(_, picture)| {
                 finding.topic.as_ref() == Some(&picture.topic)
-                    && finding.partition.is_none_or(|only| only == picture.partition)
+                    && finding
+                        .partition
+                        .is_none_or(|only| only == picture.partition)
             });
-            places.extend(
-                concerned.map(|(figure, picture)| Place {
-                    anchor: format!("picture-{figure}"),
-                    name: label(&picture.name()),
-                }),
-            );
+            places.extend(concerned.map(|(figure, picture)| Place {
+                anchor: format!("picture-{figure}"),
+                name: label(&picture.name()),
+            }));
         }
-        Card { number, finding, places }
+        Card {
+            number,
+            finding,
+            places,
+        }
     })
 }
 

@@ -24,20 +24,31 @@ pub struct Figure<'a> {
     findings: &'a [&'a Finding],
 }
 
-pub fn all<'a>(pictures: &'a [Picture], findings: &'a [&'a Finding]) -> impl Iterator<Item = Figure<'a>> {
-    (1..).zip(pictures).map(move |(number, picture)| Figure { number, picture, findings })
+pub fn all<'a>(
+    pictures: &'a [Picture],
+    findings: &'a [&'a Finding],
+) -> impl Iterator<Item = Figure<'a>> {
+    (1..).zip(pictures).map(move |(number, picture)| Figure {
+        number,
+        picture,
+        findings,
+    })
 }
 
 impl Figure<'_> {
     /// The findings that the page has, each with its number and its mark.
     fn pins<'v>(&self, view: &'v View) -> Vec<(usize, &Finding, &'v Mark)> {
-        let pins =
-            (1..).zip(self.findings).filter_map(|(number, &finding)| Some((number, finding, pin(view, finding)?)));
+        let pins = (1..)
+            .zip(self.findings)
+            .filter_map(|(number, &finding)| Some((number, finding, pin(view, finding)?)));
         pins.filter(|(.., mark)| self.shows(view, mark)).collect()
     }
 
     fn marks<'v>(&self, view: &'v View) -> Vec<&'v Mark> {
-        view.marks.iter().filter(|mark| mark.kind != MarkKind::Finding && self.shows(view, mark)).collect()
+        view.marks
+            .iter()
+            .filter(|mark| mark.kind != MarkKind::Finding && self.shows(view, mark))
+            .collect()
     }
 
     /// The whole log shows a mark that lies outside it, at its edge: that is a fault. A close-up does not.
@@ -46,8 +57,15 @@ impl Figure<'_> {
     }
 
     fn legend(&self) -> BTreeSet<Fill> {
-        let lanes = self.picture.views.iter().flat_map(|view| view.lanes.iter().chain([&view.log, &view.repeats]));
-        lanes.flat_map(|lane| &lane.spans).map(|span| span.fill).collect()
+        let lanes = self
+            .picture
+            .views
+            .iter()
+            .flat_map(|view| view.lanes.iter().chain([&view.log, &view.repeats]));
+        lanes
+            .flat_map(|lane| &lane.spans)
+            .map(|span| span.fill)
+            .collect()
     }
 }
 
@@ -83,7 +101,9 @@ fn class(mark: &Mark) -> &'static str {
 }
 
 pub fn pin<'v>(view: &'v View, finding: &Finding) -> Option<&'v Mark> {
-    view.marks.iter().find(|mark| mark.kind == MarkKind::Finding && mark.label == finding.message)
+    view.marks
+        .iter()
+        .find(|mark| mark.kind == MarkKind::Finding && mark.label == finding.message)
 }
 
 pub fn label(text: &str) -> String {
@@ -101,7 +121,13 @@ fn percent(view: &View, offset: &i64) -> f64 {
 /// The left edge and the width.
 fn extent(view: &View, offsets: &Range<i64>) -> (f64, String) {
     let left = percent(view, &offsets.start).min(100.0 - LEAST_WIDTH);
-    (left, format!("{:.2}", (percent(view, &offsets.end) - left).max(LEAST_WIDTH)))
+    (
+        left,
+        format!(
+            "{:.2}",
+            (percent(view, &offsets.end) - left).max(LEAST_WIDTH)
+        ),
+    )
 }
 
 /// The lane's spans, drawn so that a thin one is not covered by its neighbour.
@@ -112,14 +138,21 @@ fn spans(lane: &Lane) -> Vec<&Span> {
 }
 
 fn shadows(view: &View) -> &[Span] {
-    if view.repeats.spans.len() <= MAX_SHADOWS { &view.repeats.spans } else { &[] }
+    if view.repeats.spans.len() <= MAX_SHADOWS {
+        &view.repeats.spans
+    } else {
+        &[]
+    }
 }
 
 /// An arc in a box of 100 by 10. Where an end lies outside the view, it leaves by the side.
 fn arc(view: &View, link: &Link) -> String {
     let [(from, from_y), (to, to_y)] = [&link.originals, &link.repeats].map(|end| {
         let is_visible = end.end > view.offsets.start && end.start < view.offsets.end;
-        ((percent(view, &end.start) + percent(view, &end.end)) / 2.0, if is_visible { 10 } else { 2 })
+        (
+            (percent(view, &end.start) + percent(view, &end.end)) / 2.0,
+            if is_visible { 10 } else { 2 },
+        )
     });
     let top = 4.0 - ((to - from).abs() / 4.0).min(6.0);
     format!("M{from:.2} {from_y}C{from:.2} {top:.1} {to:.2} {top:.1} {to:.2} {to_y}")
@@ -129,8 +162,13 @@ fn arc(view: &View, link: &Link) -> String {
 fn ticks(view: &View) -> Vec<i64> {
     let least = view.offsets.end.saturating_sub(view.offsets.start) / 6 + 1;
     let magnitude = 10i64.pow(least.ilog10());
-    let step = [1, 2, 5].map(|factor| factor * magnitude).into_iter().find(|step| *step >= least);
+    let step = [1, 2, 5]
+        .map(|factor| factor * magnitude)
+        .into_iter()
+        .find(|step| *step >= least);
     let step = step.unwrap_or(magnitude.saturating_mul(10));
     let round = (view.offsets.start / step..=view.offsets.end / step).map(|index| index * step);
-    round.filter(|offset| (0.12..0.88).contains(&view.fraction(*offset))).collect()
+    round
+        .filter(|offset| (0.12..0.88).contains(&view.fraction(*offset)))
+        .collect()
 }

@@ -39,11 +39,16 @@ struct Cell {
 
 /// Short tables leave what they do not need to the longer ones.
 pub fn all(tables: &[Table], mut bytes: usize) -> io::Result<Vec<Grid<'_>>> {
-    let mut grids = tables.iter().filter(|table| table.len > 0).map(Grid::new).collect::<io::Result<Vec<_>>>()?;
+    let mut grids = tables
+        .iter()
+        .filter(|table| table.len > 0)
+        .map(Grid::new)
+        .collect::<io::Result<Vec<_>>>()?;
     let mut shortest_first: Vec<_> = grids.iter_mut().collect();
     shortest_first.sort_by_key(|grid| grid.table.len);
     for (others, grid) in shortest_first.into_iter().rev().enumerate().rev() {
-        grid.rows.truncate(super::fitting(grid.rows.iter(), bytes / (others + 1)));
+        grid.rows
+            .truncate(super::fitting(grid.rows.iter(), bytes / (others + 1)));
         bytes = bytes.saturating_sub(grid.to_string().len());
     }
     Ok(grids)
@@ -56,17 +61,24 @@ impl<'a> Grid<'a> {
             is_number: matches!(value, Value::Int(_) | Value::Float(_)),
         };
         let mut rows = Vec::new();
-        first_rows(&table.rows, MAX_ROWS, &mut |row| rows.push(Row { cells: row.iter().map(cell).collect() }))?;
+        first_rows(&table.rows, MAX_ROWS, &mut |row| {
+            rows.push(Row {
+                cells: row.iter().map(cell).collect(),
+            })
+        })?;
         for column in 0..table.columns.len() {
             // A missing number stands where the numbers do.
             let is_number = rows.iter().any(|row| row.cells[column].is_number);
-            rows.iter_mut().for_each(|row| row.cells[column].is_number = is_number);
+            rows.iter_mut()
+                .for_each(|row| row.cells[column].is_number = is_number);
         }
         Ok(Self { table, rows })
     }
 
     fn is_number(&self, column: &usize) -> bool {
-        self.rows.first().is_some_and(|row| row.cells[*column].is_number)
+        self.rows
+            .first()
+            .is_some_and(|row| row.cells[*column].is_number)
     }
 
     fn is_unfolded(&self) -> bool {
@@ -76,7 +88,10 @@ impl<'a> Grid<'a> {
     fn size(&self) -> String {
         let (shown, all) = (self.rows.len() as u64, words::count(self.table.len, "row"));
         if shown < self.table.len {
-            format!("the first {} of {all}; --format json has all", words::number(shown))
+            format!(
+                "the first {} of {all}; --format json has all",
+                words::number(shown)
+            )
         } else {
             all
         }

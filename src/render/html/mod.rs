@@ -49,7 +49,8 @@ pub fn write(report: &Report, command: &str, out: &mut impl Write) -> io::Result
     // Findings and pictures link to each other, so each is measured with every link that it could have.
     let findings = of_each_kind(&report.findings);
     let findings = &findings[..fitting(card::all(&findings, &report.pictures), FINDINGS_BYTES)];
-    let pictures = &report.pictures[..fitting(figure::all(&report.pictures, findings), PICTURES_BYTES)];
+    let pictures =
+        &report.pictures[..fitting(figure::all(&report.pictures, findings), PICTURES_BYTES)];
     let page = Page {
         command,
         report,
@@ -68,7 +69,9 @@ pub fn write(report: &Report, command: &str, out: &mut impl Write) -> io::Result
 impl Page<'_> {
     /// The finding that is the verdict, unless there are only notes.
     fn gravest(&self) -> Option<&Card<'_>> {
-        self.cards.first().filter(|card| card.finding.severity > Severity::Note)
+        self.cards
+            .first()
+            .filter(|card| card.finding.severity > Severity::Note)
     }
 
     fn listed(&self) -> &[Card<'_>] {
@@ -77,11 +80,20 @@ impl Page<'_> {
     }
 
     fn tally(&self) -> String {
-        let counts = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
-            let count = self.report.findings.iter().filter(|finding| finding.severity == severity).count();
-            (count > 0).then(|| words::count(count as u64, severity.name()))
-        });
-        Some(words::list(counts, 3)).filter(|tally| !tally.is_empty()).unwrap_or("No findings".into())
+        let counts = [Severity::Error, Severity::Warning, Severity::Note]
+            .into_iter()
+            .filter_map(|severity| {
+                let count = self
+                    .report
+                    .findings
+                    .iter()
+                    .filter(|finding| finding.severity == severity)
+                    .count();
+                (count > 0).then(|| words::count(count as u64, severity.name()))
+            });
+        Some(words::list(counts, 3))
+            .filter(|tally| !tally.is_empty())
+            .unwrap_or("No findings".into())
     }
 
     fn pictures_left_out(&self) -> usize {
@@ -147,7 +159,10 @@ impl Inline {
     fn new(source: &str) -> Self {
         // A browser hashes the text after it has dropped the carriage returns of a checkout on Windows.
         let text = source.replace('\r', "");
-        Self { hash: base64::prelude::BASE64_STANDARD.encode(Sha256::digest(&text)), text }
+        Self {
+            hash: base64::prelude::BASE64_STANDARD.encode(Sha256::digest(&text)),
+            text,
+        }
     }
 }
 
@@ -164,5 +179,7 @@ impl askama::filters::Escaper for Escaper {
 /// With control characters spelt out, and cut after `chars`.
 fn clipped(text: &str, chars: usize) -> String {
     let text = escape::terminal(text);
-    text.char_indices().nth(chars).map_or_else(|| text.to_string(), |(end, _)| format!("{}…", &text[..end]))
+    text.char_indices()
+        .nth(chars)
+        .map_or_else(|| text.to_string(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -31,7 +31,13 @@ fn play(plan: &Plan) -> Result<Story> {
         "consumer_saw",
         json!({"read_uncommitted": order_ids(&uncommitted), "read_committed": order_ids(&committed)}),
     );
-    stage.show("each record's outcome", "dump ./data --topic payments --records");
-    stage.show("what a default consumer gets twice", "dupes ./data --key order_id --isolation read_uncommitted");
+    stage.show(
+        "each record's outcome",
+        "dump ./data --topic payments --records",
+    );
+    stage.show(
+        "what a default consumer gets twice",
+        "dupes ./data --key order_id --isolation read_uncommitted",
+    );
     stage.finish(Ending::Stop)
 }

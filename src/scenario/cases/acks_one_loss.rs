@@ -20,14 +20,26 @@ fn play(plan: &Plan) -> Result<Story> {
     let mut sent = pay(&mut stage, &mut producer)?;
 
     copy(&plan.out.join(LEADER), &plan.out.join(FOLLOWER))?;
-    let (replicated, end) = (stage.ledger.clone(), stage.end_offset(&first(PAYMENTS), Isolation::ReadUncommitted)?);
-    stage.tell("broker 2", format!("has fetched all below offset {end} from the leader, broker 1"));
+    let (replicated, end) = (
+        stage.ledger.clone(),
+        stage.end_offset(&first(PAYMENTS), Isolation::ReadUncommitted)?,
+    );
+    stage.tell(
+        "broker 2",
+        format!("has fetched all below offset {end} from the leader, broker 1"),
+    );
     sent.extend(pay(&mut stage, &mut producer)?);
-    stage.tell("broker 1", "has acknowledged them, and dies before broker 2 fetches again");
+    stage.tell(
+        "broker 1",
+        "has acknowledged them, and dies before broker 2 fetches again",
+    );
 
     let mut stage = stage.hand_over(Ending::Kill, plan.out.join(FOLLOWER), 2)?;
     stage.ledger = replicated;
-    stage.tell("broker 2", "was in sync, so it becomes the leader, with leader epoch 1");
+    stage.tell(
+        "broker 2",
+        "was in sync, so it becomes the leader, with leader epoch 1",
+    );
     let replacing = pay(&mut stage, &mut producer)?;
     sent.extend(replacing.clone());
 
@@ -62,7 +74,11 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     for entry in walkdir::WalkDir::new(from) {
         let entry = entry?;
         let target = to.join(entry.path().strip_prefix(from)?);
-        if entry.file_type().is_dir() { fs::create_dir(target)? } else { _ = fs::copy(entry.path(), target)? }
+        if entry.file_type().is_dir() {
+            fs::create_dir(target)?
+        } else {
+            _ = fs::copy(entry.path(), target)?
+        }
     }
     Ok(())
 }

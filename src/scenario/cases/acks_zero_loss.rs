@@ -12,7 +12,10 @@ fn play(plan: &Plan) -> Result<Story> {
     let mut producer = Producer::start(&mut stage, "checkout", Guarantee::Unacknowledged)?;
     let mut sent = pay(&mut stage, &mut producer)?;
     sent.extend(stage.with_fault("drop", |stage| pay(stage, &mut producer))?);
-    stage.tell("checkout", "waits for no answer, so it marks these as sent in its outbox too");
+    stage.tell(
+        "checkout",
+        "waits for no answer, so it marks these as sent in its outbox too",
+    );
     sent.extend(pay(&mut stage, &mut producer)?);
 
     let lost = missing(&stage, PAYMENTS, &sent);
@@ -24,6 +27,9 @@ fn play(plan: &Plan) -> Result<Story> {
     );
     stage.note("sent_but_missing", json!(order_ids(lost)));
     export_orders(&stage, "outbox.csv", &sent)?;
-    stage.show("what never arrived", "audit ./data --key order_id --source-file ./outbox.csv --sink-topic payments");
+    stage.show(
+        "what never arrived",
+        "audit ./data --key order_id --source-file ./outbox.csv --sink-topic payments",
+    );
     stage.finish(Ending::Stop)
 }

@@ -11,8 +11,14 @@ pub const SCENARIO: Scenario = Scenario {
 fn play(plan: &Plan) -> Result<Story> {
     let (mut stage, orders) = open(plan, 2)?;
     let mut processor = Processor::start(&mut stage)?;
-    failure(stage.with_fault("kill-after", |stage| processor.work(stage, Progress::Committed)))?;
-    crash(&mut stage, processor.producer, "without knowing whether it committed")?;
+    failure(stage.with_fault("kill-after", |stage| {
+        processor.work(stage, Progress::Committed)
+    }))?;
+    crash(
+        &mut stage,
+        processor.producer,
+        "without knowing whether it committed",
+    )?;
     Processor::start(&mut stage)?.work(&mut stage, Progress::Committed)?;
 
     conclude(

@@ -15,9 +15,14 @@ fn play(plan: &Plan) -> Result<Story> {
     producer.config.timeouts = plan.timeouts;
     let slow = stage.a_few_payments();
     let fault = format!("delay={},count=all", plan.delay_ms);
-    let saw = failure(stage.with_fault(&fault, |stage| producer.send(stage, &first(PAYMENTS), &slow)))?;
+    let saw = failure(stage.with_fault(&fault, |stage| {
+        producer.send(stage, &first(PAYMENTS), &slow)
+    }))?;
     if saw.is_some() {
-        stage.tell("checkout", "takes the exception for a failure, and calls send() again");
+        stage.tell(
+            "checkout",
+            "takes the exception for a failure, and calls send() again",
+        );
         producer.send(&mut stage, &first(PAYMENTS), &slow)?;
     }
     pay(&mut stage, &mut producer)?;

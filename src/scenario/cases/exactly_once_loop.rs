@@ -48,7 +48,11 @@ fn play(plan: &Plan) -> Result<Story> {
 pub fn open(plan: &Plan, rounds: usize) -> Result<(Stage, Vec<Payment>)> {
     let mut stage = plan.stage(&[ORDERS, PAYMENTS])?;
     let orders = stage.payments(rounds * MAX_POLL_RECORDS);
-    Producer::start(&mut stage, "shop", Guarantee::Idempotent)?.send(&mut stage, &first(ORDERS), &orders)?;
+    Producer::start(&mut stage, "shop", Guarantee::Idempotent)?.send(
+        &mut stage,
+        &first(ORDERS),
+        &orders,
+    )?;
     Ok((stage, orders))
 }
 
@@ -61,31 +65,63 @@ pub struct Processor {
 impl Processor {
     pub fn start(stage: &mut Stage) -> Result<Self> {
         let producer = Producer::start(stage, NAME, Guarantee::Transactional)?;
-        Ok(Self { producer, consumer: Consumer::start(stage, NAME, &first(ORDERS), Isolation::ReadCommitted)? })
+        Ok(Self {
+            producer,
+            consumer: Consumer::start(stage, NAME, &first(ORDERS), Isolation::ReadCommitted)?,
+        })
     }
 
     pub fn work(&mut self, stage: &mut Stage, until: Progress) -> Result<()> {
         let position = self.consumer.position;
         let orders = self.consumer.poll(stage, MAX_POLL_RECORDS)?;
-        stage.tell(NAME, format!("reads {} from offset {position}", named(&orders)));
+        stage.tell(
+            NAME,
+            format!("reads {} from offset {position}", named(&orders)),
+        );
         if until >= Progress::Written {
             self.producer.send(stage, &first(PAYMENTS), &orders)?;
         }
         if until >= Progress::PositionSent {
             self.producer.send_offsets(stage, &self.consumer)?;
         }
-        if until == Progress::Committed { self.producer.commit(stage) } else { Ok(()) }
+        if until == Progress::Committed {
+            self.producer.commit(stage)
+        } else {
+            Ok(())
+        }
     }
 }
 
 pub fn conclude(mut stage: Stage, orders: &[Payment], cause: &str, fix: &str) -> Result<Story> {
     let paid = |is_wanted: fn(u64) -> bool| {
-        order_ids(orders.iter().filter(|order| is_wanted(copies(&stage, PAYMENTS, order))))
+        order_ids(
+            orders
+                .iter()
+                .filter(|order| is_wanted(copies(&stage, PAYMENTS, order))),
+        )
     };
-    let (lost, once, duplicated) = (paid(|count| count == 0), paid(|count| count == 1), paid(|count| count > 1));
-    stage.explain(format!("{} of {} orders were paid exactly once.", once.len(), orders.len()), cause, fix);
-    stage.note("audit", json!({NAME: {"lost": lost, "duplicated": duplicated, "pending": 0}}));
-    stage.show("each transaction", "txns ./data --transactional-id processor");
+    let (lost, once, duplicated) = (
+        paid(|count| count == 0),
+        paid(|count| count == 1),
+        paid(|count| count > 1),
+    );
+    stage.explain(
+        format!(
+            "{} of {} orders were paid exactly once.",
+            once.len(),
+            orders.len()
+        ),
+        cause,
+        fix,
+    );
+    stage.note(
+        "audit",
+        json!({NAME: {"lost": lost, "duplicated": duplicated, "pending": 0}}),
+    );
+    stage.show(
+        "each transaction",
+        "txns ./data --transactional-id processor",
+    );
     stage.show(
         "nothing lost, nothing repeated",
         "audit ./data --key order_id --source-topic orders --sink-topic payments --group processor",

@@ -14,8 +14,15 @@ const ROUND_MS: i64 = 60_000;
 fn play(plan: &Plan) -> Result<Story> {
     // As before Kafka 3.6.
     let transaction_version = plan.transaction_version.unwrap_or(1);
-    let settings = Settings { transaction_version, verify_transactions: false, ..plan.settings() };
-    let (mut stage, partition) = (Stage::open(plan.out.clone(), "data", plan.seed, settings)?, first(PAYMENTS));
+    let settings = Settings {
+        transaction_version,
+        verify_transactions: false,
+        ..plan.settings()
+    };
+    let (mut stage, partition) = (
+        Stage::open(plan.out.clone(), "data", plan.seed, settings)?,
+        first(PAYMENTS),
+    );
     stage.create_topic(PAYMENTS, 1, &[])?;
     let mut healthy = Producer::start(&mut stage, "billing", Guarantee::Transactional)?;
     pay(&mut stage, &mut healthy)?;
@@ -23,11 +30,22 @@ fn play(plan: &Plan) -> Result<Story> {
 
     let mut unlucky = Producer::start(&mut stage, "checkout", Guarantee::Transactional)?;
     failure(stage.with_fault("hold", |stage| pay(stage, &mut unlucky)))?;
-    stage.tell("checkout", "gets an error that leaves the batch's fate open");
+    stage.tell(
+        "checkout",
+        "gets an error that leaves the batch's fate open",
+    );
     unlucky.abort(&mut stage)?;
-    stage.tell("checkout", "is shut down, with no transaction open as far as it and its coordinator know");
+    stage.tell(
+        "checkout",
+        "is shut down, with no transaction open as far as it and its coordinator know",
+    );
 
-    let mut consumer = Consumer::start(&mut stage, "settlement", &partition, Isolation::ReadCommitted)?;
+    let mut consumer = Consumer::start(
+        &mut stage,
+        "settlement",
+        &partition,
+        Isolation::ReadCommitted,
+    )?;
     for _ in 0..ROUNDS {
         stage.offstage(|stage| {
             stage.wait(ROUND_MS)?;
@@ -37,13 +55,27 @@ fn play(plan: &Plan) -> Result<Story> {
             consumer.commit(stage)
         })?;
     }
-    stage.tell("billing", format!("has committed {ROUNDS} more transactions, one a minute"));
-    stage.tell("settlement", format!("has polled all that time, and is at offset {}", consumer.position));
+    stage.tell(
+        "billing",
+        format!("has committed {ROUNDS} more transactions, one a minute"),
+    );
+    stage.tell(
+        "settlement",
+        format!(
+            "has polled all that time, and is at offset {}",
+            consumer.position
+        ),
+    );
 
     let stable = stage.end_offset(&partition, Isolation::ReadCommitted)?;
     let end = stage.end_offset(&partition, Isolation::ReadUncommitted)?;
-    let hangs = stage.ledger.written.iter().any(|record| stage.ledger.hangs(record));
-    let bounds = format!("the last stable offset of {partition} is {stable}, and the log ends at {end}.");
+    let hangs = stage
+        .ledger
+        .written
+        .iter()
+        .any(|record| stage.ledger.hangs(record));
+    let bounds =
+        format!("the last stable offset of {partition} is {stable}, and the log ends at {end}.");
     if hangs {
         stage.explain(
             format!("{bounds} No timeout will free its readers."),
@@ -60,7 +92,14 @@ fn play(plan: &Plan) -> Result<Story> {
             "none is needed, once the clients speak that protocol too.",
         );
     }
-    stage.note("hanging", if hangs { json!({PAYMENTS: "checkout"}) } else { json!({}) });
+    stage.note(
+        "hanging",
+        if hangs {
+            json!({PAYMENTS: "checkout"})
+        } else {
+            json!({})
+        },
+    );
     stage.show("what holds the readers back", "txns ./data");
     stage.finish(Ending::Kill)
 }

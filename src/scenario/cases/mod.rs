@@ -19,8 +19,8 @@ use serde_json::json;
 
 use super::payment::{named, order_ids};
 use super::{
-    Consumer, Ending, Guarantee, Isolation, Payment, Plan, Producer, ProducerConfig, Scenario, Stage, Story, Tuning,
-    Written, failure,
+    Consumer, Ending, Guarantee, Isolation, Payment, Plan, Producer, ProducerConfig, Scenario,
+    Stage, Story, Tuning, Written, failure,
 };
 use crate::broker::TopicPartition;
 use crate::report::words;
@@ -66,27 +66,54 @@ fn crash(stage: &mut Stage, producer: Producer, moment: &str) -> Result<Producer
 }
 
 /// What a new consumer gets of a partition.
-fn read_all(stage: &mut Stage, partition: &TopicPartition, isolation: Isolation) -> Result<Vec<Payment>> {
+fn read_all(
+    stage: &mut Stage,
+    partition: &TopicPartition,
+    isolation: Isolation,
+) -> Result<Vec<Payment>> {
     let payments = Consumer::new("", partition, isolation).poll(stage, usize::MAX)?;
-    let level = if isolation == Isolation::ReadCommitted { "read_committed" } else { "read_uncommitted" };
-    stage.tell("consumer", format!("reads {partition} with {level}, and gets {}", named(&payments)));
+    let level = if isolation == Isolation::ReadCommitted {
+        "read_committed"
+    } else {
+        "read_uncommitted"
+    };
+    stage.tell(
+        "consumer",
+        format!(
+            "reads {partition} with {level}, and gets {}",
+            named(&payments)
+        ),
+    );
     Ok(payments)
 }
 
 /// Writes a table of orders beside the data.
-fn export_orders<'a>(stage: &Stage, name: &str, payments: impl IntoIterator<Item = &'a Payment>) -> Result<()> {
-    let rows = payments.into_iter().map(|payment| format!("{},{}", payment.order_id, payment.amount));
+fn export_orders<'a>(
+    stage: &Stage,
+    name: &str,
+    payments: impl IntoIterator<Item = &'a Payment>,
+) -> Result<()> {
+    let rows = payments
+        .into_iter()
+        .map(|payment| format!("{},{}", payment.order_id, payment.amount));
     stage.export(name, ["order_id,amount".into()].into_iter().chain(rows))
 }
 
 /// How often a read_committed consumer of the topic gets a payment.
 fn copies(stage: &Stage, topic: &str, payment: &Payment) -> u64 {
-    stage.ledger.copies(topic, Written::is_delivered).get(payment.order_id.as_str()).map_or(0, |all| all.len() as u64)
+    stage
+        .ledger
+        .copies(topic, Written::is_delivered)
+        .get(payment.order_id.as_str())
+        .map_or(0, |all| all.len() as u64)
 }
 
 /// Those that a read_committed consumer of the topic never gets.
 fn missing<'a>(stage: &Stage, topic: &str, payments: &'a [Payment]) -> Vec<&'a Payment> {
-    payments.iter().filter(|payment| copies(stage, topic, payment) == 0).collect()
+    payments
+        .iter()
+        .filter(|payment| copies(stage, topic, payment) == 0)
+        .collect()
 }
 
 fn times(count: u64) -> String {

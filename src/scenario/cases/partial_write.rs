@@ -12,8 +12,16 @@ const ATOMIC: [&str; 2] = ["txn-debits", "txn-credits"];
 
 fn play(plan: &Plan) -> Result<Story> {
     let mut stage = plan.stage(&[PLAIN, ATOMIC].concat())?;
-    let plain = transfer(&mut stage, ProducerConfig::new("plain", Guarantee::Idempotent), PLAIN)?;
-    let atomic = transfer(&mut stage, ProducerConfig::new("atomic", Guarantee::Transactional), ATOMIC)?;
+    let plain = transfer(
+        &mut stage,
+        ProducerConfig::new("plain", Guarantee::Idempotent),
+        PLAIN,
+    )?;
+    let atomic = transfer(
+        &mut stage,
+        ProducerConfig::new("atomic", Guarantee::Transactional),
+        ATOMIC,
+    )?;
 
     stage.explain(
         format!("debited and never credited: {} without a transaction, {} with one.", named(&plain), named(&atomic)),
@@ -22,8 +30,14 @@ fn play(plan: &Plan) -> Result<Story> {
         "write both in one transaction, under a transactional.id that survives a restart, and read with \
             isolation.level=read_committed.",
     );
-    stage.note("half_written", json!({PLAIN[0]: order_ids(&plain), ATOMIC[0]: order_ids(&atomic)}));
-    stage.show("the half transfer", "audit ./data --key order_id --source-topic debits --sink-topic credits");
+    stage.note(
+        "half_written",
+        json!({PLAIN[0]: order_ids(&plain), ATOMIC[0]: order_ids(&atomic)}),
+    );
+    stage.show(
+        "the half transfer",
+        "audit ./data --key order_id --source-topic debits --sink-topic credits",
+    );
     stage.show(
         "none with transactions",
         "audit ./data --key order_id --source-topic txn-debits --sink-topic txn-credits",
@@ -32,7 +46,11 @@ fn play(plan: &Plan) -> Result<Story> {
 }
 
 /// Makes three transfers, and crashes within the second. Returns those that readers see only half of.
-fn transfer(stage: &mut Stage, config: ProducerConfig, [debits, credits]: [&str; 2]) -> Result<Vec<Payment>> {
+fn transfer(
+    stage: &mut Stage,
+    config: ProducerConfig,
+    [debits, credits]: [&str; 2],
+) -> Result<Vec<Payment>> {
     let (mut producer, transfers) = (config.start(stage)?, stage.payments(3));
     for (index, transfer) in transfers.chunks(1).enumerate() {
         producer.send(stage, &first(debits), transfer)?;

@@ -15,7 +15,13 @@ fn play(plan: &Plan) -> Result<Story> {
     let unmarked = pay(&mut stage, &mut relay)?;
 
     let mut relay = crash(&mut stage, relay, "before it marks these")?.start(&mut stage)?;
-    stage.tell("relay", format!("finds {} unsent in its outbox", words::count(unmarked.len() as u64, "row")));
+    stage.tell(
+        "relay",
+        format!(
+            "finds {} unsent in its outbox",
+            words::count(unmarked.len() as u64, "row")
+        ),
+    );
     relay.send(&mut stage, &first(PAYMENTS), &unmarked)?;
     pay(&mut stage, &mut relay)?;
 

@@ -36,11 +36,19 @@ fn play(plan: &Plan, guarantee: Guarantee, cause: &str, fix: &str) -> Result<Sto
     producer.config.timeouts = plan.timeouts;
     let slow = stage.payments(1);
     let fault = format!("delay={},count=all", plan.delay_ms);
-    let saw = failure(stage.with_fault(&fault, |stage| producer.send(stage, &first(PAYMENTS), &slow)))?;
+    let saw = failure(stage.with_fault(&fault, |stage| {
+        producer.send(stage, &first(PAYMENTS), &slow)
+    }))?;
 
     let (order, written) = (named(&slow), times(copies(&stage, PAYMENTS, &slow[0])));
-    let told = saw.as_ref().map_or("was sent".into(), |exception| format!("failed ({exception})"));
-    stage.explain(format!("{order} is in the log {written}, and the application was told that it {told}."), cause, fix);
+    let told = saw.as_ref().map_or("was sent".into(), |exception| {
+        format!("failed ({exception})")
+    });
+    stage.explain(
+        format!("{order} is in the log {written}, and the application was told that it {told}."),
+        cause,
+        fix,
+    );
     stage.note("producer_saw", json!({PAYMENTS: saw}));
     stage.note("deduplicated", stage.broker.deduplicated().into());
     stage.show("the copies, and their cause", "dupes ./data --key order_id");

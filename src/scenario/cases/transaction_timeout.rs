@@ -16,7 +16,10 @@ fn play(plan: &Plan) -> Result<Story> {
     let mut quick = Producer::start(&mut stage, "checkout", Guarantee::Transactional)?;
     let began = stage.now;
     let stalled = pay(&mut stage, &mut slow)?;
-    stage.tell("export", "waits for a slow database, with its transaction open");
+    stage.tell(
+        "export",
+        "waits for a slow database, with its transaction open",
+    );
     pay(&mut stage, &mut quick)?;
     quick.commit(&mut stage)?;
     read_all(&mut stage, &first(PAYMENTS), Isolation::ReadCommitted)?;

@@ -9,11 +9,16 @@ pub const SCENARIO: Scenario = Scenario {
 
 fn play(plan: &Plan) -> Result<Story> {
     let mut stage = plan.stage(&[PAYMENTS])?;
-    let instance =
-        |name: &str| ProducerConfig { name: name.into(), ..ProducerConfig::new("ledger", Guarantee::Transactional) };
+    let instance = |name: &str| ProducerConfig {
+        name: name.into(),
+        ..ProducerConfig::new("ledger", Guarantee::Transactional)
+    };
     let mut zombie = instance("ledger A").start(&mut stage)?;
     let payments = pay(&mut stage, &mut zombie)?;
-    stage.tell("ledger A", "pauses for a long garbage collection, and is taken for dead");
+    stage.tell(
+        "ledger A",
+        "pauses for a long garbage collection, and is taken for dead",
+    );
     stage.wait(45_000)?;
 
     let mut successor = instance("ledger B").start(&mut stage)?;

@@ -31,7 +31,11 @@ pub struct Timeouts {
 
 impl Default for Timeouts {
     fn default() -> Self {
-        Self { request_ms: 30_000, delivery_ms: 120_000, retries: i32::MAX as u32 }
+        Self {
+            request_ms: 30_000,
+            delivery_ms: 120_000,
+            retries: i32::MAX as u32,
+        }
     }
 }
 
@@ -46,25 +50,44 @@ impl Timeouts {
         let (deadline, mut retries) = (stage.now + i64::from(self.delivery_ms), 0);
         loop {
             let Exchange { answer, fault } = attempt(stage, retries)?;
-            let delay = if let Some(Action::Delay(ms)) = fault { ms.into() } else { stage.dice.i64(1..=3) };
+            let delay = if let Some(Action::Delay(ms)) = fault {
+                ms.into()
+            } else {
+                stage.dice.i64(1..=3)
+            };
             let patience = i64::from(self.request_ms).min(deadline - stage.now);
             stage.wait(delay.min(patience))?;
             let (error, trouble) = match answer {
-                _ if fault.is_some() && delay > patience => {
-                    (ResponseError::RequestTimedOut, format!("has no answer after {patience} ms"))
-                }
+                _ if fault.is_some() && delay > patience => (
+                    ResponseError::RequestTimedOut,
+                    format!("has no answer after {patience} ms"),
+                ),
                 Ok(answer) => return Ok(answer),
-                Err(error) if !error.is_retriable() || fault.is_some_and(Action::kills) => bail!(error),
-                Err(error @ ResponseError::NetworkException) => (error, "loses the connection".into()),
+                Err(error) if !error.is_retriable() || fault.is_some_and(Action::kills) => {
+                    bail!(error)
+                }
+                Err(error @ ResponseError::NetworkException) => {
+                    (error, "loses the connection".into())
+                }
                 Err(error) => (error, format!("gets {}", exception(error))),
             };
             if retries == self.retries || stage.now + BACKOFF_MS >= deadline {
-                let spent = if retries == self.retries { "no retry is left" } else { "delivery.timeout.ms is over" };
-                stage.tell(actor, format!("{trouble}; {spent}, so it reports {}", exception(error)));
+                let spent = if retries == self.retries {
+                    "no retry is left"
+                } else {
+                    "delivery.timeout.ms is over"
+                };
+                stage.tell(
+                    actor,
+                    format!("{trouble}; {spent}, so it reports {}", exception(error)),
+                );
                 bail!(error);
             }
             retries += 1;
-            stage.tell(actor, format!("{trouble}, and tries again (retry {retries})"));
+            stage.tell(
+                actor,
+                format!("{trouble}, and tries again (retry {retries})"),
+            );
             stage.wait(BACKOFF_MS)?;
         }
     }
@@ -72,14 +95,20 @@ impl Timeouts {
 
 /// The exception that a call ended with, if any, as the Java client names it.
 pub fn failure<T>(result: Result<T>) -> Result<Option<String>> {
-    result.err().map(|error| error.downcast().map(exception)).transpose()
+    result
+        .err()
+        .map(|error| error.downcast().map(exception))
+        .transpose()
 }
 
 fn exception(error: ResponseError) -> String {
     match error {
         ResponseError::RequestTimedOut => "TimeoutException".into(),
         ResponseError::UnknownServerError => "UnknownServerException".into(),
-        _ => format!("{}Exception", format!("{error:?}").trim_end_matches("Exception")),
+        _ => format!(
+            "{}Exception",
+            format!("{error:?}").trim_end_matches("Exception")
+        ),
     }
 }
 

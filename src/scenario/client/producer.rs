@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
-use kafka_protocol::messages::{InitProducerIdRequest, ProduceRequest, ProduceResponse, TransactionalId};
+use kafka_protocol::messages::{
+    InitProducerIdRequest, ProduceRequest, ProduceResponse, TransactionalId,
+};
 
 use super::{Exchange, Isolation, Timeouts, text};
 use crate::broker::{Action, TopicPartition};
@@ -55,11 +57,15 @@ impl ProducerConfig {
         let mut producer = Producer {
             config: self.clone(),
             session: Session::NONE,
-            bumps_every_transaction: self.is_recent && stage.options.settings.transaction_version >= 2,
+            bumps_every_transaction: self.is_recent
+                && stage.options.settings.transaction_version >= 2,
             sequences: BTreeMap::new(),
             added: BTreeSet::new(),
         };
-        if matches!(self.guarantee, Guarantee::Idempotent | Guarantee::Transactional) {
+        if matches!(
+            self.guarantee,
+            Guarantee::Idempotent | Guarantee::Transactional
+        ) {
             producer.init(stage, "starts")?;
         }
         Ok(producer)
@@ -81,7 +87,8 @@ impl Producer {
     }
 
     pub(super) fn transactional_id(&self) -> Option<TransactionalId> {
-        (self.config.guarantee == Guarantee::Transactional).then(|| text(&self.config.transactional_id))
+        (self.config.guarantee == Guarantee::Transactional)
+            .then(|| text(&self.config.transactional_id))
     }
 
     pub(super) fn init(&mut self, stage: &mut Stage, verb: &str) -> Result<()> {
@@ -93,11 +100,17 @@ impl Producer {
         let given = stage.ask(&request)?;
         let (producer_id, epoch) = (given.producer_id.0, given.producer_epoch);
         self.renew(Session { producer_id, epoch });
-        stage.tell(&self.config.name, format!("{verb} as producer {producer_id}, epoch {epoch}"));
+        stage.tell(
+            &self.config.name,
+            format!("{verb} as producer {producer_id}, epoch {epoch}"),
+        );
         let id = &self.config.transactional_id;
         if let Some(Session { epoch, .. }) = stage.ledger.ongoing(id) {
             stage.ledger.end(id, End::Fencing);
-            stage.tell("broker", format!("aborts the transaction that {id} left open in epoch {epoch}"));
+            stage.tell(
+                "broker",
+                format!("aborts the transaction that {id} left open in epoch {epoch}"),
+            );
         }
         stage.wait(1)
     }
@@ -109,13 +122,25 @@ impl Producer {
     }
 
     /// Sends one batch, and waits for its outcome. A transaction begins with its first send.
-    pub fn send(&mut self, stage: &mut Stage, partition: &TopicPartition, payments: &[Payment]) -> Result<()> {
+    pub fn send(
+        &mut self,
+        stage: &mut Stage,
+        partition: &TopicPartition,
+        payments: &[Payment],
+    ) -> Result<()> {
         let batch = self.number(partition, payments, stage.now);
         self.add_partition(stage, partition)?;
         let request = self.request(&batch[0], payments)?;
-        let ProducerConfig { name, guarantee, timeouts, .. } = &self.config;
+        let ProducerConfig {
+            name,
+            guarantee,
+            timeouts,
+            ..
+        } = &self.config;
         if *guarantee == Guarantee::Unacknowledged {
-            return self.attempt(stage, &request, &batch, Some(payments)).and_then(|_| stage.wait(1));
+            return self
+                .attempt(stage, &request, &batch, Some(payments))
+                .and_then(|_| stage.wait(1));
         }
         let sent = timeouts.persist(stage, name, |stage, retries| {
             self.attempt(stage, &request, &batch, (retries == 0).then_some(payments))
@@ -126,13 +151,21 @@ impl Producer {
                 name,
                 format!("cannot know which sequence comes next, so it goes on with epoch {epoch}, sequence 0"),
             );
-            self.renew(Session { epoch, ..self.session });
+            self.renew(Session {
+                epoch,
+                ..self.session
+            });
         }
         sent.map(drop)
     }
 
     /// The records as the ledger will hold them.
-    fn number(&mut self, partition: &TopicPartition, payments: &[Payment], timestamp: i64) -> Vec<Written> {
+    fn number(
+        &mut self,
+        partition: &TopicPartition,
+        payments: &[Payment],
+        timestamp: i64,
+    ) -> Vec<Written> {
         let first = if self.session == Session::NONE { -1 } else { 0 };
         let next = self.sequences.entry(partition.clone()).or_insert(first);
         let records = payments.iter().zip(0..).map(|(payment, offset)| Written {
@@ -142,7 +175,11 @@ impl Producer {
             session: self.session,
             sequence: std::mem::replace(next, add_sequence(*next, 1)),
             timestamp,
-            fate: if self.config.guarantee == Guarantee::Transactional { Fate::Open } else { Fate::Plain },
+            fate: if self.config.guarantee == Guarantee::Transactional {
+                Fate::Open
+            } else {
+                Fate::Plain
+            },
             is_late: false,
             is_deleted: false,
         });
@@ -152,14 +189,24 @@ impl Producer {
     fn request(&self, first: &Written, payments: &[Payment]) -> Result<ProduceRequest> {
         let mut builder = BatchBuilder::default()
             .codec(self.config.codec)
-            .producer(first.session.producer_id, first.session.epoch, first.sequence)
+            .producer(
+                first.session.producer_id,
+                first.session.epoch,
+                first.sequence,
+            )
             .transactional(first.fate == Fate::Open);
         for payment in payments {
-            builder.push(first.timestamp, Some(payment.order_id.as_bytes()), Some(&serde_json::to_vec(payment)?), &[]);
+            builder.push(
+                first.timestamp,
+                Some(payment.order_id.as_bytes()),
+                Some(&serde_json::to_vec(payment)?),
+                &[],
+            );
         }
         let data = PartitionProduceData::default().with_index(first.partition.partition);
         let topic = TopicProduceData::default().with_name(text(&first.partition.topic));
-        let topic = topic.with_partition_data(vec![data.with_records(Some(builder.build().into()))]);
+        let topic =
+            topic.with_partition_data(vec![data.with_records(Some(builder.build().into()))]);
         let acks = match self.config.guarantee {
             Guarantee::Unacknowledged => 0,
             Guarantee::Plain => 1,
@@ -179,18 +226,27 @@ impl Producer {
         batch: &[Written],
         announced: Option<&[Payment]>,
     ) -> Result<Exchange<ProduceResponse>> {
-        let Written { partition, sequence, fate, session, .. } = &batch[0];
+        let Written {
+            partition,
+            sequence,
+            fate,
+            session,
+            ..
+        } = &batch[0];
         let offset = stage.end_offset(partition, Isolation::ReadUncommitted)?;
         let exchange = stage.exchange(request, self.bumps_every_transaction)?;
         let has_landed = stage.end_offset(partition, Isolation::ReadUncommitted)? > offset;
-        let is_held = exchange.fault == Some(Action::Hold) && exchange.answer == Err(ResponseError::UnknownServerError);
+        let is_held = exchange.fault == Some(Action::Hold)
+            && exchange.answer == Err(ResponseError::UnknownServerError);
         if has_landed {
             stage.ledger.land(batch, offset);
         } else if is_held {
             stage.ledger.hold(batch);
         }
         if (has_landed || is_held) && *fate == Fate::Open && self.bumps_every_transaction {
-            stage.ledger.add_partition(&self.config.transactional_id, *session, partition);
+            stage
+                .ledger
+                .add_partition(&self.config.transactional_id, *session, partition);
         }
 
         let place = match batch.len() as i64 {
@@ -198,15 +254,21 @@ impl Producer {
             count => format!("offsets {offset} to {}", offset + count - 1),
         };
         match announced.map(named) {
-            Some(orders) if exchange.is_smooth() => {
-                stage.tell(&self.config.name, format!("writes {orders} at {partition} {place}"))
-            }
+            Some(orders) if exchange.is_smooth() => stage.tell(
+                &self.config.name,
+                format!("writes {orders} at {partition} {place}"),
+            ),
             orders => {
-                orders.inspect(|orders| stage.tell(&self.config.name, format!("sends {orders} to {partition}")));
+                orders.inspect(|orders| {
+                    stage.tell(&self.config.name, format!("sends {orders} to {partition}"))
+                });
                 let effect = match has_landed {
                     true => format!("writes the batch at {place}"),
                     false => {
-                        format!("has seen sequence {sequence} of producer {} and writes nothing", session.producer_id)
+                        format!(
+                            "has seen sequence {sequence} of producer {} and writes nothing",
+                            session.producer_id
+                        )
                     }
                 };
                 stage.tell("broker", exchange.describe(&effect));

@@ -16,9 +16,15 @@ use crate::scenario::{End, Session, Stage};
 
 impl Producer {
     /// Under the newer protocol, the write itself does it.
-    pub(super) fn add_partition(&mut self, stage: &mut Stage, partition: &TopicPartition) -> Result<()> {
+    pub(super) fn add_partition(
+        &mut self,
+        stage: &mut Stage,
+        partition: &TopicPartition,
+    ) -> Result<()> {
         let must_add = !self.bumps_every_transaction && !self.added.contains(partition);
-        let Some(id) = self.transactional_id().filter(|_| must_add) else { return Ok(()) };
+        let Some(id) = self.transactional_id().filter(|_| must_add) else {
+            return Ok(());
+        };
         let topic = AddPartitionsToTxnTopic::default().with_name(text(&partition.topic));
         let request = AddPartitionsToTxnRequest::default()
             .with_v3_and_below_transactional_id(id)
@@ -26,7 +32,9 @@ impl Producer {
             .with_v3_and_below_producer_epoch(self.session.epoch)
             .with_v3_and_below_topics(vec![topic.with_partitions(vec![partition.partition])]);
         stage.ask(&request)?;
-        stage.ledger.add_partition(&self.config.transactional_id, self.session, partition);
+        stage
+            .ledger
+            .add_partition(&self.config.transactional_id, self.session, partition);
         self.added.insert(partition.clone());
         stage.wait(1)
     }
@@ -34,22 +42,42 @@ impl Producer {
     /// `sendOffsetsToTransaction`, with the consumer's position.
     pub fn send_offsets(&mut self, stage: &mut Stage, consumer: &Consumer) -> Result<()> {
         let (id, Session { producer_id, epoch }) = (&self.config.transactional_id, self.session);
-        let Consumer { group, partition, position, .. } = consumer;
+        let Consumer {
+            group,
+            partition,
+            position,
+            ..
+        } = consumer;
         if !self.bumps_every_transaction {
-            let request = AddOffsetsToTxnRequest::default().with_transactional_id(text(id)).with_group_id(text(group));
-            stage.ask(&request.with_producer_id(producer_id.into()).with_producer_epoch(epoch))?;
+            let request = AddOffsetsToTxnRequest::default()
+                .with_transactional_id(text(id))
+                .with_group_id(text(group));
+            stage.ask(
+                &request
+                    .with_producer_id(producer_id.into())
+                    .with_producer_epoch(epoch),
+            )?;
         }
-        let offset = TxnOffsetCommitRequestPartition::default().with_partition_index(partition.partition);
+        let offset =
+            TxnOffsetCommitRequestPartition::default().with_partition_index(partition.partition);
         let topic = TxnOffsetCommitRequestTopic::default().with_name(text(&partition.topic));
         let request = TxnOffsetCommitRequest::default()
             .with_transactional_id(text(id))
             .with_group_id(text(group))
             .with_producer_id(producer_id.into())
             .with_producer_epoch(epoch)
-            .with_topics(vec![topic.with_partitions(vec![offset.with_committed_offset(*position)])]);
-        stage.exchange(&request, self.bumps_every_transaction)?.answer?;
+            .with_topics(vec![
+                topic.with_partitions(vec![offset.with_committed_offset(*position)]),
+            ]);
+        stage
+            .exchange(&request, self.bumps_every_transaction)?
+            .answer?;
         let home = coordinator_partition(group, stage.options.settings.offsets_partitions);
-        stage.ledger.add_partition(id, self.session, &TopicPartition::new(CONSUMER_OFFSETS, home));
+        stage.ledger.add_partition(
+            id,
+            self.session,
+            &TopicPartition::new(CONSUMER_OFFSETS, home),
+        );
         stage.tell(
             &self.config.name,
             format!("adds its position in {partition}, offset {position}, to the transaction"),
@@ -72,7 +100,11 @@ impl Producer {
 
     fn end(&mut self, stage: &mut Stage, end: End) -> Result<()> {
         let (name, id) = (&self.config.name, &self.config.transactional_id);
-        let verb = if end == End::Commit { "commit" } else { "abort" };
+        let verb = if end == End::Commit {
+            "commit"
+        } else {
+            "abort"
+        };
         let request = EndTxnRequest::default()
             .with_transactional_id(text(id))
             .with_producer_id(self.session.producer_id.into())
@@ -80,7 +112,8 @@ impl Producer {
             .with_committed(end == End::Commit);
         let next = self.config.timeouts.persist(stage, name, |stage, _| {
             let exchange = stage.exchange(&request, self.bumps_every_transaction)?;
-            let has_effect = exchange.was_served() && stage.ledger.ongoing(id) == Some(self.session);
+            let has_effect =
+                exchange.was_served() && stage.ledger.ongoing(id) == Some(self.session);
             if has_effect {
                 stage.ledger.end(id, end);
             }
@@ -90,14 +123,21 @@ impl Producer {
                 stage.tell(name, format!("asks to {verb} its transaction"));
                 stage.tell(
                     "broker",
-                    exchange.describe(&if has_effect { format!("{verb}s it") } else { "has nothing to end".into() }),
+                    exchange.describe(&if has_effect {
+                        format!("{verb}s it")
+                    } else {
+                        "has nothing to end".into()
+                    }),
                 );
             }
             Ok(exchange)
         })?;
         self.added.clear();
         if self.bumps_every_transaction {
-            self.renew(Session { producer_id: next.producer_id.0, epoch: next.producer_epoch });
+            self.renew(Session {
+                producer_id: next.producer_id.0,
+                epoch: next.producer_epoch,
+            });
         }
         Ok(())
     }

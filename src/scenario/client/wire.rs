@@ -63,15 +63,22 @@ impl<T> Exchange<T> {
     /// Whether the broker may have carried it out.
     pub fn was_served(&self) -> bool {
         self.answer.is_ok()
-            || matches!(self.fault, Some(Action::LoseAnswer | Action::KillAfter | Action::ErrorAfter(_)))
+            || matches!(
+                self.fault,
+                Some(Action::LoseAnswer | Action::KillAfter | Action::ErrorAfter(_))
+            )
     }
 
     /// The broker's part in the story, given the `effect` of serving the request.
     pub fn describe(&self, effect: &str) -> String {
         match (self.fault, &self.answer) {
             (Some(Action::Drop | Action::KillBefore), _) => "never gets it".into(),
-            (Some(Action::LoseAnswer | Action::KillAfter), _) => format!("{effect}, but the answer is lost"),
-            (Some(Action::ErrorAfter(error)), _) => format!("{effect}, but answers {}", error_name(error)),
+            (Some(Action::LoseAnswer | Action::KillAfter), _) => {
+                format!("{effect}, but the answer is lost")
+            }
+            (Some(Action::ErrorAfter(error)), _) => {
+                format!("{effect}, but answers {}", error_name(error))
+            }
             (Some(Action::Hold), Err(ResponseError::UnknownServerError)) => {
                 "does not get it yet: it is stuck on its way".into()
             }
@@ -84,14 +91,24 @@ impl<T> Exchange<T> {
 
 impl Stage {
     /// It takes no time.
-    pub(super) fn exchange<R: Call>(&mut self, request: &R, is_newer: bool) -> Result<Exchange<R::Response>> {
+    pub(super) fn exchange<R: Call>(
+        &mut self,
+        request: &R,
+        is_newer: bool,
+    ) -> Result<Exchange<R::Response>> {
         let version = R::VERSIONS_SPOKEN[usize::from(is_newer)];
-        let Handled { reply, fault } = self.broker.call(request, version, "eos-scenario", self.now)?;
+        let Handled { reply, fault } =
+            self.broker
+                .call(request, version, "eos-scenario", self.now)?;
         let answer = match reply {
-            Reply::Answer(response) => ResponseError::try_from_code(R::error_code(&response)).map_or(Ok(response), Err),
+            Reply::Answer(response) => {
+                ResponseError::try_from_code(R::error_code(&response)).map_or(Ok(response), Err)
+            }
             Reply::Silence => Ok(R::Response::default()),
             Reply::Close => Err(ResponseError::NetworkException),
-            Reply::Later(_) => bail!("the broker put off an answer that the client does not wait for"),
+            Reply::Later(_) => {
+                bail!("the broker put off an answer that the client does not wait for")
+            }
         };
         Ok(Exchange { answer, fault })
     }

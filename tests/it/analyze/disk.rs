@@ -35,21 +35,31 @@ impl By {
     fn builder(self) -> BatchBuilder {
         match self {
             Self::Plain => BatchBuilder::default(),
-            Self::Idempotent(id, epoch, sequence) => BatchBuilder::default().producer(id, epoch, sequence),
-            Self::Transactional(id, epoch, sequence) => {
-                BatchBuilder::default().producer(id, epoch, sequence).transactional(true)
+            Self::Idempotent(id, epoch, sequence) => {
+                BatchBuilder::default().producer(id, epoch, sequence)
             }
+            Self::Transactional(id, epoch, sequence) => BatchBuilder::default()
+                .producer(id, epoch, sequence)
+                .transactional(true),
         }
     }
 }
 
 pub fn order(number: i32) -> (String, String) {
-    (format!("ORD-{number}"), format!(r#"{{"order_id":"ORD-{number}","amount":{}}}"#, number % 7))
+    (
+        format!("ORD-{number}"),
+        format!(r#"{{"order_id":"ORD-{number}","amount":{}}}"#, number % 7),
+    )
 }
 
 impl Disk {
     pub fn new() -> Self {
-        Self { root: tempfile::tempdir().unwrap(), ends: HashMap::new(), leader_epoch: 0, last_update: 0 }
+        Self {
+            root: tempfile::tempdir().unwrap(),
+            ends: HashMap::new(),
+            leader_epoch: 0,
+            last_update: 0,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -58,7 +68,10 @@ impl Disk {
 
     /// Runs a command line on the directory, with JSON output.
     pub fn eos(&self, line: &str) -> Run {
-        let words = line.split(' ').chain(["--format", "json"]).map(AsRef::as_ref);
+        let words = line
+            .split(' ')
+            .chain(["--format", "json"])
+            .map(AsRef::as_ref);
         crate::support::run(&words.chain([self.path().as_os_str()]).collect::<Vec<_>>())
     }
 
@@ -67,12 +80,18 @@ impl Disk {
     }
 
     pub fn append(&mut self, partition: &str, mut batch: Vec<u8>) {
-        let (directory, end) = (self.path().join(partition), self.ends.entry(partition.into()).or_default());
+        let (directory, end) = (
+            self.path().join(partition),
+            self.ends.entry(partition.into()).or_default(),
+        );
         assign_offset(&mut batch, *end, self.leader_epoch);
         *end = Batch::parse(&batch).unwrap().header.next_offset();
         fs::create_dir_all(&directory).unwrap();
-        let mut segment =
-            File::options().create(true).append(true).open(directory.join("00000000000000000000.log")).unwrap();
+        let mut segment = File::options()
+            .create(true)
+            .append(true)
+            .open(directory.join("00000000000000000000.log"))
+            .unwrap();
         segment.write_all(&batch).unwrap();
     }
 
@@ -82,7 +101,13 @@ impl Disk {
     }
 
     /// One batch, whose records are a millisecond apart.
-    pub fn send(&mut self, partition: &str, by: By, time: i64, records: impl IntoIterator<Item = (String, String)>) {
+    pub fn send(
+        &mut self,
+        partition: &str,
+        by: By,
+        time: i64,
+        records: impl IntoIterator<Item = (String, String)>,
+    ) {
         let mut builder = by.builder();
         for ((key, value), time) in records.into_iter().zip(START + time..) {
             builder.push(time, Some(key.as_bytes()), Some(value.as_bytes()), &[]);
@@ -90,12 +115,29 @@ impl Disk {
         self.append(partition, builder.build());
     }
 
-    pub fn pay(&mut self, partition: &str, by: By, time: i64, orders: impl IntoIterator<Item = i32>) {
+    pub fn pay(
+        &mut self,
+        partition: &str,
+        by: By,
+        time: i64,
+        orders: impl IntoIterator<Item = i32>,
+    ) {
         self.send(partition, by, time, orders.into_iter().map(order));
     }
 
     pub fn marker(&mut self, partition: &str, (id, epoch): (i64, i16), committed: bool, time: i64) {
-        self.append(partition, marker_batch(id, epoch, Marker { committed, coordinator_epoch: 0 }, START + time));
+        self.append(
+            partition,
+            marker_batch(
+                id,
+                epoch,
+                Marker {
+                    committed,
+                    coordinator_epoch: 0,
+                },
+                START + time,
+            ),
+        );
     }
 
     pub fn record(&mut self, partition: &str, by: By, time: i64, key: &[u8], value: Option<&[u8]>) {
@@ -106,35 +148,82 @@ impl Disk {
 
     /// A group's commit in `orders-0`; with no offset, its tombstone.
     pub fn commit(&mut self, by: By, time: i64, group: &str, offset: Option<i64>) {
-        let key = [("group", group.into()), ("topic", "orders".into()), ("partition", 0.into())];
-        let value =
-            offset.map(|offset| encode_value(Family::ConsumerOffsets, "OffsetCommit", 3, &[("offset", offset.into())]));
-        self.record(OFFSETS, by, time, &encode_key(Family::ConsumerOffsets, "OffsetCommit", &key), value.as_deref());
+        let key = [
+            ("group", group.into()),
+            ("topic", "orders".into()),
+            ("partition", 0.into()),
+        ];
+        let value = offset.map(|offset| {
+            encode_value(
+                Family::ConsumerOffsets,
+                "OffsetCommit",
+                3,
+                &[("offset", offset.into())],
+            )
+        });
+        self.record(
+            OFFSETS,
+            by,
+            time,
+            &encode_key(Family::ConsumerOffsets, "OffsetCommit", &key),
+            value.as_deref(),
+        );
     }
 
     /// A record of the coordinator, with a timeout of 10 s. Ongoing and the Prepare states list `orders-0` and `orders-1`.
-    pub fn transition(&mut self, id: &str, (producer_id, epoch): (i64, i16), state: &str, time: i64) {
-        let states = ["Empty", "Ongoing", "PrepareCommit", "PrepareAbort", "CompleteCommit", "CompleteAbort"];
+    pub fn transition(
+        &mut self,
+        id: &str,
+        (producer_id, epoch): (i64, i16),
+        state: &str,
+        time: i64,
+    ) {
+        let states = [
+            "Empty",
+            "Ongoing",
+            "PrepareCommit",
+            "PrepareAbort",
+            "CompleteCommit",
+            "CompleteAbort",
+        ];
         let state = states.iter().position(|known| *known == state).unwrap() as i64;
         // Kafka fills in a Complete record before it sends the markers, and writes it after them.
         self.last_update = if state >= 4 { self.last_update } else { time };
-        let listed = Input::Struct(vec![("topic", "orders".into()), ("partitionIds", vec![0, 1].into())]);
+        let listed = Input::Struct(vec![
+            ("topic", "orders".into()),
+            ("partitionIds", vec![0, 1].into()),
+        ]);
         let value = [
             ("producerId", producer_id.into()),
             ("producerEpoch", epoch.into()),
             ("transactionTimeoutMs", 10_000.into()),
             ("transactionStatus", state.into()),
-            ("transactionPartitions", Vec::from_iter((1..=3).contains(&state).then_some(listed)).into()),
-            ("transactionLastUpdateTimestampMs", (START + self.last_update).into()),
+            (
+                "transactionPartitions",
+                Vec::from_iter((1..=3).contains(&state).then_some(listed)).into(),
+            ),
+            (
+                "transactionLastUpdateTimestampMs",
+                (START + self.last_update).into(),
+            ),
             ("transactionStartTimestampMs", (START + time).into()),
         ];
-        let key = encode_key(Family::TransactionState, "TransactionLog", &[("transactionalId", id.into())]);
+        let key = encode_key(
+            Family::TransactionState,
+            "TransactionLog",
+            &[("transactionalId", id.into())],
+        );
         self.record(
             COORDINATOR,
             By::Plain,
             time,
             &key,
-            Some(&encode_value(Family::TransactionState, "TransactionLog", 0, &value)),
+            Some(&encode_value(
+                Family::TransactionState,
+                "TransactionLog",
+                0,
+                &value,
+            )),
         );
     }
 }

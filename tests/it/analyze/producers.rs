@@ -11,20 +11,43 @@ fn findings(first: By, skipped: i64, then: By) -> Vec<String> {
     disk.skip("orders-0", skipped);
     disk.pay("orders-0", then, 10, 5..10);
     disk.file("cleaner-offset-checkpoint", "0\n1\norders 0 100\n");
-    disk.eos("producers").table("findings").iter().map(|finding| finding["id"].as_str().unwrap().into()).collect()
+    disk.eos("producers")
+        .table("findings")
+        .iter()
+        .map(|finding| finding["id"].as_str().unwrap().into())
+        .collect()
 }
 
 #[test]
 fn only_unexplained_sequences_are_reported() {
-    assert_eq!(findings(Idempotent(1, 0, 0), 0, Idempotent(1, 0, 8)), ["sequence-gap"]);
-    assert_eq!(findings(Idempotent(1, 0, 0), 0, Idempotent(1, 0, 0)), ["sequence-repeat"]);
-    assert_eq!(findings(Idempotent(1, 0, 0), 0, Plain), ["non-idempotent-producer"]);
+    assert_eq!(
+        findings(Idempotent(1, 0, 0), 0, Idempotent(1, 0, 8)),
+        ["sequence-gap"]
+    );
+    assert_eq!(
+        findings(Idempotent(1, 0, 0), 0, Idempotent(1, 0, 0)),
+        ["sequence-repeat"]
+    );
+    assert_eq!(
+        findings(Idempotent(1, 0, 0), 0, Plain),
+        ["non-idempotent-producer"]
+    );
     for (why, first, skipped, then) in [
         ("in order", Idempotent(1, 0, 40), 0, Idempotent(1, 0, 45)),
         ("compacted", Idempotent(1, 0, 0), 3, Idempotent(1, 0, 8)),
-        ("wrapped", Idempotent(1, 0, i32::MAX - 2), 0, Idempotent(1, 0, 2)),
+        (
+            "wrapped",
+            Idempotent(1, 0, i32::MAX - 2),
+            0,
+            Idempotent(1, 0, 2),
+        ),
         ("bumped", Idempotent(1, 0, 0), 0, Idempotent(1, 1, 0)),
-        ("another producer", Idempotent(1, 0, 0), 0, Idempotent(2, 0, 0)),
+        (
+            "another producer",
+            Idempotent(1, 0, 0),
+            0,
+            Idempotent(2, 0, 0),
+        ),
     ] {
         assert_eq!(findings(first, skipped, then), [""; 0], "{why}");
     }
@@ -34,7 +57,9 @@ fn only_unexplained_sequences_are_reported() {
 fn a_producer_for_each_send_is_churn_and_many_lasting_ones_are_not() {
     for (partitions, count) in [(1, 1), (2, 0)] {
         let mut disk = Disk::new();
-        for (id, partition) in (0..300).flat_map(|id| (0..partitions).map(move |partition| (id, partition))) {
+        for (id, partition) in
+            (0..300).flat_map(|id| (0..partitions).map(move |partition| (id, partition)))
+        {
             disk.pay(
                 &format!("orders-{partition}"),
                 Idempotent(id.into(), 0, 0),
@@ -42,20 +67,41 @@ fn a_producer_for_each_send_is_churn_and_many_lasting_ones_are_not() {
                 [id * 2 + partition],
             );
         }
-        assert_eq!(disk.eos("triage").findings("producer-id-churn").len(), count);
+        assert_eq!(
+            disk.eos("triage").findings("producer-id-churn").len(),
+            count
+        );
     }
 }
 
 #[test]
 fn a_timeline_joins_batches_until_something_changes() {
     let mut disk = Disk::new();
-    for (index, by) in
-        [Idempotent(1, 0, 0), Idempotent(2, 0, 0), Idempotent(1, 0, 5), Idempotent(1, 1, 0)].into_iter().enumerate()
+    for (index, by) in [
+        Idempotent(1, 0, 0),
+        Idempotent(2, 0, 0),
+        Idempotent(1, 0, 5),
+        Idempotent(1, 1, 0),
+    ]
+    .into_iter()
+    .enumerate()
     {
         disk.pay("orders-0", by, index as i64 * 10, 0..5);
     }
     let timeline = disk.eos("producers --producer-id 1").table("timeline");
-    let steps = project(&timeline, &["producer_epoch", "first_sequence", "last_sequence", "offset", "last_offset"]);
-    assert_eq!(steps, ["[0,0,9,0,14]".into(), "[1,0,4,15,19]".into()].into());
+    let steps = project(
+        &timeline,
+        &[
+            "producer_epoch",
+            "first_sequence",
+            "last_sequence",
+            "offset",
+            "last_offset",
+        ],
+    );
+    assert_eq!(
+        steps,
+        ["[0,0,9,0,14]".into(), "[1,0,4,15,19]".into()].into()
+    );
     assert_eq!(disk.eos("producers --producer-id 3").code, 2);
 }

@@ -20,15 +20,34 @@ fn a_duplicate_is_reported_if_any_copy_is_in_scope() {
         (format!("--since {}", at(15_000)), 0),
         ("--topic ord*".into(), 1),
     ] {
-        assert_eq!(disk.eos(&format!("dupes --key order_id {filter}")).table("duplicates").len(), count, "{filter}");
+        assert_eq!(
+            disk.eos(&format!("dupes --key order_id {filter}"))
+                .table("duplicates")
+                .len(),
+            count,
+            "{filter}"
+        );
     }
 }
 
 #[test]
 fn a_topic_filter_still_reads_the_coordinators() {
-    let run = eos!["triage", data("hanging"), "--topic", "payments", "--format", "json"];
-    assert_eq!((run.alarms(), run.table("open_transactions").len()), (vec!["hanging-transaction".into()], 1));
-    assert_eq!(run.table("open_transactions")[0]["blocked_groups"][0], "settlement");
+    let run = eos![
+        "triage",
+        data("hanging"),
+        "--topic",
+        "payments",
+        "--format",
+        "json"
+    ];
+    assert_eq!(
+        (run.alarms(), run.table("open_transactions").len()),
+        (vec!["hanging-transaction".into()], 1)
+    );
+    assert_eq!(
+        run.table("open_transactions")[0]["blocked_groups"][0],
+        "settlement"
+    );
 }
 
 #[test]
@@ -36,14 +55,33 @@ fn what_is_not_there_fails_with_the_near_misses() {
     let empty = Disk::new();
     for (run, hint) in [
         (empty.eos("triage"), "no Kafka log"),
-        (eos!["triage", data("resend"), "--topic", "Payment"], "did you mean payments"),
-        (eos!["triage", data("resend"), "--partition", "9"], "no partition 9"),
-        (eos!["dupes", data("resend"), "--key", "orderId"], "did you mean order_id"),
-        (eos!["triage", data("resend"), "--key", "orderId"], "did you mean order_id"),
-        (eos!["triage", data("resend"), data("cluster")], "different clusters"),
+        (
+            eos!["triage", data("resend"), "--topic", "Payment"],
+            "did you mean payments",
+        ),
+        (
+            eos!["triage", data("resend"), "--partition", "9"],
+            "no partition 9",
+        ),
+        (
+            eos!["dupes", data("resend"), "--key", "orderId"],
+            "did you mean order_id",
+        ),
+        (
+            eos!["triage", data("resend"), "--key", "orderId"],
+            "did you mean order_id",
+        ),
+        (
+            eos!["triage", data("resend"), data("cluster")],
+            "different clusters",
+        ),
         (eos!["triage", testdata("absent")], "absent"),
     ] {
-        assert!(run.code == 2 && run.stdout.is_empty() && run.stderr.contains(hint), "{hint}: {}", run.stderr);
+        assert!(
+            run.code == 2 && run.stdout.is_empty() && run.stderr.contains(hint),
+            "{hint}: {}",
+            run.stderr
+        );
     }
 }
 
@@ -73,10 +111,25 @@ fn absent_partitions_and_deleted_ranges_are_not_covered() {
 fn a_config_is_held_against_the_log() {
     let directory = tempfile::tempdir().unwrap();
     let config = directory.path().join("producer.properties");
-    for (acks, id) in [("1", "config-explains-log"), ("all", "config-contradicts-log")] {
-        std::fs::write(&config, format!("bootstrap.servers=localhost:9092\nacks={acks}\n")).unwrap();
+    for (acks, id) in [
+        ("1", "config-explains-log"),
+        ("all", "config-contradicts-log"),
+    ] {
+        std::fs::write(
+            &config,
+            format!("bootstrap.servers=localhost:9092\nacks={acks}\n"),
+        )
+        .unwrap();
         assert_eq!(
-            eos!["triage", data("retry"), "--config", config, "--format", "json"].findings(id)[0]["certainty"],
+            eos![
+                "triage",
+                data("retry"),
+                "--config",
+                config,
+                "--format",
+                "json"
+            ]
+            .findings(id)[0]["certainty"],
             "suspected"
         );
     }

@@ -24,20 +24,39 @@ fn with_late_write(id: &str) -> Disk {
 }
 
 fn open(disk: &Disk) -> Value {
-    let [open] = disk.eos("txns").table("open_transactions").try_into().unwrap();
+    let [open] = disk
+        .eos("txns")
+        .table("open_transactions")
+        .try_into()
+        .unwrap();
     open
 }
 
 #[test]
 fn hanging_needs_both_copies_to_reach_far_enough() {
     let mut disk = with_late_write("relay");
-    assert_eq!(open(&disk)["verdict"], "unconfirmed", "no broker time after the data");
+    assert_eq!(
+        open(&disk)["verdict"],
+        "unconfirmed",
+        "no broker time after the data"
+    );
     disk.marker("orders-0", OTHER, true, 5000);
-    assert_eq!(open(&disk)["verdict"], "unconfirmed", "the coordinator's copy may be older");
+    assert_eq!(
+        open(&disk)["verdict"],
+        "unconfirmed",
+        "the coordinator's copy may be older"
+    );
     disk.transition("other", OTHER, "Empty", 5900);
-    assert_eq!(open(&disk)["verdict"], "unconfirmed", "clocks differ, and the marker may have waited to be appended");
+    assert_eq!(
+        open(&disk)["verdict"],
+        "unconfirmed",
+        "clocks differ, and the marker may have waited to be appended"
+    );
     disk.transition("other", OTHER, "Empty", 9000);
-    assert_eq!((&open(&disk)["verdict"], disk.eos("txns").code), (&"hanging".into(), 1));
+    assert_eq!(
+        (&open(&disk)["verdict"], disk.eos("txns").code),
+        (&"hanging".into(), 1)
+    );
 
     let mut disk = with_late_write("relay");
     disk.marker("orders-0", OTHER, true, 5000);
@@ -57,11 +76,19 @@ fn a_partition_copied_before_the_commit_is_not_hanging() {
     disk.transition("relay", RELAY, "Ongoing", 0);
     disk.pay("orders-0", Transactional(7, 0, 0), 10, [1]);
     disk.marker("orders-0", OTHER, true, 3000);
-    for (state, verdict) in [("Ongoing", "open"), ("PrepareCommit", "open"), ("CompleteCommit", "unconfirmed")] {
+    for (state, verdict) in [
+        ("Ongoing", "open"),
+        ("PrepareCommit", "open"),
+        ("CompleteCommit", "unconfirmed"),
+    ] {
         disk.transition("relay", RELAY, state, 4000);
         disk.transition("other", OTHER, "Empty", 500_000);
         assert_eq!(
-            (&open(&disk)["verdict"], &open(&disk)["abort_command"], disk.eos("txns").code),
+            (
+                &open(&disk)["verdict"],
+                &open(&disk)["abort_command"],
+                disk.eos("txns").code
+            ),
             (&verdict.into(), &Value::Null, 0),
             "{state}"
         );
@@ -74,7 +101,9 @@ fn a_marker_on_its_way_is_not_missing() {
         let mut disk = Disk::new();
         disk.transition("relay", RELAY, "Ongoing", 0);
         disk.pay("orders-0", Transactional(7, 0, 0), 10, [1]);
-        [20, copied_at].into_iter().for_each(|time| disk.marker("orders-0", OTHER, true, time));
+        [20, copied_at]
+            .into_iter()
+            .for_each(|time| disk.marker("orders-0", OTHER, true, time));
         disk.transition("relay", RELAY, "PrepareCommit", 4000);
         disk.transition("relay", RELAY, "CompleteCommit", 30_000);
         assert_eq!(open(&disk)["verdict"], verdict);
@@ -88,7 +117,13 @@ fn an_open_transaction_becomes_a_warning_after_fifteen_minutes() {
     assert!(open(&disk)["age_ms"].is_null(), "CreateTime is no clock");
     for (time, code) in [(0, 0), (899_000, 0), (901_000, 1)] {
         disk.marker("orders-0", OTHER, true, time);
-        assert_eq!((disk.eos("txns").findings("open-transaction").len(), disk.eos("txns").code), (1, code));
+        assert_eq!(
+            (
+                disk.eos("txns").findings("open-transaction").len(),
+                disk.eos("txns").code
+            ),
+            (1, code)
+        );
     }
 }
 
@@ -103,7 +138,11 @@ fn what_eos_cannot_read_withholds_the_verdict() {
     let mut newer = hanging();
     newer.record(COORDINATOR, Plain, 9500, &[0, 9], Some(&[0, 0]));
     assert_eq!(open(&newer)["verdict"], "unconfirmed");
-    assert!(newer.eos("txns").json()["not_covered"].to_string().contains("record type 9"));
+    assert!(
+        newer.eos("txns").json()["not_covered"]
+            .to_string()
+            .contains("record type 9")
+    );
 
     let mut holed = hanging();
     holed.skip("orders-0", 3);
@@ -117,8 +156,18 @@ fn suggested_commands_keep_an_id_one_word() {
     disk.marker("orders-0", OTHER, true, 5000);
     disk.transition("other", OTHER, "Empty", 9000);
     let finding = disk.eos("txns").findings("hanging-transaction").remove(0);
-    assert!(finding["commands"][1].as_str().unwrap().ends_with(r"--transactional-id 'it'\''s $(id)'"));
-    assert!(finding["commands"][2].as_str().unwrap().ends_with("abort --topic orders --partition 0 --start-offset 2"));
+    assert!(
+        finding["commands"][1]
+            .as_str()
+            .unwrap()
+            .ends_with(r"--transactional-id 'it'\''s $(id)'")
+    );
+    assert!(
+        finding["commands"][2]
+            .as_str()
+            .unwrap()
+            .ends_with("abort --topic orders --partition 0 --start-offset 2")
+    );
 }
 
 #[test]
@@ -131,7 +180,10 @@ fn a_late_write_precedes_the_transaction_that_takes_it() {
         disk.transition("relay", RELAY, "CompleteCommit", 8040);
         disk.eos("txns").findings("late-write")
     };
-    assert_eq!(finish(with_late_write("relay"))[0]["certainty"], "suspected");
+    assert_eq!(
+        finish(with_late_write("relay"))[0]["certainty"],
+        "suspected"
+    );
     let mut stamped = with_late_write("relay");
     stamped.marker("orders-0", OTHER, true, 3000);
     assert_eq!(finish(stamped)[0]["certainty"], "proven");
@@ -141,8 +193,18 @@ fn a_late_write_precedes_the_transaction_that_takes_it() {
         let mut disk = Disk::new();
         for (start, state, created) in [(0, "Abort", 900 - lag), (8000, "Commit", created)] {
             disk.transition("relay", RELAY, "Ongoing", start);
-            disk.pay("orders-0", Transactional(7, 0, (start / 4000) as i32), created, [1]);
-            disk.pay("orders-0", Transactional(7, 0, (start / 4000) as i32 + 1), start + 950 - lag, [2]);
+            disk.pay(
+                "orders-0",
+                Transactional(7, 0, (start / 4000) as i32),
+                created,
+                [1],
+            );
+            disk.pay(
+                "orders-0",
+                Transactional(7, 0, (start / 4000) as i32 + 1),
+                start + 950 - lag,
+                [2],
+            );
             disk.transition("relay", RELAY, &format!("Prepare{state}"), start + 990);
             disk.marker("orders-0", RELAY, state == "Commit", start + 1000);
             disk.transition("relay", RELAY, &format!("Complete{state}"), start + 1010);
@@ -153,18 +215,36 @@ fn a_late_write_precedes_the_transaction_that_takes_it() {
 
 #[test]
 fn a_marker_that_contradicts_the_coordinator_splits_the_transaction() {
-    for (decision, is_split) in [("Commit", true), ("Commit", false), ("Abort", true), ("Abort", false)] {
+    for (decision, is_split) in [
+        ("Commit", true),
+        ("Commit", false),
+        ("Abort", true),
+        ("Abort", false),
+    ] {
         let mut disk = Disk::new();
         disk.transition("relay", RELAY, "Ongoing", 0);
         disk.transition("relay", RELAY, &format!("Prepare{decision}"), 5000);
         disk.transition("relay", RELAY, &format!("Complete{decision}"), 7000);
         for (partition, is_contrary) in [("orders-0", false), ("orders-1", is_split)] {
             disk.pay(partition, Transactional(7, 0, 0), 10, [1]);
-            disk.marker(partition, RELAY, (decision == "Commit") != is_contrary, 6000);
+            disk.marker(
+                partition,
+                RELAY,
+                (decision == "Commit") != is_contrary,
+                6000,
+            );
         }
-        let partitions: Vec<_> =
-            disk.eos("txns").findings("split-transaction").iter().map(|finding| finding["partition"].clone()).collect();
-        assert_eq!(partitions, Vec::from_iter(is_split.then_some(1)), "{decision}");
+        let partitions: Vec<_> = disk
+            .eos("txns")
+            .findings("split-transaction")
+            .iter()
+            .map(|finding| finding["partition"].clone())
+            .collect();
+        assert_eq!(
+            partitions,
+            Vec::from_iter(is_split.then_some(1)),
+            "{decision}"
+        );
     }
 }
 
@@ -173,18 +253,38 @@ fn the_broker_believes_its_snapshot() {
     for (first_offset, stable, missing) in [(0, 0, 0), (-1, 6, 1)] {
         let mut disk = Disk::new();
         disk.pay("orders-0", Transactional(7, 0, 0), 0, 0..3);
-        let entry =
-            ProducerEntry { producer_epoch: 0, current_txn_first_offset: first_offset, ..ProducerEntry::new(7) };
-        disk.file("orders-0/00000000000000000003.snapshot", snapshot::encode(&[entry]));
+        let entry = ProducerEntry {
+            producer_epoch: 0,
+            current_txn_first_offset: first_offset,
+            ..ProducerEntry::new(7)
+        };
+        disk.file(
+            "orders-0/00000000000000000003.snapshot",
+            snapshot::encode(&[entry]),
+        );
         disk.pay("orders-0", Plain, 10, 2..5);
         let outcome = ["open", "unmarked"][missing];
-        let dumped = crate::eos!("dump", disk.path(), "--outcome", outcome, "--records", "--format", "jsonl");
+        let dumped = crate::eos!(
+            "dump",
+            disk.path(),
+            "--outcome",
+            outcome,
+            "--records",
+            "--format",
+            "jsonl"
+        );
         assert_eq!(dumped.stdout.lines().count(), 3, "{outcome}");
         let repeated = disk.eos("dupes --key order_id").table("duplicates");
-        assert_eq!(Vec::from_iter(repeated.iter().map(|row| &row["copies"][0]["outcome"])), vec![outcome; missing]);
+        assert_eq!(
+            Vec::from_iter(repeated.iter().map(|row| &row["copies"][0]["outcome"])),
+            vec![outcome; missing]
+        );
         let run = disk.eos("txns");
         assert_eq!(
-            (&run.table("partitions")[0]["last_stable_offset"], run.findings("marker-missing").len()),
+            (
+                &run.table("partitions")[0]["last_stable_offset"],
+                run.findings("marker-missing").len()
+            ),
             (&stable.into(), missing)
         );
     }
@@ -197,35 +297,78 @@ fn a_marker_above_the_high_watermark_still_holds_the_lso() {
     disk.pay("orders-0", Transactional(7, 0, 0), 0, 2..5);
     disk.marker("orders-0", RELAY, true, 10);
     for (watermark, least) in [(1, 1), (5, 2), (6, 6), (99, 6)] {
-        disk.file("replication-offset-checkpoint", format!("0\n1\norders 0 {watermark}\n"));
+        disk.file(
+            "replication-offset-checkpoint",
+            format!("0\n1\norders 0 {watermark}\n"),
+        );
         let row = disk.eos("txns").table("partitions").remove(0);
-        assert_eq!((&row["last_stable_offset"], &row["last_stable_offset_min"]), (&6.into(), &least.into()));
+        assert_eq!(
+            (&row["last_stable_offset"], &row["last_stable_offset_min"]),
+            (&6.into(), &least.into())
+        );
     }
 }
 
 #[test]
 fn fencings_timeouts_and_timelines_are_what_the_workload_did() {
-    for case in [data("transactions"), crate::support::testdata("kafka/3.9.1/transactions/data")] {
+    for case in [
+        data("transactions"),
+        crate::support::testdata("kafka/3.9.1/transactions/data"),
+    ] {
         let ids = eos!["txns", case, "--format", "json"].table("transactional_ids");
         let having = |column: &str| {
-            ids.iter().filter(|id| id[column] == 1).map(|id| id["transactional_id"].clone()).collect::<Vec<_>>()
+            ids.iter()
+                .filter(|id| id[column] == 1)
+                .map(|id| id["transactional_id"].clone())
+                .collect::<Vec<_>>()
         };
         assert_eq!(having("fencings"), ["ledger-zombie", "order-processor-1"]);
         assert_eq!(having("timeouts"), ["ledger-slow"]);
-        let timeline =
-            eos!["txns", case, "--transactional-id", "order-processor-1", "--format", "json"].table("timeline");
-        for event in ["Ongoing", "data", "offsets", "PrepareCommit", "COMMIT", "ABORT", "CompleteAbort"] {
-            assert!(timeline.iter().any(|step| step["event"] == event), "{event}");
+        let timeline = eos![
+            "txns",
+            case,
+            "--transactional-id",
+            "order-processor-1",
+            "--format",
+            "json"
+        ]
+        .table("timeline");
+        for event in [
+            "Ongoing",
+            "data",
+            "offsets",
+            "PrepareCommit",
+            "COMMIT",
+            "ABORT",
+            "CompleteAbort",
+        ] {
+            assert!(
+                timeline.iter().any(|step| step["event"] == event),
+                "{event}"
+            );
         }
-        assert!(eos!["txns", case, "--transactional-id", "ledger-zombi"].stderr.contains("ledger-zombie"));
+        assert!(
+            eos!["txns", case, "--transactional-id", "ledger-zombi"]
+                .stderr
+                .contains("ledger-zombie")
+        );
     }
 }
 
 #[test]
 fn blocked_groups_are_named() {
-    for (case, group) in [("hanging", "settlement"), ("cluster", "settlement"), ("pending-offsets", "invoicing")] {
+    for (case, group) in [
+        ("hanging", "settlement"),
+        ("cluster", "settlement"),
+        ("pending-offsets", "invoicing"),
+    ] {
         let open = eos!["txns", data(case), "--format", "json"].table("open_transactions");
-        assert_eq!(open.iter().flat_map(|row| row["blocked_groups"].as_array().unwrap()).collect::<Vec<_>>(), [group]);
+        assert_eq!(
+            open.iter()
+                .flat_map(|row| row["blocked_groups"].as_array().unwrap())
+                .collect::<Vec<_>>(),
+            [group]
+        );
     }
 }
 
@@ -239,10 +382,18 @@ fn a_producer_that_no_coordinator_knows_hangs_only_if_all_of_them_are_here() {
     for partition in 1..50 {
         assert!(partition % 24 != 1 || open(&disk)["verdict"] == "unconfirmed");
         std::fs::create_dir(disk.path().join(format!("__transaction_state-{partition}"))).unwrap();
-        disk.file(&format!("__transaction_state-{partition}/00000000000000000000.log"), "");
+        disk.file(
+            &format!("__transaction_state-{partition}/00000000000000000000.log"),
+            "",
+        );
     }
     let finding = disk.eos("txns").findings("hanging-transaction").remove(0);
-    assert!(finding["next_step"].as_str().unwrap().contains("aborting discards it"));
+    assert!(
+        finding["next_step"]
+            .as_str()
+            .unwrap()
+            .contains("aborting discards it")
+    );
 }
 
 #[test]
@@ -257,8 +408,19 @@ fn the_clean_stop_of_an_only_broker_needs_no_timestamps() {
     std::fs::write(copy.path().join(".kafka_cleanshutdown"), "").unwrap();
     for (flushed, verdict) in [(19, "hanging"), (76, "unconfirmed")] {
         let checkpoint = format!("0\n2\npayments 0 {flushed}\n__transaction_state 1 5\n");
-        std::fs::write(copy.path().join("recovery-point-offset-checkpoint"), checkpoint).unwrap();
-        let run = eos!["txns", copy.path(), "--topic", "payments", "--format", "json"];
+        std::fs::write(
+            copy.path().join("recovery-point-offset-checkpoint"),
+            checkpoint,
+        )
+        .unwrap();
+        let run = eos![
+            "txns",
+            copy.path(),
+            "--topic",
+            "payments",
+            "--format",
+            "json"
+        ];
         assert_eq!(run.table("open_transactions")[0]["verdict"], verdict);
     }
 }

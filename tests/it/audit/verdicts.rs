@@ -19,16 +19,30 @@ struct World {
 
 impl World {
     fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), log_start: 0, ends: BTreeMap::new() }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            log_start: 0,
+            ends: BTreeMap::new(),
+        }
     }
 
     fn append(&mut self, partition: &str, mut batch: Vec<u8>) -> &mut Self {
-        let start = if partition == "orders-0" { self.log_start } else { 0 };
-        let (folder, end) = (self.folder.path().join(partition), self.ends.entry(partition.into()).or_insert(start));
+        let start = if partition == "orders-0" {
+            self.log_start
+        } else {
+            0
+        };
+        let (folder, end) = (
+            self.folder.path().join(partition),
+            self.ends.entry(partition.into()).or_insert(start),
+        );
         assign_offset(&mut batch, *end, 0);
         *end += 1;
         fs::create_dir_all(&folder).unwrap();
-        let segment = fs::OpenOptions::new().create(true).append(true).open(folder.join(format!("{start:020}.log")));
+        let segment = fs::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(folder.join(format!("{start:020}.log")));
         segment.unwrap().write_all(&batch).unwrap();
         self
     }
@@ -36,13 +50,25 @@ impl World {
     /// A batch for each key. With `!` before it, it is in an aborted transaction; with `+` a committed, with `?` an open one.
     fn write(&mut self, partition: &str, keys: &str) -> &mut Self {
         for word in keys.split_whitespace() {
-            let (key, time) =
-                (word.trim_start_matches(['!', '+', '?']), self.ends.get(partition).map_or(0, |end| *end));
-            let mut batch = BatchBuilder::default().producer(time, 0, 0).transactional(key != word);
-            batch.push(time, None, Some(json!({"order_id": key}).to_string().as_bytes()), &[]);
+            let (key, time) = (
+                word.trim_start_matches(['!', '+', '?']),
+                self.ends.get(partition).map_or(0, |end| *end),
+            );
+            let mut batch = BatchBuilder::default()
+                .producer(time, 0, 0)
+                .transactional(key != word);
+            batch.push(
+                time,
+                None,
+                Some(json!({"order_id": key}).to_string().as_bytes()),
+                &[],
+            );
             self.append(partition, batch.build());
             if word.starts_with(['!', '+']) {
-                let marker = Marker { committed: word.starts_with('+'), coordinator_epoch: 0 };
+                let marker = Marker {
+                    committed: word.starts_with('+'),
+                    coordinator_epoch: 0,
+                };
                 self.append(partition, marker_batch(time, 0, marker, time));
             }
         }
@@ -56,7 +82,11 @@ impl World {
     fn commit(&mut self, partition: i32, offsets: &[i64]) -> &mut Self {
         let (family, name) = (Family::ConsumerOffsets, "OffsetCommit");
         for offset in offsets {
-            let key = [("group", "g".into()), ("topic", "orders".into()), ("partition", partition.into())];
+            let key = [
+                ("group", "g".into()),
+                ("topic", "orders".into()),
+                ("partition", partition.into()),
+            ];
             let value = encode_value(family, name, 3, &[("offset", (*offset).into())]);
             let mut batch = BatchBuilder::default();
             batch.push(0, Some(&encode_key(family, name, &key)), Some(&value), &[]);
@@ -66,7 +96,11 @@ impl World {
     }
 
     fn run(&self, arguments: &str) -> Run {
-        audit(self.folder.path(), self.folder.path(), &format!("--source-topic orders {arguments}"))
+        audit(
+            self.folder.path(),
+            self.folder.path(),
+            &format!("--source-topic orders {arguments}"),
+        )
     }
 
     fn save(&self, rows: &str) -> &Self {
@@ -75,21 +109,52 @@ impl World {
     }
 
     fn against(&self, sink: &str) -> Run {
-        self.save(&format!("order_id {sink}")).run("--group g --sink-file sink.csv")
+        self.save(&format!("order_id {sink}"))
+            .run("--group g --sink-file sink.csv")
     }
 }
 
 #[test]
 fn the_place_of_a_run_among_the_commits_names_its_cause() {
     for (orders, commits, sink, cause) in [
-        ("a b c d e f", &[2, 4, 6][..], "a b c e f", "committed before processing, and stopped"),
-        ("+a +b !x +c +d", &[8, 10], "a d", "committed before processing, and stopped"),
-        ("+a +b +c", &[3, 5], "a c", "committed before processing, and stopped"),
+        (
+            "a b c d e f",
+            &[2, 4, 6][..],
+            "a b c e f",
+            "committed before processing, and stopped",
+        ),
+        (
+            "+a +b !x +c +d",
+            &[8, 10],
+            "a d",
+            "committed before processing, and stopped",
+        ),
+        (
+            "+a +b +c",
+            &[3, 5],
+            "a c",
+            "committed before processing, and stopped",
+        ),
         ("a b c d e f", &[2, 4, 6], "a f", "went on committing"),
         ("a b c d e f", &[2, 4, 6], "a b d e f", "this is no crash"),
-        ("a b c d e f", &[2, 4, 6], "c d e f", "auto.offset.reset=latest"),
-        ("a b c d e f", &[2, 6], "a b c d c d e f", "crashed before committing"),
-        ("+a +b +c", &[1, 5], "a b c b c", "crashed before committing"),
+        (
+            "a b c d e f",
+            &[2, 4, 6],
+            "c d e f",
+            "auto.offset.reset=latest",
+        ),
+        (
+            "a b c d e f",
+            &[2, 6],
+            "a b c d c d e f",
+            "crashed before committing",
+        ),
+        (
+            "+a +b +c",
+            &[1, 5],
+            "a b c b c",
+            "crashed before committing",
+        ),
         ("a b c d", &[4], "a b a b c d", "crashed before committing"),
         ("a b c d e f", &[2, 6], "a b c d d e f", "retried a write"),
         ("a b c d", &[4, 2, 4], "a b c d c d", "moved back"),
@@ -97,55 +162,109 @@ fn the_place_of_a_run_among_the_commits_names_its_cause() {
         ("a !b +b c", &[6], "a b b c", "did not commit"),
         ("a !b c", &[4], "a b c", "did not commit"),
     ] {
-        let findings = World::new().orders(orders).commit(0, commits).against(sink).table("findings");
-        assert_eq!((findings.len(), &findings[0]["certainty"]), (1, &json!("proven")), "{orders} / {sink}");
+        let findings = World::new()
+            .orders(orders)
+            .commit(0, commits)
+            .against(sink)
+            .table("findings");
+        assert_eq!(
+            (findings.len(), &findings[0]["certainty"]),
+            (1, &json!("proven")),
+            "{orders} / {sink}"
+        );
         assert_says(&findings[0]["cause"], cause);
     }
 }
 
 #[test]
 fn lag_aborts_and_absorbed_repeats_are_no_fault() {
-    let run = World::new().orders("a a !x +b c ?y d").commit(0, &[6]).against("a b");
-    assert_eq!((run.code, keys(&run, "pending"), counts(&run)), (0, vec!["c".into(), "d".into()], vec![1, 1, 0, 0]));
+    let run = World::new()
+        .orders("a a !x +b c ?y d")
+        .commit(0, &[6])
+        .against("a b");
+    assert_eq!(
+        (run.code, keys(&run, "pending"), counts(&run)),
+        (0, vec!["c".into(), "d".into()], vec![1, 1, 0, 0])
+    );
     assert_eq!(only(&run, "absorbed-duplicates")["severity"], "note");
     assert_eq!(only(&run, "pending-events")["count"], 2);
     let run = World::new().orders("a b").commit(0, &[2]).against("b a");
-    assert_eq!((run.code, run.table("findings"), run.table("keys")), (0, vec![], vec![]));
+    assert_eq!(
+        (run.code, run.table("findings"), run.table("keys")),
+        (0, vec![], vec![])
+    );
 }
 
 #[test]
 fn a_rewind_shows_deliveries_that_the_sink_absorbed() {
     let mut world = World::new();
-    assert_eq!(counts(&world.orders("a +b c d").commit(0, &[5, 1]).against("a b c d")), [0, 0, 0, 0]);
-    assert_eq!(counts(&world.commit(0, &[5]).against("a b c d")), [3, 3, 0, 0]);
+    assert_eq!(
+        counts(
+            &world
+                .orders("a +b c d")
+                .commit(0, &[5, 1])
+                .against("a b c d")
+        ),
+        [0, 0, 0, 0]
+    );
+    assert_eq!(
+        counts(&world.commit(0, &[5]).against("a b c d")),
+        [3, 3, 0, 0]
+    );
     assert_eq!(counts(&world.against("a b c d d")), [3, 2, 1, 0]);
 }
 
 #[test]
 fn a_loss_after_the_last_match_of_its_partition_is_only_suspected() {
     let mut world = World::new();
-    world.orders("a b c d").commit(0, &[4]).write("orders-1", "e f").commit(1, &[2]);
+    world
+        .orders("a b c d")
+        .commit(0, &[4])
+        .write("orders-1", "e f")
+        .commit(1, &[2]);
     let lost = world.against("a c e f").findings("lost-events");
-    let summary: Vec<_> = lost.iter().map(|lost| json!([lost["certainty"], lost["evidence"][0]["offset"]])).collect();
+    let summary: Vec<_> = lost
+        .iter()
+        .map(|lost| json!([lost["certainty"], lost["evidence"][0]["offset"]]))
+        .collect();
     assert_eq!(summary, [json!(["proven", 1]), json!(["suspected", 3])]);
 }
 
 #[test]
 fn a_sink_topic_counts_only_what_is_committed() {
     let mut world = World::new();
-    world.orders("a b c d").commit(0, &[4]).write("out-0", "!a +a !b +c ?d");
+    world
+        .orders("a b c d")
+        .commit(0, &[4])
+        .write("out-0", "!a +a !b +c ?d");
     let run = world.run("--group g --sink-topic out");
-    assert_eq!(["lost", "pending", "duplicated"].map(|status| keys(&run, status).concat()), ["b", "d", ""]);
+    assert_eq!(
+        ["lost", "pending", "duplicated"].map(|status| keys(&run, status).concat()),
+        ["b", "d", ""]
+    );
 }
 
 #[test]
 fn retention_explains_only_as_many_unexpected_keys_as_it_deleted() {
     let severity = |log_start, sink| {
-        let run = World { log_start, ..World::new() }.orders("c d").commit(0, &[log_start + 2]).against(sink);
+        let run = World {
+            log_start,
+            ..World::new()
+        }
+        .orders("c d")
+        .commit(0, &[log_start + 2])
+        .against(sink);
         only(&run, "unexpected-keys")["severity"].clone()
     };
     assert_eq!(severity(2, "a b c d"), "note");
-    assert_eq!([severity(0, "a b c d"), severity(1, "a b c d"), severity(0, "c d e")], ["warning"; 3]);
+    assert_eq!(
+        [
+            severity(0, "a b c d"),
+            severity(1, "a b c d"),
+            severity(0, "c d e")
+        ],
+        ["warning"; 3]
+    );
 }
 
 #[test]
@@ -153,7 +272,10 @@ fn ids_that_were_mangled_or_respelled_are_no_proven_loss() {
     let mut world = World::new();
     world.orders("a 123456789012345678 b Cd z").commit(0, &[5]);
     let run = world.against("a 1.23E+17 Cd z");
-    assert_eq!((keys(&run, "lost"), keys(&run, "unexpected")), (vec!["b".into()], vec![]));
+    assert_eq!(
+        (keys(&run, "lost"), keys(&run, "unexpected")),
+        (vec!["b".into()], vec![])
+    );
     assert_eq!(only(&run, "mangled-ids")["evidence"][0]["line"], 3);
     for (sink, cause) in [
         ("a 123456789012345000 b Cd z", "spell keys"),
@@ -169,7 +291,11 @@ fn ids_that_were_mangled_or_respelled_are_no_proven_loss() {
 #[test]
 fn a_row_that_cannot_be_read_makes_a_loss_suspected() {
     let mut world = World::new();
-    let run = world.orders("a b c").commit(0, &[3]).save("n,order_id 1,a 2 3,c").run("--group g --sink-file sink.csv");
+    let run = world
+        .orders("a b c")
+        .commit(0, &[3])
+        .save("n,order_id 1,a 2 3,c")
+        .run("--group g --sink-file sink.csv");
     assert_eq!(only(&run, "lost-events")["certainty"], "suspected");
     assert_eq!(only(&run, "unaudited-records")["evidence"][0]["line"], 3);
 }
@@ -178,7 +304,12 @@ fn a_row_that_cannot_be_read_makes_a_loss_suspected() {
 fn a_list_may_have_a_heading_of_another_name() {
     let mut world = World::new();
     assert_eq!(
-        world.orders("a1 b2").commit(0, &[2]).save("reference a1 b2").run("--group g --sink-file sink.csv").code,
+        world
+            .orders("a1 b2")
+            .commit(0, &[2])
+            .save("reference a1 b2")
+            .run("--group g --sink-file sink.csv")
+            .code,
         0
     );
 }
@@ -186,26 +317,45 @@ fn a_list_may_have_a_heading_of_another_name() {
 #[test]
 fn a_time_range_narrows_the_keys_and_changes_no_verdict() {
     let mut world = World::new();
-    world.orders("a b c d a").commit(0, &[5]).save("order_id a a d z");
+    world
+        .orders("a b c d a")
+        .commit(0, &[5])
+        .save("order_id a a d z");
     let run = world.run("--group g --sink-file sink.csv --since 1970-01-01T00:00:00.002Z");
-    assert_eq!(["lost", "duplicated", "unexpected"].map(|status| keys(&run, status).concat()), ["c", "a", ""]);
+    assert_eq!(
+        ["lost", "duplicated", "unexpected"].map(|status| keys(&run, status).concat()),
+        ["c", "a", ""]
+    );
 }
 
 #[test]
 fn agrees_with_counting_in_memory_however_little_memory_it_has() {
-    let (mut random, mut world, mut model) =
-        (fastrand::Rng::with_seed(7), World::new(), BTreeMap::<_, [u32; 3]>::new());
+    let (mut random, mut world, mut model) = (
+        fastrand::Rng::with_seed(7),
+        World::new(),
+        BTreeMap::<_, [u32; 3]>::new(),
+    );
     const COMMITTED: i64 = 700;
-    for partition in (0..1500).map(|_| "orders-0").chain((0..500).map(|_| "orders-1")) {
-        let (key, kind) = (format!("k{}", random.u32(..2000)), ["", "", "+", "!"][random.usize(..4)]);
-        let is_consumed = partition == "orders-0" && world.ends.get(partition).is_none_or(|end| *end < COMMITTED);
+    for partition in (0..1500)
+        .map(|_| "orders-0")
+        .chain((0..500).map(|_| "orders-1"))
+    {
+        let (key, kind) = (
+            format!("k{}", random.u32(..2000)),
+            ["", "", "+", "!"][random.usize(..4)],
+        );
+        let is_consumed =
+            partition == "orders-0" && world.ends.get(partition).is_none_or(|end| *end < COMMITTED);
         world.write(partition, &format!("{kind}{key}"));
         let [in_source, consumed, _] = model.entry(key).or_default();
         *in_source += u32::from(kind != "!");
         *consumed += u32::from(kind != "!" && is_consumed);
     }
-    let sink: Vec<_> = (0..2000).map(|_| format!("k{}", random.u32(..2000))).collect();
-    sink.iter().for_each(|key| model.entry(key.clone()).or_default()[2] += 1);
+    let sink: Vec<_> = (0..2000)
+        .map(|_| format!("k{}", random.u32(..2000)))
+        .collect();
+    sink.iter()
+        .for_each(|key| model.entry(key.clone()).or_default()[2] += 1);
     let run = world.commit(0, &[COMMITTED]).against(&sink.join(" "));
     let status_of = |copies: &[u32; 3]| match copies {
         [_, _, (2..)] => "duplicated",
@@ -215,23 +365,51 @@ fn agrees_with_counting_in_memory_however_little_memory_it_has() {
         _ => "",
     };
     for status in ["duplicated", "unexpected", "pending", "lost"] {
-        let expected: Vec<_> =
-            model.iter().filter(|(_, copies)| status_of(copies) == status).map(|(key, _)| &**key).collect();
+        let expected: Vec<_> = model
+            .iter()
+            .filter(|(_, copies)| status_of(copies) == status)
+            .map(|(key, _)| &**key)
+            .collect();
         assert!(expected.len() > 50);
         assert_eq!(keys(&run, status), expected, "{status}");
     }
 
-    let (paths, mut settings) =
-        (vec![world.folder.path().to_owned()], Settings { threads: 3, chunk_bytes: 4000, ..Settings::default() });
+    let (paths, mut settings) = (
+        vec![world.folder.path().to_owned()],
+        Settings {
+            threads: 3,
+            chunk_bytes: 4000,
+            ..Settings::default()
+        },
+    );
     settings.spill.bytes = 8000;
     let catalog = Catalog::open(&paths, Scope::default(), 1).unwrap();
     let inputs = [
-        Input::Topic { name: "orders".into(), key: "order_id".parse().unwrap() },
-        Input::File { path: paths[0].join("sink.csv"), key: "order_id".into() },
+        Input::Topic {
+            name: "orders".into(),
+            key: "order_id".parse().unwrap(),
+        },
+        Input::File {
+            path: paths[0].join("sink.csv"),
+            key: "order_id".into(),
+        },
     ];
-    let mut inspection = Inspection { catalog, settings, redaction: Default::default(), paths, is_illustrated: false };
-    let query = Query { inputs, group: Some("g".into()), schemas: Default::default() };
+    let mut inspection = Inspection {
+        catalog,
+        settings,
+        redaction: Default::default(),
+        paths,
+        is_illustrated: false,
+    };
+    let query = Query {
+        inputs,
+        group: Some("g".into()),
+        schemas: Default::default(),
+    };
     let mut json = Vec::new();
     eos::render::json::write(&audit::check(&mut inspection, query).unwrap(), &mut json).unwrap();
-    assert_eq!(serde_json::from_slice::<Value>(&json).unwrap()["keys"], run.json()["keys"]);
+    assert_eq!(
+        serde_json::from_slice::<Value>(&json).unwrap()["keys"],
+        run.json()["keys"]
+    );
 }

@@ -40,7 +40,11 @@ pub enum Kind {
     Kip890,
 }
 
-pub const PLAIN: Producer = Producer { id: -1, epoch: -1, kind: Kind::Idempotent };
+pub const PLAIN: Producer = Producer {
+    id: -1,
+    epoch: -1,
+    kind: Kind::Idempotent,
+};
 
 impl Producer {
     pub fn transactional_id(self) -> Option<TransactionalId> {
@@ -55,14 +59,18 @@ impl Producer {
     pub fn batch(self, sequence: i32, timestamp: i64, values: &[&str]) -> Vec<u8> {
         let builder = BatchBuilder::default().producer(self.id, self.epoch, sequence);
         let mut builder = builder.transactional(self.kind != Kind::Idempotent);
-        values.iter().for_each(|value| builder.push(timestamp, None, Some(value.as_bytes()), &[]));
+        values
+            .iter()
+            .for_each(|value| builder.push(timestamp, None, Some(value.as_bytes()), &[]));
         builder.build()
     }
 
     pub fn produce(self, topic: &str, batch: Vec<u8>) -> ProduceRequest {
-        let partition = produce_request::PartitionProduceData::default().with_records(Some(batch.into()));
-        let topic =
-            produce_request::TopicProduceData::default().with_name(text(topic)).with_partition_data(vec![partition]);
+        let partition =
+            produce_request::PartitionProduceData::default().with_records(Some(batch.into()));
+        let topic = produce_request::TopicProduceData::default()
+            .with_name(text(topic))
+            .with_partition_data(vec![partition]);
         ProduceRequest::default()
             .with_acks(-1)
             .with_transactional_id(self.transactional_id())
@@ -70,12 +78,17 @@ impl Producer {
     }
 
     pub fn init(self) -> InitProducerIdRequest {
-        let request = InitProducerIdRequest::default().with_transactional_id(self.transactional_id());
-        request.with_transaction_timeout_ms(10_000).with_producer_id(self.id.into()).with_producer_epoch(self.epoch)
+        let request =
+            InitProducerIdRequest::default().with_transactional_id(self.transactional_id());
+        request
+            .with_transaction_timeout_ms(10_000)
+            .with_producer_id(self.id.into())
+            .with_producer_epoch(self.epoch)
     }
 
     pub fn add(self, topic: &str) -> AddPartitionsToTxnRequest {
-        let topic = add_partitions_to_txn_request::AddPartitionsToTxnTopic::default().with_name(text(topic));
+        let topic = add_partitions_to_txn_request::AddPartitionsToTxnTopic::default()
+            .with_name(text(topic));
         AddPartitionsToTxnRequest::default()
             .with_v3_and_below_transactional_id(text("checkout"))
             .with_v3_and_below_producer_id(self.id.into())
@@ -84,18 +97,28 @@ impl Producer {
     }
 
     pub fn end(self, commit: bool) -> EndTxnRequest {
-        let request = EndTxnRequest::default().with_transactional_id(text("checkout")).with_committed(commit);
-        request.with_producer_id(self.id.into()).with_producer_epoch(self.epoch)
+        let request = EndTxnRequest::default()
+            .with_transactional_id(text("checkout"))
+            .with_committed(commit);
+        request
+            .with_producer_id(self.id.into())
+            .with_producer_epoch(self.epoch)
     }
 
     /// Of the group "billing" in the topic "orders".
     pub fn commit_offset(self, offset: i64) -> TxnOffsetCommitRequest {
         use txn_offset_commit_request::*;
         let partition = TxnOffsetCommitRequestPartition::default().with_committed_offset(offset);
-        let topic = TxnOffsetCommitRequestTopic::default().with_name(text("orders")).with_partitions(vec![partition]);
-        let request =
-            TxnOffsetCommitRequest::default().with_transactional_id(text("checkout")).with_group_id(text("billing"));
-        request.with_producer_id(self.id.into()).with_producer_epoch(self.epoch).with_topics(vec![topic])
+        let topic = TxnOffsetCommitRequestTopic::default()
+            .with_name(text("orders"))
+            .with_partitions(vec![partition]);
+        let request = TxnOffsetCommitRequest::default()
+            .with_transactional_id(text("checkout"))
+            .with_group_id(text("billing"));
+        request
+            .with_producer_id(self.id.into())
+            .with_producer_epoch(self.epoch)
+            .with_topics(vec![topic])
     }
 }
 
@@ -105,10 +128,15 @@ pub fn metadata(topic: &str) -> MetadataRequest {
 }
 
 pub fn fetch(topic: &str, offset: i64) -> FetchRequest {
-    let partition =
-        fetch_request::FetchPartition::default().with_fetch_offset(offset).with_partition_max_bytes(1 << 20);
-    let topic = fetch_request::FetchTopic::default().with_topic(text(topic)).with_partitions(vec![partition]);
-    FetchRequest::default().with_isolation_level(1).with_topics(vec![topic])
+    let partition = fetch_request::FetchPartition::default()
+        .with_fetch_offset(offset)
+        .with_partition_max_bytes(1 << 20);
+    let topic = fetch_request::FetchTopic::default()
+        .with_topic(text(topic))
+        .with_partitions(vec![partition]);
+    FetchRequest::default()
+        .with_isolation_level(1)
+        .with_topics(vec![topic])
 }
 
 pub fn list_offset(timestamp: i64) -> ListOffsetsRequest {
@@ -124,8 +152,10 @@ pub fn delete_records(offset: i64) -> DeleteRecordsRequest {
 }
 
 pub fn commit_offset(offset: i64) -> OffsetCommitRequest {
-    let partition = offset_commit_request::OffsetCommitRequestPartition::default().with_committed_offset(offset);
-    let topic = offset_commit_request::OffsetCommitRequestTopic::default().with_name(text("orders"));
+    let partition = offset_commit_request::OffsetCommitRequestPartition::default()
+        .with_committed_offset(offset);
+    let topic =
+        offset_commit_request::OffsetCommitRequestTopic::default().with_name(text("orders"));
     OffsetCommitRequest::default()
         .with_group_id(text("billing"))
         .with_topics(vec![topic.with_partitions(vec![partition])])
@@ -146,7 +176,9 @@ pub fn join(member_id: &str) -> JoinGroupRequest {
         .with_session_timeout_ms(10_000)
         .with_rebalance_timeout_ms(60_000)
         .with_protocol_type(text("consumer"))
-        .with_protocols(vec![protocol.with_metadata(Bytes::from_static(b"subscription"))])
+        .with_protocols(vec![
+            protocol.with_metadata(Bytes::from_static(b"subscription")),
+        ])
 }
 
 /// The values in some batches, without markers.
@@ -156,7 +188,9 @@ pub fn values(records: &[u8]) -> Vec<String> {
         assert!(batch.crc_is_valid());
         let mut decompressor = Decompressor::default();
         let records = batch.records(&mut decompressor).unwrap();
-        values.extend(records.map(|record| String::from_utf8_lossy(record.value.unwrap()).into_owned()));
+        values.extend(
+            records.map(|record| String::from_utf8_lossy(record.value.unwrap()).into_owned()),
+        );
     }
     values
 }
@@ -165,13 +199,21 @@ impl Lab {
     /// With the topic "orders".
     pub fn new(settings: &[(&str, &str)]) -> Self {
         let mut options = Options::default();
-        for (name, value) in [("offsets.topic.num.partitions", "2"), ("transaction.state.log.num.partitions", "2")]
-            .iter()
-            .chain(settings)
+        for (name, value) in [
+            ("offsets.topic.num.partitions", "2"),
+            ("transaction.state.log.num.partitions", "2"),
+        ]
+        .iter()
+        .chain(settings)
         {
             options.settings.set(name, value).unwrap();
         }
-        let mut lab = Self { broker: None, options, directory: tempfile::tempdir().unwrap(), now: 1_700_000_000_000 };
+        let mut lab = Self {
+            broker: None,
+            options,
+            directory: tempfile::tempdir().unwrap(),
+            now: 1_700_000_000_000,
+        };
         lab.restart();
         lab.ask(&metadata("orders"), 12);
         lab
@@ -188,7 +230,8 @@ impl Lab {
     /// After a kill, unless it was stopped.
     pub fn restart(&mut self) {
         self.broker = None;
-        self.broker = Some(Broker::open(self.directory.path(), self.options.clone(), self.now).unwrap());
+        self.broker =
+            Some(Broker::open(self.directory.path(), self.options.clone(), self.now).unwrap());
     }
 
     pub fn wait(&mut self, ms: i64) {
@@ -196,19 +239,33 @@ impl Lab {
         self.broker.as_mut().unwrap().tick(self.now).unwrap();
     }
 
-    pub fn call<R: Request + 'static>(&mut self, request: &R, version: i16) -> Handled<R::Response> {
-        self.broker.as_mut().unwrap().call(request, version, "test", self.now).unwrap()
+    pub fn call<R: Request + 'static>(
+        &mut self,
+        request: &R,
+        version: i16,
+    ) -> Handled<R::Response> {
+        self.broker
+            .as_mut()
+            .unwrap()
+            .call(request, version, "test", self.now)
+            .unwrap()
     }
 
     pub fn ask<R: Request + 'static>(&mut self, request: &R, version: i16) -> R::Response {
-        let Reply::Answer(response) = self.call(request, version).reply else { panic!("no answer") };
+        let Reply::Answer(response) = self.call(request, version).reply else {
+            panic!("no answer")
+        };
         response
     }
 
     /// The answer that was to come later, if it has.
     pub fn poll<T>(&mut self, reply: &mut Reply<T>) -> Option<T> {
-        let Reply::Later(pending) = reply else { panic!("the reply did not wait") };
-        pending.poll(self.broker.as_mut().unwrap(), self.now).unwrap()
+        let Reply::Later(pending) = reply else {
+            panic!("the reply did not wait")
+        };
+        pending
+            .poll(self.broker.as_mut().unwrap(), self.now)
+            .unwrap()
     }
 
     pub fn producer(&mut self, kind: Kind) -> Producer {
@@ -217,12 +274,21 @@ impl Lab {
 
     pub fn bump(&mut self, producer: Producer) -> Outcome<Producer> {
         let given = self.ask(&producer.init(), 4);
-        outcome(given.error_code, Producer { id: given.producer_id.0, epoch: given.producer_epoch, ..producer })
+        outcome(
+            given.error_code,
+            Producer {
+                id: given.producer_id.0,
+                epoch: given.producer_epoch,
+                ..producer
+            },
+        )
     }
 
     pub fn send_batch(&mut self, producer: Producer, batch: Vec<u8>) -> Outcome<i64> {
-        let written =
-            &self.ask(&producer.produce("orders", batch), producer.version(12)).responses[0].partition_responses[0];
+        let written = &self
+            .ask(&producer.produce("orders", batch), producer.version(12))
+            .responses[0]
+            .partition_responses[0];
         outcome(written.error_code, written.base_offset)
     }
 
@@ -234,19 +300,37 @@ impl Lab {
     pub fn begin(&mut self, producer: Producer, sequence: i32, values: &[&str]) -> Outcome<i64> {
         if producer.kind == Kind::Classic {
             let added = self.ask(&producer.add("orders"), 3);
-            outcome(added.results_by_topic_v3_and_below[0].results_by_partition[0].partition_error_code, ())?;
+            outcome(
+                added.results_by_topic_v3_and_below[0].results_by_partition[0].partition_error_code,
+                (),
+            )?;
         }
         self.send(producer, sequence, values)
     }
 
     pub fn end(&mut self, producer: Producer, commit: bool) -> Outcome<Producer> {
         let ended = self.ask(&producer.end(commit), producer.version(5));
-        let next = Producer { id: ended.producer_id.0, epoch: ended.producer_epoch, ..producer };
-        outcome(ended.error_code, if producer.kind == Kind::Kip890 { next } else { producer })
+        let next = Producer {
+            id: ended.producer_id.0,
+            epoch: ended.producer_epoch,
+            ..producer
+        };
+        outcome(
+            ended.error_code,
+            if producer.kind == Kind::Kip890 {
+                next
+            } else {
+                producer
+            },
+        )
     }
 
     pub fn fetch(&mut self, request: &FetchRequest) -> fetch_response::PartitionData {
-        self.ask(request, 12).responses.remove(0).partitions.remove(0)
+        self.ask(request, 12)
+            .responses
+            .remove(0)
+            .partitions
+            .remove(0)
     }
 
     /// The values below the last stable offset, aborted ones included.
@@ -257,12 +341,20 @@ impl Lab {
     /// The last stable offset, the high watermark, and the first offset of each aborted transaction.
     pub fn bounds(&mut self) -> (i64, i64, Vec<i64>) {
         let data = self.fetch(&fetch("orders", 0));
-        let aborted = data.aborted_transactions.unwrap().iter().map(|aborted| aborted.first_offset).collect();
+        let aborted = data
+            .aborted_transactions
+            .unwrap()
+            .iter()
+            .map(|aborted| aborted.first_offset)
+            .collect();
         (data.last_stable_offset, data.high_watermark, aborted)
     }
 
     pub fn committed(&mut self) -> Outcome<i64> {
-        let partition = &self.ask(&fetch_offset().with_require_stable(true), 7).topics[0].partitions[0];
+        let partition = &self
+            .ask(&fetch_offset().with_require_stable(true), 7)
+            .topics[0]
+            .partitions[0];
         outcome(partition.error_code, partition.committed_offset)
     }
 

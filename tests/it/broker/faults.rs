@@ -7,7 +7,9 @@ use super::client::*;
 
 fn with_faults(faults: &[&str], settings: &[(&str, &str)]) -> Lab {
     let mut lab = Lab::new(settings);
-    faults.iter().for_each(|fault| lab.broker().add_fault(fault.parse().unwrap()));
+    faults
+        .iter()
+        .for_each(|fault| lab.broker().add_fault(fault.parse().unwrap()));
     lab
 }
 
@@ -17,14 +19,28 @@ fn each_action_decides_whether_a_write_lands_and_what_its_client_hears() {
         ("delay=600ms", true, Some(Ok(()))),
         ("lose-answer", true, None),
         ("drop", false, None),
-        ("error=not_leader_or_follower", false, Some(Err(NotLeaderOrFollower))),
-        ("error-after=20", true, Some(Err(NotEnoughReplicasAfterAppend))),
+        (
+            "error=not_leader_or_follower",
+            false,
+            Some(Err(NotLeaderOrFollower)),
+        ),
+        (
+            "error-after=20",
+            true,
+            Some(Err(NotEnoughReplicasAfterAppend)),
+        ),
         ("hold", true, Some(Ok(()))),
     ] {
         let mut lab = with_faults(&[fault], &[]);
-        let handled = lab.call(&PLAIN.produce("orders", PLAIN.batch(-1, lab.now, &["a"])), 9);
+        let handled = lab.call(
+            &PLAIN.produce("orders", PLAIN.batch(-1, lab.now, &["a"])),
+            9,
+        );
         let heard = match handled.reply {
-            Reply::Answer(response) => Some(outcome(response.responses[0].partition_responses[0].error_code, ())),
+            Reply::Answer(response) => Some(outcome(
+                response.responses[0].partition_responses[0].error_code,
+                (),
+            )),
             _ => None,
         };
         assert_eq!((lab.bounds().1 == 1, heard), (lands, answer), "{fault}");
@@ -39,8 +55,11 @@ fn each_action_decides_whether_a_write_lands_and_what_its_client_hears() {
 /// Which of some writes, to "other" and "orders" in turn, a fault hits.
 fn hits(fault: &str, writes: usize) -> Vec<usize> {
     let mut lab = with_faults(&[fault], &[]);
-    let write = |number: usize| PLAIN.produce(["other", "orders"][number % 2], PLAIN.batch(-1, 0, &["a"]));
-    (0..writes).filter(|&number| lab.call(&write(number), 9).fault.is_some()).collect()
+    let write =
+        |number: usize| PLAIN.produce(["other", "orders"][number % 2], PLAIN.batch(-1, 0, &["a"]));
+    (0..writes)
+        .filter(|&number| lab.call(&write(number), 9).fault.is_some())
+        .collect()
 }
 
 #[test]
@@ -55,18 +74,23 @@ fn a_fault_is_aimed_by_type_topic_count_and_chance() {
 
 #[test]
 fn a_kill_aims_at_the_request_that_makes_an_offset_count() {
-    for (fault, after_plain, after_transaction) in
-        [("kill-before,count=2", -1, Err(UnstableOffsetCommit)), ("kill-after,count=2", 5, Ok(9))]
-    {
+    for (fault, after_plain, after_transaction) in [
+        ("kill-before,count=2", -1, Err(UnstableOffsetCommit)),
+        ("kill-after,count=2", 5, Ok(9)),
+    ] {
         let mut lab = with_faults(&[fault], &[]);
         assert!(lab.call(&commit_offset(5), 8).fault.is_some());
         assert_eq!(lab.committed(), Ok(after_plain));
 
         let producer = lab.producer(Kind::Kip890);
-        lab.begin(producer, 0, &["no offsets in this transaction"]).unwrap();
+        lab.begin(producer, 0, &["no offsets in this transaction"])
+            .unwrap();
         let producer = lab.end(producer, true).unwrap();
         lab.ask(&producer.commit_offset(9), 5);
-        assert!(matches!(lab.call(&producer.end(true), 5).reply, Reply::Close));
+        assert!(matches!(
+            lab.call(&producer.end(true), 5).reply,
+            Reply::Close
+        ));
         assert_eq!(lab.committed(), after_transaction);
     }
 }
@@ -74,19 +98,30 @@ fn a_kill_aims_at_the_request_that_makes_an_offset_count() {
 #[test]
 fn a_held_write_hangs_only_under_the_classic_protocol_without_verification() {
     let run = |kind, verifies| -> (Result<i64, ResponseError>, bool) {
-        let mut lab = with_faults(&["hold"], &[("transaction.partition.verification.enable", verifies)]);
+        let mut lab = with_faults(
+            &["hold"],
+            &[("transaction.partition.verification.enable", verifies)],
+        );
         let producer = lab.producer(kind);
         assert_eq!(lab.begin(producer, 0, &["late"]), Err(UnknownServerError));
         assert_eq!(lab.bounds().1, 0);
         lab.end(producer, false).unwrap();
         lab.wait(60_000);
-        let Some(Event::Released { outcome, .. }) = lab.broker().take_events().pop() else { panic!("still held") };
+        let Some(Event::Released { outcome, .. }) = lab.broker().take_events().pop() else {
+            panic!("still held")
+        };
         let (stable, end, _) = lab.bounds();
         (outcome, stable < end)
     };
     assert_eq!(run(Kind::Classic, "false"), (Ok(1), true));
-    assert_eq!(run(Kind::Classic, "true"), (Err(TransactionAbortable), false));
-    assert_eq!(run(Kind::Kip890, "false"), (Err(InvalidProducerEpoch), false));
+    assert_eq!(
+        run(Kind::Classic, "true"),
+        (Err(TransactionAbortable), false)
+    );
+    assert_eq!(
+        run(Kind::Kip890, "false"),
+        (Err(InvalidProducerEpoch), false)
+    );
 }
 
 #[test]
@@ -98,15 +133,35 @@ fn a_mistyped_fault_or_setting_is_named() {
         ("--fault", "drop,request=Vote", "serves no request 'Vote'"),
         ("--fault", "drop,nth=0", "nth must be 1 or more"),
         ("--fault", "drop,chance=25", "at most 1"),
-        ("--fault", "drop,request=Heartbeat,topic=orders", "cannot be aimed at by topic"),
+        (
+            "--fault",
+            "drop,request=Heartbeat,topic=orders",
+            "cannot be aimed at by topic",
+        ),
         ("--fault", "kill-after", "needs a program"),
         ("--set", "num.partitions=0", "a number from 1 to 10000"),
-        ("--set", "log.retention.ms=1", "no setting 'log.retention.ms'"),
+        (
+            "--set",
+            "log.retention.ms=1",
+            "no setting 'log.retention.ms'",
+        ),
         ("--set", "num.partitions", "NAME=VALUE"),
     ] {
         let parent = tempfile::tempdir().unwrap();
-        let run = crate::eos!("broker", "--dir", parent.path().join("data"), "--port", "0", option, value);
-        assert!(run.code == 2 && run.stderr.contains(complaint), "{value}: {}", run.stderr);
+        let run = crate::eos!(
+            "broker",
+            "--dir",
+            parent.path().join("data"),
+            "--port",
+            "0",
+            option,
+            value
+        );
+        assert!(
+            run.code == 2 && run.stderr.contains(complaint),
+            "{value}: {}",
+            run.stderr
+        );
         assert!(!parent.path().join("data").exists());
     }
 }

@@ -22,7 +22,12 @@ struct Sample {
 fn samples<R: Request>(request: R) -> impl Iterator<Item = Sample> {
     let check_response = |bytes, version| drop(decode_response::<R>(bytes, version).unwrap());
     (R::VERSIONS.min..=R::VERSIONS.max).filter_map(move |version| {
-        Some(Sample { key: R::KEY, version, bytes: encode_request(&request, version, "test").ok()?, check_response })
+        Some(Sample {
+            key: R::KEY,
+            version,
+            bytes: encode_request(&request, version, "test").ok()?,
+            check_response,
+        })
     })
 }
 
@@ -38,10 +43,12 @@ macro_rules! message {
 
 fn advertised_samples(lab: &mut Lab) -> Vec<Sample> {
     let producer = lab.producer(Kind::Classic);
-    let (orders, billing, checkout) =
-        (text::<TopicName>("orders"), text::<GroupId>("billing"), text::<TransactionalId>("checkout"));
-    let marker_topic =
-        message!(write_txn_markers_request::WritableTxnMarkerTopic, name: orders.clone(), partition_indexes: vec![0]);
+    let (orders, billing, checkout) = (
+        text::<TopicName>("orders"),
+        text::<GroupId>("billing"),
+        text::<TransactionalId>("checkout"),
+    );
+    let marker_topic = message!(write_txn_markers_request::WritableTxnMarkerTopic, name: orders.clone(), partition_indexes: vec![0]);
     let mut all = Vec::new();
     macro_rules! add {
         ($($request:expr;)*) => { $(all.extend(samples($request));)* };
@@ -85,19 +92,29 @@ fn advertised_samples(lab: &mut Lab) -> Vec<Sample> {
         message!(DeleteGroupsRequest, groups_names: vec![billing]);
     }
     let apis = lab.ask(&ApiVersionsRequest::default(), 3).api_keys;
-    let advertised =
-        apis.iter().flat_map(|api| (api.min_version..=api.max_version).map(|version| (api.api_key, version)));
-    let advertised: BTreeSet<_> =
-        advertised.filter(|&(key, version)| key > 0 || version >= ProduceRequest::VERSIONS.min).collect();
+    let advertised = apis
+        .iter()
+        .flat_map(|api| (api.min_version..=api.max_version).map(|version| (api.api_key, version)));
+    let advertised: BTreeSet<_> = advertised
+        .filter(|&(key, version)| key > 0 || version >= ProduceRequest::VERSIONS.min)
+        .collect();
     all.retain(|sample| advertised.contains(&(sample.key, sample.version)));
-    assert_eq!(all.iter().map(|sample| (sample.key, sample.version)).collect::<BTreeSet<_>>(), advertised);
+    assert_eq!(
+        all.iter()
+            .map(|sample| (sample.key, sample.version))
+            .collect::<BTreeSet<_>>(),
+        advertised
+    );
     all
 }
 
 impl Lab {
     fn handle(&mut self, request: Bytes) -> Reply<Bytes> {
         let now = self.now;
-        self.broker().handle(request, Ipv4Addr::LOCALHOST.into(), now).unwrap().reply
+        self.broker()
+            .handle(request, Ipv4Addr::LOCALHOST.into(), now)
+            .unwrap()
+            .reply
     }
 }
 
@@ -116,10 +133,17 @@ fn whatever_is_advertised_is_answered() {
 #[test]
 fn a_client_from_the_future_learns_which_versions_to_use() {
     let mut lab = Lab::new(&[]);
-    let Reply::Answer(answer) = lab.handle(Bytes::from_static(&[0, 18, 0, 99, 0, 0, 0, 1, 0, 0, 0])) else { panic!() };
+    let Reply::Answer(answer) =
+        lab.handle(Bytes::from_static(&[0, 18, 0, 99, 0, 0, 0, 1, 0, 0, 0]))
+    else {
+        panic!()
+    };
     let answer = decode_response::<ApiVersionsRequest>(answer, 0).unwrap();
     assert!(answer.error_code == UnsupportedVersion.code() && !answer.api_keys.is_empty());
-    assert!(matches!(lab.call(&fetch("orders", 0), 13).reply, Reply::Close));
+    assert!(matches!(
+        lab.call(&fetch("orders", 0), 13).reply,
+        Reply::Close
+    ));
 }
 
 #[test]
@@ -132,7 +156,10 @@ fn damaged_requests_leave_the_broker_serving_and_its_files_sound() {
         let at = random.usize(..bytes.len());
         match random.u8(..4) {
             0 => bytes.truncate(at),
-            1 => bytes[at..].iter_mut().take(random.usize(1..=8)).for_each(|byte| *byte = 0xff),
+            1 => bytes[at..]
+                .iter_mut()
+                .take(random.usize(1..=8))
+                .for_each(|byte| *byte = 0xff),
             2 => bytes[at] = 0x80,
             _ => bytes[at] ^= 1,
         }
@@ -148,12 +175,28 @@ fn damaged_requests_leave_the_broker_serving_and_its_files_sound() {
 fn the_manual_lists_every_request_and_setting() {
     let manual = include_str!("../../../docs/broker.md");
     let mut lab = Lab::new(&[]);
-    for api in lab.ask(&ApiVersionsRequest::default(), 3).api_keys.into_iter().filter(|api| api.api_key > 0) {
-        let last = if api.max_version > api.min_version { format!("-{}", api.max_version) } else { String::new() };
-        let entry = format!(" {:?} {}{last}", ApiKey::try_from(api.api_key).unwrap(), api.min_version);
+    for api in lab
+        .ask(&ApiVersionsRequest::default(), 3)
+        .api_keys
+        .into_iter()
+        .filter(|api| api.api_key > 0)
+    {
+        let last = if api.max_version > api.min_version {
+            format!("-{}", api.max_version)
+        } else {
+            String::new()
+        };
+        let entry = format!(
+            " {:?} {}{last}",
+            ApiKey::try_from(api.api_key).unwrap(),
+            api.min_version
+        );
         assert!(manual.contains(&entry), "{entry}");
     }
     for (name, default) in eos::broker::Settings::default().entries() {
-        assert!(manual.contains(&format!("| `{name}` | {default}")), "{name}");
+        assert!(
+            manual.contains(&format!("| `{name}` | {default}")),
+            "{name}"
+        );
     }
 }

@@ -18,7 +18,9 @@ fn every_batch_that_the_damage_spared_is_exported() {
         match round % 3 {
             0 => bytes[start..start + 300].fill(0),
             1 => rng.fill(&mut bytes[start..start + 300]),
-            _ => bytes[start..start + 24].iter_mut().for_each(|byte| *byte = !*byte),
+            _ => bytes[start..start + 24]
+                .iter_mut()
+                .for_each(|byte| *byte = !*byte),
         }
         let (mut expected, mut position) = (Vec::new(), 0);
         for batch in Batch::all(&sound) {
@@ -31,7 +33,11 @@ fn every_batch_that_the_damage_spared_is_exported() {
         assert_eq!(offsets(&directory, ""), expected, "round {round}");
         for flags in ["--hex", "--print-data-log"] {
             let run = dump(&directory, flags);
-            assert!(run.code == 1 && run.stderr.contains("corrupt-batch"), "round {round}: {}", run.stderr);
+            assert!(
+                run.code == 1 && run.stderr.contains("corrupt-batch"),
+                "round {round}: {}",
+                run.stderr
+            );
         }
     }
 }
@@ -42,7 +48,11 @@ fn the_drop_in_goes_on_where_kafkas_tool_crashes() {
     bytes[289..616].fill(0);
     let run = dump(&partition("ledger", &bytes).1, "--format kafka");
     assert!(run.stdout.contains("baseOffset: 7 ") && run.stdout.contains("baseOffset: 78 "));
-    assert!(run.code == 1 && run.stderr.contains("position 289, 327 bytes"), "{}", run.stderr);
+    assert!(
+        run.code == 1 && run.stderr.contains("position 289, 327 bytes"),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]
@@ -51,7 +61,10 @@ fn a_lost_abort_marker_does_not_commit_its_data() {
     let (directory, mut bytes) = (copy.path().join("ledger-0"), ledger());
     bytes[1015 + 70] ^= 1;
     fs::write(directory.join(SEGMENT), bytes).unwrap();
-    assert_eq!(rows(&directory, "--records --offset 2")[0]["outcome"], "aborted");
+    assert_eq!(
+        rows(&directory, "--records --offset 2")[0]["outcome"],
+        "aborted"
+    );
     assert_eq!(rows(&directory, "--at 10")[0]["status"], "damaged");
     assert_eq!(rows(&directory, "--at 11")[0]["status"], "marker");
 }
@@ -61,7 +74,11 @@ fn an_offset_that_goes_back_is_reported() {
     let mut bytes = ledger();
     bytes[616 + 7] = 3;
     let run = dump(&partition("ledger", &bytes).1, "");
-    assert!(run.code == 1 && run.stderr.contains("offset-regression") && run.stderr.contains("position 616"));
+    assert!(
+        run.code == 1
+            && run.stderr.contains("offset-regression")
+            && run.stderr.contains("position 616")
+    );
 }
 
 #[test]

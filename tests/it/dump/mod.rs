@@ -16,17 +16,28 @@ const SEGMENT: &str = "00000000000000000000.log";
 /// `flags` are split at spaces.
 fn dump(path: &Path, flags: &str) -> Run {
     let flags = flags.split_whitespace().map(AsRef::as_ref);
-    support::run(&["dump".as_ref(), path.as_os_str()].into_iter().chain(flags).collect::<Vec<_>>())
+    support::run(
+        &["dump".as_ref(), path.as_os_str()]
+            .into_iter()
+            .chain(flags)
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn rows(path: &Path, flags: &str) -> Vec<Value> {
     let run = dump(path, &format!("--format jsonl {flags}"));
     assert_ne!(run.code, 2, "{flags}: {}", run.stderr);
-    run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    run.stdout
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 fn offsets(path: &Path, flags: &str) -> Vec<i64> {
-    rows(path, &format!("--records {flags}")).iter().map(|row| row["offset"].as_i64().unwrap()).collect()
+    rows(path, &format!("--records {flags}"))
+        .iter()
+        .map(|row| row["offset"].as_i64().unwrap())
+        .collect()
 }
 
 /// A partition directory that holds this one segment.

@@ -24,18 +24,47 @@ impl Written {
     fn new(rng: &mut Rng) -> Self {
         let mut log = Self::default();
         for step in 0..600 {
-            let (producer, time) = (if step == 590 { 3 } else { [0, 1, 2, 4][rng.usize(..4)] }, START_MS + step * 1000);
+            let (producer, time) = (
+                if step == 590 {
+                    3
+                } else {
+                    [0, 1, 2, 4][rng.usize(..4)]
+                },
+                START_MS + step * 1000,
+            );
             if producer < 3 && rng.u8(..4) == 0 {
-                let marker = Marker { committed: rng.bool(), coordinator_epoch: 0 };
-                let ended = log.records.iter_mut().filter(|record| (record.0, record.2) == (producer, "open"));
-                ended.for_each(|record| record.2 = if marker.committed { "committed" } else { "aborted" });
-                log.append(marker_batch(producer, 0, marker, time), 1, (producer, time, "marker"));
+                let marker = Marker {
+                    committed: rng.bool(),
+                    coordinator_epoch: 0,
+                };
+                let ended = log
+                    .records
+                    .iter_mut()
+                    .filter(|record| (record.0, record.2) == (producer, "open"));
+                ended.for_each(|record| {
+                    record.2 = if marker.committed {
+                        "committed"
+                    } else {
+                        "aborted"
+                    }
+                });
+                log.append(
+                    marker_batch(producer, 0, marker, time),
+                    1,
+                    (producer, time, "marker"),
+                );
                 continue;
             }
-            let mut batch = BatchBuilder::default().producer(producer, 0, 0).transactional(producer < 4);
+            let mut batch = BatchBuilder::default()
+                .producer(producer, 0, 0)
+                .transactional(producer < 4);
             let count = rng.usize(1..4);
             (0..count).for_each(|_| batch.push(time, None, Some(&[b'x'; 900]), &[]));
-            log.append(batch.build(), count, (producer, time, if producer < 4 { "open" } else { "plain" }));
+            log.append(
+                batch.build(),
+                count,
+                (producer, time, if producer < 4 { "open" } else { "plain" }),
+            );
         }
         log
     }
@@ -44,18 +73,32 @@ impl Written {
         assign_offset(&mut batch, self.records.len() as i64, 0);
         self.records.extend(vec![record; count]);
         let offset = self.records.len() as i64 - 1;
-        self.index.push(OffsetEntry { offset, position: self.bytes.len() as i32 });
-        self.time_index.push(TimeEntry { timestamp: record.1, offset });
+        self.index.push(OffsetEntry {
+            offset,
+            position: self.bytes.len() as i32,
+        });
+        self.time_index.push(TimeEntry {
+            timestamp: record.1,
+            offset,
+        });
         self.bytes.extend(batch);
     }
 
     fn offsets(&self, keep: impl Fn(i64, &(i64, i64, &str)) -> bool) -> Vec<i64> {
-        (0..).zip(&self.records).filter(|(offset, record)| keep(*offset, record)).map(|(offset, _)| offset).collect()
+        (0..)
+            .zip(&self.records)
+            .filter(|(offset, record)| keep(*offset, record))
+            .map(|(offset, _)| offset)
+            .collect()
     }
 }
 
 fn encoded(entries: &[impl Entry]) -> Vec<u8> {
-    entries.iter().skip(1).flat_map(|entry| entry.encode(0)).collect()
+    entries
+        .iter()
+        .skip(1)
+        .flat_map(|entry| entry.encode(0))
+        .collect()
 }
 
 #[test]
@@ -64,9 +107,18 @@ fn seeking_finds_the_same_whatever_the_indexes_say() {
     let log = Written::new(&mut rng);
     let (_root, directory) = partition("orders", &log.bytes);
     let right = [encoded(&log.index), encoded(&log.time_index)];
-    let too_far = log.index.iter().map(|entry| OffsetEntry { offset: entry.offset / 2, ..*entry });
-    let too_early = log.time_index.iter().map(|entry| TimeEntry { timestamp: entry.timestamp - 90_000, ..*entry });
-    let shifted = [encoded(&too_far.collect::<Vec<_>>()), encoded(&too_early.collect::<Vec<_>>())];
+    let too_far = log.index.iter().map(|entry| OffsetEntry {
+        offset: entry.offset / 2,
+        ..*entry
+    });
+    let too_early = log.time_index.iter().map(|entry| TimeEntry {
+        timestamp: entry.timestamp - 90_000,
+        ..*entry
+    });
+    let shifted = [
+        encoded(&too_far.collect::<Vec<_>>()),
+        encoded(&too_early.collect::<Vec<_>>()),
+    ];
     let noise = [(); 2].map(|()| std::iter::repeat_with(|| rng.u8(..)).take(2400).collect());
     for indexes in [Default::default(), right, shifted, noise] {
         for (suffix, bytes) in ["index", "timeindex"].into_iter().zip(indexes) {
@@ -74,12 +126,26 @@ fn seeking_finds_the_same_whatever_the_indexes_say() {
         }
         for _ in 0..4 {
             let from = rng.usize(..log.records.len() - 5);
-            let found = rows(&directory, &format!("--records --from-offset {from} --to-offset {}", from + 4));
-            let found: Vec<_> = found.iter().map(|row| (row["offset"].clone(), row["outcome"].clone())).collect();
-            assert_eq!(found, (from..from + 5).map(|at| (at.into(), log.records[at].2.into())).collect::<Vec<_>>());
+            let found = rows(
+                &directory,
+                &format!("--records --from-offset {from} --to-offset {}", from + 4),
+            );
+            let found: Vec<_> = found
+                .iter()
+                .map(|row| (row["offset"].clone(), row["outcome"].clone()))
+                .collect();
+            assert_eq!(
+                found,
+                (from..from + 5)
+                    .map(|at| (at.into(), log.records[at].2.into()))
+                    .collect::<Vec<_>>()
+            );
             let (since, until) = (log.records[from].1, log.records[from].1 + 2000);
             let expected = log.offsets(|_, record| (since..=until).contains(&record.1));
-            assert_eq!(offsets(&directory, &format!("--since {since} --until {until}")), expected);
+            assert_eq!(
+                offsets(&directory, &format!("--since {since} --until {until}")),
+                expected
+            );
         }
     }
 }
@@ -91,10 +157,19 @@ fn filters_combine_with_head_and_tail() {
     let stable_end = log.offsets(|_, record| record.2 == "open")[0];
     for (flags, expected) in [
         ("--threads 1", log.offsets(|_, _| true)),
-        ("--outcome aborted,open --threads 3", log.offsets(|_, record| ["aborted", "open"].contains(&record.2))),
+        (
+            "--outcome aborted,open --threads 3",
+            log.offsets(|_, record| ["aborted", "open"].contains(&record.2)),
+        ),
         ("--producer-id 3", log.offsets(|_, record| record.0 == 3)),
-        ("--producer-id 1 --to-offset 99", log.offsets(|offset, record| record.0 == 1 && offset <= 99)),
-        ("--isolation read_uncommitted", log.offsets(|_, record| record.2 != "marker")),
+        (
+            "--producer-id 1 --to-offset 99",
+            log.offsets(|offset, record| record.0 == 1 && offset <= 99),
+        ),
+        (
+            "--isolation read_uncommitted",
+            log.offsets(|_, record| record.2 != "marker"),
+        ),
         (
             "--isolation read_committed",
             log.offsets(|at, record| at < stable_end && ["plain", "committed"].contains(&record.2)),
@@ -102,13 +177,27 @@ fn filters_combine_with_head_and_tail() {
     ] {
         let few = expected.len().min(7);
         assert_eq!(offsets(&directory, flags), expected, "{flags}");
-        assert_eq!(offsets(&directory, &format!("{flags} --head 7")), expected[..few], "{flags}");
-        assert_eq!(offsets(&directory, &format!("{flags} --tail 7")), expected[expected.len() - few..], "{flags}");
+        assert_eq!(
+            offsets(&directory, &format!("{flags} --head 7")),
+            expected[..few],
+            "{flags}"
+        );
+        assert_eq!(
+            offsets(&directory, &format!("{flags} --tail 7")),
+            expected[expected.len() - few..],
+            "{flags}"
+        );
     }
     for count in [0, usize::MAX] {
-        assert_eq!(offsets(&directory, &format!("--tail {count}")).len(), count.min(log.records.len()));
+        assert_eq!(
+            offsets(&directory, &format!("--tail {count}")).len(),
+            count.min(log.records.len())
+        );
     }
-    assert_eq!(rows(&directory, "--tail 2")[0]["position"], log.index[log.index.len() - 2].position);
+    assert_eq!(
+        rows(&directory, "--tail 2")[0]["position"],
+        log.index[log.index.len() - 2].position
+    );
 }
 
 /// Every chunk would search to the end of the log, so the partition's history takes over.
@@ -117,16 +206,30 @@ fn outcomes_hold_where_markers_are_far_away() {
     let mut log = Written::default();
     for step in 0..300 {
         let (producer, outcome) = [(0, "aborted"), (1, "committed"), (2, "open")][step % 3];
-        let mut batch = BatchBuilder::default().producer(producer, 0, 0).transactional(true);
+        let mut batch = BatchBuilder::default()
+            .producer(producer, 0, 0)
+            .transactional(true);
         batch.push(START_MS, None, Some(&[b'x'; 40_000]), &[]);
         log.append(batch.build(), 1, (producer, START_MS, outcome));
     }
     for producer in 0..2 {
-        let marker = Marker { committed: producer == 1, coordinator_epoch: 0 };
-        log.append(marker_batch(producer, 0, marker, START_MS), 1, (producer, START_MS, "marker"));
+        let marker = Marker {
+            committed: producer == 1,
+            coordinator_epoch: 0,
+        };
+        log.append(
+            marker_batch(producer, 0, marker, START_MS),
+            1,
+            (producer, START_MS, "marker"),
+        );
     }
     let found = rows(&partition("orders", &log.bytes).1, "");
-    assert!(found.iter().map(|row| &row["outcome"]).eq(log.records.iter().map(|record| &record.2)));
+    assert!(
+        found
+            .iter()
+            .map(|row| &row["outcome"])
+            .eq(log.records.iter().map(|record| &record.2))
+    );
 }
 
 #[test]
@@ -139,8 +242,14 @@ fn a_batch_larger_than_a_page_is_printed_once_and_whole() {
     let (_root, directory) = partition("dense", &first);
     for (flag, word) in [("--records", 1), ("--deep-iteration", 2)] {
         let text = dump(&directory, flag).stdout;
-        let (records, others): (Vec<_>, Vec<_>) = text.lines().partition(|line| line.starts_with('|'));
-        assert!(records.iter().map(|line| line.split(' ').nth(word).unwrap().parse::<i32>().unwrap()).eq(0..120_000));
+        let (records, others): (Vec<_>, Vec<_>) =
+            text.lines().partition(|line| line.starts_with('|'));
+        assert!(
+            records
+                .iter()
+                .map(|line| line.split(' ').nth(word).unwrap().parse::<i32>().unwrap())
+                .eq(0..120_000)
+        );
         assert_eq!(others.len(), 4);
     }
 }

@@ -22,21 +22,40 @@ fn verdicts(name: &Path, bytes: &[u8]) -> Vec<String> {
 #[test]
 fn line_ends_and_file_names_change_no_verdict() {
     for path in case_files().filter(|path| !path.to_string_lossy().contains("rdkafka")) {
-        let text = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
+        let text = std::fs::read_to_string(&path)
+            .unwrap()
+            .replace("\r\n", "\n");
         let expected = verdicts(&path, text.as_bytes());
-        assert_eq!(verdicts(&path, text.replace('\n', "\r\n").as_bytes()), expected, "{path:?}");
-        assert_eq!(verdicts(&path, text.trim_end().as_bytes()), expected, "{path:?}");
+        assert_eq!(
+            verdicts(&path, text.replace('\n', "\r\n").as_bytes()),
+            expected,
+            "{path:?}"
+        );
+        assert_eq!(
+            verdicts(&path, text.trim_end().as_bytes()),
+            expected,
+            "{path:?}"
+        );
         if !path.ends_with("application-prod.yml") {
-            assert_eq!(verdicts(Path::new("stdin"), text.as_bytes()), expected, "{path:?}");
+            assert_eq!(
+                verdicts(Path::new("stdin"), text.as_bytes()),
+                expected,
+                "{path:?}"
+            );
         }
     }
 }
 
 #[test]
 fn what_cannot_be_judged_is_never_clean() {
-    let bomb =
-        (1..30).fold("a0: &a0 [x, x]\n".to_owned(), |text, n| format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
-    let long_bomb = format!("a: &a {}\nb: [{}]", "x".repeat(1 << 20), "*a,".repeat(10_000));
+    let bomb = (1..30).fold("a0: &a0 [x, x]\n".to_owned(), |text, n| {
+        format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)
+    });
+    let long_bomb = format!(
+        "a: &a {}\nb: [{}]",
+        "x".repeat(1 << 20),
+        "*a,".repeat(10_000)
+    );
     let utf16: Vec<_> = "acks=1".bytes().flat_map(|byte| [byte, 0]).collect();
     let inputs: [(&str, &[u8], &str); 7] = [
         ("a.yml", b"spring:\n  kafka: [\n", "a.yml, line 3"),
@@ -45,37 +64,76 @@ fn what_cannot_be_judged_is_never_clean() {
         ("a.properties", b"acks=1\npath=C:\\users", "line 2"),
         ("a.properties", &utf16, "UTF-16"),
         ("a.properties", b"", "no Kafka client in a.properties"),
-        ("a.log", b"INFO [Producer clientId=a] Cluster ID: x", "no client starts in it"),
+        (
+            "a.log",
+            b"INFO [Producer clientId=a] Cluster ID: x",
+            "no client starts in it",
+        ),
     ];
     for (name, bytes, message) in inputs {
         let run = lint(&[(name, bytes)], name);
-        assert!(run.code == 2 && run.stderr.contains(message), "{message}: {}", run.stderr);
+        assert!(
+            run.code == 2 && run.stderr.contains(message),
+            "{message}: {}",
+            run.stderr
+        );
     }
     assert_eq!(lint(&[("a.txt", "")], ".").code, 2);
     assert_eq!(lint(&[("a.txt", "")], "missing.properties").code, 2);
-    assert_eq!(lint(&[("a.txt", "")], "a.txt --allow no-kafka-client").code, 0);
+    assert_eq!(
+        lint(&[("a.txt", "")], "a.txt --allow no-kafka-client").code,
+        0
+    );
 }
 
 #[test]
 fn a_byte_order_mark_is_named() {
-    let run = lint(&[("p.properties", "\u{feff}bootstrap.servers=b:9092\n")], "p.properties");
-    assert!(run.code == 1 && run.stdout.contains("byte order mark hides bootstrap.servers"), "{}", run.stdout);
+    let run = lint(
+        &[("p.properties", "\u{feff}bootstrap.servers=b:9092\n")],
+        "p.properties",
+    );
+    assert!(
+        run.code == 1
+            && run
+                .stdout
+                .contains("byte order mark hides bootstrap.servers"),
+        "{}",
+        run.stdout
+    );
 }
 
 #[test]
 fn secrets_reach_no_output() {
     let files = [
-        ("a.properties", "sasl.jaas.config=x password=\"hunter2\";\nacks=1\nssl.key.password=hunter2"),
+        (
+            "a.properties",
+            "sasl.jaas.config=x password=\"hunter2\";\nacks=1\nssl.key.password=hunter2",
+        ),
         ("a.properties", "acks=all\\\nssl.key.password=hunter2"),
         ("a.properties", "acks=all\\\ndb.pw hunter2"),
         ("a.properties", "acks=1 # hunter2"),
         ("a.properties", "acks=${env:ACKS} pw:hunter2"),
-        ("a.properties", "sasl.username=a\nsasl.password=x\nhunter2\nbootstrap.servers=b"),
-        ("a.properties", "application.id=a\\\nssl.key.password=hunter2\nbootstrap.servers=b"),
-        ("a.yml", "spring.kafka: {producer: {acks: 1}, properties: {ssl.key.password: hunter2}} # hunter2"),
-        ("a.yml", "db.password: hunter2\nspring.kafka.producer.transaction-id-prefix: ${db.password}"),
+        (
+            "a.properties",
+            "sasl.username=a\nsasl.password=x\nhunter2\nbootstrap.servers=b",
+        ),
+        (
+            "a.properties",
+            "application.id=a\\\nssl.key.password=hunter2\nbootstrap.servers=b",
+        ),
+        (
+            "a.yml",
+            "spring.kafka: {producer: {acks: 1}, properties: {ssl.key.password: hunter2}} # hunter2",
+        ),
+        (
+            "a.yml",
+            "db.password: hunter2\nspring.kafka.producer.transaction-id-prefix: ${db.password}",
+        ),
         ("a.yml", "spring.kafka:\n  password: \"hunter2\n"),
-        ("a.json", r#"{"connector.class": "Source", "database.password": "hunter2", "producer.acks": "1"}"#),
+        (
+            "a.json",
+            r#"{"connector.class": "Source", "database.password": "hunter2", "producer.acks": "1"}"#,
+        ),
         (
             "a.sql",
             "CREATE TABLE t WITH ('connector'='kafka', 'properties.acks'='1', 'properties.sasl.jaas.config'='hunter2')",
@@ -87,8 +145,15 @@ fn secrets_reach_no_output() {
     ];
     for (name, content) in files {
         for format in ["table", "json", "sarif", "github"] {
-            let run = lint(&[(name, content)], &format!("{name} --pedantic --format {format}"));
-            assert!(!(run.stdout.clone() + &run.stderr).contains("hunter2"), "{content}\n{}", run.stdout);
+            let run = lint(
+                &[(name, content)],
+                &format!("{name} --pedantic --format {format}"),
+            );
+            assert!(
+                !(run.stdout.clone() + &run.stderr).contains("hunter2"),
+                "{content}\n{}",
+                run.stdout
+            );
             assert!(!run.stdout.is_empty() || format == "github", "{content}");
         }
     }
@@ -100,11 +165,25 @@ fn a_block_is_found_wherever_it_lies_in_a_long_stream() {
     let noise = "04:30:05.980 [main] INFO  demo.OrderService - Took order 1234567\n";
     // The log is read 512 KiB at a time, so this start straddles two pieces.
     let lines = (9 * (512 << 10) - 1500) / noise.len();
-    let mut child =
-        command().args(["lint", "-", "--format", "json"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all((noise.repeat(lines) + &start.repeat(3)).as_bytes()).unwrap();
-    let report: serde_json::Value = serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap();
-    assert_eq!(report["clients"].as_array().unwrap().len(), 1, "restarts are one client");
+    let mut child = command()
+        .args(["lint", "-", "--format", "json"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all((noise.repeat(lines) + &start.repeat(3)).as_bytes())
+        .unwrap();
+    let report: serde_json::Value =
+        serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap();
+    assert_eq!(
+        report["clients"].as_array().unwrap().len(),
+        1,
+        "restarts are one client"
+    );
     assert_eq!(report["clients"][0]["verdict"], "silently-off");
     assert_eq!(report["findings"][0]["evidence"][0]["line"], lines + 2);
 }
@@ -113,8 +192,12 @@ fn a_block_is_found_wherever_it_lies_in_a_long_stream() {
 fn damaged_files_never_panic() {
     let mut random = fastrand::Rng::with_seed(5);
     let examples = std::fs::read_to_string(testdata("lint/examples.txt")).unwrap();
-    let examples = examples.split("\n--- ").filter_map(|file| file.split("\n=== ").next()?.split_once('\n'));
-    let mut files: Vec<_> = case_files().map(|path| (path.clone(), std::fs::read(path).unwrap())).collect();
+    let examples = examples
+        .split("\n--- ")
+        .filter_map(|file| file.split("\n=== ").next()?.split_once('\n'));
+    let mut files: Vec<_> = case_files()
+        .map(|path| (path.clone(), std::fs::read(path).unwrap()))
+        .collect();
     files.extend(examples.map(|(name, content)| (name.into(), content.into())));
     let pieces = [
         "\\",
@@ -137,14 +220,31 @@ fn damaged_files_never_panic() {
         "/*",
     ];
     let rounds = std::env::var("LINT_ROUNDS").map_or(8, |rounds| rounds.parse().unwrap());
-    for (path, original) in files.iter().cycle().take(files.len() * rounds).filter(|(_, bytes)| !bytes.is_empty()) {
+    for (path, original) in files
+        .iter()
+        .cycle()
+        .take(files.len() * rounds)
+        .filter(|(_, bytes)| !bytes.is_empty())
+    {
         let mut bytes = original.clone();
         for _ in 0..random.usize(1..4) {
             let start = random.usize(..bytes.len());
-            bytes.splice(start..bytes.len().min(start + random.usize(..6)), random.choice(pieces).unwrap().bytes());
+            bytes.splice(
+                start..bytes.len().min(start + random.usize(..6)),
+                random.choice(pieces).unwrap().bytes(),
+            );
         }
-        let mut report = lint_bytes(path, &bytes, &Options { is_pedantic: true, ..Options::default() });
-        assert!(!report.findings.is_empty() || report.tables[0].len > 0 || !report.all_clear.is_empty());
+        let mut report = lint_bytes(
+            path,
+            &bytes,
+            &Options {
+                is_pedantic: true,
+                ..Options::default()
+            },
+        );
+        assert!(
+            !report.findings.is_empty() || report.tables[0].len > 0 || !report.all_clear.is_empty()
+        );
         eos::render::diagnostic::write(&mut report, 80, &mut Vec::new()).unwrap();
     }
 }

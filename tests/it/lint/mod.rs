@@ -24,11 +24,20 @@ fn lint(files: &[(&str, impl AsRef<[u8]>)], arguments: &str) -> Run {
 }
 
 fn lint_in(folder: &Path, arguments: &str) -> Run {
-    let output =
-        support::command().current_dir(folder).arg("lint").args(arguments.split_whitespace()).output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let output = support::command()
+        .current_dir(folder)
+        .arg("lint")
+        .args(arguments.split_whitespace())
+        .output()
+        .unwrap();
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(!stderr.contains("panicked"), "{stderr}");
-    Run { code: output.status.code().unwrap(), stdout, stderr }
+    Run {
+        code: output.status.code().unwrap(),
+        stdout,
+        stderr,
+    }
 }
 
 /// A report as `--format json` prints it.
@@ -40,6 +49,8 @@ fn json(report: &eos::report::Report) -> Value {
 
 /// The files of the cases that real clients answered.
 fn case_files() -> impl Iterator<Item = std::path::PathBuf> {
-    let files = walkdir::WalkDir::new(support::testdata("lint/cases")).min_depth(2).sort_by_file_name();
+    let files = walkdir::WalkDir::new(support::testdata("lint/cases"))
+        .min_depth(2)
+        .sort_by_file_name();
     files.into_iter().map(|entry| entry.unwrap().into_path())
 }

@@ -15,13 +15,25 @@ fn check_matrix(library: &str) -> usize {
     let (keys, versions) = rows[0].split_at(5);
     for row in &rows[1..] {
         let set = keys.iter().zip(row).filter(|(_, value)| !value.is_empty());
-        let file =
-            set.fold("bootstrap.servers=b:9092\n".to_owned(), |file, (key, value)| format!("{file}{key}={value}\n"));
+        let file = set.fold(
+            "bootstrap.servers=b:9092\n".to_owned(),
+            |file, (key, value)| format!("{file}{key}={value}\n"),
+        );
         for (version, verdict) in versions.iter().zip(&row[5..]) {
-            let options =
-                Options { library: Library::named(library), version: version.parse().ok(), ..Options::default() };
-            let report = json(&lint_bytes(Path::new("p.properties"), file.as_bytes(), &options));
-            assert_eq!(report["clients"][0]["verdict"], *verdict, "{library} {version}\n{file}");
+            let options = Options {
+                library: Library::named(library),
+                version: version.parse().ok(),
+                ..Options::default()
+            };
+            let report = json(&lint_bytes(
+                Path::new("p.properties"),
+                file.as_bytes(),
+                &options,
+            ));
+            assert_eq!(
+                report["clients"][0]["verdict"], *verdict,
+                "{library} {version}\n{file}"
+            );
         }
     }
     (rows.len() - 1) * versions.len()
@@ -34,19 +46,35 @@ fn agrees_with_every_cell_of_both_matrices() {
 
 #[test]
 fn agrees_with_every_case() {
-    let cases: Vec<Value> = serde_json::from_slice(&std::fs::read(testdata("lint/truth.json")).unwrap()).unwrap();
+    let cases: Vec<Value> =
+        serde_json::from_slice(&std::fs::read(testdata("lint/truth.json")).unwrap()).unwrap();
     assert_eq!(cases.len(), 68);
     for case in &cases {
-        let flags = ["client", "client_version", "profile"]
-            .map(|name| Some(format!("--{} {}", name.replace('_', "-"), case[name].as_str()?)));
-        let files = case["files"].as_array().unwrap().iter().map(|file| file.as_str().unwrap().to_owned());
-        let arguments = files.chain(flags.into_iter().flatten()).collect::<Vec<_>>().join(" ");
+        let flags = ["client", "client_version", "profile"].map(|name| {
+            Some(format!(
+                "--{} {}",
+                name.replace('_', "-"),
+                case[name].as_str()?
+            ))
+        });
+        let files = case["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|file| file.as_str().unwrap().to_owned());
+        let arguments = files
+            .chain(flags.into_iter().flatten())
+            .collect::<Vec<_>>()
+            .join(" ");
         let run = lint_in(
             &testdata("lint/cases").join(case["case"].as_str().unwrap()),
             &format!("{arguments} --format json"),
         );
-        let producers: Vec<_> =
-            run.table("clients").into_iter().filter(|client| client["role"] == "producer").collect();
+        let producers: Vec<_> = run
+            .table("clients")
+            .into_iter()
+            .filter(|client| client["role"] == "producer")
+            .collect();
         assert_eq!(producers.len(), 1, "{case}\n{}", run.stdout);
         for column in ["client", "verdict", "cause", "ignored_keys"] {
             assert_eq!(producers[0][column], case[column], "{case}\n{}", run.stdout);

@@ -15,7 +15,9 @@ pub fn words(line: &str) -> Vec<String> {
             (None, ' ') => words.extend(word.take()),
             (None, '\'' | '"') => (quote, _) = (Some(c), word.get_or_insert_default()),
             (Some(open), _) if c == open => quote = None,
-            (None, '|' | '>' | '<' | ';' | '&' | '$') => panic!("no shell runs this; put it in an sh block: {line}"),
+            (None, '|' | '>' | '<' | ';' | '&' | '$') => {
+                panic!("no shell runs this; put it in an sh block: {line}")
+            }
             _ => word.get_or_insert_default().push(c),
         }
     }
@@ -25,7 +27,9 @@ pub fn words(line: &str) -> Vec<String> {
 fn matches(expected: &[&str], actual: &[&str]) -> bool {
     match expected.split_first() {
         None => actual.is_empty(),
-        Some((first, rest)) if first.trim() == "..." => (0..=actual.len()).any(|skip| matches(rest, &actual[skip..])),
+        Some((first, rest)) if first.trim() == "..." => {
+            (0..=actual.len()).any(|skip| matches(rest, &actual[skip..]))
+        }
         Some((first, rest)) => actual.first() == Some(first) && matches(rest, &actual[1..]),
     }
 }
@@ -34,33 +38,68 @@ fn matches(expected: &[&str], actual: &[&str]) -> bool {
 fn check(example: &str, scratch: &Path) -> Option<String> {
     let (line, expected) = example.split_once('\n').unwrap_or((example, ""));
     let words = words(line);
-    assert_eq!(words[0], "eos", "only eos runs here; put it in an sh block: {line}");
+    assert_eq!(
+        words[0], "eos",
+        "only eos runs here; put it in an sh block: {line}"
+    );
     // A copy, so that no example can write into the repository. A partition needs what lies beside it.
-    for path in words.iter().flat_map(|word| word.split([',', '='])).filter(|path| path.starts_with("testdata/")) {
+    for path in words
+        .iter()
+        .flat_map(|word| word.split([',', '=']))
+        .filter(|path| path.starts_with("testdata/"))
+    {
         let case = path.split('/').take(4).collect::<Vec<_>>().join("/");
         if !scratch.join(&case).exists() {
             copy_tree(&root().join(&case), &scratch.join(&case));
         }
     }
-    let run = Run::from(support::command().current_dir(scratch).args(&words[1..]).output().unwrap());
+    let run = Run::from(
+        support::command()
+            .current_dir(scratch)
+            .args(&words[1..])
+            .output()
+            .unwrap(),
+    );
     let printed = run.stdout + &run.stderr;
-    let texts = [expected, &printed].map(|text| if cfg!(windows) { text.replace('\\', "/") } else { text.into() });
-    let [expected, actual] =
-        texts.each_ref().map(|text| text.trim_end().lines().map(str::trim_end).collect::<Vec<_>>());
+    let texts = [expected, &printed].map(|text| {
+        if cfg!(windows) {
+            text.replace('\\', "/")
+        } else {
+            text.into()
+        }
+    });
+    let [expected, actual] = texts.each_ref().map(|text| {
+        text.trim_end()
+            .lines()
+            .map(str::trim_end)
+            .collect::<Vec<_>>()
+    });
     (!matches(&expected, &actual)).then(|| format!("$ {line}\n{printed}"))
 }
 
 #[test]
 fn every_example_prints_what_the_docs_show() {
-    let docs = walkdir::WalkDir::new(root().join("docs")).into_iter().map(|entry| entry.unwrap().into_path());
+    let docs = walkdir::WalkDir::new(root().join("docs"))
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     let (mut count, mut wrong) = (0, String::new());
-    for page in docs.filter(|path| path.extension() == Some("md".as_ref())).chain([root().join("README.md")]) {
-        let (text, scratch) = (read(&page).replace(" \\\n", " "), tempfile::tempdir().unwrap());
-        let blocks = text.split("```console").skip(1).map(|rest| rest.split("\n```").next().unwrap());
+    for page in docs
+        .filter(|path| path.extension() == Some("md".as_ref()))
+        .chain([root().join("README.md")])
+    {
+        let (text, scratch) = (
+            read(&page).replace(" \\\n", " "),
+            tempfile::tempdir().unwrap(),
+        );
+        let blocks = text
+            .split("```console")
+            .skip(1)
+            .map(|rest| rest.split("\n```").next().unwrap());
         for example in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
             count += 1;
             wrong.extend(
-                check(example, scratch.path()).map(|printed| format!("\nIn {}, it prints:\n{printed}", page.display())),
+                check(example, scratch.path())
+                    .map(|printed| format!("\nIn {}, it prints:\n{printed}", page.display())),
             );
         }
     }
@@ -70,7 +109,11 @@ fn every_example_prints_what_the_docs_show() {
 #[test]
 fn a_stale_example_is_noticed() {
     let scratch = tempfile::tempdir().unwrap();
-    let is_right = |shown: &str| check(&format!("eos --version\n{shown}"), scratch.path()).is_none();
+    let is_right =
+        |shown: &str| check(&format!("eos --version\n{shown}"), scratch.path()).is_none();
     let version = concat!("eos ", env!("CARGO_PKG_VERSION"));
-    assert_eq!([version, "...", "eos 0.0.0", "", "...\nmore"].map(is_right), [true, true, false, false, false]);
+    assert_eq!(
+        [version, "...", "eos 0.0.0", "", "...\nmore"].map(is_right),
+        [true, true, false, false, false]
+    );
 }

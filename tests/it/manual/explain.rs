@@ -8,22 +8,46 @@ fn every_kind_in_the_source_is_explained_once() {
     let mut defined = Vec::new();
     for file in walkdir::WalkDir::new(root().join("src")) {
         let source = read(file.unwrap().path());
-        let kinds = source.split("Kind {").skip(1).filter_map(|rest| rest.trim_start().strip_prefix("id: \""));
+        let kinds = source
+            .split("Kind {")
+            .skip(1)
+            .filter_map(|rest| rest.trim_start().strip_prefix("id: \""));
         defined.extend(kinds.map(|rest| rest.split('"').next().unwrap().to_owned()));
     }
     defined.sort();
     let kinds = eos!("explain", "--format", "json").table("kinds");
-    assert_eq!(kinds.iter().map(|kind| kind["id"].as_str().unwrap()).collect::<Vec<_>>(), defined);
-    assert_eq!(BTreeSet::from_iter(&defined).len(), defined.len(), "two kinds share an id");
+    assert_eq!(
+        kinds
+            .iter()
+            .map(|kind| kind["id"].as_str().unwrap())
+            .collect::<Vec<_>>(),
+        defined
+    );
+    assert_eq!(
+        BTreeSet::from_iter(&defined).len(),
+        defined.len(),
+        "two kinds share an id"
+    );
 }
 
 #[test]
 fn an_id_is_taken_as_pasted_and_a_wrong_one_gets_a_hint() {
     let page = eos!("explain", "hanging-transaction").stdout;
-    assert!(page.starts_with("error[hanging-transaction]") && page.contains("What to do"), "{page}");
-    for typed in ["error[hanging-transaction]:", "HANGING_TRANSACTION", "hanging transaction"] {
+    assert!(
+        page.starts_with("error[hanging-transaction]") && page.contains("What to do"),
+        "{page}"
+    );
+    for typed in [
+        "error[hanging-transaction]:",
+        "HANGING_TRANSACTION",
+        "hanging transaction",
+    ] {
         assert_eq!(eos!("explain", typed).stdout, page);
     }
     let wrong = eos!("explain", "hanging");
-    assert!(wrong.code == 2 && wrong.stderr.contains("did you mean hanging-transaction"), "{}", wrong.stderr);
+    assert!(
+        wrong.code == 2 && wrong.stderr.contains("did you mean hanging-transaction"),
+        "{}",
+        wrong.stderr
+    );
 }

@@ -13,5 +13,7 @@ fn root() -> &'static Path {
 
 /// With the line ends of the repository, whatever the checkout made of them.
 fn read(path: &Path) -> String {
-    std::fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n")
+    std::fs::read_to_string(path)
+        .unwrap_or_default()
+        .replace("\r\n", "\n")
 }

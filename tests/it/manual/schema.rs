@@ -22,7 +22,16 @@ fn commands() -> Vec<String> {
     let mut commands = Vec::new();
     for case in all_cases() {
         let case = case.strip_prefix(root()).unwrap().display();
-        let names = ["triage", "dupes", "dupes --key order_id", "txns", "producers", "groups", "verify", "diff"];
+        let names = [
+            "triage",
+            "dupes",
+            "dupes --key order_id",
+            "txns",
+            "producers",
+            "groups",
+            "verify",
+            "diff",
+        ];
         commands.extend(names.map(|name| format!("{name} {case}")));
     }
     let others = [
@@ -41,36 +50,72 @@ fn commands() -> Vec<String> {
 
 fn outputs() -> Vec<(String, Run)> {
     let run = |command: String| {
-        let run = Run::from(support::command().args(command.split(' ')).args(["--format", "json"]).output().unwrap());
+        let run = Run::from(
+            support::command()
+                .args(command.split(' '))
+                .args(["--format", "json"])
+                .output()
+                .unwrap(),
+        );
         (command, run)
     };
-    let mut outputs: Vec<_> =
-        eos::parallel::map(commands(), 2, run).into_iter().filter(|(_, run)| run.code < 2).collect();
+    let mut outputs: Vec<_> = eos::parallel::map(commands(), 2, run)
+        .into_iter()
+        .filter(|(_, run)| run.code < 2)
+        .collect();
     let (copy, out) = (scratch_copy(&data("resend")), tempfile::tempdir().unwrap());
     let segment = copy.path().join("payments-0/00000000000000000000.log");
     std::fs::write(&segment, &std::fs::read(&segment).unwrap()[1..]).unwrap();
-    outputs.push(("damage".into(), eos!("verify", copy.path(), "--format", "json")));
-    outputs.push(("scenario".into(), eos!("scenario", "run", "crash-matrix", "--out", out.path(), "--format", "json")));
+    outputs.push((
+        "damage".into(),
+        eos!("verify", copy.path(), "--format", "json"),
+    ));
+    outputs.push((
+        "scenario".into(),
+        eos!(
+            "scenario",
+            "run",
+            "crash-matrix",
+            "--out",
+            out.path(),
+            "--format",
+            "json"
+        ),
+    ));
     outputs
 }
 
 #[test]
 fn every_command_keeps_to_the_schema_and_every_table_is_met() {
-    let mut schema: Value = serde_json::from_str(&read(&root().join("docs/output.schema.json"))).unwrap();
+    let mut schema: Value =
+        serde_json::from_str(&read(&root().join("docs/output.schema.json"))).unwrap();
     close(&mut schema);
-    let mut unmet: BTreeSet<_> = schema["properties"].as_object().unwrap().keys().cloned().collect();
+    let mut unmet: BTreeSet<_> = schema["properties"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .cloned()
+        .collect();
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.add_resource("urn:eos:output", schema).unwrap();
     let index = compiler.compile("urn:eos:output", &mut schemas).unwrap();
     assert!(
-        schemas.validate(&json!({"version": 1, "findings": [{}], "not_covered": [], "summary": []}), index).is_err()
+        schemas
+            .validate(
+                &json!({"version": 1, "findings": [{}], "not_covered": [], "summary": []}),
+                index
+            )
+            .is_err()
     );
 
     let mut faults = BTreeSet::new();
     for (command, run) in outputs() {
         let output = run.json();
         unmet.retain(|table| output.get(table).is_none_or(|rows| *rows == json!([])));
-        let fault = schemas.validate(&output, index).err().map(|error| format!("{command}: {error:#}"));
+        let fault = schemas
+            .validate(&output, index)
+            .err()
+            .map(|error| format!("{command}: {error:#}"));
         faults.extend(fault.map(|fault| fault.lines().take(4).collect::<Vec<_>>().join("\n")));
     }
     assert!(faults.is_empty(), "{}", Vec::from_iter(faults).join("\n"));

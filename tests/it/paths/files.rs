@@ -9,7 +9,10 @@ use super::*;
 use crate::support::{all_cases, data, scratch_copy};
 
 fn copy_listed(data: &Path, scope: &str) -> (tempfile::TempDir, Vec<String>) {
-    let (run, copy) = (inside(data, &format!("files {scope}")), tempfile::tempdir().unwrap());
+    let (run, copy) = (
+        inside(data, &format!("files {scope}")),
+        tempfile::tempdir().unwrap(),
+    );
     assert_eq!(run.code, 0, "{}", run.stderr);
     for line in run.stdout.lines() {
         fs::create_dir_all(copy.path().join(line).parent().unwrap()).unwrap();
@@ -30,7 +33,10 @@ fn user_topics(data: &Path) -> BTreeSet<String> {
 /// The time of each batch of a topic.
 fn times(data: &Path, topic: &str) -> Vec<i64> {
     let lines = inside(data, &format!("dump --topic {topic} --format jsonl")).stdout;
-    lines.lines().filter_map(|line| serde_json::from_str::<Value>(line).unwrap()["max_timestamp"].as_i64()).collect()
+    lines
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).unwrap()["max_timestamp"].as_i64())
+        .collect()
 }
 
 #[test]
@@ -41,8 +47,10 @@ fn the_listed_files_give_the_same_report() {
             let command = format!("triage --topic {topic} --key order_id --format json");
             let [whole, part] = [&*data, copy.path()].map(|directory| inside(directory, &command));
             assert_eq!(part.code, whole.code, "{data:?} {topic}");
-            let verdicts =
-                |run: &Run| ["findings", "partitions", "open_transactions", "groups"].map(|name| run.table(name));
+            let verdicts = |run: &Run| {
+                ["findings", "partitions", "open_transactions", "groups"]
+                    .map(|name| run.table(name))
+            };
             assert!(
                 whole.code == 2 || verdicts(&part) == verdicts(&whole),
                 "{topic}:\n{}\n{}",
@@ -71,13 +79,23 @@ fn a_cut_keeps_every_record_in_range_and_raises_nothing_new() {
             let scope = format!("--topic {topic} --since {since}");
             let (copy, listed) = copy_listed(&data, &scope);
             cuts += usize::from(listed.len() < all);
-            let both =
-                |command: &str| [&*data, copy.path()].map(|directory| inside(directory, &format!("{command} {scope}")));
+            let both = |command: &str| {
+                [&*data, copy.path()]
+                    .map(|directory| inside(directory, &format!("{command} {scope}")))
+            };
             let [whole, part] = both("dump --records --format jsonl");
             assert_eq!(part.stdout, whole.stdout, "{case} {scope}");
             let [whole, part] = both("triage --format json");
-            assert!(part.alarms().iter().all(|id| whole.alarms().contains(id)), "{case} {scope}: {}", part.stdout);
-            assert_eq!(part.table("open_transactions"), whole.table("open_transactions"), "{case} {scope}");
+            assert!(
+                part.alarms().iter().all(|id| whole.alarms().contains(id)),
+                "{case} {scope}: {}",
+                part.stdout
+            );
+            assert_eq!(
+                part.table("open_transactions"),
+                whole.table("open_transactions"),
+                "{case} {scope}"
+            );
         }
     }
     assert!(cuts >= 5, "only {cuts} lists were shorter");
@@ -88,34 +106,70 @@ fn a_group_behind_the_cut_has_lost_nothing() {
     // `settlement` is stuck near the start of `payments`.
     let (copy, _) = copy_listed(&data("hanging"), "--topic payments");
     let directory = copy.path().join("payments-0");
-    let mut names: Vec<_> = directory.read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    let mut names: Vec<_> = directory
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name())
+        .collect();
     names.sort();
-    let active =
-        names.iter().rfind(|name| name.to_str().unwrap().ends_with(".log")).unwrap().to_str().unwrap()[..20].to_owned();
-    names.iter().filter(|name| **name < *active).for_each(|name| fs::remove_file(directory.join(name)).unwrap());
+    let active = names
+        .iter()
+        .rfind(|name| name.to_str().unwrap().ends_with(".log"))
+        .unwrap()
+        .to_str()
+        .unwrap()[..20]
+        .to_owned();
+    names
+        .iter()
+        .filter(|name| **name < *active)
+        .for_each(|name| fs::remove_file(directory.join(name)).unwrap());
     let run = inside(copy.path(), "groups --topic payments --format json");
-    assert!(run.findings("commit-below-log-start").is_empty() && run.stdout.contains("(not copied)"), "{}", run.stdout);
+    assert!(
+        run.findings("commit-below-log-start").is_empty() && run.stdout.contains("(not copied)"),
+        "{}",
+        run.stdout
+    );
 
     // Retention would have trimmed the leader epochs too.
-    fs::write(directory.join("leader-epoch-checkpoint"), format!("0\n1\n0 {}\n", active.parse::<i64>().unwrap()))
-        .unwrap();
+    fs::write(
+        directory.join("leader-epoch-checkpoint"),
+        format!("0\n1\n0 {}\n", active.parse::<i64>().unwrap()),
+    )
+    .unwrap();
     assert!(
-        !inside(copy.path(), "groups --topic payments --format json").findings("commit-below-log-start").is_empty()
+        !inside(copy.path(), "groups --topic payments --format json")
+            .findings("commit-below-log-start")
+            .is_empty()
     );
 }
 
 #[test]
 fn the_total_adds_up_and_other_topics_are_left_out() {
     let (copy, listed) = copy_listed(&data("resend"), "--topic payments --partition 1");
-    let directories: BTreeSet<_> =
-        listed.iter().filter_map(|path| path.split('/').nth(1)).filter(|name| name.starts_with(|c| c != '_')).collect();
+    let directories: BTreeSet<_> = listed
+        .iter()
+        .filter_map(|path| path.split('/').nth(1))
+        .filter(|name| name.starts_with(|c| c != '_'))
+        .collect();
     assert!(
-        directories.iter().all(|name| *name == "payments-1" || copy.path().join(name).is_file()),
+        directories
+            .iter()
+            .all(|name| *name == "payments-1" || copy.path().join(name).is_file()),
         "{directories:?}"
     );
-    let bytes: usize = entries(copy.path()).iter().map(|(_, bytes)| bytes.len()).sum();
-    let total = inside(&data("resend"), "files --topic payments --partition 1 --format json").table("total");
-    assert_eq!(total, [serde_json::json!({"files": listed.len(), "bytes": bytes})]);
+    let bytes: usize = entries(copy.path())
+        .iter()
+        .map(|(_, bytes)| bytes.len())
+        .sum();
+    let total = inside(
+        &data("resend"),
+        "files --topic payments --partition 1 --format json",
+    )
+    .table("total");
+    assert_eq!(
+        total,
+        [serde_json::json!({"files": listed.len(), "bytes": bytes})]
+    );
 }
 
 #[test]

@@ -32,12 +32,28 @@ fn document(random: &mut Rng, depth: usize) -> String {
     }) {
         0 | 1 => {
             let members = (0..count).map(|_| {
-                let name = ["a", "b", r"\u0061", "a name that is longer than thirty-two bytes"][random.usize(..4)];
-                format!("{}\"{name}\"{}:{}", space(random), space(random), document(random, depth + 1))
+                let name = [
+                    "a",
+                    "b",
+                    r"\u0061",
+                    "a name that is longer than thirty-two bytes",
+                ][random.usize(..4)];
+                format!(
+                    "{}\"{name}\"{}:{}",
+                    space(random),
+                    space(random),
+                    document(random, depth + 1)
+                )
             });
             format!("{{{}}}", members.collect::<Vec<_>>().join(","))
         }
-        2 => format!("[{}]", (0..count).map(|_| document(random, depth + 1)).collect::<Vec<_>>().join(",")),
+        2 => format!(
+            "[{}]",
+            (0..count)
+                .map(|_| document(random, depth + 1))
+                .collect::<Vec<_>>()
+                .join(",")
+        ),
         _ => scalars[random.usize(..scalars.len())].into(),
     };
     format!("{}{body}{}", space(random), space(random))
@@ -47,7 +63,9 @@ fn mutate(text: &str, random: &mut Rng) -> String {
     let mut characters: Vec<_> = text.chars().collect();
     let (at, other) = (
         random.usize(..characters.len()),
-        random.choice("{}[]\",:\\01-. \n\u{1}".chars().collect::<Vec<_>>()).unwrap(),
+        random
+            .choice("{}[]\",:\\01-. \n\u{1}".chars().collect::<Vec<_>>())
+            .unwrap(),
     );
     match random.u8(..4) {
         0 => characters.truncate(at),
@@ -59,32 +77,68 @@ fn mutate(text: &str, random: &mut Rng) -> String {
 }
 
 fn by_serde(text: &str, path: &[Value]) -> Result<Value, Unreadable> {
-    let root = serde_json::from_str::<Value>(text).ok().filter(|root| root.is_object() || root.is_array());
-    path.iter().try_fold(root.ok_or(Unreadable::Malformed)?, |value, step| {
-        match step.as_str().map_or_else(|| value.get(step.as_u64()? as usize), |name| value.get(name)) {
-            Some(Value::Null) => Err(Unreadable::Null),
-            child => child.cloned().ok_or(Unreadable::Missing),
-        }
-    })
+    let root = serde_json::from_str::<Value>(text)
+        .ok()
+        .filter(|root| root.is_object() || root.is_array());
+    path.iter()
+        .try_fold(
+            root.ok_or(Unreadable::Malformed)?,
+            |value, step| match step.as_str().map_or_else(
+                || value.get(step.as_u64()? as usize),
+                |name| value.get(name),
+            ) {
+                Some(Value::Null) => Err(Unreadable::Null),
+                child => child.cloned().ok_or(Unreadable::Missing),
+            },
+        )
 }
 
 #[test]
 fn agrees_with_serde_json_on_documents_and_their_mutations() {
     let (mut random, schemas, mut keys) = (Rng::with_seed(1), Schemas::default(), 0);
-    for path in [json!(["a"]), json!(["a", "b"]), json!([1]), json!(["b", 0, "a"]), json!([0, 1])] {
+    for path in [
+        json!(["a"]),
+        json!(["a", "b"]),
+        json!([1]),
+        json!(["b", 0, "a"]),
+        json!([0, 1]),
+    ] {
         let path = path.as_array().unwrap();
-        let selector: Selector = path.iter().map(|step| format!("[{step}]")).collect::<String>().parse().unwrap();
+        let selector: Selector = path
+            .iter()
+            .map(|step| format!("[{step}]"))
+            .collect::<String>()
+            .parse()
+            .unwrap();
         // One reader fills its memory and overflows. The other stays young, and meets each mutation after its original.
         let mut old = KeyReader::new(&selector, &schemas);
         for _ in 0..1500 {
-            let (original, mut young) = (document(&mut random, 0), KeyReader::new(&selector, &schemas));
-            for text in [original.clone(), mutate(&original, &mut random), mutate(&original, &mut random), original] {
-                let found = young.read(&valued(text.as_bytes())).map(|key| selector.text(key).into_owned());
-                assert_eq!(old.read(&valued(text.as_bytes())).map(|key| selector.text(key).into_owned()), found);
+            let (original, mut young) = (
+                document(&mut random, 0),
+                KeyReader::new(&selector, &schemas),
+            );
+            for text in [
+                original.clone(),
+                mutate(&original, &mut random),
+                mutate(&original, &mut random),
+                original,
+            ] {
+                let found = young
+                    .read(&valued(text.as_bytes()))
+                    .map(|key| selector.text(key).into_owned());
+                assert_eq!(
+                    old.read(&valued(text.as_bytes()))
+                        .map(|key| selector.text(key).into_owned()),
+                    found
+                );
                 match by_serde(&text, path) {
                     Err(reason) => assert_eq!(found, Err(reason), "{selector} in {text}"),
-                    Ok(Value::String(expected)) => assert_eq!(found, Ok(expected), "{selector} in {text}"),
-                    Ok(Value::Number(number)) => assert_eq!(found.unwrap().parse().ok(), number.as_f64(), "{text}"),
+                    Ok(Value::String(expected)) => {
+                        assert_eq!(found, Ok(expected), "{selector} in {text}")
+                    }
+                    Ok(Value::Number(number)) => {
+                        assert_eq!(found.unwrap().parse().ok(), number.as_f64(), "{text}")
+                    }
                     Ok(_) => assert!(found.is_ok(), "{selector} in {text}"),
                 }
                 keys += usize::from(by_serde(&text, path).is_ok());
@@ -107,26 +161,49 @@ fn values_compare_by_value_and_keep_every_digit() {
         ("0.10000000000000000001", "0.10000000000000000001"),
         (r#""\ud83d\ude00\/""#, "😀/"),
         (r#""1.50""#, "1.50"),
-        (r#"{"z": 1.0, "\u0061": [2, 100000000000000000017]}"#, r#"{"a":[2,"100000000000000000017"],"z":1}"#),
+        (
+            r#"{"z": 1.0, "\u0061": [2, 100000000000000000017]}"#,
+            r#"{"a":[2,"100000000000000000017"],"z":1}"#,
+        ),
     ] {
-        assert_eq!(plain("id", &format!(r#"{{"id":{spelling},"next":0}}"#)).unwrap(), expected);
+        assert_eq!(
+            plain("id", &format!(r#"{{"id":{spelling},"next":0}}"#)).unwrap(),
+            expected
+        );
     }
 }
 
 #[test]
 fn nesting_is_bounded() {
-    let nested = |depth| format!(r#"{{"deep":{}{},"id":1}}"#, "[".repeat(depth), "]".repeat(depth));
+    let nested = |depth| {
+        format!(
+            r#"{{"deep":{}{},"id":1}}"#,
+            "[".repeat(depth),
+            "]".repeat(depth)
+        )
+    };
     assert_eq!(plain("id", &nested(127)).unwrap(), "1");
     assert_eq!(plain("id", &nested(100_000)), Err(Unreadable::Malformed));
-    assert_eq!(fields(&Schemas::default(), &valued(nested(100_000).as_bytes()))[0].0, "@value");
+    assert_eq!(
+        fields(&Schemas::default(), &valued(nested(100_000).as_bytes()))[0].0,
+        "@value"
+    );
 }
 
 #[test]
 fn a_value_with_huge_paths_or_size_counts_as_one_field_and_still_gives_its_key() {
-    for value in [json!({"n".repeat(50_000): vec![0; 50_000], "id": 1}), json!({"text": "x".repeat(3 << 20), "id": 1})]
-    {
+    for value in [
+        json!({"n".repeat(50_000): vec![0; 50_000], "id": 1}),
+        json!({"text": "x".repeat(3 << 20), "id": 1}),
+    ] {
         let (value, schemas) = (value.to_string(), Schemas::default());
-        let paths: Vec<_> = fields(&schemas, &valued(value.as_bytes())).into_iter().map(|(path, _)| path).collect();
-        assert_eq!((paths, plain("id", &value)), (vec!["@value".into()], Ok("1".into())));
+        let paths: Vec<_> = fields(&schemas, &valued(value.as_bytes()))
+            .into_iter()
+            .map(|(path, _)| path)
+            .collect();
+        assert_eq!(
+            (paths, plain("id", &value)),
+            (vec!["@value".into()], Ok("1".into()))
+        );
     }
 }

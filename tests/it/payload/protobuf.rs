@@ -1,6 +1,8 @@
 use fastrand::Rng;
 use prost_reflect::prost::Message;
-use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MapKey, MessageDescriptor, Value as Datum};
+use prost_reflect::{
+    DynamicMessage, FieldDescriptor, Kind, MapKey, MessageDescriptor, Value as Datum,
+};
 
 use super::*;
 
@@ -22,7 +24,12 @@ fn descriptor() -> MessageDescriptor {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("all.proto"), PROTO).unwrap();
     let mut compiler = protox::Compiler::new([folder.path()]).unwrap();
-    compiler.open_file("all.proto").unwrap().descriptor_pool().get_message_by_name("shop.All").unwrap()
+    compiler
+        .open_file("all.proto")
+        .unwrap()
+        .descriptor_pool()
+        .get_message_by_name("shop.All")
+        .unwrap()
 }
 
 fn message(descriptor: MessageDescriptor, random: &mut Rng) -> DynamicMessage {
@@ -31,7 +38,9 @@ fn message(descriptor: MessageDescriptor, random: &mut Rng) -> DynamicMessage {
         let datum = match field.kind() {
             _ if random.bool() => continue,
             Kind::Message(entry) if field.is_map() => {
-                let key = datum(&entry.map_entry_key_field(), random).into_map_key().unwrap();
+                let key = datum(&entry.map_entry_key_field(), random)
+                    .into_map_key()
+                    .unwrap();
                 Datum::Map([(key, datum(&entry.map_entry_value_field(), random))].into())
             }
             _ if field.is_list() => Datum::List((0..3).map(|_| datum(&field, random)).collect()),
@@ -60,7 +69,10 @@ fn datum(field: &FieldDescriptor, random: &mut Rng) -> Datum {
 }
 
 fn meaning(datum: &Datum) -> Value {
-    let name = |key: &MapKey| key.as_str().map_or_else(|| key.as_i32().unwrap().to_string(), String::from);
+    let name = |key: &MapKey| {
+        key.as_str()
+            .map_or_else(|| key.as_i32().unwrap().to_string(), String::from)
+    };
     match datum {
         Datum::I32(number) => json!(number),
         Datum::I64(number) => json!(number),
@@ -73,10 +85,16 @@ fn meaning(datum: &Datum) -> Value {
         Datum::Bytes(bytes) => json!(format!("0x{bytes:x}")),
         Datum::EnumNumber(number) => json!(["UNKNOWN", "PAID"][*number as usize]),
         Datum::List(items) => items.iter().map(meaning).collect(),
-        Datum::Map(entries) => entries.iter().map(|(key, value)| (name(key), meaning(value))).collect(),
+        Datum::Map(entries) => entries
+            .iter()
+            .map(|(key, value)| (name(key), meaning(value)))
+            .collect(),
         Datum::Message(message) => match message.get_field_by_name("value") {
             Some(wrapped) => meaning(&wrapped),
-            None => message.fields().map(|(field, value)| (field.name().to_owned(), meaning(value))).collect(),
+            None => message
+                .fields()
+                .map(|(field, value)| (field.name().to_owned(), meaning(value)))
+                .collect(),
         },
     }
 }
@@ -94,25 +112,50 @@ fn reads_what_prost_reflect_writes() {
         let message = message(descriptor.clone(), &mut random);
         let (bytes, expected) = (message.encode_to_vec(), meaning(&Datum::Message(message)));
         assert_reads_as(&given, &bytes, &expected, &mut random);
-        assert_reads_as(&registered, &framed(4, &[&[0], &bytes[..]].concat()), &expected, &mut random);
-        assert_eq!(key(&given, "a", &bytes[..bytes.len() - 1]), Err(Unreadable::Malformed));
+        assert_reads_as(
+            &registered,
+            &framed(4, &[&[0], &bytes[..]].concat()),
+            &expected,
+            &mut random,
+        );
+        assert_eq!(
+            key(&given, "a", &bytes[..bytes.len() - 1]),
+            Err(Unreadable::Malformed)
+        );
     }
 }
 
 #[test]
 fn follows_the_rules_for_repeats_zeros_and_message_positions() {
     let schemas = registered(PROTO);
-    let all = |selector, fields: &[u8]| key(&schemas, selector, &framed(4, &[&[0], fields].concat()));
+    let all =
+        |selector, fields: &[u8]| key(&schemas, selector, &framed(4, &[&[0], fields].concat()));
     assert_eq!(all("orderId", b"\x72\x01x\x72\x01y").unwrap(), "y");
-    assert_eq!(all("child.a,child.b", b"\x92\x01\x02\x08\x01\x92\x01\x02\x10\x02").unwrap(), "1,2");
-    assert_eq!(all("card", b"\xca\x01\x01x\xd2\x01\x00"), Err(Unreadable::Missing));
-    assert_eq!(all("order_id,a,status", b"\x72\x01x").unwrap(), "x,0,UNKNOWN");
+    assert_eq!(
+        all(
+            "child.a,child.b",
+            b"\x92\x01\x02\x08\x01\x92\x01\x02\x10\x02"
+        )
+        .unwrap(),
+        "1,2"
+    );
+    assert_eq!(
+        all("card", b"\xca\x01\x01x\xd2\x01\x00"),
+        Err(Unreadable::Missing)
+    );
+    assert_eq!(
+        all("order_id,a,status", b"\x72\x01x").unwrap(),
+        "x,0,UNKNOWN"
+    );
     for absent in ["a", "order_id,b", "maybe,b"] {
         assert_eq!(all(absent, b"\x10\x01"), Err(Unreadable::Missing));
     }
     assert_eq!(all("order_id", b"\x70\x01"), Err(Unreadable::Malformed));
     // Line is the first nested message: the entries of the two maps before it do not count.
-    assert_eq!(key(&schemas, "sku", &framed(4, b"\x04\x00\x00\x0a\x01x")).unwrap(), "x");
+    assert_eq!(
+        key(&schemas, "sku", &framed(4, b"\x04\x00\x00\x0a\x01x")).unwrap(),
+        "x"
+    );
 }
 
 #[test]
@@ -122,7 +165,15 @@ fn tolerates_groups_and_imports_that_are_not_at_hand() {
         message M { optional google.type.Money total = 1; optional group G = 2 { optional int32 n = 1; }
                     optional string id = 3 [(validate.rules).string.min_len = 1]; }"#,
     );
-    assert_eq!(key(&schemas, "id,g.n", &framed(4, b"\x00\x0a\x02\x10\x05\x13\x08\x07\x14\x1a\x01x")).unwrap(), "x,7");
+    assert_eq!(
+        key(
+            &schemas,
+            "id,g.n",
+            &framed(4, b"\x00\x0a\x02\x10\x05\x13\x08\x07\x14\x1a\x01x")
+        )
+        .unwrap(),
+        "x,7"
+    );
 }
 
 #[test]

@@ -9,13 +9,21 @@ use crate::oracle::assert_duplicates;
 const NONE: &Value = &Value::Null;
 
 fn under_both_protocols(name: &str) -> [Played; 2] {
-    [1, 2].map(|version| play(&format!("{name} --transaction-version {version} --seed {version}")))
+    [1, 2].map(|version| {
+        play(&format!(
+            "{name} --transaction-version {version} --seed {version}"
+        ))
+    })
 }
 
 /// The number of copies of each order that the named `eos dupes` lists with this cause.
 fn copies(dupes: &Run, cause: &str) -> Vec<usize> {
     let found = dupes.table("duplicates");
-    assert!(found.iter().all(|row| row["cause"] == cause), "{}", dupes.stdout);
+    assert!(
+        found.iter().all(|row| row["cause"] == cause),
+        "{}",
+        dupes.stdout
+    );
     found.iter().map(|row| rows(&row["copies"]).len()).collect()
 }
 
@@ -29,7 +37,9 @@ fn every_scenario_is_read_as_its_truth_says() {
         for run in [&triage, &txns, &producers] {
             holds_cluster(&run.json(), &truth).expect(scenario.name);
         }
-        rows(&truth["workload"]["dupes"]).iter().for_each(|expected| assert_duplicates(&data, expected));
+        rows(&truth["workload"]["dupes"])
+            .iter()
+            .for_each(|expected| assert_duplicates(&data, expected));
         let alarms: &[&str] = match scenario.name {
             "retry-duplicates" | "restart-resend" | "epoch-bump" => &["duplicate-records"],
             "acks-one-loss" => &["replica-divergence"],
@@ -38,7 +48,12 @@ fn every_scenario_is_read_as_its_truth_says() {
         };
         assert_eq!(triage.alarms(), alarms, "{}", scenario.name);
         let uses_transactions = !rows(&truth["cluster"]["transactional_ids"]).is_empty();
-        assert_eq!(scenario.tuning == Tuning::TransactionVersion, uses_transactions, "{}", scenario.name);
+        assert_eq!(
+            scenario.tuning == Tuning::TransactionVersion,
+            uses_transactions,
+            "{}",
+            scenario.name
+        );
     }
 }
 
@@ -49,7 +64,10 @@ fn slow_answers_leave_what_they_leave_on_real_kafka() {
     assert_eq!(copies(&plain.reports::<1>()[0], "retry"), [3]);
     assert_eq!(plain.workload()["producer_saw"]["payments"], real["plain"]);
     assert_eq!(idempotent.reports::<1>()[0].code, 0);
-    assert_eq!(idempotent.workload()["producer_saw"]["payments"], real["idempotent"]);
+    assert_eq!(
+        idempotent.workload()["producer_saw"]["payments"],
+        real["idempotent"]
+    );
     assert_eq!(idempotent.workload()["deduplicated"], 2);
 }
 
@@ -61,20 +79,44 @@ fn the_copies_come_out_of_the_timeouts() {
         ("--request-timeout-ms 601", &[], false),
         ("--delay-ms 299", &[], false),
         // Attempts begin at 0, 400, 800 and 1200 ms.
-        ("--retries 2147483647 --delivery-timeout-ms 1300", &[4], true),
+        (
+            "--retries 2147483647 --delivery-timeout-ms 1300",
+            &[4],
+            true,
+        ),
     ] {
         let played = play(&format!("retry-duplicates {flags}"));
-        assert_eq!(copies(&played.reports::<1>()[0], "retry"), expected, "{flags}");
-        assert_eq!(played.workload()["producer_saw"]["payments"].is_string(), has_failed, "{flags}");
+        assert_eq!(
+            copies(&played.reports::<1>()[0], "retry"),
+            expected,
+            "{flags}"
+        );
+        assert_eq!(
+            played.workload()["producer_saw"]["payments"].is_string(),
+            has_failed,
+            "{flags}"
+        );
     }
 }
 
 #[test]
 fn an_application_that_sends_again_defeats_idempotence() {
     let [dupes, producers] = play("restart-resend").reports();
-    assert_eq!((copies(&dupes, "new-producer-id")[0], producers.table("producers").len()), (2, 2));
-    assert_eq!(copies(&play("epoch-bump").reports::<1>()[0], "epoch-bump")[0], 2);
-    assert_eq!(play("epoch-bump --request-timeout-ms 1000").reports::<1>()[0].code, 0);
+    assert_eq!(
+        (
+            copies(&dupes, "new-producer-id")[0],
+            producers.table("producers").len()
+        ),
+        (2, 2)
+    );
+    assert_eq!(
+        copies(&play("epoch-bump").reports::<1>()[0], "epoch-bump")[0],
+        2
+    );
+    assert_eq!(
+        play("epoch-bump --request-timeout-ms 1000").reports::<1>()[0].code,
+        0
+    );
 }
 
 #[test]
@@ -86,8 +128,15 @@ fn losses_show_against_the_outbox_and_the_other_replica() {
 
     let failover = play("acks-one-loss");
     let ([diff, audit], diverged) = (failover.reports(), &failover.workload()["diverged"]);
-    let expected = json!(["payments", diverged["first_differing_offset"], rows(&diverged["lost_order_ids"]).len()]);
-    let found = project(&diff.table("divergences"), &["topic", "first_differing_offset", "lost_records"]);
+    let expected = json!([
+        "payments",
+        diverged["first_differing_offset"],
+        rows(&diverged["lost_order_ids"]).len()
+    ]);
+    let found = project(
+        &diff.table("divergences"),
+        &["topic", "first_differing_offset", "lost_records"],
+    );
     assert_eq!(found, [expected.to_string()].into());
     assert_audit(&audit, &diverged["lost_order_ids"], NONE);
 }
@@ -96,7 +145,10 @@ fn losses_show_against_the_outbox_and_the_other_replica() {
 fn only_a_transaction_keeps_a_transfer_whole() {
     for played in under_both_protocols("partial-write") {
         let [plain, atomic] = played.reports();
-        assert_eq!(played.workload()["half_written"], json!({"debits": ["ORD-100001"], "txn-debits": []}));
+        assert_eq!(
+            played.workload()["half_written"],
+            json!({"debits": ["ORD-100001"], "txn-debits": []})
+        );
         assert_audit(&plain, &json!(["ORD-100001"]), NONE);
         assert_audit(&atomic, NONE, NONE);
     }
@@ -108,7 +160,9 @@ fn only_read_uncommitted_gets_an_aborted_attempt() {
         let saw = &played.workload()["consumer_saw"];
         let orders = rows(&saw["read_committed"]);
         assert_eq!(rows(&saw["read_uncommitted"]), [orders, orders].concat());
-        let [dump, dupes] = &played.looks(&[])[..] else { panic!("the story names two commands") };
+        let [dump, dupes] = &played.looks(&[])[..] else {
+            panic!("the story names two commands")
+        };
         for order in orders.iter().filter_map(Value::as_str) {
             let lines = dump.stdout.lines().filter(|line| line.contains(order));
             assert_eq!(
@@ -122,7 +176,12 @@ fn only_read_uncommitted_gets_an_aborted_attempt() {
 
 #[test]
 fn a_zombie_is_fenced_and_a_slow_transaction_times_out() {
-    let counts = |txns: &Run| project(&txns.table("transactional_ids"), &["commits", "fencings", "timeouts"]);
+    let counts = |txns: &Run| {
+        project(
+            &txns.table("transactional_ids"),
+            &["commits", "fencings", "timeouts"],
+        )
+    };
     let real = &support::truth(&support::data("transactions"))["workload"]["zombie_saw"];
     for played in under_both_protocols("zombie-fenced") {
         let [txns, dupes] = played.reports();
@@ -144,7 +203,10 @@ fn a_transactional_loop_survives_every_crash() {
                 project(&txns.table("transactional_ids"), &["commits", "fencings"]),
                 [format!("[2,{fencings}]")].into()
             );
-            assert_eq!(played.workload()["audit"]["processor"], json!({"lost": [], "duplicated": [], "pending": 0}));
+            assert_eq!(
+                played.workload()["audit"]["processor"],
+                json!({"lost": [], "duplicated": [], "pending": 0})
+            );
             assert_audit(&audit, NONE, NONE);
         }
     }
@@ -155,10 +217,24 @@ fn a_late_write_hangs_under_the_older_protocol_alone() {
     let [older, newer] = under_both_protocols("hanging-transaction");
     let ([txns], truth) = (older.reports(), older.truth());
     let open = txns.table("open_transactions");
-    let expected = json!(["hanging", truth["workload"]["hanging"]["payments"], ["settlement"]]);
-    assert_eq!(project(&open, &["verdict", "transactional_id", "blocked_groups"]), [expected.to_string()].into());
-    assert_eq!(truth["cluster"]["find_hanging"][0][5], open[0]["first_offset"].to_string());
+    let expected = json!([
+        "hanging",
+        truth["workload"]["hanging"]["payments"],
+        ["settlement"]
+    ]);
+    assert_eq!(
+        project(&open, &["verdict", "transactional_id", "blocked_groups"]),
+        [expected.to_string()].into()
+    );
+    assert_eq!(
+        truth["cluster"]["find_hanging"][0][5],
+        open[0]["first_offset"].to_string()
+    );
 
     assert_eq!(newer.truth()["cluster"]["find_hanging"], json!([]));
-    assert!(newer.reports::<1>()[0].table("open_transactions").is_empty());
+    assert!(
+        newer.reports::<1>()[0]
+            .table("open_transactions")
+            .is_empty()
+    );
 }

@@ -26,10 +26,17 @@ fn each_design_fails_where_it_must() {
         let played = play(&format!("crash-matrix --seed {seed}"));
         let cells = |table| {
             Value::from_iter(
-                played.run.table(table).iter().map(|row| Value::from_iter(row.as_object().unwrap().values().cloned())),
+                played
+                    .run
+                    .table(table)
+                    .iter()
+                    .map(|row| Value::from_iter(row.as_object().unwrap().values().cloned())),
             )
         };
-        assert_eq!((cells("matrix"), cells("counts")), (matrix.clone(), counts.clone()));
+        assert_eq!(
+            (cells("matrix"), cells("counts")),
+            (matrix.clone(), counts.clone())
+        );
     }
 }
 
@@ -39,31 +46,47 @@ fn audits_of_the_exported_tables_give_the_matrix() {
     let workload = played.workload();
     for row in played.run.table("matrix") {
         let mishap = row["mishap"].as_str().unwrap().to_lowercase();
-        let topic = if mishap == "twice" { "orders-resent" } else { "orders" };
+        let topic = if mishap == "twice" {
+            "orders-resent"
+        } else {
+            "orders"
+        };
         for (design, outcome) in row.as_object().unwrap().iter().skip(1) {
             let group = format!("{}-{mishap}", design.replace('_', "-"));
-            let [table, charges] = [("tables", "audit"), ("charges", "audit_outside")].map(|(folder, truth)| {
-                let (file, truth) = (played.out.path().join(format!("{folder}/{group}.csv")), &workload[truth][&group]);
-                let audit = eos![
-                    "audit",
-                    played.data(),
-                    "--key=order_id",
-                    "--format=json",
-                    "--source-topic",
-                    topic,
-                    "--sink-file",
-                    file,
-                    "--group",
-                    group
-                ];
-                assert_audit(&audit, &truth["lost"], &truth["duplicated"]);
-                audit.table("keys").first().map(|key| key["status"].as_str().unwrap().to_owned())
-            });
+            let [table, charges] =
+                [("tables", "audit"), ("charges", "audit_outside")].map(|(folder, truth)| {
+                    let (file, truth) = (
+                        played.out.path().join(format!("{folder}/{group}.csv")),
+                        &workload[truth][&group],
+                    );
+                    let audit = eos![
+                        "audit",
+                        played.data(),
+                        "--key=order_id",
+                        "--format=json",
+                        "--source-topic",
+                        topic,
+                        "--sink-file",
+                        file,
+                        "--group",
+                        group
+                    ];
+                    assert_audit(&audit, &truth["lost"], &truth["duplicated"]);
+                    audit
+                        .table("keys")
+                        .first()
+                        .map(|key| key["status"].as_str().unwrap().to_owned())
+                });
             let audited = table.or(charges.map(|status| status + " outside"));
-            let claimed = outcome.as_str().filter(|outcome| !["delayed", "exactly once"].contains(outcome));
+            let claimed = outcome
+                .as_str()
+                .filter(|outcome| !["delayed", "exactly once"].contains(outcome));
             assert_eq!(audited.as_deref(), claimed, "{group}");
         }
     }
     let alarms = played.reports().map(|audit| audit.alarms().concat());
-    assert_eq!(alarms, ["lost-events", "duplicate-effects", "duplicate-effects", ""]);
+    assert_eq!(
+        alarms,
+        ["lost-events", "duplicate-effects", "duplicate-effects", ""]
+    );
 }

@@ -9,31 +9,57 @@ use super::*;
 use crate::eos;
 
 fn files(directory: &Path) -> Vec<(PathBuf, Vec<u8>)> {
-    let entries = walkdir::WalkDir::new(directory).sort_by_file_name().into_iter().map(Result::unwrap);
+    let entries = walkdir::WalkDir::new(directory)
+        .sort_by_file_name()
+        .into_iter()
+        .map(Result::unwrap);
     let files = entries.filter(|entry| entry.file_type().is_file());
-    files.map(|file| (file.path().strip_prefix(directory).unwrap().into(), fs::read(file.path()).unwrap())).collect()
+    files
+        .map(|file| {
+            (
+                file.path().strip_prefix(directory).unwrap().into(),
+                fs::read(file.path()).unwrap(),
+            )
+        })
+        .collect()
 }
 
 #[test]
 fn the_list_and_the_manual_name_every_scenario() {
-    let (listed, manual) =
-        (eos!["scenario", "list", "--format", "json"].table("scenarios"), include_str!("../../../docs/scenarios.md"));
+    let (listed, manual) = (
+        eos!["scenario", "list", "--format", "json"].table("scenarios"),
+        include_str!("../../../docs/scenarios.md"),
+    );
     let table = eos!["scenario", "list"].stdout;
-    assert_eq!((listed.len(), table.lines().count()), (SCENARIOS.len(), SCENARIOS.len() + 1));
+    assert_eq!(
+        (listed.len(), table.lines().count()),
+        (SCENARIOS.len(), SCENARIOS.len() + 1)
+    );
     for (scenario, row) in SCENARIOS.iter().zip(listed) {
         assert_eq!(row["name"], scenario.name);
-        assert!(manual.contains(&format!("| `{}` |", scenario.name)), "{}", scenario.name);
+        assert!(
+            manual.contains(&format!("| `{}` |", scenario.name)),
+            "{}",
+            scenario.name
+        );
     }
 }
 
 #[test]
 fn the_seed_alone_decides_the_bytes() {
     for scenario in SCENARIOS {
-        let [first, again, other] = [5, 5, 6].map(|seed| play(&format!("{} --seed {seed}", scenario.name)));
-        assert!(files(first.out.path()) == files(again.out.path()), "{}", scenario.name);
+        let [first, again, other] =
+            [5, 5, 6].map(|seed| play(&format!("{} --seed {seed}", scenario.name)));
+        assert!(
+            files(first.out.path()) == files(again.out.path()),
+            "{}",
+            scenario.name
+        );
         assert_eq!(first.run.table("steps"), again.run.table("steps"));
         let segments = |played: &Played| {
-            files(&played.data()).into_iter().filter(|(name, _)| name.to_string_lossy().ends_with(".log"))
+            files(&played.data())
+                .into_iter()
+                .filter(|(name, _)| name.to_string_lossy().ends_with(".log"))
         };
         assert!(segments(&first).ne(segments(&other)), "{}", scenario.name);
     }
@@ -43,9 +69,23 @@ fn the_seed_alone_decides_the_bytes() {
 fn nothing_is_overwritten() {
     let earlier = play("retry-duplicates");
     let before = files(earlier.out.path());
-    for (out, message) in [("", "is not empty"), ("data", "is not empty"), ("truth.json", "cannot use")] {
-        let run = eos!["scenario", "run", "epoch-bump", "--out", earlier.out.path().join(out)];
-        assert!(run.code == 2 && run.stderr.contains(message), "{}", run.stderr);
+    for (out, message) in [
+        ("", "is not empty"),
+        ("data", "is not empty"),
+        ("truth.json", "cannot use"),
+    ] {
+        let run = eos![
+            "scenario",
+            "run",
+            "epoch-bump",
+            "--out",
+            earlier.out.path().join(out)
+        ];
+        assert!(
+            run.code == 2 && run.stderr.contains(message),
+            "{}",
+            run.stderr
+        );
     }
     assert!(files(earlier.out.path()) == before);
 }
@@ -56,13 +96,33 @@ fn a_mistake_is_named_before_anything_is_written() {
     let out = folder.path().join("out");
     for (name, flag, message) in [
         ("zombie", "--seed=1", "did you mean zombie-fenced?"),
-        ("zombie-fenced", "--retries=3", "only for retry-duplicates, retry-idempotent and epoch-bump"),
-        ("crash-matrix", "--transaction-version=1", "only for partial-write"),
-        ("retry-idempotent", "--retries=0", "needs --retries of 1 or more"),
-        ("retry-duplicates", "--delivery-timeout-ms=200", "at least --request-timeout-ms"),
+        (
+            "zombie-fenced",
+            "--retries=3",
+            "only for retry-duplicates, retry-idempotent and epoch-bump",
+        ),
+        (
+            "crash-matrix",
+            "--transaction-version=1",
+            "only for partial-write",
+        ),
+        (
+            "retry-idempotent",
+            "--retries=0",
+            "needs --retries of 1 or more",
+        ),
+        (
+            "retry-duplicates",
+            "--delivery-timeout-ms=200",
+            "at least --request-timeout-ms",
+        ),
     ] {
         let run = eos!["scenario", "run", name, flag, "--out", out];
-        assert!(run.code == 2 && run.stderr.contains(message) && !out.exists(), "{}", run.stderr);
+        assert!(
+            run.code == 2 && run.stderr.contains(message) && !out.exists(),
+            "{}",
+            run.stderr
+        );
     }
 }
 
@@ -70,11 +130,24 @@ fn a_mistake_is_named_before_anything_is_written() {
 fn the_last_line_of_a_story_can_be_pasted_into_a_shell() {
     let folder = tempfile::tempdir().unwrap();
     let arguments = ["scenario", "run", "Retry_Duplicates", "--out=-it's $here"];
-    let story =
-        String::from_utf8(support::command().current_dir(&folder).args(arguments).output().unwrap().stdout).unwrap();
+    let story = String::from_utf8(
+        support::command()
+            .current_dir(&folder)
+            .args(arguments)
+            .output()
+            .unwrap()
+            .stdout,
+    )
+    .unwrap();
     assert!(story.contains("is in the log 3 times"), "{story}");
     let script = story.lines().last().unwrap().replacen("eos", "\"$0\"", 1);
-    let shell =
-        std::process::Command::new("sh").current_dir(&folder).args(["-c", &script, env!("CARGO_BIN_EXE_eos")]).output();
-    assert!(String::from_utf8(shell.unwrap().stdout).unwrap().contains("error[duplicate-records]"));
+    let shell = std::process::Command::new("sh")
+        .current_dir(&folder)
+        .args(["-c", &script, env!("CARGO_BIN_EXE_eos")])
+        .output();
+    assert!(
+        String::from_utf8(shell.unwrap().stdout)
+            .unwrap()
+            .contains("error[duplicate-records]")
+    );
 }

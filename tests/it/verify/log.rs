@@ -29,7 +29,14 @@ pub struct Log {
 /// Three records with keys.
 pub fn batch(timestamp: i64) -> Vec<u8> {
     let mut builder = BatchBuilder::default();
-    (0..3).for_each(|key| builder.push(timestamp, Some(&[key]), Some(b"a value of some length"), &[]));
+    (0..3).for_each(|key| {
+        builder.push(
+            timestamp,
+            Some(&[key]),
+            Some(b"a value of some length"),
+            &[],
+        )
+    });
     builder.build()
 }
 
@@ -52,15 +59,29 @@ impl Log {
     }
 
     pub fn timed(timestamp: impl Fn(i64) -> i64) -> Self {
-        Self::of((0..4).map(|segment| (0..4).map(|index| batch(timestamp(4 * segment + index))).collect()))
+        Self::of((0..4).map(|segment| {
+            (0..4)
+                .map(|index| batch(timestamp(4 * segment + index)))
+                .collect()
+        }))
     }
 
     pub fn of(segments: impl IntoIterator<Item = Vec<Vec<u8>>>) -> Self {
         let root = tempfile::tempdir().unwrap();
-        let mut log = Self { directory: root.path().join("orders-0"), root, batches: Vec::new() };
+        let mut log = Self {
+            directory: root.path().join("orders-0"),
+            root,
+            batches: Vec::new(),
+        };
         fs::create_dir(&log.directory).unwrap();
-        segments.into_iter().for_each(|batches| log.append_segment(batches));
-        fs::write(log.directory.join(checkpoint::LEADER_EPOCHS), format!("0\n1\n{LEADER_EPOCH} 0\n")).unwrap();
+        segments
+            .into_iter()
+            .for_each(|batches| log.append_segment(batches));
+        fs::write(
+            log.directory.join(checkpoint::LEADER_EPOCHS),
+            format!("0\n1\n{LEADER_EPOCH} 0\n"),
+        )
+        .unwrap();
         fs::write(log.root().join(checkpoint::CLEANER_OFFSETS), "0\n0\n").unwrap();
         log.checkpoint(checkpoint::HIGH_WATERMARKS, log.end());
         log
@@ -68,20 +89,37 @@ impl Log {
 
     fn append_segment(&mut self, batches: Vec<Vec<u8>>) {
         let base = self.end();
-        let (mut bytes, mut offsets, mut times, mut latest) = (Vec::new(), Vec::new(), Vec::new(), -1);
+        let (mut bytes, mut offsets, mut times, mut latest) =
+            (Vec::new(), Vec::new(), Vec::new(), -1);
         for mut batch in batches {
             assign_offset(&mut batch, self.end(), LEADER_EPOCH);
             let (header, position) = (Batch::parse(&batch).unwrap().header, bytes.len());
             if position > 0 {
-                offsets.extend(OffsetEntry { offset: header.last_offset, position: position as i32 }.encode(base));
+                offsets.extend(
+                    OffsetEntry {
+                        offset: header.last_offset,
+                        position: position as i32,
+                    }
+                    .encode(base),
+                );
             }
             if header.max_timestamp > latest {
                 latest = header.max_timestamp;
-                times.extend(TimeEntry { timestamp: latest, offset: header.last_offset }.encode(base));
+                times.extend(
+                    TimeEntry {
+                        timestamp: latest,
+                        offset: header.last_offset,
+                    }
+                    .encode(base),
+                );
             }
             bytes.extend(batch);
             let offsets = header.base_offset..header.next_offset();
-            self.batches.push(Placed { file: self.file(base, "log"), bytes: position..bytes.len(), offsets });
+            self.batches.push(Placed {
+                file: self.file(base, "log"),
+                bytes: position..bytes.len(),
+                offsets,
+            });
         }
         for (extension, bytes) in [("log", bytes), ("index", offsets), ("timeindex", times)] {
             fs::write(self.file(base, extension), bytes).unwrap();
@@ -101,7 +139,11 @@ impl Log {
     }
 
     pub fn checkpoint(&self, name: &str, offset: i64) {
-        let text = checkpoint::encode(&[PartitionOffset { topic: "orders", partition: 0, offset }]);
+        let text = checkpoint::encode(&[PartitionOffset {
+            topic: "orders",
+            partition: 0,
+            offset,
+        }]);
         fs::write(self.root().join(name), text).unwrap();
     }
 

@@ -21,7 +21,13 @@ use crate::support::all_cases;
 fn inspection(path: &Path, settings: Settings) -> Inspection {
     let paths = vec![path.to_owned()];
     let catalog = Catalog::open(&paths, Scope::default(), settings.threads).unwrap();
-    Inspection { catalog, settings, redaction: Default::default(), paths, is_illustrated: false }
+    Inspection {
+        catalog,
+        settings,
+        redaction: Default::default(),
+        paths,
+        is_illustrated: false,
+    }
 }
 
 fn verify(path: &Path) -> Report {
@@ -31,7 +37,11 @@ fn verify(path: &Path) -> Report {
 /// Each finding as `severity[id]`, with a `?` if it is only suspected.
 fn verdicts(report: &Report) -> Vec<String> {
     let verdict = |finding: &Finding| {
-        let doubt = if finding.certainty == eos::report::Certainty::Suspected { "?" } else { "" };
+        let doubt = if finding.certainty == eos::report::Certainty::Suspected {
+            "?"
+        } else {
+            ""
+        };
         format!("{}[{}]{doubt}", finding.severity.name(), finding.id)
     };
     report.findings.iter().map(verdict).collect()
@@ -45,7 +55,11 @@ fn assert_clean(path: &Path) {
 #[track_caller]
 fn assert_no_alarm(path: &Path) {
     let report = verify(path);
-    assert!(report.worst() <= Some(Severity::Note), "{:#?}", report.findings);
+    assert!(
+        report.worst() <= Some(Severity::Note),
+        "{:#?}",
+        report.findings
+    );
 }
 
 /// The one finding there is.
@@ -93,14 +107,21 @@ impl Drop for Edit {
 fn what_real_kafka_wrote_is_sound() {
     for case in all_cases() {
         let run = eos!("verify", case, "--format", "json", "--fail-on", "note");
-        assert_eq!((run.code, run.table("findings"), run.table("damage")), (0, vec![], vec![]), "{}", case.display());
+        assert_eq!(
+            (run.code, run.table("findings"), run.table("damage")),
+            (0, vec![], vec![]),
+            "{}",
+            case.display()
+        );
     }
 }
 
 #[test]
 fn each_partition_directory_is_sound_without_its_log_directory() {
     for case in all_cases() {
-        let entries = walkdir::WalkDir::new(case).into_iter().map(|entry| entry.unwrap().into_path());
+        let entries = walkdir::WalkDir::new(case)
+            .into_iter()
+            .map(|entry| entry.unwrap().into_path());
         for metadata in entries.filter(|path| path.ends_with("partition.metadata")) {
             let directory = metadata.parent().unwrap();
             let has_segments = |directory: &Path| fs::read_dir(directory).unwrap().count() > 12;

@@ -27,10 +27,18 @@ fn seconds_matter_where_a_segment_has_nothing_later() {
 
 #[test]
 fn a_cleaner_has_stalled_once_a_backlog_has_waited_a_day() {
-    let (days, minutes) = (Log::timed(|index| NOW + index * 86_400_000), Log::timed(|index| NOW + index * 60_000));
+    let (days, minutes) = (
+        Log::timed(|index| NOW + index * 86_400_000),
+        Log::timed(|index| NOW + index * 60_000),
+    );
     assert_clean(days.root());
-    [&days, &minutes].into_iter().for_each(|log| log.checkpoint(checkpoint::CLEANER_OFFSETS, 12));
-    assert_eq!(only(days.root(), "note[stalled-cleaner]?").evidence[0].offset, Some(12));
+    [&days, &minutes]
+        .into_iter()
+        .for_each(|log| log.checkpoint(checkpoint::CLEANER_OFFSETS, 12));
+    assert_eq!(
+        only(days.root(), "note[stalled-cleaner]?").evidence[0].offset,
+        Some(12)
+    );
     assert_clean(minutes.root());
     // One dirty segment in three is below min.cleanable.dirty.ratio.
     days.checkpoint(checkpoint::CLEANER_OFFSETS, 24);

@@ -4,7 +4,9 @@ use anyhow::{Result, bail};
 
 /// The position of each part of `key` among `names`, if all are there.
 pub fn find(key: &str, names: &[String]) -> Result<Option<Vec<usize>>> {
-    key.split(',').map(|part| position(part.trim(), names)).collect()
+    key.split(',')
+        .map(|part| position(part.trim(), names))
+        .collect()
 }
 
 /// `order_id` also names `Order ID`, and so do `payload.after.order_id` and `header:order-id`.
@@ -18,10 +20,14 @@ fn position(wanted: &str, names: &[String]) -> Result<Option<usize>> {
         &|name| !whole.is_empty() && last(name) == whole && !name.contains(' '),
     ];
     for test in tests {
-        let matches: Vec<_> = (0..names.len()).filter(|position| test(&names[*position])).collect();
+        let matches: Vec<_> = (0..names.len())
+            .filter(|position| test(&names[*position]))
+            .collect();
         if let [first, second, ..] = matches[..] {
             let (first, second) = (first + 1, second + 1);
-            bail!("columns {first} and {second} both look like {wanted}. Give one by its name or its number");
+            bail!(
+                "columns {first} and {second} both look like {wanted}. Give one by its name or its number"
+            );
         }
         if let [only] = matches[..] {
             return Ok(Some(only));
@@ -31,5 +37,8 @@ fn position(wanted: &str, names: &[String]) -> Result<Option<usize>> {
 }
 
 fn simplified(name: &str) -> String {
-    name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|character| character.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }

@@ -22,7 +22,14 @@ pub struct Keys {
 impl Keys {
     pub fn new(budget: &Budget) -> Self {
         let spool = Spool::new(budget.share(32));
-        Self { spool, blocks: Vec::new(), recent: Vec::new(), line_before_recent: 0, line: 0, count: 0 }
+        Self {
+            spool,
+            blocks: Vec::new(),
+            recent: Vec::new(),
+            line_before_recent: 0,
+            line: 0,
+            count: 0,
+        }
     }
 
     #[inline]
@@ -32,7 +39,10 @@ impl Keys {
         self.recent.extend_from_slice(key);
         (self.line, self.count) = (line, self.count + 1);
         if self.recent.len() >= BLOCK_BYTES {
-            self.blocks.push((self.spool.append(&self.recent)?, std::mem::replace(&mut self.line_before_recent, line)));
+            self.blocks.push((
+                self.spool.append(&self.recent)?,
+                std::mem::replace(&mut self.line_before_recent, line),
+            ));
             self.recent.clear();
         }
         Ok(())
@@ -44,7 +54,11 @@ impl Keys {
 
     /// Visits each key of a block with the number of its line, in order.
     #[inline]
-    pub fn for_each(&self, block: usize, mut visit: impl FnMut(u64, &[u8]) -> io::Result<()>) -> io::Result<()> {
+    pub fn for_each(
+        &self,
+        block: usize,
+        mut visit: impl FnMut(u64, &[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut bytes = Vec::new();
         let (mut cursor, mut line) = match self.blocks.get(block) {
             Some((range, line)) => {
@@ -55,7 +69,10 @@ impl Keys {
         };
         while let (Ok(step), Ok(length)) = (cursor.uvarint(), cursor.uvarint()) {
             line += step;
-            visit(line, cursor.take(length as usize).map_err(io::Error::other)?)?;
+            visit(
+                line,
+                cursor.take(length as usize).map_err(io::Error::other)?,
+            )?;
         }
         Ok(())
     }

@@ -21,7 +21,12 @@ pub struct FilterArgs {
     #[arg(long, value_name = "N")]
     to_offset: Option<i64>,
     /// Only this producer id, or -1 for none; repeatable
-    #[arg(long, value_name = "ID", value_delimiter = ',', allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "ID",
+        value_delimiter = ',',
+        allow_negative_numbers = true
+    )]
     producer_id: Vec<i64>,
     /// Only this outcome; repeatable
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = outcomes())]
@@ -45,7 +50,10 @@ pub struct FilterArgs {
 
 fn outcomes() -> impl TypedValueParser<Value = Outcome> {
     PossibleValuesParser::new(Outcome::ALL.map(Outcome::name)).try_map(|name| {
-        Outcome::ALL.into_iter().find(|outcome| outcome.name().eq_ignore_ascii_case(&name)).ok_or("unknown")
+        Outcome::ALL
+            .into_iter()
+            .find(|outcome| outcome.name().eq_ignore_ascii_case(&name))
+            .ok_or("unknown")
     })
 }
 
@@ -56,8 +64,15 @@ impl FilterArgs {
 
     /// A filter that only a record can meet implies `has_records`.
     pub fn filter(&self, has_records: bool) -> Result<Filter> {
-        let key = if self.key.is_none() && self.equals.is_some() { "@key".parse().ok() } else { self.key.clone() };
-        let (from, to) = (self.offset.or(self.from_offset), self.offset.or(self.to_offset));
+        let key = if self.key.is_none() && self.equals.is_some() {
+            "@key".parse().ok()
+        } else {
+            self.key.clone()
+        };
+        let (from, to) = (
+            self.offset.or(self.from_offset),
+            self.offset.or(self.to_offset),
+        );
         let offsets = from.unwrap_or(i64::MIN)..=to.unwrap_or(i64::MAX);
         ensure!(!offsets.is_empty(), "--from-offset is above --to-offset");
         Ok(Filter {
@@ -69,7 +84,10 @@ impl FilterArgs {
                 Isolation::ReadCommitted => dump::Isolation::ReadCommitted,
                 Isolation::ReadUncommitted => dump::Isolation::ReadUncommitted,
             }),
-            equals: key.as_ref().zip(self.equals.as_ref()).map(|(selector, typed)| selector.literal(typed)),
+            equals: key
+                .as_ref()
+                .zip(self.equals.as_ref())
+                .map(|(selector, typed)| selector.literal(typed)),
             key,
             limit: self.head.map(Limit::Head).or(self.tail.map(Limit::Tail)),
         })

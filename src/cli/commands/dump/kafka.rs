@@ -8,7 +8,12 @@ use crate::report::Redaction;
 #[command(next_help_heading = "As in kafka-dump-log.sh (each implies --format kafka)")]
 pub struct KafkaArgs {
     /// The .log, .index, .timeindex, .txnindex, .snapshot and .checkpoint files to dump, in place of PATH
-    #[arg(long, value_name = "FILE,...", value_delimiter = ',', conflicts_with = "paths")]
+    #[arg(
+        long,
+        value_name = "FILE,...",
+        value_delimiter = ',',
+        conflicts_with = "paths"
+    )]
     pub files: Vec<String>,
     /// Print a line for each record
     #[arg(long)]
@@ -57,7 +62,11 @@ pub struct KafkaArgs {
 impl KafkaArgs {
     /// Whether any flag but `--files` was given.
     pub fn has_flags(&self) -> bool {
-        *self != Self { files: self.files.clone(), ..Self::default() }
+        *self
+            != Self {
+                files: self.files.clone(),
+                ..Self::default()
+            }
     }
 
     /// `has_records` is eos's own way to ask for the data.
@@ -91,9 +100,14 @@ impl KafkaArgs {
             (self.share_group_state_decoder, Family::ShareGroupState),
         ];
         let (key, value) = (self.key_decoder_class, self.value_decoder_class);
-        let classes = Decoder::Classes { key: key.unwrap_or_default(), value: value.unwrap_or_default() };
-        let internal =
-            families.into_iter().find_map(|(is_asked, family)| is_asked.then_some(Decoder::Internal(family)));
-        internal.or((has_records || self.print_data_log || key.or(value).is_some()).then_some(classes))
+        let classes = Decoder::Classes {
+            key: key.unwrap_or_default(),
+            value: value.unwrap_or_default(),
+        };
+        let internal = families
+            .into_iter()
+            .find_map(|(is_asked, family)| is_asked.then_some(Decoder::Internal(family)));
+        internal
+            .or((has_records || self.print_data_log || key.or(value).is_some()).then_some(classes))
     }
 }

@@ -43,25 +43,58 @@ fn play(plan: &Plan) -> Result<Story> {
     let mut shop = Producer::start(&mut stage, "shop", Guarantee::Idempotent)?;
     shop.send(&mut stage, &first(ORDERS), &orders)?;
     stage.offstage(|stage| {
-        [&orders[..=victim], &orders[victim..]].iter().try_for_each(|part| shop.send(stage, &first(RESENT), part))
+        [&orders[..=victim], &orders[victim..]]
+            .iter()
+            .try_for_each(|part| shop.send(stage, &first(RESENT), part))
     })?;
-    stage.tell("shop", format!("writes the same to {RESENT}, with {} twice", orders[victim].order_id));
-    stage.tell("consumer", "for each order, inserts a row in its table and charges a card through an outside API");
+    stage.tell(
+        "shop",
+        format!(
+            "writes the same to {RESENT}, with {} twice",
+            orders[victim].order_id
+        ),
+    );
+    stage.tell(
+        "consumer",
+        "for each order, inserts a row in its table and charges a card through an outside API",
+    );
 
     let (mut cells, mut audits, mut outside_audits) = (Vec::new(), Map::new(), Map::new());
     for mishap in &MISHAPS {
-        let (verb, topic) = if mishap.is_crash() { ("crashes ", ORDERS) } else { ("", RESENT) };
-        stage.tell("consumer", format!("({}) {verb}{}", mishap.name, mishap.description));
+        let (verb, topic) = if mishap.is_crash() {
+            ("crashes ", ORDERS)
+        } else {
+            ("", RESENT)
+        };
+        stage.tell(
+            "consumer",
+            format!("({}) {verb}{}", mishap.name, mishap.description),
+        );
         for design in &DESIGNS {
             let group = format!("{}-{}", design.name, mishap.name.to_lowercase());
-            let service =
-                stage.offstage(|stage| Service::run(stage, &group, &first(topic), design, mishap, &orders[victim]))?;
+            let service = stage.offstage(|stage| {
+                Service::run(
+                    stage,
+                    &group,
+                    &first(topic),
+                    design,
+                    mishap,
+                    &orders[victim],
+                )
+            })?;
             export_orders(&stage, &format!("tables/{group}.csv"), &service.rows)?;
             export_orders(&stage, &format!("charges/{group}.csv"), &service.charges)?;
-            let [table, outside] = [&service.rows, &service.charges].map(|effects| Tally::new(&orders, effects));
+            let [table, outside] =
+                [&service.rows, &service.charges].map(|effects| Tally::new(&orders, effects));
             audits.insert(group.clone(), json!(table));
             outside_audits.insert(group, json!(outside));
-            cells.push(Cell { design, mishap, service, table, outside });
+            cells.push(Cell {
+                design,
+                mishap,
+                service,
+                table,
+                outside,
+            });
         }
     }
     stage.note("audit", audits.into());
@@ -71,8 +104,13 @@ fn play(plan: &Plan) -> Result<Story> {
 }
 
 fn conclude(stage: &mut Stage, cells: &[Cell]) {
-    let is_safe = |design: &&Design| of(design, cells).all(|cell| matches!(cell.outcome(), "delayed" | "exactly once"));
-    let safe = words::list(DESIGNS.iter().filter(is_safe).map(|design| design.name), DESIGNS.len());
+    let is_safe = |design: &&Design| {
+        of(design, cells).all(|cell| matches!(cell.outcome(), "delayed" | "exactly once"))
+    };
+    let safe = words::list(
+        DESIGNS.iter().filter(is_safe).map(|design| design.name),
+        DESIGNS.len(),
+    );
     stage.explain(
         format!("only {safe} never loses or repeats anything. A dash marks a moment that the design does not have."),
         "the offset, the table and the API commit separately, and a crash can fall between any two. Committing the offset \
@@ -86,20 +124,40 @@ fn conclude(stage: &mut Stage, cells: &[Cell]) {
         ("a lost row", "tables", "commit-first-d"),
         ("a repeated row", "tables", "commit-last-c"),
         ("a repeated charge", "charges", "inbox-e"),
-        ("the same crash with a key; every cell has such files", "charges", "inbox-key-e"),
+        (
+            "the same crash with a key; every cell has such files",
+            "charges",
+            "inbox-key-e",
+        ),
     ] {
         let sink = format!("--sink-file ./{file}/{group}.csv --group {group}");
-        stage.show(purpose, &format!("audit ./data --key order_id --source-topic {ORDERS} {sink}"));
+        stage.show(
+            purpose,
+            &format!("audit ./data --key order_id --source-topic {ORDERS} {sink}"),
+        );
     }
 }
 
 impl Tally {
     fn new(orders: &[Payment], effects: &[Payment]) -> Self {
-        let count = |order: &Payment| effects.iter().filter(|effect| effect.order_id == order.order_id).count();
-        let those = |is_wanted: fn(usize) -> bool| {
-            orders.iter().filter(|order| is_wanted(count(order))).map(|order| order.order_id.clone()).collect()
+        let count = |order: &Payment| {
+            effects
+                .iter()
+                .filter(|effect| effect.order_id == order.order_id)
+                .count()
         };
-        Self { lost: those(|count| count == 0), duplicated: those(|count| count > 1), pending: 0 }
+        let those = |is_wanted: fn(usize) -> bool| {
+            orders
+                .iter()
+                .filter(|order| is_wanted(count(order)))
+                .map(|order| order.order_id.clone())
+                .collect()
+        };
+        Self {
+            lost: those(|count| count == 0),
+            duplicated: those(|count| count > 1),
+            pending: 0,
+        }
     }
 }
 
@@ -130,13 +188,28 @@ fn of<'a>(design: &Design, cells: &'a [Cell]) -> impl Iterator<Item = &'a Cell> 
 }
 
 fn matrix(cells: &[Cell]) -> Table {
-    const COLUMNS: &[&str; 6] = &["mishap", "commit_first", "commit_last", "inbox", "inbox_key", "outbox"];
+    const COLUMNS: &[&str; 6] = &[
+        "mishap",
+        "commit_first",
+        "commit_last",
+        "inbox",
+        "inbox_key",
+        "outbox",
+    ];
     let rows = cells.as_chunks::<{ DESIGNS.len() }>().0.iter().map(|row| {
-        let [a, b, c, d, e] = row.each_ref().map(|cell| cell.has_happened().then(|| cell.outcome()));
+        let [a, b, c, d, e] = row
+            .each_ref()
+            .map(|cell| cell.has_happened().then(|| cell.outcome()));
         row![row[0].mishap.name, a, b, c, d, e]
     });
-    let shown =
-        &["mishap:", "commit_first:commit-first", "commit_last:commit-last", "inbox", "inbox_key:inbox-key", "outbox"];
+    let shown = &[
+        "mishap:",
+        "commit_first:commit-first",
+        "commit_last:commit-last",
+        "inbox",
+        "inbox_key:inbox-key",
+        "outbox",
+    ];
     Table::listed("matrix", COLUMNS, rows).showing(shown)
 }
 
@@ -151,7 +224,11 @@ fn totals(cells: &[Cell]) -> Table {
         "failed_transactions",
     ];
     let rows = DESIGNS.iter().map(|design| {
-        let sum = |count: fn(&Counts) -> u64| of(design, cells).map(|cell| count(&cell.service.counts)).sum::<u64>();
+        let sum = |count: fn(&Counts) -> u64| {
+            of(design, cells)
+                .map(|cell| count(&cell.service.counts))
+                .sum::<u64>()
+        };
         row![
             design.name,
             sum(|counts| counts.duplicate_deliveries),

@@ -33,25 +33,54 @@ pub struct Design {
 
 const COMMIT_LAST: Design = Design {
     name: "commit-last",
-    steps: [Validate, Insert, CommitDatabase, Charge, RecordCharge, CommitOffset],
+    steps: [
+        Validate,
+        Insert,
+        CommitDatabase,
+        Charge,
+        RecordCharge,
+        CommitOffset,
+    ],
     has_inbox: false,
     has_idempotency_key: false,
     has_outbox: false,
 };
-const INBOX: Design = Design { name: "inbox", has_inbox: true, ..COMMIT_LAST };
+const INBOX: Design = Design {
+    name: "inbox",
+    has_inbox: true,
+    ..COMMIT_LAST
+};
 
 pub const DESIGNS: [Design; 5] = [
     Design {
         name: "commit-first",
-        steps: [Validate, CommitOffset, Insert, CommitDatabase, Charge, RecordCharge],
+        steps: [
+            Validate,
+            CommitOffset,
+            Insert,
+            CommitDatabase,
+            Charge,
+            RecordCharge,
+        ],
         ..COMMIT_LAST
     },
     COMMIT_LAST,
     INBOX,
-    Design { name: "inbox-key", has_idempotency_key: true, ..INBOX },
+    Design {
+        name: "inbox-key",
+        has_idempotency_key: true,
+        ..INBOX
+    },
     Design {
         name: "outbox",
-        steps: [Validate, Insert, CommitDatabase, CommitOffset, Charge, RecordCharge],
+        steps: [
+            Validate,
+            Insert,
+            CommitDatabase,
+            CommitOffset,
+            Charge,
+            RecordCharge,
+        ],
         has_outbox: true,
         ..INBOX
     },
@@ -65,7 +94,11 @@ pub struct Mishap {
 }
 
 pub const MISHAPS: [Mishap; 6] = [
-    Mishap { name: "A", description: "before validating", moment: Some(|_, next| next == Validate) },
+    Mishap {
+        name: "A",
+        description: "before validating",
+        moment: Some(|_, next| next == Validate),
+    },
     Mishap {
         name: "B",
         description: "inside its database transaction",
@@ -86,7 +119,11 @@ pub const MISHAPS: [Mishap; 6] = [
         description: "after the side effect, before recording it",
         moment: Some(|_, next| next == RecordCharge),
     },
-    Mishap { name: "twice", description: "gets one message id twice", moment: None },
+    Mishap {
+        name: "twice",
+        description: "gets one message id twice",
+        moment: None,
+    },
 ];
 
 impl Mishap {
@@ -134,7 +171,8 @@ impl Service {
         while let Some(payment) = consumer.poll(stage, 1)?.pop() {
             let is_due = payment.order_id == victim.order_id && service.left_work_undone.is_none();
             let crash = mishap.moment.filter(|_| is_due).and_then(|is_moment| {
-                (0..design.steps.len()).find(|&done| is_moment(&design.steps[..done], design.steps[done]))
+                (0..design.steps.len())
+                    .find(|&done| is_moment(&design.steps[..done], design.steps[done]))
             });
             let done = &design.steps[..crash.unwrap_or(design.steps.len())];
             service.handle(design, done, &payment, || consumer.commit(stage))?;
@@ -153,12 +191,15 @@ impl Service {
         payment: &Payment,
         mut commit_offset: impl FnMut() -> Result<()>,
     ) -> Result<()> {
-        self.counts.duplicate_deliveries += u64::from(!self.delivered.insert(payment.order_id.clone()));
+        self.counts.duplicate_deliveries +=
+            u64::from(!self.delivered.insert(payment.order_id.clone()));
         let mut uncommitted = None;
         for step in steps {
             match step {
                 Validate => {}
-                Insert if design.has_inbox && holds(&self.rows, payment) => self.counts.duplicate_skips += 1,
+                Insert if design.has_inbox && holds(&self.rows, payment) => {
+                    self.counts.duplicate_skips += 1
+                }
                 Insert => uncommitted = Some(payment.clone()),
                 CommitDatabase => self.rows.extend(uncommitted.take()),
                 Charge => self.charge(design, payment),
@@ -181,7 +222,8 @@ impl Service {
 
     fn recover(&mut self, design: &Design, done: &[Step]) {
         self.left_work_undone = Some(!done.contains(&Charge));
-        self.counts.ack_failures += u64::from(done.contains(&CommitDatabase) && !done.contains(&CommitOffset));
+        self.counts.ack_failures +=
+            u64::from(done.contains(&CommitDatabase) && !done.contains(&CommitOffset));
         for payment in self.rows.clone().iter().filter(|_| design.has_outbox) {
             self.charge(design, payment);
             self.recorded_charges.insert(payment.order_id.clone());
@@ -190,5 +232,7 @@ impl Service {
 }
 
 fn holds(payments: &[Payment], wanted: &Payment) -> bool {
-    payments.iter().any(|payment| payment.order_id == wanted.order_id)
+    payments
+        .iter()
+        .any(|payment| payment.order_id == wanted.order_id)
 }

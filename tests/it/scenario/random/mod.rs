@@ -19,7 +19,9 @@ use world::World;
 use crate::support::truth;
 
 fn seeds(usual: Range<u64>) -> Range<u64> {
-    let Ok(range) = std::env::var("EOS_SEEDS") else { return usual };
+    let Ok(range) = std::env::var("EOS_SEEDS") else {
+        return usual;
+    };
     let (from, to) = range.split_once("..").expect("EOS_SEEDS is FROM..TO");
     from.parse().unwrap()..to.parse().unwrap()
 }
@@ -35,14 +37,29 @@ fn play(out: &Path, seed: u64, is_clean: bool, mut between: impl FnMut()) -> Res
         world = world.step(step < steps)?;
         between();
     }
-    let World { mut stage, facts, .. } = world;
+    let World {
+        mut stage, facts, ..
+    } = world;
     let (ledger, now) = (stage.ledger.clone(), stage.now);
-    let ending = if stage.dice.bool() { Ending::Stop } else { Ending::Kill };
+    let ending = if stage.dice.bool() {
+        Ending::Stop
+    } else {
+        Ending::Kill
+    };
     let steps = stage.finish(ending)?.steps;
-    let story = steps.iter().map(|step| format!("{:>9} {} {}\n", step.elapsed_ms, step.actor, step.action));
+    let story = steps
+        .iter()
+        .map(|step| format!("{:>9} {} {}\n", step.elapsed_ms, step.actor, step.action));
     fs::write(out.join("story.txt"), story.collect::<String>())?;
     let data = out.join("data");
-    Ok(Aftermath { seed, truth: truth(&data), data, ledger, facts, now })
+    Ok(Aftermath {
+        seed,
+        truth: truth(&data),
+        data,
+        ledger,
+        facts,
+        now,
+    })
 }
 
 /// Fails with every seed that differs.
@@ -50,10 +67,18 @@ fn for_each_seed(usual: Range<u64>, mut run: impl FnMut(&Path, u64) -> Result<()
     let differences = seeds(usual).filter_map(|seed| {
         let out = tempfile::tempdir().unwrap();
         let difference = run(out.path(), seed).err()?;
-        Some(format!("seed {seed} in {}: {difference:#}", out.keep().display()))
+        Some(format!(
+            "seed {seed} in {}: {difference:#}",
+            out.keep().display()
+        ))
     });
     let differences: Vec<_> = differences.collect();
-    assert!(differences.is_empty(), "{} runs differ:\n{}", differences.len(), differences.join("\n"));
+    assert!(
+        differences.is_empty(),
+        "{} runs differ:\n{}",
+        differences.len(),
+        differences.join("\n")
+    );
 }
 
 /// Each of `wanted` must happen in some run, or the runs would prove nothing about it.
@@ -64,7 +89,10 @@ fn judge_all(usual: Range<u64>, is_clean: bool, wanted: &[&str]) {
         happened.extend(aftermath.judge(is_clean)?);
         Ok(())
     });
-    let missing: Vec<_> = wanted.iter().filter(|event| !happened.contains(**event)).collect();
+    let missing: Vec<_> = wanted
+        .iter()
+        .filter(|event| !happened.contains(**event))
+        .collect();
     assert!(missing.is_empty(), "in no run: {missing:?}");
 }
 
@@ -73,22 +101,49 @@ fn clean_runs_raise_nothing() {
     judge_all(
         0..100,
         true,
-        &["open", "aborted-copy-visible", "pending-offset-commit", "pending", "fencings", "timeouts"],
+        &[
+            "open",
+            "aborted-copy-visible",
+            "pending-offset-commit",
+            "pending",
+            "fencings",
+            "timeouts",
+        ],
     );
 }
 
 #[test]
 fn faulty_runs_raise_exactly_what_happened() {
-    let causes = ["retry", "no-producer-id", "new-producer-id", "epoch-bump", "same-session"];
-    let alarms = ["hanging-transaction", "late-write", "split-transaction", "group-rewound", "commit-below-log-start"];
-    judge_all(100..260, false, &[&causes[..], &alarms, &["lost", "duplicated"]].concat());
+    let causes = [
+        "retry",
+        "no-producer-id",
+        "new-producer-id",
+        "epoch-bump",
+        "same-session",
+    ];
+    let alarms = [
+        "hanging-transaction",
+        "late-write",
+        "split-transaction",
+        "group-rewound",
+        "commit-below-log-start",
+    ];
+    judge_all(
+        100..260,
+        false,
+        &[&causes[..], &alarms, &["lost", "duplicated"]].concat(),
+    );
 }
 
 /// Each file and directory of a running broker is copied at a moment of its own.
 #[test]
 fn a_slow_copy_of_a_clean_run_shows_no_error() {
     for_each_seed(260..300, |out, seed| {
-        let (data, copy, mut dice) = (out.join("data"), out.join("copy"), fastrand::Rng::with_seed(seed));
+        let (data, copy, mut dice) = (
+            out.join("data"),
+            out.join("copy"),
+            fastrand::Rng::with_seed(seed),
+        );
         let copy_some = |dice: &mut fastrand::Rng, one_in: u8| {
             for entry in fs::read_dir(&data).unwrap().map(Result::unwrap) {
                 let to = copy.join(entry.file_name());
@@ -107,10 +162,24 @@ fn a_slow_copy_of_a_clean_run_shows_no_error() {
 #[test]
 fn a_write_is_not_late_for_transactions_that_follow_the_copy_of_its_partition() -> Result<()> {
     let out = tempfile::tempdir()?;
-    let (live, early) = (out.path().join("data/payments-0"), out.path().join("payments-0"));
-    let mut stage =
-        Stage::open(out.path().into(), "data", 1, Settings { transaction_version: 1, ..Settings::default() })?;
-    stage.create_topic("payments", 1, &[("message.timestamp.type", "LogAppendTime")])?;
+    let (live, early) = (
+        out.path().join("data/payments-0"),
+        out.path().join("payments-0"),
+    );
+    let mut stage = Stage::open(
+        out.path().into(),
+        "data",
+        1,
+        Settings {
+            transaction_version: 1,
+            ..Settings::default()
+        },
+    )?;
+    stage.create_topic(
+        "payments",
+        1,
+        &[("message.timestamp.type", "LogAppendTime")],
+    )?;
     let mut producer = Producer::start(&mut stage, "billing", Guarantee::Transactional)?;
     for (round, pause) in [0, 120_000, 0].into_iter().enumerate() {
         let payments = stage.payments(1);

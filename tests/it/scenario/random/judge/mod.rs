@@ -30,7 +30,11 @@ pub struct Aftermath {
 /// The seed also chooses the threads and the size of a chunk, on which nothing may depend.
 fn inspect(data: &Path, seed: u64) -> Result<Inspection> {
     let chunk_bytes = [600, 2 << 20][seed as usize / 2 % 2];
-    let settings = Settings { threads: 1 + usize::from(seed.is_multiple_of(5)), chunk_bytes, ..Settings::default() };
+    let settings = Settings {
+        threads: 1 + usize::from(seed.is_multiple_of(5)),
+        chunk_bytes,
+        ..Settings::default()
+    };
     let paths = vec![data.into()];
     Ok(Inspection {
         is_illustrated: false,
@@ -48,11 +52,16 @@ fn as_json(report: Report) -> Result<Value> {
 }
 
 fn by_order() -> Query {
-    Query { key: "order_id".parse().ok(), ..Query::default() }
+    Query {
+        key: "order_id".parse().ok(),
+        ..Query::default()
+    }
 }
 
 fn findings<'a>(report: &'a Value, id: &'a str) -> impl Iterator<Item = &'a Value> {
-    rows(&report["findings"]).iter().filter(move |finding| finding["id"] == id)
+    rows(&report["findings"])
+        .iter()
+        .filter(move |finding| finding["id"] == id)
 }
 
 /// For what the files prove only under some conditions.
@@ -61,16 +70,26 @@ fn between(what: &str, found: &Rows, provable: &Rows, happened: &Rows) -> Result
 }
 
 fn place(record: &Written) -> String {
-    json!([record.partition.topic, record.partition.partition, record.offset]).to_string()
+    json!([
+        record.partition.topic,
+        record.partition.partition,
+        record.offset
+    ])
+    .to_string()
 }
 
 fn partition_of(row: &Value) -> TopicPartition {
-    TopicPartition::new(row["topic"].as_str().unwrap(), row["partition"].as_i64().unwrap() as i32)
+    TopicPartition::new(
+        row["topic"].as_str().unwrap(),
+        row["partition"].as_i64().unwrap() as i32,
+    )
 }
 
 pub fn no_error(data: &Path) -> Result<()> {
     let report = as_json(triage::check(&mut inspect(data, 0)?, Query::default())?.report)?;
-    let errors = rows(&report["findings"]).iter().filter(|finding| finding["severity"] == "error");
+    let errors = rows(&report["findings"])
+        .iter()
+        .filter(|finding| finding["severity"] == "error");
     agree("errors", &project(errors, &["id", "message"]), &Rows::new())
 }
 
@@ -79,11 +98,32 @@ impl Aftermath {
     pub fn judge(&self, is_clean: bool) -> Result<BTreeSet<String>> {
         self.check_ledger()?;
         let inspection = &mut inspect(&self.data, self.seed)?;
-        let (has_key, reads_uncommitted) = (self.seed.is_multiple_of(2), self.seed.is_multiple_of(3));
-        let triage = as_json(triage::check(inspection, if has_key { by_order() } else { Query::default() })?.report)?;
-        let dupes = as_json(duplicates::check(inspection, Query { reads_uncommitted, ..by_order() })?)?;
+        let (has_key, reads_uncommitted) =
+            (self.seed.is_multiple_of(2), self.seed.is_multiple_of(3));
+        let triage = as_json(
+            triage::check(
+                inspection,
+                if has_key {
+                    by_order()
+                } else {
+                    Query::default()
+                },
+            )?
+            .report,
+        )?;
+        let dupes = as_json(duplicates::check(
+            inspection,
+            Query {
+                reads_uncommitted,
+                ..by_order()
+            },
+        )?)?;
         let txns = as_json(eos::analyze::transactions::check(inspection, None)?)?;
-        for report in [&triage, &txns, &as_json(producers::check(inspection, None)?)?] {
+        for report in [
+            &triage,
+            &txns,
+            &as_json(producers::check(inspection, None)?)?,
+        ] {
             holds_cluster(report, &self.truth)?;
         }
         self.check_duplicates(&dupes, reads_uncommitted)?;
@@ -101,12 +141,16 @@ impl Aftermath {
             (&txns["open_transactions"], "verdict"),
             (&audit["keys"], "status"),
         ];
-        let names = named
-            .into_iter()
-            .flat_map(|(table, column)| rows(table).iter().filter_map(move |row| row[column].as_str()));
-        let counted = ["fencings", "timeouts"]
-            .into_iter()
-            .filter(|column| rows(&txns["transactional_ids"]).iter().any(|row| row[column] != 0));
+        let names = named.into_iter().flat_map(|(table, column)| {
+            rows(table)
+                .iter()
+                .filter_map(move |row| row[column].as_str())
+        });
+        let counted = ["fencings", "timeouts"].into_iter().filter(|column| {
+            rows(&txns["transactional_ids"])
+                .iter()
+                .any(|row| row[column] != 0)
+        });
         Ok(names.chain(counted).map(Into::into).collect())
     }
 
@@ -115,54 +159,102 @@ impl Aftermath {
     }
 
     fn log(&self, partition: &TopicPartition, column: &str) -> i64 {
-        self.cluster("partitions").iter().find(|log| partition_of(log) == *partition).unwrap()[column].as_i64().unwrap()
+        self.cluster("partitions")
+            .iter()
+            .find(|log| partition_of(log) == *partition)
+            .unwrap()[column]
+            .as_i64()
+            .unwrap()
     }
 
     fn records(&self, is_wanted: impl Fn(&Written) -> bool) -> impl Iterator<Item = &Written> {
-        self.ledger.written.iter().filter(move |record| is_wanted(record))
+        self.ledger
+            .written
+            .iter()
+            .filter(move |record| is_wanted(record))
     }
 
     /// The two sources of truth, which know nothing of each other, must agree first.
     fn check_ledger(&self) -> Result<()> {
-        let logs = self.cluster("partitions").iter().filter(|log| !partition_of(log).topic.starts_with("__"));
+        let logs = self
+            .cluster("partitions")
+            .iter()
+            .filter(|log| !partition_of(log).topic.starts_with("__"));
         let consumed = logs.flat_map(|log| {
             rows(&log["read_committed_offsets"])
                 .iter()
                 .map(|offset| json!([log["topic"], log["partition"], offset]).to_string())
         });
         let stable = self.records(|record| {
-            record.is_delivered() && record.offset < self.log(&record.partition, "last_stable_offset")
+            record.is_delivered()
+                && record.offset < self.log(&record.partition, "last_stable_offset")
         });
-        agree("the ledger, against what a consumer got", &stable.map(place).collect(), &consumed.collect())
+        agree(
+            "the ledger, against what a consumer got",
+            &stable.map(place).collect(),
+            &consumed.collect(),
+        )
     }
 
-    fn repeats(&self, topic: &str, counts: impl Fn(&Written) -> bool) -> BTreeMap<&str, Vec<&Written>> {
-        self.ledger.copies(topic, counts).into_iter().filter(|(_, copies)| copies.len() > 1).collect()
+    fn repeats(
+        &self,
+        topic: &str,
+        counts: impl Fn(&Written) -> bool,
+    ) -> BTreeMap<&str, Vec<&Written>> {
+        self.ledger
+            .copies(topic, counts)
+            .into_iter()
+            .filter(|(_, copies)| copies.len() > 1)
+            .collect()
     }
 
     fn check_duplicates(&self, dupes: &Value, reads_uncommitted: bool) -> Result<()> {
-        const COLUMNS: [&str; 5] = ["partition", "offset", "producer_id", "producer_epoch", "sequence"];
+        const COLUMNS: [&str; 5] = [
+            "partition",
+            "offset",
+            "producer_id",
+            "producer_epoch",
+            "sequence",
+        ];
         let mut expected = Rows::new();
         for topic in [PAYMENTS, REFUNDS] {
-            for (order, copies) in
-                self.repeats(topic, |copy| copy.is_delivered() || reads_uncommitted && !copy.is_deleted)
-            {
+            for (order, copies) in self.repeats(topic, |copy| {
+                copy.is_delivered() || reads_uncommitted && !copy.is_deleted
+            }) {
                 let cause = match Ledger::cause(&copies) {
                     // The broker's timestamps hide that it was one send.
                     "retry" if topic == REFUNDS && self.facts.has_append_time => "no-producer-id",
                     cause => cause,
                 };
-                let copies = copies.iter().map(|Written { partition, offset, session, sequence, .. }| {
-                    let [id, epoch, sequence] = [session.producer_id, session.epoch.into(), (*sequence).into()]
+                let copies = copies.iter().map(
+                    |Written {
+                         partition,
+                         offset,
+                         session,
+                         sequence,
+                         ..
+                     }| {
+                        let [id, epoch, sequence] = [
+                            session.producer_id,
+                            session.epoch.into(),
+                            (*sequence).into(),
+                        ]
                         .map(|number| (number >= 0).then_some(number));
-                    json!([partition.partition, offset, id, epoch, sequence]).to_string()
-                });
+                        json!([partition.partition, offset, id, epoch, sequence]).to_string()
+                    },
+                );
                 expected.insert(json!([topic, order, cause, copies.collect::<Rows>()]).to_string());
             }
         }
         let found = rows(&dupes["duplicates"]).iter();
         let found = found.map(|row| {
-            json!([row["topic"], row["key"], row["cause"], project(rows(&row["copies"]), &COLUMNS)]).to_string()
+            json!([
+                row["topic"],
+                row["key"],
+                row["cause"],
+                project(rows(&row["copies"]), &COLUMNS)
+            ])
+            .to_string()
         });
         agree("duplicates", &found.collect(), &expected)
     }
@@ -171,54 +263,104 @@ impl Aftermath {
         let topic = |record: &Written| json!([record.partition.topic]).to_string();
         let found = |id| project(findings(triage, id), &["topic"]);
         let plain = || self.records(|record| record.session == Session::NONE);
-        let kept = plain().filter(|record| !record.is_deleted).map(topic).collect();
-        between("topics without idempotence", &found("non-idempotent-producer"), &kept, &plain().map(topic).collect())?;
+        let kept = plain()
+            .filter(|record| !record.is_deleted)
+            .map(topic)
+            .collect();
+        between(
+            "topics without idempotence",
+            &found("non-idempotent-producer"),
+            &kept,
+            &plain().map(topic).collect(),
+        )?;
 
         let repeats = [PAYMENTS, REFUNDS]
             .into_iter()
             .flat_map(|topic| self.repeats(topic, |copy| !copy.is_deleted).into_values());
-        let retried = repeats.filter(|copies| copies.iter().filter(|copy| copy.is_delivered()).count() == 1);
+        let retried =
+            repeats.filter(|copies| copies.iter().filter(|copy| copy.is_delivered()).count() == 1);
         let visible: Rows = retried.map(|copies| topic(copies[0])).collect();
-        let provable = if has_key { visible.clone() } else { Rows::new() };
-        between("aborted copies", &found("aborted-copy-visible"), &provable, &visible)
+        let provable = if has_key {
+            visible.clone()
+        } else {
+            Rows::new()
+        };
+        between(
+            "aborted copies",
+            &found("aborted-copy-visible"),
+            &provable,
+            &visible,
+        )
     }
 
     /// Whether a client's retry left a batch of several records twice, which shows a fault even without a key.
     fn has_equal_batches(&self, topic: &str) -> bool {
-        let retried =
-            self.repeats(topic, Written::is_delivered).into_values().filter(|copies| Ledger::cause(copies) == "retry");
+        let retried = self
+            .repeats(topic, Written::is_delivered)
+            .into_values()
+            .filter(|copies| Ledger::cause(copies) == "retry");
         let sends = Vec::from_iter(retried.map(|copies| copies[0].timestamp));
-        !(topic == REFUNDS && self.facts.has_append_time) && sends.windows(2).any(|pair| pair[0] == pair[1])
+        !(topic == REFUNDS && self.facts.has_append_time)
+            && sends.windows(2).any(|pair| pair[0] == pair[1])
     }
 
     fn check_alarms(&self, triage: &Value, has_key: bool, is_clean: bool) -> Result<()> {
         let alarm = |id: &str, topic: &str| json!([id, topic]).to_string();
         let (mut provable, mut happened) = (Rows::new(), Rows::new());
-        for topic in
-            [PAYMENTS, REFUNDS].into_iter().filter(|topic| !self.repeats(topic, Written::is_delivered).is_empty())
+        for topic in [PAYMENTS, REFUNDS]
+            .into_iter()
+            .filter(|topic| !self.repeats(topic, Written::is_delivered).is_empty())
         {
-            if has_key || self.has_equal_batches(topic) { &mut provable } else { &mut happened }
-                .insert(alarm("duplicate-records", topic));
+            if has_key || self.has_equal_batches(topic) {
+                &mut provable
+            } else {
+                &mut happened
+            }
+            .insert(alarm("duplicate-records", topic));
         }
         provable.extend((self.facts.rewinds > 0).then(|| alarm("group-rewound", PAYMENTS)));
-        let is_overtaken =
-            |row: &Value| row["committed_offset"].as_i64() < Some(self.log(&partition_of(row), "log_start_offset"));
-        provable
-            .extend(self.cluster("groups").iter().any(is_overtaken).then(|| alarm("commit-below-log-start", PAYMENTS)));
-        happened.extend(self.swallowed().map(|record| alarm("late-write", &record.partition.topic)));
-        happened.extend(self.split().map(|first| alarm("split-transaction", &first.partition.topic)));
-        let old = self.records(|record| record.fate == Fate::Open && self.now - record.timestamp >= LONG_WAIT_MS);
+        let is_overtaken = |row: &Value| {
+            row["committed_offset"].as_i64()
+                < Some(self.log(&partition_of(row), "log_start_offset"))
+        };
+        provable.extend(
+            self.cluster("groups")
+                .iter()
+                .any(is_overtaken)
+                .then(|| alarm("commit-below-log-start", PAYMENTS)),
+        );
+        happened.extend(
+            self.swallowed()
+                .map(|record| alarm("late-write", &record.partition.topic)),
+        );
+        happened.extend(
+            self.split()
+                .map(|first| alarm("split-transaction", &first.partition.topic)),
+        );
+        let old = self.records(|record| {
+            record.fate == Fate::Open && self.now - record.timestamp >= LONG_WAIT_MS
+        });
         happened.extend(old.map(|record| alarm("open-transaction", &record.partition.topic)));
-        let hanging = rows(&triage["open_transactions"]).iter().filter(|row| row["verdict"] == "hanging");
-        let hanging = hanging
-            .map(partition_of)
-            .filter(|it| self.records(|record| self.ledger.hangs(record)).any(|record| record.partition == *it));
+        let hanging = rows(&triage["open_transactions"])
+            .iter()
+            .filter(|row| row["verdict"] == "hanging");
+        let hanging = hanging.map(partition_of).filter(|it| {
+            self.records(|record| self.ledger.hangs(record))
+                .any(|record| record.partition == *it)
+        });
         provable.extend(hanging.map(|partition| alarm("hanging-transaction", &partition.topic)));
         ensure!(
             !is_clean || provable.is_empty() && happened.is_empty(),
             "the run is not clean: {provable:?} {happened:?}"
         );
-        let alarms = rows(&triage["findings"]).iter().filter(|finding| finding["severity"] != "note");
-        between("alarms", &project(alarms, &["id", "topic"]), &provable, &happened)
+        let alarms = rows(&triage["findings"])
+            .iter()
+            .filter(|finding| finding["severity"] != "note");
+        between(
+            "alarms",
+            &project(alarms, &["id", "topic"]),
+            &provable,
+            &happened,
+        )
     }
 }

@@ -71,24 +71,53 @@ impl World {
             index_interval_bytes: [0, 300, 4096][dice.usize(..3)],
             ..Settings::default()
         };
-        let (admits_late_writes, has_newer_protocol) =
-            (!settings.verify_transactions, settings.transaction_version == 2);
+        let (admits_late_writes, has_newer_protocol) = (
+            !settings.verify_transactions,
+            settings.transaction_version == 2,
+        );
         let mut stage = Stage::open(out.into(), "data", seed, settings)?;
-        let facts = Facts { has_append_time: dice.u8(..4) == 0, ..Facts::default() };
-        let (count, clock) = (dice.i32(1..=3), if facts.has_append_time { "LogAppendTime" } else { "CreateTime" });
+        let facts = Facts {
+            has_append_time: dice.u8(..4) == 0,
+            ..Facts::default()
+        };
+        let (count, clock) = (
+            dice.i32(1..=3),
+            if facts.has_append_time {
+                "LogAppendTime"
+            } else {
+                "CreateTime"
+            },
+        );
         stage.create_topic(PAYMENTS, count, &[])?;
         stage.create_topic(REFUNDS, 1, &[("message.timestamp.type", clock)])?;
         let partitions = (0..count).map(|index| TopicPartition::new(PAYMENTS, index));
-        let partitions = partitions.chain([TopicPartition::new(REFUNDS, 0)]).collect();
+        let partitions = partitions
+            .chain([TopicPartition::new(REFUNDS, 0)])
+            .collect();
 
-        let guarantees = [Guarantee::Transactional, Guarantee::Idempotent, Guarantee::Plain, Guarantee::Unacknowledged];
+        let guarantees = [
+            Guarantee::Transactional,
+            Guarantee::Idempotent,
+            Guarantee::Plain,
+            Guarantee::Unacknowledged,
+        ];
         let producers = (0..dice.usize(2..=5)).map(|index| {
-            let guarantee = guarantees[if index < 2 { 0 } else { dice.usize(..if is_clean { 2 } else { 4 }) }];
+            let guarantee = guarantees[if index < 2 {
+                0
+            } else {
+                dice.usize(..if is_clean { 2 } else { 4 })
+            }];
             let config = ProducerConfig {
-                timeouts: Timeouts { request_ms: 300, retries: dice.u32(1..=3), ..Timeouts::default() },
+                timeouts: Timeouts {
+                    request_ms: 300,
+                    retries: dice.u32(1..=3),
+                    ..Timeouts::default()
+                },
                 transaction_timeout_ms: dice.i32(5000..=LONGEST_TIMEOUT_MS),
                 is_recent: dice.u8(..4) > 0,
-                codec: Codec::ALL[dice.usize(..Codec::ALL.len() * 3).saturating_sub(Codec::ALL.len() * 2)],
+                codec: Codec::ALL[dice
+                    .usize(..Codec::ALL.len() * 3)
+                    .saturating_sub(Codec::ALL.len() * 2)],
                 ..ProducerConfig::new(&format!("app-{index}"), guarantee)
             };
             config.start(&mut stage)
@@ -125,11 +154,15 @@ impl World {
             92..95 if !self.is_clean => self.abort_by_hand()?,
             90..92 => {
                 let ending = pick(&mut self.stage, &[Ending::Stop, Ending::Kill]);
-                self.stage.tell("broker", format!("restarts after a {ending:?}"));
+                self.stage
+                    .tell("broker", format!("restarts after a {ending:?}"));
                 self.stage = self.stage.restart(ending)?;
             }
             _ => {
-                let most = pick(&mut self.stage, &[100, 2000, 2000, 20_000, 100_000, 2_000_000]);
+                let most = pick(
+                    &mut self.stage,
+                    &[100, 2000, 2000, 20_000, 100_000, 2_000_000],
+                );
                 let pause = self.stage.dice.i64(1..most);
                 self.stage.wait(pause)?;
             }
@@ -148,7 +181,9 @@ impl World {
     }
 
     fn forget_ended_offsets(&mut self) {
-        self.facts.pending.retain(|_, (_, id, session)| self.stage.ledger.ongoing(id) == Some(*session));
+        self.facts
+            .pending
+            .retain(|_, (_, id, session)| self.stage.ledger.ongoing(id) == Some(*session));
     }
 
     fn tick(&mut self, partitions: &[TopicPartition]) -> Result<()> {
@@ -167,7 +202,11 @@ impl World {
         call: impl FnOnce(&mut Producer, &mut Stage) -> Result<()>,
     ) -> Result<bool> {
         let (stage, producer) = (&mut self.stage, &mut self.producers[who]);
-        let error = if request == "Produce" { "NOT_LEADER_OR_FOLLOWER" } else { "NOT_COORDINATOR" };
+        let error = if request == "Produce" {
+            "NOT_LEADER_OR_FOLLOWER"
+        } else {
+            "NOT_COORDINATOR"
+        };
         let action = match stage.dice.u8(..28) {
             0 => "delay=600".into(),
             1 => "lose-answer".into(),
@@ -183,7 +222,10 @@ impl World {
 
     fn send_new(&mut self, who: usize) -> Result<()> {
         let count = self.stage.dice.usize(1..=4);
-        let batch = (pick(&mut self.stage, &self.partitions), self.stage.payments(count));
+        let batch = (
+            pick(&mut self.stage, &self.partitions),
+            self.stage.payments(count),
+        );
         self.sent.push(batch.clone());
         self.send(who, &batch)
     }
@@ -192,13 +234,23 @@ impl World {
     fn send_again(&mut self, who: usize) -> Result<()> {
         let ledger = &self.stage.ledger;
         let is_void = |(_, payments): &&Batch| {
-            ledger.written.iter().all(|record| record.order_id != payments[0].order_id || record.fate == Fate::Aborted)
+            ledger.written.iter().all(|record| {
+                record.order_id != payments[0].order_id || record.fate == Fate::Aborted
+            })
         };
-        let candidates: Vec<_> = self.sent.iter().filter(|batch| !self.is_clean || is_void(batch)).cloned().collect();
+        let candidates: Vec<_> = self
+            .sent
+            .iter()
+            .filter(|batch| !self.is_clean || is_void(batch))
+            .cloned()
+            .collect();
         if candidates.is_empty() {
             return Ok(());
         }
-        let (mut partition, payments) = pick(&mut self.stage, &candidates[candidates.len().saturating_sub(3)..]);
+        let (mut partition, payments) = pick(
+            &mut self.stage,
+            &candidates[candidates.len().saturating_sub(3)..],
+        );
         if self.stage.dice.u8(..4) == 0 {
             partition = pick(&mut self.stage, &self.partitions);
         }
@@ -206,14 +258,24 @@ impl World {
     }
 
     fn send(&mut self, who: usize, (partition, payments): &Batch) -> Result<()> {
-        let has_failed = self.risk(who, "Produce", |producer, stage| producer.send(stage, partition, payments))?;
+        let has_failed = self.risk(who, "Produce", |producer, stage| {
+            producer.send(stage, partition, payments)
+        })?;
         if !has_failed || !self.is_transactional(who) {
             return Ok(());
         }
         let landed = self.stage.ledger.written.len();
         self.recover(who)?;
-        let late = self.stage.ledger.written.get(landed).map(|record| (record.partition.clone(), record.offset));
-        assert!(late.is_none() || self.admits_late_writes, "the broker took a write after its marker");
+        let late = self
+            .stage
+            .ledger
+            .written
+            .get(landed)
+            .map(|record| (record.partition.clone(), record.offset));
+        assert!(
+            late.is_none() || self.admits_late_writes,
+            "the broker took a write after its marker"
+        );
         if let Some(late) = late.filter(|_| self.stage.dice.u8(..4) > 0) {
             self.tick(std::slice::from_ref(&late.0))?;
             self.stage.wait(1100)?;
@@ -230,31 +292,63 @@ impl World {
     fn recover(&mut self, who: usize) -> Result<()> {
         let (stage, producer) = (&mut self.stage, &mut self.producers[who]);
         let bumps = !(self.has_newer_protocol && producer.config.is_recent) && stage.dice.bool();
-        let recovered = producer.abort(stage).and_then(|()| if bumps { producer.bump_epoch(stage) } else { Ok(()) });
-        if failure(recovered)?.is_some() { self.restart(who) } else { Ok(()) }
+        let recovered = producer.abort(stage).and_then(|()| {
+            if bumps {
+                producer.bump_epoch(stage)
+            } else {
+                Ok(())
+            }
+        });
+        if failure(recovered)?.is_some() {
+            self.restart(who)
+        } else {
+            Ok(())
+        }
     }
 
     fn end_transaction(&mut self, who: usize) -> Result<()> {
-        if self.stage.ledger.ongoing(&self.producers[who].config.transactional_id).is_none() {
+        if self
+            .stage
+            .ledger
+            .ongoing(&self.producers[who].config.transactional_id)
+            .is_none()
+        {
             return Ok(());
         }
-        let end = if self.stage.dice.u8(..4) == 0 { Producer::abort } else { Producer::commit };
-        if self.risk(who, "EndTxn", end)? { self.restart(who) } else { Ok(()) }
+        let end = if self.stage.dice.u8(..4) == 0 {
+            Producer::abort
+        } else {
+            Producer::commit
+        };
+        if self.risk(who, "EndTxn", end)? {
+            self.restart(who)
+        } else {
+            Ok(())
+        }
     }
 
     fn restart(&mut self, who: usize) -> Result<()> {
         self.stage.wait(2000)?;
         let successor = self.producers[who].config.start(&mut self.stage)?;
         let predecessor = std::mem::replace(&mut self.producers[who], successor);
-        self.zombies.extend(self.is_transactional(who).then_some(predecessor));
+        self.zombies
+            .extend(self.is_transactional(who).then_some(predecessor));
         Ok(())
     }
 
     fn wake_zombie(&mut self) -> Result<()> {
-        let Some(mut zombie) = self.zombies.pop() else { return Ok(()) };
-        let (partition, payments) = (pick(&mut self.stage, &self.partitions), self.stage.payments(1));
+        let Some(mut zombie) = self.zombies.pop() else {
+            return Ok(());
+        };
+        let (partition, payments) = (
+            pick(&mut self.stage, &self.partitions),
+            self.stage.payments(1),
+        );
         failure(zombie.send(&mut self.stage, &partition, &payments))?;
-        assert!(failure(zombie.commit(&mut self.stage))?.is_some(), "a zombie committed");
+        assert!(
+            failure(zombie.commit(&mut self.stage))?.is_some(),
+            "a zombie committed"
+        );
         Ok(())
     }
 
@@ -262,14 +356,32 @@ impl World {
     fn abort_by_hand(&mut self) -> Result<()> {
         self.stage.wait(600)?;
         let ledger = &self.stage.ledger;
-        let open = || ledger.written.iter().filter(|record| record.fate == Fate::Open);
-        let Some(first) = open().next().cloned() else { return Ok(()) };
+        let open = || {
+            ledger
+                .written
+                .iter()
+                .filter(|record| record.fate == Fate::Open)
+        };
+        let Some(first) = open().next().cloned() else {
+            return Ok(());
+        };
         let is_its_own = |session: Session| session.producer_id == first.session.producer_id;
-        let last = open().rfind(|record| record.partition == first.partition && is_its_own(record.session));
+        let last = open()
+            .rfind(|record| record.partition == first.partition && is_its_own(record.session));
         let session = last.unwrap().session;
         if !ledger.hangs(&first) {
-            let id = &self.producers.iter().find(|it| is_its_own(it.session)).unwrap().config.transactional_id;
-            self.facts.usurped.push((first.clone(), id.clone(), ledger.ends.get(id).map_or(0, Vec::len)));
+            let id = &self
+                .producers
+                .iter()
+                .find(|it| is_its_own(it.session))
+                .unwrap()
+                .config
+                .transactional_id;
+            self.facts.usurped.push((
+                first.clone(),
+                id.clone(),
+                ledger.ends.get(id).map_or(0, Vec::len),
+            ));
         }
         self.stage.abort_by_hand(&first.partition, session)?;
         self.stage.wait(600)
