@@ -7,6 +7,7 @@ pub mod analyze;
 pub mod broker;
 pub mod cli;
 pub mod dump;
+pub mod export;
 pub mod format;
 pub mod lint;
 pub mod logdir;

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use eos::analyze::audit::export::Export;
+use eos::export::Export;
 use eos::spill::Budget;
 use eos_fuzz::{files, join, seed, split};
 

@@ -15,8 +15,9 @@ const ARROWS: &[(&str, &str)] = &[
     ("lint", "report"),
     (
         "analyze",
-        "format logdir parallel payload report scan spill state",
+        "export format logdir parallel payload report scan spill state",
     ),
+    ("export", "format payload report spill"),
     ("scan", "format logdir parallel report spill state"),
     ("logdir", "format parallel"),
     ("payload", "format"),

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::export::{Export, Lines};
 use super::kinds::{MANGLED_IDS, UNAUDITED};
 use super::ledger::{Ledger, Verdict};
 use super::sides::{SINK, SOURCE, Sides};
+use crate::export::{Export, Lines};
 use crate::payload::Unreadable;
 use crate::report::{Evidence, NotCovered, Report, words};
 

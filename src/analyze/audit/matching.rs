@@ -11,9 +11,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use hashbrown::HashTable;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::export::Export;
 use super::sides::{SINK, SOURCE, Sides};
 use crate::analyze::keys::{Fingerprint, Fingerprints, Place, Share};
+use crate::export::Export;
 use crate::parallel;
 use crate::spill::Sorter;
 

@@ -7,7 +7,6 @@
 mod collect;
 mod crash;
 mod doubts;
-pub mod export;
 mod findings;
 mod judge;
 mod kinds;
@@ -26,11 +25,11 @@ use anyhow::Result;
 pub use kinds::KINDS;
 
 use self::collect::{Collected, Collector};
-use self::export::Export;
 use self::sides::Sides;
 use self::timeline::Timeline;
 use super::Inspection;
 use super::groups::{Groups, Tracker};
+use crate::export::Export;
 use crate::payload::{Schemas, Selector};
 use crate::report::Report;
 use crate::scan::{Histories, Participant, Running, pass};

@@ -31,7 +31,7 @@ pub fn report(sides: &Sides<'_>, totals: &Totals, ledger: Ledger) -> Report {
         report.summary.push(format!("{arrived}."));
     }
     for (side, export) in sides.exports.iter().enumerate() {
-        let read = |export: &super::export::Export| {
+        let read = |export: &crate::export::Export| {
             format!(
                 "Read {} from {} of {}.",
                 words::count(export.keys.count, "key"),

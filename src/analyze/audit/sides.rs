@@ -5,12 +5,12 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::collect::Seen;
-use super::export::Export;
 use super::timeline::Timeline;
 use super::{Input, Query};
 use crate::analyze::duplicates::absent_key;
 use crate::analyze::keys::{Place, Places};
 use crate::analyze::{Inspection, coverage};
+use crate::export::Export;
 use crate::payload::Unreadable;
 use crate::report::Evidence;
 use crate::scan::{Histories, History, Outcome, Source};

@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use eos::analyze::audit::export::Export;
+use eos::export::Export;
 use eos::spill::Budget;
 
 use super::*;
