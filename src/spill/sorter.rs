@@ -6,6 +6,8 @@ use std::collections::binary_heap::PeekMut;
 use std::io;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Budget, Spool, SpoolReader};
 
 pub struct Sorter {
@@ -69,11 +71,27 @@ impl Sorter {
     }
 
     pub fn push(&mut self, key: &[u8], value: &[u8]) -> io::Result<()> {
+        let start = self.begin_pair(key);
+        self.pairs.extend_from_slice(value);
+        self.end_pair(key, start)
+    }
+
+    /// Pushes a value that [`Sorted::next_item`] returns.
+    pub fn push_item(&mut self, key: &[u8], item: &impl Serialize) -> io::Result<()> {
+        let start = self.begin_pair(key);
+        postcard::to_io(item, &mut self.pairs).map_err(io::Error::other)?;
+        self.end_pair(key, start)
+    }
+
+    fn begin_pair(&mut self, key: &[u8]) -> u32 {
         let start = self.pairs.len() as u32;
         self.pairs
             .extend_from_slice(&(key.len() as u32).to_le_bytes());
         self.pairs.extend_from_slice(key);
-        self.pairs.extend_from_slice(value);
+        start
+    }
+
+    fn end_pair(&mut self, key: &[u8], start: u32) -> io::Result<()> {
         self.index.push(Slot {
             prefix: Prefix::of(key),
             start,
@@ -138,6 +156,14 @@ impl Sorted<'_> {
             PeekMut::pop(least);
         }
         Ok(self.heap.peek().map(|least| split(least.reader.current())))
+    }
+
+    pub fn next_item<'a, T: Deserialize<'a>>(&'a mut self) -> io::Result<Option<(&'a [u8], T)>> {
+        let Some((key, value)) = self.next_pair()? else {
+            return Ok(None);
+        };
+        let item = postcard::from_bytes(value).map_err(io::Error::other)?;
+        Ok(Some((key, item)))
     }
 }
 

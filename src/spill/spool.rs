@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::Budget;
 
 const READ_AHEAD: u64 = 64 << 10;
@@ -52,6 +54,11 @@ impl Spool {
         parts
             .iter()
             .try_for_each(|part| self.append(part).map(drop))
+    }
+
+    /// Appends a value that [`SpoolReader::next_item`] returns.
+    pub fn append_item(&mut self, item: &impl Serialize) -> io::Result<()> {
+        self.append_frame(&[&postcard::to_stdvec(item).map_err(io::Error::other)?])
     }
 
     fn write_with(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -146,6 +153,11 @@ impl SpoolReader<'_> {
             return Ok(None);
         };
         self.take(u32::from_le_bytes([a, b, c, d]) as usize)
+    }
+
+    pub fn next_item<'a, T: Deserialize<'a>>(&'a mut self) -> io::Result<Option<T>> {
+        let item = self.next_frame()?.map(postcard::from_bytes);
+        item.transpose().map_err(io::Error::other)
     }
 
     /// What was taken last.
