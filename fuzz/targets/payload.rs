@@ -1,4 +1,4 @@
-//! Selectors, schemas, and JSON, Avro and Protobuf payloads.
+//! Selectors, schemas, and payloads in every format.
 #![no_main]
 
 use std::sync::LazyLock;
@@ -48,6 +48,8 @@ fn seeds() -> Vec<Vec<u8>> {
         "items[0].sku,@key",
         "header:id,@key.id",
         "@value",
+        "items[*].sku,items[*].n",
+        "re:id.(.*)",
     ];
     let pairs = payloads
         .iter()
@@ -73,7 +75,7 @@ libfuzzer_sys::fuzz_target!(init: seed("payload", seeds()), |input: &[u8]| {
 
     let Ok(selector) = String::from_utf8_lossy(selector).parse::<Selector>() else { return };
     let mut experienced = KeyReader::new(&selector, schemas);
-    _ = experienced.read(&first);
-    let fresh = KeyReader::new(&selector, schemas).read(&second).map(Vec::from).ok();
-    assert_eq!(experienced.read(&second).map(Vec::from).ok(), fresh, "a learnt layout changed the key");
+    experienced.keys(0, &first).count();
+    let mut fresh = KeyReader::new(&selector, schemas);
+    assert!(experienced.keys(0, &second).eq(fresh.keys(0, &second)), "a learnt layout changed the key");
 });

@@ -51,7 +51,9 @@ pub fn number(text: &[u8], out: &mut Vec<u8>) {
     else {
         return out.push(b'0');
     };
-    out.extend(mantissa.first().filter(|sign| **sign == b'-'));
+    if mantissa.starts_with(b"-") {
+ out.push(b'-');
+ }
     let start = out.len();
     out.extend(mantissa[first..].iter().filter(|byte| **byte != b'.'));
     let mut exponent = i64::from(exponent) - fraction as i64;

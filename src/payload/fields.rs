@@ -2,104 +2,124 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::Value;
-
+use super::field_list::{Field, FieldKind, FieldList};
 use super::leaf::Leaf;
-use super::selector::{Part, Source, Step};
-use super::{Schemas, canonical, json};
+use super::schemas::Body;
+use super::{MAX_DECODED_BYTES, Schemas, Unreadable, document, json};
 use crate::format::Record;
 
-/// Each path repeats the names above it, so a small value can have far longer ones. It then counts as one field.
-const MAX_PATH_BYTES: usize = 2 << 20;
+const VALUE: [&str; 2] = ["", ""];
+const KEY: [&str; 2] = ["@key", ""];
 
-/// The selector and the canonical text of each scalar in the record's value, key and headers.
+/// Lists the fields of one record after another. It reuses its buffers, so keep one for each thread.
+pub struct FieldReader<'a> {
+    schemas: &'a Schemas,
+    fields: FieldList,
+}
+
+impl<'a> FieldReader<'a> {
+    pub fn new(schemas: &'a Schemas) -> Self {
+        Self {
+            schemas,
+            fields: FieldList::default(),
+        }
+    }
+
+    /// The scalars of the value, the key and the headers, in the order in which they are written.
+    ///
+    /// A value or key that has no fields, or is past a limit, is the one field `@value` or `@key`.
+    pub fn read<'r>(
+        &'r mut self,
+        record: &Record<'_>,
+    ) -> impl ExactSizeIterator<Item = Field<'r>> + Clone + use<'r> {
+        self.fields.truncate(0);
+        if let Some(value) = record.value {
+            self.add_value(value);
+        }
+        if let Some(key) = record.key {
+            self.add_key(key);
+        }
+        for (name, value) in record.headers.iter() {
+            self.fields
+                .start_at(["header:", &String::from_utf8_lossy(name)]);
+            match value {
+                Some(value) => self.fields.push_as(FieldKind::Bytes, Leaf::Bytes(value)),
+                None => self.fields.push(FieldKind::Null, b""),
+            }
+        }
+        self.fields.iter()
+    }
+
+    fn add_value(&mut self, value: &[u8]) {
+        let fields = &mut self.fields;
+        fields.start_at(VALUE);
+        if document::open(self.schemas, value, |body| add_body(fields, body)).is_err() {
+            let value = document::gunzip(value).unwrap_or(value.into());
+            fields.push_as(FieldKind::Bytes, Leaf::Bytes(&value));
+        }
+    }
+
+    /// A key is often a few raw bytes, which would now and then pass for a format that has no framing.
+    fn add_key(&mut self, key: &[u8]) {
+        let fields = &mut self.fields;
+        fields.start_at(KEY);
+        let decoded = self
+            .schemas
+            .read_registered(key, |body| add_body(fields, body));
+        if decoded.is_none() && !(key.len() <= MAX_DECODED_BYTES && fields.push_json_in(key)) {
+            fields.push_as(FieldKind::Bytes, Leaf::Bytes(key));
+        }
+    }
+}
+
+/// Either adds at least one field, or fails and adds none.
+fn add_body(fields: &mut FieldList, body: Body<'_>) -> Result<(), Unreadable> {
+    let count = fields.len();
+    let walked = match body {
+        _ if body.bytes().len() > MAX_DECODED_BYTES => Err(Unreadable::TooLarge),
+        Body::Json(json) => json::walk(json, fields),
+        Body::Avro(schema, bytes) => schema.walk(bytes, fields),
+        Body::Protobuf(message, bytes) => message.walk(bytes, fields),
+    };
+    if walked.is_ok() && fields.len() == count {
+        return Err(Unreadable::Missing);
+    }
+    walked.inspect_err(|_| fields.truncate(count))
+}
+
+/// The selector and the canonical text of each scalar in the record's value, key and headers, except the nulls.
 pub fn fields(schemas: &Schemas, record: &Record) -> Vec<(String, String)> {
-    leaves(schemas, record)
-        .into_iter()
-        .filter_map(|(path, text)| Some((path, text?)))
+    FieldReader::new(schemas)
+        .read(record)
+        .filter(|field| field.kind != FieldKind::Null)
+        .map(|field| (field.path.into(), String::from_utf8_lossy(field.text).into()))
         .collect()
 }
 
 /// The selectors of the fields that only one of two records has, or whose values differ.
 pub fn differs_in(schemas: &Schemas, first: &Record, second: &Record) -> Vec<String> {
-    if (first.key, first.value, first.headers) == (second.key, second.value, second.headers) {
+    if first.value == second.value && first.key == second.key && first.headers == second.headers {
         return Vec::new();
     }
-    let both = [first, second].map(|record| leaves(schemas, record));
-    let [first, second]: [HashMap<_, _>; 2] = both
-        .each_ref()
-        .map(|leaves| leaves.iter().map(|(path, text)| (path, text)).collect());
+    let mut first_reader = FieldReader::new(schemas);
+    let mut second_reader = FieldReader::new(schemas);
+    let first = first_reader.read(first);
+    let second = second_reader.read(second);
+    let first_texts = texts_by_path(first.clone());
+    let second_texts = texts_by_path(second.clone());
     let mut seen = HashSet::new();
-    let paths = both.iter().flatten().map(|(path, _)| path);
-    paths
-        .filter(|path| first.get(path) != second.get(path) && seen.insert(*path))
-        .cloned()
+    first
+        .chain(second)
+        .map(|field| field.path)
+        .filter(|path| first_texts.get(path) != second_texts.get(path) && seen.insert(*path))
+        .map(String::from)
         .collect()
 }
 
 /// A null has no text.
-type Leaves = Vec<(String, Option<String>)>;
-
-fn leaves(schemas: &Schemas, record: &Record) -> Leaves {
-    let mut leaves = Vec::new();
-    for (source, bytes) in [(Source::Value, record.value), (Source::Key, record.key)] {
-        let Some(bytes) = bytes else { continue };
-        let decoded = if source == Source::Key {
-            schemas.decode_key(bytes)
-        } else {
-            schemas.decode(bytes)
-        };
-        let tree = decoded
-            .or_else(|| json::tree(bytes).filter(|tree| tree.is_object() || tree.is_array()));
-        let (start, mut room) = (leaves.len(), MAX_PATH_BYTES);
-        let root = || Part {
-            source: source.clone(),
-            path: Vec::new(),
-        };
-        if tree
-            .and_then(|tree| collect(tree, &mut root(), &mut leaves, &mut room))
-            .is_none()
-        {
-            leaves.truncate(start);
-            leaves.push((root().to_string(), Some(canonical::string(bytes))));
-        }
-    }
-    for (name, value) in record.headers.iter() {
-        leaves.push((
-            format!("header:{}", String::from_utf8_lossy(name)),
-            value.map(canonical::string),
-        ));
-    }
-    leaves
-}
-
-/// Gives up once the paths have used up the `room`.
-fn collect(value: Value, part: &mut Part, leaves: &mut Leaves, room: &mut usize) -> Option<()> {
-    let children: Vec<_> = match value {
-        Value::Object(fields) => fields
-            .into_iter()
-            .map(|(name, value)| (Step::Field(name), value))
-            .collect(),
-        Value::Array(items) => items
-            .into_iter()
-            .enumerate()
-            .map(|(at, value)| (Step::Index(at), value))
-            .collect(),
-        scalar => {
-            let path = part.to_string();
-            *room = room.checked_sub(path.len())?;
-            let text = Leaf::other(scalar)
-                .text(&mut Vec::new())
-                .ok()
-                .map(|text| String::from_utf8_lossy(text).into());
-            leaves.push((path, text));
-            return Some(());
-        }
-    };
-    for (step, child) in children {
-        part.path.push(step);
-        collect(child, part, leaves, room)?;
-        part.path.pop();
-    }
-    Some(())
+fn texts_by_path<'a>(
+    fields: impl Iterator<Item = Field<'a>>,
+) -> HashMap<&'a str, Option<&'a [u8]>> {
+    let text = |field: Field<'a>| (field.kind != FieldKind::Null).then_some(field.text);
+    fields.map(|field| (field.path, text(field))).collect()
 }

@@ -1,10 +1,12 @@
 //! Schemas that the user supplies.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::File;
+use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::Value;
 
 use super::schemas::{Given, Registration};
@@ -27,10 +29,11 @@ impl Schemas {
         message: Option<&str>,
         import: impl Fn(&str) -> Option<String>,
     ) -> Result<()> {
-        let (mut files, mut seen) = (vec![protobuf::parse("", source)?], HashSet::new());
+        let mut files = vec![protobuf::parse("", source)?];
+        let mut seen = HashSet::new();
         let mut pending = files[0].dependency.clone();
         while let Some(name) = pending.pop() {
-            if let Some(source) = seen.insert(name.clone()).then(|| import(&name)).flatten() {
+            if seen.insert(name.clone()) && let Some(source) = import(&name) {
                 let file = protobuf::parse(&name, &source)
                     .with_context(|| format!("in the import {name}"))?;
                 pending.extend(file.dependency.iter().cloned());
@@ -146,7 +149,8 @@ fn read_schema(file: &Path) -> Result<String> {
 }
 
 fn read(file: &Path) -> Result<String> {
-    Ok(String::from_utf8_lossy(&fs::read(file)?)
-        .trim_start_matches('\u{feff}')
-        .into())
+    let mut text = Vec::new();
+    let mut decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(file)?);
+    io::copy(&mut decoder, &mut text)?;
+    Ok(String::from_utf8_lossy(&text).into())
 }

@@ -14,6 +14,18 @@ pub enum Leaf<'a> {
     Other(Box<Value>),
 }
 
+/// Where a path ended. It ends early at text or bytes, since they may hold JSON.
+pub struct Reached<'a> {
+    pub leaf: Leaf<'a>,
+    pub steps_left: usize,
+}
+
+impl<'a> From<Leaf<'a>> for Reached<'a> {
+    fn from(leaf: Leaf<'a>) -> Self {
+        Self { leaf, steps_left: 0 }
+    }
+}
+
 impl<'a> Leaf<'a> {
     pub fn other(value: Value) -> Self {
         Self::Other(value.into())

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use hashbrown::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
@@ -12,12 +12,12 @@ use super::{Unreadable, avro, json, protobuf};
 use crate::format::{Cursor, Record};
 
 /// Registries count up from 1, or from 100,001.
-const LIKELY_MAX_ID: u32 = 1 << 20;
+pub(super) const LIKELY_MAX_ID: u32 = 1 << 20;
 
 #[derive(Default)]
 pub struct Schemas {
     by_id: HashMap<u32, Entry>,
-    ids: HashMap<(String, i64), u32>,
+    ids: HashMap<Reference, u32>,
     /// For payloads that the registry does not explain.
     pub(super) given: Vec<Given>,
 }
@@ -27,6 +27,15 @@ struct Entry {
     is_exported: bool,
     /// On first use, since a registry may hold thousands of schemas for other topics.
     compiled: OnceLock<Option<Compiled>>,
+}
+
+impl Entry {
+    /// Each of a registry's contexts counts ids for itself, and a payload does not name its context. So of two schemas
+    /// with one id, an exported one wins, and then that of the default context.
+    fn precedence(&self) -> impl Ord {
+        let subject = self.registration.subject.as_deref().unwrap_or_default();
+        (self.is_exported, !subject.starts_with(":."))
+    }
 }
 
 /// A schema as a registry stores and serves it.
@@ -41,7 +50,7 @@ pub(super) struct Registration {
     pub schema: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, PartialEq, Eq, Hash)]
 pub(super) struct Reference {
     subject: String,
     version: i64,
@@ -59,6 +68,7 @@ pub(super) enum Given {
 }
 
 /// A payload without its framing, and how to read it.
+#[derive(Clone, Copy)]
 pub(super) enum Body<'a> {
     Json(&'a [u8]),
     Avro(&'a avro::Schema, &'a [u8]),
@@ -75,24 +85,10 @@ impl Schemas {
 
     pub(super) fn register(&mut self, registration: Registration, is_exported: bool) {
         let Some(id) = registration.id else { return };
-        // Each of a registry's contexts counts ids for itself, and a payload does not name its context.
-        let rank = |entry: &Entry| {
-            (
-                entry.is_exported,
-                !entry
-                    .registration
-                    .subject
-                    .as_ref()
-                    .is_some_and(|subject| subject.starts_with(":.")),
-            )
-        };
-        self.ids.extend(
-            registration
-                .subject
-                .clone()
-                .zip(registration.version)
-                .map(|version| (version, id)),
-        );
+        if let (Some(subject), Some(version)) = (&registration.subject, registration.version) {
+            let subject = subject.clone();
+            self.ids.insert(Reference { subject, version }, id);
+        }
         let entry = Entry {
             registration,
             is_exported,
@@ -101,29 +97,13 @@ impl Schemas {
         if self
             .by_id
             .get(&id)
-            .is_none_or(|known| rank(known) <= rank(&entry))
+            .is_none_or(|known| known.precedence() <= entry.precedence())
         {
             self.by_id.insert(id, entry);
         }
     }
 
-    /// A record's value as JSON, if it is framed or binary.
-    pub fn decode(&self, bytes: &[u8]) -> Option<Value> {
-        self.read(bytes, |body| match body {
-            Body::Json(json) if json.len() == bytes.len() && json::is_valid(json) => {
-                Err(Unreadable::Missing)
-            }
-            body => body.decode(),
-        })
-        .ok()
-    }
-
-    /// The same for a record's key, which a schema given for values does not describe.
-    pub fn decode_key(&self, bytes: &[u8]) -> Option<Value> {
-        self.read_registered(bytes, Body::decode)
-    }
-
-    /// Offers `read` each way in which the payload may be written, until it is well formed in one.
+    /// Offers `read` each schema that may explain a bare payload or one in Confluent's framing, until one does.
     #[inline]
     pub(super) fn read<'a, T>(
         &'a self,
@@ -131,14 +111,14 @@ impl Schemas {
         mut read: impl FnMut(Body<'a>) -> Result<T, Unreadable>,
     ) -> Result<T, Unreadable> {
         let framed = unframe(bytes);
-        let is_document = |bytes: &[u8]| matches!(bytes.trim_ascii_start(), [b'{' | b'[', ..]);
-        let (first, failure) = match framed.map(|(id, body)| (self.registered(id, body), body)) {
-            Some((Ok(body), _)) => (Some(body), Unreadable::Malformed),
-            Some((Err(failure), body)) => (is_document(body).then_some(Body::Json(body)), failure),
-            None => (
-                is_document(bytes).then_some(Body::Json(bytes)),
-                Unreadable::Malformed,
-            ),
+        let mut failure = Unreadable::Malformed;
+        let first = match framed {
+            None => Body::json(bytes),
+            Some((id, body)) => self
+                .registered(id, body)
+                .inspect_err(|reason| failure = *reason)
+                .ok()
+                .or_else(|| Body::json(body)),
         };
         match first.map(&mut read) {
             None | Some(Err(Unreadable::Malformed)) => {}
@@ -161,6 +141,28 @@ impl Schemas {
             }
         }
         Err(failure)
+    }
+
+    /// The same for the body in another registry's framing, whose ids mean nothing in `_schemas`.
+    pub(super) fn read_foreign<'a, T>(
+        &'a self,
+        id: Option<u32>,
+        body: &'a [u8],
+        read: impl FnMut(Body<'a>) -> Result<T, Unreadable>,
+    ) -> Result<T, Unreadable> {
+        let exported = id
+            .filter(|id| self.by_id.get(id).is_some_and(|entry| entry.is_exported))
+            .and_then(|id| self.registered(id, body).ok());
+        let given = self.given.iter().filter_map(|given| given.bare(body));
+        // These registries name a Protobuf message in ways of their own, which would be misread as its fields.
+        exported
+            .into_iter()
+            .chain(Body::json(body))
+            .chain(given)
+            .filter(|body| !matches!(body, Body::Protobuf(..)))
+            .map(read)
+            .find(|result| !matches!(result, Err(Unreadable::Malformed)))
+            .unwrap_or(Err(Unreadable::Malformed))
     }
 
     /// Reads a payload only if it names a known schema.
@@ -206,22 +208,20 @@ impl Schemas {
                     files.collect::<Result<_>>()?,
                 )))
             }
-            other => (other == Some("JSON"))
-                .then_some(Compiled::Json)
-                .context("an unknown type of schema"),
+            Some("JSON") => Ok(Compiled::Json),
+            Some(other) => bail!("{other} is an unknown type of schema"),
         }
     }
 
     /// The text of a schema, then of each known one that it refers to, directly or not.
     fn with_references<'a>(&'a self, registration: &'a Registration) -> Vec<&'a str> {
-        let (mut pending, mut seen, mut sources) = (vec![registration], HashSet::new(), Vec::new());
+        let mut pending = vec![registration];
+        let mut seen = HashSet::new();
+        let mut sources = Vec::new();
         while let Some(registration) = pending.pop() {
             sources.push(&*registration.schema);
             let references = registration.references.iter().flatten();
-            let ids = references.filter_map(|reference| {
-                self.ids
-                    .get(&(reference.subject.clone(), reference.version))
-            });
+            let ids = references.filter_map(|reference| self.ids.get(reference));
             pending.extend(
                 ids.filter(|id| seen.insert(**id))
                     .map(|id| &self.by_id[id].registration),
@@ -252,13 +252,24 @@ impl Given {
     }
 }
 
-impl Body<'_> {
-    fn decode(self) -> Result<Value, Unreadable> {
-        match self {
-            Self::Json(json) => json::tree(json).ok_or(Unreadable::Malformed),
-            Self::Avro(schema, bytes) => schema.find(bytes, &[]).map(Value::from),
-            Self::Protobuf(message, bytes) => message.find(bytes, &[], true).map(Value::from),
-        }
+impl<'a> Body<'a> {
+    #[inline]
+    fn json(bytes: &'a [u8]) -> Option<Self> {
+        json::starts_like_document(bytes).then_some(Self::Json(bytes))
+    }
+
+    pub fn bytes(self) -> &'a [u8] {
+        let (Self::Json(bytes) | Self::Avro(_, bytes) | Self::Protobuf(_, bytes)) = self;
+        bytes
+    }
+
+    pub fn decode(self) -> Result<Value, Unreadable> {
+        let whole = match self {
+            Self::Json(json) => return json::tree(json).ok_or(Unreadable::Malformed),
+            Self::Avro(schema, bytes) => schema.find(bytes, &[])?,
+            Self::Protobuf(message, bytes) => message.find(bytes, &[], true)?,
+        };
+        Ok(whole.leaf.into())
     }
 }
 

@@ -4,30 +4,32 @@ use serde_json::{Map, Value};
 
 use super::schema::{Field, Meaning, Schema, Type};
 use crate::format::Cursor;
-use crate::payload::leaf::Leaf;
+use crate::payload::field_list::{FieldList, Member};
+use crate::payload::leaf::{Leaf, Reached};
 use crate::payload::selector::Step;
 use crate::payload::{MAX_DECODED_BYTES, MAX_DEPTH, Unreadable, canonical, json};
 
 type Result<T> = std::result::Result<T, Unreadable>;
 
+/// A datum may hold so many values, and [`VALUES_PER_BYTE`] more for each of its bytes.
+const FREE_VALUES: usize = 4096;
+const VALUES_PER_BYTE: usize = 8;
+
 impl Schema {
-    /// Bytes that are left over show that this is not the writer's schema.
     #[inline]
-    pub fn find<'a>(&'a self, bytes: &'a [u8], path: &[Step]) -> Result<Leaf<'a>> {
-        let fuel = 4096 + 8 * bytes.len();
-        let mut reader = Reader {
-            schema: self,
-            cursor: Cursor(bytes),
-            fuel,
-            depth: 0,
-        };
-        let mut found = Err(Unreadable::Missing);
+    pub fn find<'a>(&'a self, bytes: &'a [u8], path: &[Step]) -> Result<Reached<'a>> {
+        let mut reader = Reader::new(self, bytes);
+        let mut found = None;
         reader.follow(&self.root, path, &mut found)?;
-        if reader.cursor.is_empty() {
-            found
-        } else {
-            Err(Unreadable::Malformed)
-        }
+        reader.finish()?;
+        found.ok_or(Unreadable::Missing)
+    }
+
+    /// Adds every scalar of a datum. It may have added some before it finds the datum malformed.
+    pub fn walk(&self, bytes: &[u8], fields: &mut FieldList) -> Result<()> {
+        let mut reader = Reader::new(self, bytes);
+        reader.walk(&self.root, fields)?;
+        reader.finish()
     }
 }
 
@@ -40,11 +42,55 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    fn new(schema: &'a Schema, bytes: &'a [u8]) -> Self {
+        Self {
+            schema,
+            cursor: Cursor(bytes),
+            fuel: FREE_VALUES + VALUES_PER_BYTE * bytes.len(),
+            depth: 0,
+        }
+    }
+
+    /// Bytes that are left over show that this is not the writer's schema.
+    fn finish(self) -> Result<()> {
+        if self.cursor.is_empty() {
+            Ok(())
+        } else {
+            Err(Unreadable::Malformed)
+        }
+    }
+
+    fn walk(&mut self, kind: &'a Type, list: &mut FieldList) -> Result<()> {
+        match self.resolve(kind)? {
+            Type::Record(fields) => {
+                self.descend(fields.len())?;
+                for field in fields {
+                    list.within(Member::Field(&field.name), |list| self.walk(&field.kind, list))?;
+                }
+                self.depth -= 1;
+            }
+            Type::Map(values) => self.items(|reader| {
+                let key = String::from_utf8_lossy(reader.bytes()?);
+                list.within(Member::MapKey(&key), |list| reader.walk(values, list))
+            })?,
+            Type::Array(items) => {
+                let mut count = 0;
+                self.items(|reader| {
+                    count += 1;
+                    list.within(Member::Item(count - 1), |list| reader.walk(items, list))
+                })?
+            }
+            Type::Union(_) => return Err(Unreadable::Malformed),
+            scalar => list.push_leaf(self.leaf(scalar)?),
+        }
+        Ok(())
+    }
+
     fn follow(
         &mut self,
         kind: &'a Type,
         path: &[Step],
-        found: &mut Result<Leaf<'a>>,
+        found: &mut Option<Reached<'a>>,
     ) -> Result<()> {
         let kind = self.resolve(kind)?;
         let mut visit = |reader: &mut Self, kind, is_on_path| {
@@ -78,7 +124,13 @@ impl<'a> Reader<'a> {
                 let mut indexes = 0..;
                 self.items(|reader| visit(reader, items, indexes.next() == Some(*wanted)))
             }
-            (Type::Null, _) | (_, None) => self.leaf(kind).map(|leaf| *found = Ok(leaf)),
+            (Type::Null | Type::String | Type::Bytes(_), _) | (_, None) => {
+                *found = Some(Reached {
+                    leaf: self.leaf(kind)?,
+                    steps_left: path.len(),
+                });
+                Ok(())
+            }
             _ => self.skip(kind),
         }
     }
@@ -114,7 +166,8 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        (self.cursor, self.depth) = (cursor, self.depth - 1);
+        self.cursor = cursor;
+        self.depth -= 1;
         Ok(())
     }
 
@@ -145,7 +198,8 @@ impl<'a> Reader<'a> {
 
     fn container(&mut self, kind: &'a Type) -> Result<Value> {
         self.fuel = self.fuel.min(MAX_DECODED_BYTES / 4);
-        let (mut list, mut members) = (Vec::new(), Map::new());
+        let mut list = Vec::new();
+        let mut members = Map::new();
         let mut member = |reader: &mut Self, name: String, kind| {
             reader
                 .leaf(kind)
@@ -209,11 +263,10 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn descend(&mut self, values: usize) -> Result<()> {
         self.depth += 1;
-        self.fuel = self
-            .fuel
-            .checked_sub(values)
-            .filter(|_| self.depth <= MAX_DEPTH)
-            .ok_or(Unreadable::Malformed)?;
+        if self.depth > MAX_DEPTH || values > self.fuel {
+            return Err(Unreadable::Malformed);
+        }
+        self.fuel -= values;
         Ok(())
     }
 

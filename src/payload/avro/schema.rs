@@ -123,10 +123,8 @@ impl Names {
             name_of(json)?,
             json["namespace"].as_str().unwrap_or(namespace),
         );
-        let (id, namespace) = (
-            self.id(name.clone()),
-            name.rsplit_once('.').map_or("", |(namespace, _)| namespace),
-        );
+        let id = self.id(name.clone());
+        let namespace = name.rsplit_once('.').map_or("", |(namespace, _)| namespace);
         self.types[id] = Some(match kind {
             "enum" => Type::Enum(strings(&json["symbols"])),
             "fixed" => Type::Fixed(

@@ -5,8 +5,7 @@
 
 use hashbrown::HashMap;
 
-use super::gap::{Gap, Place, Scalar, Sighting};
-use crate::payload::Unreadable;
+use super::gap::{Gap, Place, Scalar, PathValue};
 use crate::payload::selector::Step;
 
 /// Bounds on what is remembered, since names may be data: maps keyed by ids, say.
@@ -47,18 +46,8 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// The document from the start of the value on. Of a repeated name the last counts, as in most parsers.
-    #[inline]
-    pub fn find<'j>(&mut self, json: &'j [u8]) -> Result<&'j [u8], Unreadable> {
-        let Sighting { position, steps } = self.last_sighting(json).ok_or(Unreadable::Malformed)?;
-        match &json[position..] {
-            [b'n', ..] => Err(Unreadable::Null),
-            value if steps == self.path.len() => Ok(value),
-            _ => Err(Unreadable::Missing),
-        }
-    }
-
-    fn last_sighting(&mut self, json: &[u8]) -> Option<Sighting> {
+    /// The deepest value on the path, if the document is well formed. Of a repeated name the last counts, as in most parsers.
+    pub fn find(&mut self, json: &[u8]) -> Option<PathValue> {
         let mut walk = Walk::new(json);
         let mut node = 0;
         'gaps: loop {
@@ -106,7 +95,7 @@ impl<'a> Finder<'a> {
         Some(true)
     }
 
-    fn misfit(&mut self, node: usize, walk: Walk) -> Option<Sighting> {
+    fn misfit(&mut self, node: usize, walk: Walk) -> Option<PathValue> {
         let place = self.nodes[node].place;
         self.misfits += 1;
         if self.misfits == MAX_MISFITS {
@@ -125,7 +114,7 @@ pub fn is_valid(json: &[u8]) -> bool {
 struct Walk<'a> {
     rest: &'a [u8],
     length: usize,
-    last: Sighting,
+    last: PathValue,
 }
 
 impl<'a> Walk<'a> {
@@ -133,13 +122,13 @@ impl<'a> Walk<'a> {
         Self {
             rest: json,
             length: json.len(),
-            last: Sighting::default(),
+            last: PathValue::default(),
         }
     }
 
     /// Reads to the end with no help from memory.
     #[inline(never)]
-    fn parse(mut self, mut place: Place, path: &[Step]) -> Option<Sighting> {
+    fn parse(mut self, mut place: Place, path: &[Step]) -> Option<PathValue> {
         loop {
             let gap = place.cross(self.rest, path)?;
             self.pass(&gap)?;
@@ -153,8 +142,8 @@ impl<'a> Walk<'a> {
     #[inline(always)]
     fn pass(&mut self, gap: &Gap) -> Option<()> {
         let rest = gap.then.skip(self.rest.get(gap.length..)?)?;
-        if let Some(Sighting { position, steps }) = gap.sighting {
-            self.last = Sighting {
+        if let Some(PathValue { position, steps }) = gap.on_path {
+            self.last = PathValue {
                 position: self.length - self.rest.len() + position,
                 steps,
             };

@@ -23,12 +23,13 @@ pub struct Place {
 pub struct Gap {
     pub length: usize,
     /// The last value on the path that starts in this gap, or at its end.
-    pub sighting: Option<Sighting>,
+    pub on_path: Option<PathValue>,
     pub then: Scalar,
 }
 
+/// A value that the path leads to, or through.
 #[derive(Clone, Copy, Default)]
-pub struct Sighting {
+pub struct PathValue {
     pub position: usize,
     /// How many steps of the path lead to the value.
     pub steps: usize,
@@ -57,14 +58,15 @@ impl Place {
     /// Moves over the gap that `json` starts with, if it is well formed.
     #[inline(always)]
     pub fn cross(&mut self, json: &[u8], path: &[Step]) -> Option<Gap> {
-        let (mut rest, mut sighting) = (token::space(json), None);
+        let mut rest = token::space(json);
+        let mut on_path = None;
         let mut follows_value = std::mem::replace(&mut self.has_started, true);
         loop {
             if follows_value {
                 let Some(next) = self.close(rest)? else {
                     return Some(Gap {
                         length: json.len(),
-                        sighting,
+                        on_path,
                         then: Scalar::EndOfDocument,
                     });
                 };
@@ -74,7 +76,7 @@ impl Place {
             (is_on_path, rest) = self.enter(rest, path)?;
             let position = json.len() - rest.len();
             if is_on_path {
-                sighting = Some(Sighting {
+                on_path = Some(PathValue {
                     position,
                     steps: self.depth,
                 });
@@ -83,7 +85,7 @@ impl Place {
                 b'"' => {
                     return Some(Gap {
                         length: position + 1,
-                        sighting,
+                        on_path,
                         then: Scalar::String,
                     });
                 }
@@ -95,7 +97,7 @@ impl Place {
                 _ => {
                     return Some(Gap {
                         length: position,
-                        sighting,
+                        on_path,
                         then: Scalar::Bare,
                     });
                 }
@@ -108,7 +110,8 @@ impl Place {
         self.objects = self.objects << 1 | u128::from(is_object);
         self.depth += 1;
         if is_on_path {
-            (self.depth_on_path, self.index) = (self.depth, 0);
+            self.depth_on_path = self.depth;
+            self.index = 0;
         }
         (self.depth <= MAX_DEPTH).then_some(())
     }
@@ -125,7 +128,8 @@ impl Place {
             self.objects >>= 1;
             self.depth -= 1;
             if self.depth < self.depth_on_path {
-                (self.depth_on_path, self.index) = (self.depth, usize::MAX);
+                self.depth_on_path = self.depth;
+                self.index = usize::MAX;
             }
         }
         json.is_empty().then_some(None)
@@ -137,19 +141,19 @@ impl Place {
         let Some(level) = self.depth.checked_sub(1) else {
             return Some((true, json));
         };
-        let step = path.get(level).filter(|_| self.depth == self.depth_on_path);
+        let step = if self.depth == self.depth_on_path { path.get(level) } else { None };
         if self.is_in_object() {
             let rest = token::string(json.strip_prefix(b"\"")?)?;
-            let is_wanted = matches!(step, Some(Step::Field(name)) if spells(&json[..json.len() - rest.len()], name));
+            let quoted = &json[..json.len() - rest.len()];
+            let is_wanted = matches!(step, Some(Step::Field(name)) if spells(quoted, name));
             return Some((
                 is_wanted,
                 token::space(token::space(rest).strip_prefix(b":")?),
             ));
         }
-        let Some(&Step::Index(wanted)) =
-            step.filter(|step| matches!(step, Step::Index(at) if self.index <= *at))
-        else {
-            return Some((false, json));
+        let wanted = match step {
+            Some(&Step::Index(wanted)) if self.index <= wanted => wanted,
+            _ => return Some((false, json)),
         };
         self.index = self.index.checked_add(1)?;
         Some((self.index - 1 == wanted, json))
@@ -163,8 +167,9 @@ impl Place {
 #[inline]
 fn spells(quoted: &[u8], name: &str) -> bool {
     let inside = &quoted[1..quoted.len() - 1];
-    match inside.len() >= name.len() && inside.contains(&b'\\') {
-        true => serde_json::from_slice::<String>(quoted).is_ok_and(|unescaped| unescaped == name),
-        false => inside == name.as_bytes(),
+    if inside.len() >= name.len() && inside.contains(&b'\\') {
+        serde_json::from_slice::<String>(quoted).is_ok_and(|unescaped| unescaped == name)
+    } else {
+        inside == name.as_bytes()
     }
 }

@@ -3,6 +3,7 @@
 mod finder;
 mod gap;
 mod token;
+mod walk;
 
 use std::collections::BTreeMap;
 
@@ -10,8 +11,16 @@ pub use finder::{Finder, is_valid};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+pub use walk::{first_value, items, walk};
 
 use super::{MAX_DECODED_BYTES, Unreadable, canonical};
+
+/// Whether this may be an object, an array, or a string that holds one.
+#[inline]
+pub fn starts_like_document(bytes: &[u8]) -> bool {
+    let inside_quotes = bytes.strip_prefix(b"\"").unwrap_or(bytes);
+    matches!(token::space(inside_quotes), [b'{' | b'[', ..])
+}
 
 /// The canonical text of the well-formed value that `json` starts with.
 #[inline(always)]
@@ -38,13 +47,10 @@ pub fn text<'a>(json: &'a [u8], out: &'a mut Vec<u8>) -> Result<&'a [u8], Unread
 /// For a string with escapes, an object or an array.
 fn respell<'a>(json: &[u8], out: &'a mut Vec<u8>) -> Option<&'a [u8]> {
     let mut parser = serde_json::Deserializer::from_slice(json);
-    match json {
-        [b'"', ..] => out.extend(String::deserialize(&mut parser).ok()?.as_bytes()),
-        _ => serde_json::to_writer(
-            &mut *out,
-            &tree(<&RawValue>::deserialize(&mut parser).ok()?.get().as_bytes())?,
-        )
-        .ok()?,
+    if json.starts_with(b"\"") {
+        out.extend(String::deserialize(&mut parser).ok()?.as_bytes());
+    } else {
+        serde_json::to_writer(&mut *out, &tree(first_value(json).ok()?)?).ok()?;
     }
     Some(out)
 }
@@ -74,6 +80,8 @@ pub fn tree(json: &[u8]) -> Option<Value> {
             _ => serde_json::from_str(raw),
         }
     }
-    (json.len() <= MAX_DECODED_BYTES && is_valid(json))
-        .then(|| convert(&String::from_utf8_lossy(json.trim_ascii())).ok())?
+    if json.len() > MAX_DECODED_BYTES || !is_valid(json) {
+        return None;
+    }
+    convert(&String::from_utf8_lossy(json.trim_ascii())).ok()
 }

@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 use super::schema::{Field, Kind, Message};
 use super::wire::{self, Wire};
 use crate::format::Cursor;
-use crate::payload::leaf::Leaf;
+use crate::payload::field_list::{FieldList, Member};
+use crate::payload::leaf::{Leaf, Reached};
 use crate::payload::selector::Step;
 use crate::payload::{MAX_DECODED_BYTES, MAX_DEPTH, Unreadable};
 
@@ -16,23 +17,78 @@ type Result<T> = std::result::Result<T, Unreadable>;
 
 /// The state of one search. As in every Protobuf parser, a later value replaces an earlier one, and messages merge.
 struct Search<'a> {
-    found: Option<Leaf<'a>>,
+    found: Option<Reached<'a>>,
     /// Whether a number that proto3 leaves out counts as zero. An empty string never counts.
     has_zeros: bool,
 }
 
+/// One entry of a map.
+struct MapEntry<'a> {
+    key: String,
+    /// The definition of the map's values.
+    field: &'a Field,
+    value: Wire<'a>,
+}
+
 impl<'a> Message<'a> {
     #[inline]
-    pub fn find(self, bytes: &'a [u8], path: &[Step], has_zeros: bool) -> Result<Leaf<'a>> {
+    pub fn find(self, bytes: &'a [u8], path: &[Step], has_zeros: bool) -> Result<Reached<'a>> {
         let mut search = Search {
             found: None,
             has_zeros,
         };
         match path {
-            [] => return self.decode(bytes, 0).map(Leaf::other),
+            [] => return Ok(Leaf::other(self.decode(bytes, 0)?).into()),
             _ => self.follow(bytes, path, &mut search)?,
         }
         search.found.ok_or(Unreadable::Missing)
+    }
+
+    /// Adds every scalar that the schema knows. It may have added some before it finds the message malformed.
+    pub fn walk(self, bytes: &'a [u8], list: &mut FieldList) -> Result<()> {
+        let mut item_counts = BTreeMap::<u64, usize>::new();
+        wire::fields(bytes, |number, wire| {
+            let mut fields = self.definition.fields.iter();
+            let Some(field) = fields.find(|field| field.number == number) else {
+                return Ok(());
+            };
+            list.within(Member::Field(&field.name), |list| {
+                if field.is_repeated {
+                    self.walk_items(field, wire, item_counts.entry(number).or_default(), list)
+                } else {
+                    self.walk_value(field, wire, list)
+                }
+            })
+        })
+    }
+
+    /// One occurrence of a list or a map.
+    fn walk_items(
+        self,
+        field: &Field,
+        wire: Wire<'a>,
+        count: &mut usize,
+        list: &mut FieldList,
+    ) -> Result<()> {
+        if let Some(entry) = self.entry(field, wire)? {
+            return list.within(Member::MapKey(&entry.key), |list| {
+                self.walk_value(entry.field, entry.value, list)
+            });
+        }
+        unpack(field, wire, |item| {
+            *count += 1;
+            list.within(Member::Item(*count - 1), |list| self.walk_value(field, item, list))
+        })
+    }
+
+    fn walk_value(self, field: &Field, wire: Wire<'a>, list: &mut FieldList) -> Result<()> {
+        if let (Kind::Message(id), Wire::Bytes(bytes)) = (field.kind, wire)
+            && !self.schema.message(id).definition.is_wrapper
+        {
+            return self.schema.message(id).walk(bytes, list);
+        }
+        list.push_leaf(self.leaf(field, wire, 0)?);
+        Ok(())
     }
 
     fn follow(self, bytes: &'a [u8], path: &[Step], search: &mut Search<'a>) -> Result<()> {
@@ -43,14 +99,12 @@ impl<'a> Message<'a> {
             search.found = self
                 .decode(bytes, 0)?
                 .get_mut(&field.name)
-                .map(|value| Leaf::other(value.take()));
+                .map(|value| Leaf::other(value.take()).into());
             return Ok(());
         }
-        if search.has_zeros && search.found.is_none() && path.is_empty() && !field.has_presence {
-            search.found = self
-                .leaf(field, zero(field), 0)
-                .ok()
-                .filter(|_| packed_type(field).is_some());
+        let may_be_zero = !field.has_presence && packed_type(field).is_some();
+        if search.has_zeros && search.found.is_none() && path.is_empty() && may_be_zero {
+            search.found = self.leaf(field, zero(field), 0).ok().map(Reached::from);
         }
         let mut indexes = 0..;
         wire::fields(
@@ -88,14 +142,18 @@ impl<'a> Message<'a> {
         search: &mut Search<'a>,
     ) -> Result<()> {
         match (field.kind, wire) {
-            _ if path.is_empty() => self
-                .leaf(field, wire, 0)
-                .map(|leaf| search.found = Some(leaf)),
-            (Kind::Message(id), Wire::Bytes(bytes)) => {
-                self.schema.message(id).follow(bytes, path, search)
+            (Kind::Message(id), Wire::Bytes(bytes)) if !path.is_empty() => {
+                return self.schema.message(id).follow(bytes, path, search);
             }
-            _ => Ok(()),
+            (Kind::Scalar(Type::String | Type::Bytes), _) => {}
+            _ if path.is_empty() => {}
+            _ => return Ok(()),
         }
+        search.found = Some(Reached {
+            leaf: self.leaf(field, wire, 0)?,
+            steps_left: path.len(),
+        });
+        Ok(())
     }
 
     /// Descends into one occurrence of a list or a map, if the path's next step names it.
@@ -108,12 +166,12 @@ impl<'a> Message<'a> {
         search: &mut Search<'a>,
     ) -> Result<()> {
         match (self.entry(field, wire)?, path) {
-            (Some((key, field, wire)), [Step::Field(wanted), rest @ ..]) => {
-                if key.text(&mut Vec::new())? != wanted.as_bytes() {
+            (Some(entry), [Step::Field(wanted), rest @ ..]) => {
+                if entry.key != *wanted {
                     return Ok(());
                 }
                 search.found = None;
-                self.descend(field, wire, rest, search)
+                self.descend(entry.field, entry.value, rest, search)
             }
             (None, [Step::Index(wanted), rest @ ..]) => unpack(field, wire, |item| {
                 if indexes.next() == Some(*wanted) {
@@ -131,7 +189,7 @@ impl<'a> Message<'a> {
         self,
         field: &Field,
         wire: Wire<'a>,
-    ) -> Result<Option<(Leaf<'a>, &'a Field, Wire<'a>)>> {
+    ) -> Result<Option<MapEntry<'a>>> {
         let (Kind::Message(id), Wire::Bytes(bytes)) = (field.kind, wire) else {
             return Ok(None);
         };
@@ -146,11 +204,12 @@ impl<'a> Message<'a> {
             }
             Ok(())
         })?;
-        Ok(Some((
-            self.leaf(key, wires[0], MAX_DEPTH)?,
-            value,
-            wires[1],
-        )))
+        let key = self.leaf(key, wires[0], MAX_DEPTH)?;
+        Ok(Some(MapEntry {
+            key: String::from_utf8_lossy(key.text(&mut Vec::new())?).into(),
+            field: value,
+            value: wires[1],
+        }))
     }
 
     fn leaf(self, field: &Field, wire: Wire<'a>, depth: usize) -> Result<Leaf<'a>> {
@@ -225,12 +284,12 @@ impl<'a> Message<'a> {
                     .map(Value::from),
             };
         }
-        let (mut list, mut map) = (Vec::new(), Map::new());
+        let mut list = Vec::new();
+        let mut map = Map::new();
         for wire in wires {
             match self.entry(field, *wire)? {
-                Some((key, field, wire)) => {
-                    let key = String::from_utf8_lossy(key.text(&mut Vec::new())?).into_owned();
-                    map.insert(key, self.leaf(field, wire, depth)?.into());
+                Some(entry) => {
+                    map.insert(entry.key, self.leaf(entry.field, entry.value, depth)?.into());
                 }
                 None => unpack(field, *wire, |item| {
                     self.leaf(field, item, depth)

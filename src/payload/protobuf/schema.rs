@@ -14,7 +14,9 @@ use protox::file::{File, FileResolver, GoogleFileResolver};
 use crate::format::Cursor;
 use crate::payload::Unreadable;
 
-pub type MessageId = usize;
+/// A position in a schema's list of messages.
+#[derive(Clone, Copy)]
+pub struct MessageId(usize);
 
 #[derive(Default)]
 pub struct Schema {
@@ -112,13 +114,14 @@ impl Schema {
     pub fn message(&self, id: MessageId) -> Message<'_> {
         Message {
             schema: self,
-            definition: &self.messages[id],
+            definition: &self.messages[id.0],
         }
     }
 
     /// By its full name, or by the end of that.
     pub fn named(&self, name: &str) -> Result<MessageId> {
-        let (name, suffix) = (name.trim_start_matches('.'), format!(".{name}"));
+        let suffix = format!(".{name}");
+        let name = name.trim_start_matches('.');
         let declared = || {
             self.messages
                 .iter()
@@ -133,7 +136,7 @@ impl Schema {
             matches.extend(declared().filter(|(_, message)| message.name.ends_with(&suffix)));
         }
         if let [(id, _)] = matches[..] {
-            return Ok(id);
+            return Ok(MessageId(id));
         }
         let names = declared()
             .map(|(_, message)| &*message.name)
@@ -148,19 +151,20 @@ impl Schema {
         self.roots
             .first()
             .copied()
-            .filter(|id| self.roots.len() == 1 && self.messages[*id].nested.is_empty())
+            .filter(|id| self.roots.len() == 1 && self.messages[id.0].nested.is_empty())
     }
 
     /// Reads the positions by which Confluent's framing names a message. No position at all means the first.
     #[inline]
     pub fn indexed(&self, body: &mut Cursor) -> Result<Option<Message<'_>>, Unreadable> {
         let count = u8::try_from(body.varint()?).map_err(|_| Unreadable::Malformed)?;
-        let (mut id, mut level) = (self.roots.first(), &self.roots[..]);
+        let mut id = self.roots.first();
+        let mut level = &self.roots[..];
         for _ in 0..count {
             id = usize::try_from(body.varint()?)
                 .ok()
                 .and_then(|index| level.get(index));
-            level = id.map_or(&[], |id| &self.messages[*id].nested);
+            level = id.map_or(&[], |id| &self.messages[id.0].nested);
         }
         Ok(id.map(|id| self.message(*id)))
     }
@@ -192,10 +196,8 @@ impl<'a> Linker<'a> {
         for message in messages {
             let name = qualified(scope, message.name());
             let nested = self.declare(&name, &message.nested_type, &message.enum_type, is_proto3);
-            let (id, options) = (
-                self.schema.messages.len(),
-                message.options.clone().unwrap_or_default(),
-            );
+            let id = MessageId(self.schema.messages.len());
+            let options = message.options.clone().unwrap_or_default();
             let mut option_names = options
                 .uninterpreted_option
                 .iter()
@@ -205,7 +207,9 @@ impl<'a> Linker<'a> {
             let is_wrapper = scope == "google.protobuf"
                 && message.field.len() == 1
                 && message.field[0].name() == "value";
-            spelled_out.extend((!options.map_entry()).then_some(id));
+            if !options.map_entry() {
+ spelled_out.push(id);
+ }
             self.types.insert(name.clone(), Kind::Message(id));
             self.unlinked.push(Unlinked {
                 id,
@@ -226,14 +230,14 @@ impl<'a> Linker<'a> {
     fn link(&mut self, message: &Unlinked) {
         for (position, field) in message.fields.iter().enumerate() {
             let kind = match &field.type_name {
-                Some(name) => self.resolve(name, &self.schema.messages[message.id].name),
+                Some(name) => self.resolve(name, &self.schema.messages[message.id.0].name),
                 None => Kind::Scalar(field.r#type()),
             };
             let oneof = message
                 .fields
                 .iter()
                 .filter(|other| other.oneof_index == field.oneof_index && *other != field);
-            let definition = &mut self.schema.messages[message.id];
+            let definition = &mut self.schema.messages[message.id.0];
             definition
                 .by_name
                 .entry(json_name(field))

@@ -56,7 +56,8 @@ pub fn value<'a>(cursor: &mut Cursor<'a>, wire_type: u64) -> Result<Wire<'a>, Un
 
 #[cold]
 fn group(mut cursor: Cursor<'_>) -> Result<(&[u8], Cursor<'_>), Unreadable> {
-    let (start, mut depth) = (cursor.0, 1);
+    let start = cursor.0;
+    let mut depth = 1;
     loop {
         let inside = &start[..start.len() - cursor.0.len()];
         match cursor.uvarint()? & 7 {

@@ -123,14 +123,16 @@ fn agrees_with_serde_json_on_documents_and_their_mutations() {
                 mutate(&original, &mut random),
                 original,
             ] {
-                let found = young
-                    .read(&valued(text.as_bytes()))
-                    .map(|key| selector.text(key).into_owned());
-                assert_eq!(
-                    old.read(&valued(text.as_bytes()))
-                        .map(|key| selector.text(key).into_owned()),
-                    found
-                );
+                let read = |reader: &mut KeyReader| {
+                    let key = reader.keys(0, &valued(text.as_bytes())).next().unwrap();
+                    key.map(|key| selector.text(key).into_owned())
+                };
+                let found = read(&mut young);
+                assert_eq!(read(&mut old), found);
+                let listed = fields(&schemas, &valued(text.as_bytes()));
+                if by_serde(&text, &[]).is_err() && text.trim_start().starts_with(['{', '[']) {
+                    assert_eq!(listed[0].0, "@value", "{text}");
+                }
                 match by_serde(&text, path) {
                     Err(reason) => assert_eq!(found, Err(reason), "{selector} in {text}"),
                     Ok(Value::String(expected)) => {

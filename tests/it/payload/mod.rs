@@ -4,11 +4,13 @@ mod avro;
 mod json;
 mod protobuf;
 mod registry;
+mod wrappers;
 
 use std::collections::BTreeMap;
 
 use eos::format::{Batch, BatchBuilder, Decompressor, Record};
 use eos::payload::{KeyReader, Schemas, Selector, Unreadable, differs_in, fields};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::support::{command, data, truth};
@@ -20,11 +22,18 @@ fn valued(value: &[u8]) -> Record<'_> {
     }
 }
 
-fn read(schemas: &Schemas, selector: &str, record: &Record) -> Result<String, Unreadable> {
+/// The keys of a record in partition 3.
+fn keys(schemas: &Schemas, selector: &str, record: &Record) -> Vec<Result<String, Unreadable>> {
     let selector: Selector = selector.parse().unwrap();
     KeyReader::new(&selector, schemas)
-        .read(record)
-        .map(|key| selector.text(key).into_owned())
+        .keys(3, record)
+        .map(|key| Ok(selector.text(key?).into_owned()))
+        .collect()
+}
+
+fn read(schemas: &Schemas, selector: &str, record: &Record) -> Result<String, Unreadable> {
+    let [only] = keys(schemas, selector, record).try_into().unwrap();
+    only
 }
 
 fn key(schemas: &Schemas, selector: &str, value: &[u8]) -> Result<String, Unreadable> {
@@ -68,6 +77,12 @@ fn scalars(value: &Value, path: &str) -> Vec<(String, Option<String>)> {
 fn assert_reads_as(schemas: &Schemas, bytes: &[u8], expected: &Value, random: &mut fastrand::Rng) {
     let sorted = |value| BTreeMap::from_iter(scalars(value, ""));
     assert_eq!(sorted(&schemas.decode(bytes).unwrap()), sorted(expected));
+    let mut listed: Vec<_> = fields(schemas, &valued(bytes));
+    listed.retain(|(path, _)| path != "@value");
+    assert_eq!(listed.len(), sorted(expected).values().flatten().count());
+    for (path, text) in listed {
+        assert_eq!(key(schemas, &path, bytes), Ok(text), "{path} in {expected}");
+    }
     for (path, text) in scalars(expected, "") {
         assert_eq!(
             key(schemas, &path, bytes),
@@ -142,13 +157,16 @@ fn selectors_print_as_they_parse() {
         "[1].id",
         "header:ce.id",
         "@key",
+        "a[*].b",
+        "@partition,@offset,re:a,b",
+        r#"["@offset"]"#,
         "@key.id,@timestamp",
         r#"a["b.c"].d"#,
     ] {
         assert_eq!(text.parse::<Selector>().unwrap().to_string(), text);
     }
     assert_eq!(" $.a , .b".parse::<Selector>().unwrap().to_string(), "a,b");
-    for text in ["", "a..b", "a,", "a[", "a[*]", "a[0]b", "header:", "a]"] {
+    for text in ["", "a..b", "a,", "a[", "a[x]", "re:(", "@offset.a", "a[0]b", "header:", "a]"] {
         assert!(
             text.parse::<Selector>()
                 .unwrap_err()
@@ -209,7 +227,7 @@ fn record_keys_and_headers_are_keys_too() {
     );
     assert_eq!(
         differs_in(&schemas, &records[0], &records[1]),
-        ["gone", "n", "@key", "@key.id"]
+        ["n", "gone", "@key", "@key.id"]
     );
     let found = fields(&schemas, &records[1]);
     assert_eq!(found.len(), 4);
