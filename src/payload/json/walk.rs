@@ -1,6 +1,6 @@
 //! Visits the members of a document one by one.
 
-use super::{text, token};
+use super::{is_valid, text, token};
 use crate::payload::Unreadable;
 use crate::payload::field_list::{FieldKind, FieldList, Member};
 use crate::payload::leaf::Leaf;
@@ -9,10 +9,24 @@ type Result<T> = std::result::Result<T, Unreadable>;
 
 /// Adds every scalar of a document. It may have added some before it finds the document malformed.
 pub fn walk(json: &[u8], fields: &mut FieldList) -> Result<()> {
+    if let Some(payload) = connect_payload(json) {
+        let added = fields.within(Member::Field("payload"), |fields| add_value(payload, fields));
+        return added.map(drop);
+    }
     match token::space(add_value(token::space(json), fields)?) {
         [] => Ok(()),
         _ => Err(Unreadable::Malformed),
     }
+}
+
+/// The `payload` of Kafka Connect's envelope. The `schema` before it is often ten times as long, and holds no data.
+fn connect_payload(json: &[u8]) -> Option<&[u8]> {
+    let schema = json.strip_prefix(br#"{"schema":"#)?;
+    if !schema.starts_with(br#"{"type":"#) || !is_valid(json) {
+        return None;
+    }
+    let payload = token::space(skip(schema).ok()?.strip_prefix(br#","payload":"#)?);
+    (skip(payload).ok()? == b"}").then_some(payload)
 }
 
 /// The items of the array that `json` starts with. The document must be known to be well formed.

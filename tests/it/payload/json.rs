@@ -130,7 +130,12 @@ fn agrees_with_serde_json_on_documents_and_their_mutations() {
                 let found = read(&mut young);
                 assert_eq!(read(&mut old), found);
                 let listed = fields(&schemas, &valued(text.as_bytes()));
-                if by_serde(&text, &[]).is_err() && text.trim_start().starts_with(['{', '[']) {
+                if !text.trim_start().starts_with(['{', '[']) {
+                    // It may now be a tab-separated line, which has none of these paths.
+                    assert!(found.is_err(), "{text}");
+                    continue;
+                }
+                if by_serde(&text, &[]).is_err() {
                     assert_eq!(listed[0].0, "@value", "{text}");
                 }
                 match by_serde(&text, path) {

@@ -75,7 +75,7 @@ fn scalars(value: &Value, path: &str) -> Vec<(String, Option<String>)> {
 
 /// Checks the decoded form and every key of a binary payload, and that damaged forms of it do no harm.
 fn assert_reads_as(schemas: &Schemas, bytes: &[u8], expected: &Value, random: &mut fastrand::Rng) {
-    let sorted = |value| BTreeMap::from_iter(scalars(value, ""));
+    let sorted = |value: &Value| BTreeMap::from_iter(scalars(value, ""));
     assert_eq!(sorted(&schemas.decode(bytes).unwrap()), sorted(expected));
     let mut listed: Vec<_> = fields(schemas, &valued(bytes));
     listed.retain(|(path, _)| path != "@value");

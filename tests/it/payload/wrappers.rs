@@ -216,6 +216,15 @@ fn a_value_that_inflates_too_far_is_refused() {
 }
 
 #[test]
+fn the_schema_in_connects_envelope_is_no_field() {
+    let schemas = Schemas::default();
+    let envelope = br#"{"schema":{"type":"int32"},"payload":1}"#;
+    assert_fields(&schemas, envelope, &[("payload", "1")]);
+    let other = br#"{"schema":{"type":"a"},"payload":1,"n":2}"#;
+    assert_fields(&schemas, other, &[("schema.type", "a"), ("payload", "1"), ("n", "2")]);
+}
+
+#[test]
 fn fields_tell_their_shape_and_kind() {
     let schemas = Schemas::default();
     let mut reader = FieldReader::new(&schemas);
