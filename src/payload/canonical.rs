@@ -52,8 +52,8 @@ pub fn number(text: &[u8], out: &mut Vec<u8>) {
         return out.push(b'0');
     };
     if mantissa.starts_with(b"-") {
- out.push(b'-');
- }
+        out.push(b'-');
+    }
     let start = out.len();
     out.extend(mantissa[first..].iter().filter(|byte| **byte != b'.'));
     let mut exponent = i64::from(exponent) - fraction as i64;

@@ -92,7 +92,12 @@ pub fn fields(schemas: &Schemas, record: &Record) -> Vec<(String, String)> {
     FieldReader::new(schemas)
         .read(record)
         .filter(|field| field.kind != FieldKind::Null)
-        .map(|field| (field.path.into(), String::from_utf8_lossy(field.text).into()))
+        .map(|field| {
+            (
+                field.path.into(),
+                String::from_utf8_lossy(field.text).into(),
+            )
+        })
         .collect()
 }
 

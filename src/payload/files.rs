@@ -33,7 +33,9 @@ impl Schemas {
         let mut seen = HashSet::new();
         let mut pending = files[0].dependency.clone();
         while let Some(name) = pending.pop() {
-            if seen.insert(name.clone()) && let Some(source) = import(&name) {
+            if seen.insert(name.clone())
+                && let Some(source) = import(&name)
+            {
                 let file = protobuf::parse(&name, &source)
                     .with_context(|| format!("in the import {name}"))?;
                 pending.extend(file.dependency.iter().cloned());
@@ -150,7 +152,9 @@ fn read_schema(file: &Path) -> Result<String> {
 
 fn read(file: &Path) -> Result<String> {
     let mut text = Vec::new();
-    let mut decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(file)?);
+    let mut decoder = DecodeReaderBytesBuilder::new()
+        .strip_bom(true)
+        .build(File::open(file)?);
     io::copy(&mut decoder, &mut text)?;
     Ok(String::from_utf8_lossy(&text).into())
 }

@@ -22,7 +22,10 @@ pub struct Reached<'a> {
 
 impl<'a> From<Leaf<'a>> for Reached<'a> {
     fn from(leaf: Leaf<'a>) -> Self {
-        Self { leaf, steps_left: 0 }
+        Self {
+            leaf,
+            steps_left: 0,
+        }
     }
 }
 

@@ -279,5 +279,7 @@ fn looks_like_a_name(name: &str) -> bool {
     let letters = word.trim_start_matches(['@', '$', '#']);
     name.len() - word.len() <= MAX_DIGITS_AT_END_OF_NAME
         && (!has_number || word.ends_with(char::is_alphabetic))
-        && letters.chars().all(|c| c.is_alphabetic() || "_-".contains(c))
+        && letters
+            .chars()
+            .all(|c| c.is_alphabetic() || "_-".contains(c))
 }

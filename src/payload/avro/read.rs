@@ -65,7 +65,9 @@ impl<'a> Reader<'a> {
             Type::Record(fields) => {
                 self.descend(fields.len())?;
                 for field in fields {
-                    list.within(Member::Field(&field.name), |list| self.walk(&field.kind, list))?;
+                    list.within(Member::Field(&field.name), |list| {
+                        self.walk(&field.kind, list)
+                    })?;
                 }
                 self.depth -= 1;
             }

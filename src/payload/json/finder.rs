@@ -5,7 +5,7 @@
 
 use hashbrown::HashMap;
 
-use super::gap::{Gap, Place, Scalar, PathValue};
+use super::gap::{Gap, PathValue, Place, Scalar};
 use crate::payload::selector::Step;
 
 /// Bounds on what is remembered, since names may be data: maps keyed by ids, say.

@@ -141,7 +141,11 @@ impl Place {
         let Some(level) = self.depth.checked_sub(1) else {
             return Some((true, json));
         };
-        let step = if self.depth == self.depth_on_path { path.get(level) } else { None };
+        let step = if self.depth == self.depth_on_path {
+            path.get(level)
+        } else {
+            None
+        };
         if self.is_in_object() {
             let rest = token::string(json.strip_prefix(b"\"")?)?;
             let quoted = &json[..json.len() - rest.len()];

@@ -10,7 +10,9 @@ type Result<T> = std::result::Result<T, Unreadable>;
 /// Adds every scalar of a document. It may have added some before it finds the document malformed.
 pub fn walk(json: &[u8], fields: &mut FieldList) -> Result<()> {
     if let Some(payload) = connect_payload(json) {
-        let added = fields.within(Member::Field("payload"), |fields| add_value(payload, fields));
+        let added = fields.within(Member::Field("payload"), |fields| {
+            add_value(payload, fields)
+        });
         return added.map(drop);
     }
     match token::space(add_value(token::space(json), fields)?) {
@@ -108,7 +110,8 @@ fn members<'a>(
             expect(rest, b"\"")?;
             let value = expect(token::space(skip_scalar(rest)?), b":")?;
             let name = text(rest, &mut buffer)?;
-            let name = str::from_utf8(name).map_or_else(|_| String::from_utf8_lossy(name), Into::into);
+            let name =
+                str::from_utf8(name).map_or_else(|_| String::from_utf8_lossy(name), Into::into);
             each(Member::Field(&name), value)?
         } else {
             each(Member::Item(index), rest)?

@@ -77,7 +77,9 @@ impl<'a> Message<'a> {
         }
         unpack(field, wire, |item| {
             *count += 1;
-            list.within(Member::Item(*count - 1), |list| self.walk_value(field, item, list))
+            list.within(Member::Item(*count - 1), |list| {
+                self.walk_value(field, item, list)
+            })
         })
     }
 
@@ -185,11 +187,7 @@ impl<'a> Message<'a> {
     }
 
     /// The key and the value of one entry, if the field is a map.
-    fn entry(
-        self,
-        field: &Field,
-        wire: Wire<'a>,
-    ) -> Result<Option<MapEntry<'a>>> {
+    fn entry(self, field: &Field, wire: Wire<'a>) -> Result<Option<MapEntry<'a>>> {
         let (Kind::Message(id), Wire::Bytes(bytes)) = (field.kind, wire) else {
             return Ok(None);
         };
@@ -289,7 +287,10 @@ impl<'a> Message<'a> {
         for wire in wires {
             match self.entry(field, *wire)? {
                 Some(entry) => {
-                    map.insert(entry.key, self.leaf(entry.field, entry.value, depth)?.into());
+                    map.insert(
+                        entry.key,
+                        self.leaf(entry.field, entry.value, depth)?.into(),
+                    );
                 }
                 None => unpack(field, *wire, |item| {
                     self.leaf(field, item, depth)

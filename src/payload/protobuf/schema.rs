@@ -208,8 +208,8 @@ impl<'a> Linker<'a> {
                 && message.field.len() == 1
                 && message.field[0].name() == "value";
             if !options.map_entry() {
- spelled_out.push(id);
- }
+                spelled_out.push(id);
+            }
             self.types.insert(name.clone(), Kind::Message(id));
             self.unlinked.push(Unlinked {
                 id,

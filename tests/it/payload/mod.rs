@@ -166,7 +166,18 @@ fn selectors_print_as_they_parse() {
         assert_eq!(text.parse::<Selector>().unwrap().to_string(), text);
     }
     assert_eq!(" $.a , .b".parse::<Selector>().unwrap().to_string(), "a,b");
-    for text in ["", "a..b", "a,", "a[", "a[x]", "re:(", "@offset.a", "a[0]b", "header:", "a]"] {
+    for text in [
+        "",
+        "a..b",
+        "a,",
+        "a[",
+        "a[x]",
+        "re:(",
+        "@offset.a",
+        "a[0]b",
+        "header:",
+        "a]",
+    ] {
         assert!(
             text.parse::<Selector>()
                 .unwrap_err()

@@ -32,7 +32,10 @@ fn gzip(plain: &[u8]) -> Vec<u8> {
 /// Checks the fields of a value, and that the path of each reads its text.
 fn assert_fields(schemas: &Schemas, value: &[u8], expected: &[(&str, &str)]) {
     let found = fields(schemas, &valued(value));
-    let found: Vec<_> = found.iter().map(|(path, text)| (&**path, &**text)).collect();
+    let found: Vec<_> = found
+        .iter()
+        .map(|(path, text)| (&**path, &**text))
+        .collect();
     assert_eq!(found, expected);
     for (path, text) in expected {
         assert_eq!(key(schemas, path, value).as_deref(), Ok(*text), "{path}");
@@ -76,7 +79,10 @@ fn each_wrapping_repeats_exactly_the_keys_that_were_sent_twice() {
         assert_repeats(case, None);
     }
     assert_repeats("xml-value", Some(&["--key", "re:<order_id>([^<]{1,20})"]));
-    assert_repeats("tsv-value", Some(&["--key", r"re:^(?:[^\t]*\t){3}([^\t]*)"]));
+    assert_repeats(
+        "tsv-value",
+        Some(&["--key", r"re:^(?:[^\t]*\t){3}([^\t]*)"]),
+    );
     assert_repeats("gzip-in-value", Some(&["--key", r"re:ORD-\d+"]));
 }
 
@@ -91,7 +97,10 @@ fn json_in_a_string_is_read_to_a_stated_depth() {
         ("list", "[]"),
     ];
     assert_fields(&Schemas::default(), value.as_bytes(), &expected);
-    assert_eq!(plain_key("log.id", value.as_bytes()), Err(Unreadable::Missing));
+    assert_eq!(
+        plain_key("log.id", value.as_bytes()),
+        Err(Unreadable::Missing)
+    );
     assert_eq!(plain_key("payload", value.as_bytes()), Ok(inner.clone()));
     let whole = json!(inner).to_string();
     assert_eq!(plain_key("n", whole.as_bytes()).unwrap(), "1.5");
@@ -104,7 +113,8 @@ fn json_in_a_string_is_read_to_a_stated_depth() {
 
 #[test]
 fn each_item_of_a_list_has_its_own_key_or_reason() {
-    let value = br#"{"table":"t","data":[{"id":1,"v":"a"}, {"v":"b"}, null, {"id":"x,y","v":"c"}]}"#;
+    let value =
+        br#"{"table":"t","data":[{"id":1,"v":"a"}, {"v":"b"}, null, {"id":"x,y","v":"c"}]}"#;
     let expected = |first: &str, last: &str| {
         let [missing, null] = [Unreadable::Missing, Unreadable::Null].map(Err);
         vec![Ok(first.to_owned()), missing, null, Ok(last.to_owned())]
@@ -116,8 +126,14 @@ fn each_item_of_a_list_has_its_own_key_or_reason() {
     );
     let nested = plain_keys("[*].a[*]", br#"[{"a":[1,2]},{"a":"[3]"}]"#);
     assert_eq!(nested, ["1", "2", "3"].map(|key| Ok(key.to_owned())));
-    assert_eq!(plain_keys("data[*].id", br#"{"data":[]}"#), [Err(Unreadable::Missing)]);
-    assert_eq!(plain_keys("data[*]", br#"{"data":[1,2]"#), [Err(Unreadable::Malformed)]);
+    assert_eq!(
+        plain_keys("data[*].id", br#"{"data":[]}"#),
+        [Err(Unreadable::Missing)]
+    );
+    assert_eq!(
+        plain_keys("data[*]", br#"{"data":[1,2]"#),
+        [Err(Unreadable::Malformed)]
+    );
     let error = "a[*].id,b[*].id".parse::<Selector>().unwrap_err();
     assert!(error.contains("the same list"), "{error}");
 }
@@ -149,7 +165,10 @@ fn avro_and_protobuf_hold_json_lists_and_maps_too() {
 fn an_apicurio_id_is_not_sought_in_confluents_registry() {
     let value = [&[0][..], &5u64.to_be_bytes(), ENVELOPE_DATUM].concat();
     let confluent = registry(&[json!({"id": 5, "schema": ENVELOPE})]);
-    assert_eq!(key(&confluent, "tags[0]", &value), Err(Unreadable::Malformed));
+    assert_eq!(
+        key(&confluent, "tags[0]", &value),
+        Err(Unreadable::Malformed)
+    );
 
     let folder = tempfile::tempdir().unwrap();
     // PowerShell's `>` writes UTF-16.
@@ -176,12 +195,16 @@ fn messagepack_gives_what_the_same_json_would() {
     assert_fields(&Schemas::default(), value, &expected);
     let longer = [&value[..], b"\0"].concat();
     assert_eq!(plain_key("id", &longer), Err(Unreadable::Malformed));
-    assert_eq!(plain_key("[0]", &[0x91; 100_000]), Err(Unreadable::Malformed));
+    assert_eq!(
+        plain_key("[0]", &[0x91; 100_000]),
+        Err(Unreadable::Malformed)
+    );
 }
 
 #[test]
 fn xml_has_attributes_lists_and_no_entities_of_its_own() {
-    let value = b"<s:o xmlns:s='urn:s' id='1'>\n <i>a&amp;b</i><i u='kg'><![CDATA[2]]></i><e/></s:o>\n";
+    let value =
+        b"<s:o xmlns:s='urn:s' id='1'>\n <i>a&amp;b</i><i u='kg'><![CDATA[2]]></i><e/></s:o>\n";
     let expected = [
         ("o.@id", "1"),
         ("o.i[0]", "a&b"),
@@ -189,7 +212,10 @@ fn xml_has_attributes_lists_and_no_entities_of_its_own() {
         ("o.i[1].#text", "2"),
     ];
     assert_fields(&Schemas::default(), value, &expected);
-    assert_eq!(plain_key("o.i[*].id", b"<o><i><id>1</id></i></o>").unwrap(), "1");
+    assert_eq!(
+        plain_key("o.i[*].id", b"<o><i><id>1</id></i></o>").unwrap(),
+        "1"
+    );
     let with_entity = b"<!DOCTYPE o [<!ENTITY e 'x'>]><o>&e;</o>";
     assert_eq!(plain_key("o", with_entity), Err(Unreadable::Malformed));
     let deep = "<a>".repeat(10_000) + &"</a>".repeat(10_000);
@@ -221,7 +247,11 @@ fn the_schema_in_connects_envelope_is_no_field() {
     let envelope = br#"{"schema":{"type":"int32"},"payload":1}"#;
     assert_fields(&schemas, envelope, &[("payload", "1")]);
     let other = br#"{"schema":{"type":"a"},"payload":1,"n":2}"#;
-    assert_fields(&schemas, other, &[("schema.type", "a"), ("payload", "1"), ("n", "2")]);
+    assert_fields(
+        &schemas,
+        other,
+        &[("schema.type", "a"), ("payload", "1"), ("n", "2")],
+    );
 }
 
 #[test]
@@ -246,8 +276,14 @@ fn redaction_hides_the_names_that_may_be_data() {
     for (path, expected) in [
         (r#"by_user["alice"].seen_at"#, "by_user.X.seen_at"),
         (r#"to["first@example.com"]"#, "to.X"),
-        ("orders.ORD-17.total,@key.4111111111111111", "orders.X.total,@key.X"),
-        ("payload.address2[0].@id,header:b3,4", "payload.address2[0].@id,header:b3,4"),
+        (
+            "orders.ORD-17.total,@key.4111111111111111",
+            "orders.X.total,@key.X",
+        ),
+        (
+            "payload.address2[0].@id,header:b3,4",
+            "payload.address2[0].@id,header:b3,4",
+        ),
     ] {
         assert_eq!(redact_path(path, |_| "X".into()), expected);
         assert_eq!(redact_path(path, str::to_owned), path);
