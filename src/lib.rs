@@ -6,6 +6,7 @@
 pub mod analyze;
 pub mod broker;
 pub mod cli;
+pub mod client;
 pub mod dump;
 pub mod export;
 pub mod format;
@@ -13,6 +14,7 @@ pub mod lint;
 pub mod logdir;
 pub mod parallel;
 pub mod payload;
+mod properties;
 pub mod render;
 pub mod report;
 pub mod scan;

@@ -6,13 +6,13 @@ use std::path::Path;
 const ARROWS: &[(&str, &str)] = &[
     (
         "cli",
-        "analyze broker dump format lint logdir payload render report scan scenario",
+        "analyze broker client dump format lint logdir payload render report scan scenario",
     ),
     ("scenario", "broker format report"),
     ("broker", "format state"),
     ("dump", "format logdir payload render report scan"),
     ("render", "report"),
-    ("lint", "report"),
+    ("lint", "properties report"),
     (
         "analyze",
         "export format logdir parallel payload report scan spill state",
@@ -22,7 +22,9 @@ const ARROWS: &[(&str, &str)] = &[
     ("logdir", "format parallel"),
     ("payload", "format"),
     ("state", "format"),
+    ("client", "format properties"),
     ("format", ""),
+    ("properties", ""),
     ("report", ""),
     ("spill", ""),
     ("parallel", ""),

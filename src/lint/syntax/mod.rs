@@ -13,6 +13,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::document::{BOM, Document, Entry, Syntax};
+use crate::properties::lines;
 
 /// Of one file.
 const MOST_ENTRIES: usize = 100_000;
@@ -89,12 +90,6 @@ fn documents(file: &Rc<Path>, name: &str, text: &str) -> Result<Vec<Document>, S
 
 fn is_content(line: &str) -> bool {
     !line.is_empty() && !line.starts_with(['#', '!']) && !line.starts_with("//")
-}
-
-/// Lines end at LF, CRLF or CR, as in Java.
-fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.split('\n')
-        .flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
 }
 
 /// Collects the documents of a file, within [`MOST_ENTRIES`].

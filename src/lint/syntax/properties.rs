@@ -1,37 +1,30 @@
-//! `java.util.Properties.load`, with line numbers.
+//! Java properties files.
 
 use std::path::Path;
 use std::rc::Rc;
 
-use super::{Collector, Parsed, SyntaxError, lines};
+use super::{Collector, Parsed, SyntaxError};
 use crate::lint::document::{Entry, SWALLOWED};
 use crate::lint::key::PRODUCER;
-
-const BLANKS: [char; 3] = [' ', '\t', '\x0c'];
+use crate::properties::{logical_lines, split, unescape};
 
 pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
     let mut collector = Collector::default();
     // Spring alone splits a file into documents; to the others this is a comment.
     let is_spring = text.contains("spring.");
-    let mut lines = (1..).zip(lines(text));
-    while let Some((number, line)) = lines.next() {
-        if is_spring && matches!(line.trim_end(), "#---" | "!---") {
+    for line in logical_lines(text) {
+        if is_spring && matches!(line.text.trim_end(), "#---" | "!---") {
             collector.end_document();
         }
-        let mut joined = line.trim_start_matches(BLANKS).to_owned();
-        if joined.is_empty() || joined.starts_with(['#', '!']) {
+        if !line.is_property() {
             continue;
         }
-        let (mut piece, mut swallowed) = (line, None);
-        while piece.bytes().rev().take_while(|c| *c == b'\\').count() % 2 == 1 {
-            joined.pop();
-            let (number, next) = lines.next().unwrap_or_default();
-            piece = next.trim_start_matches(BLANKS);
-            swallowed = swallowed.or_else(|| delivery_key(piece, file, number));
-            joined.push_str(piece);
-        }
-        let (key, value) = split(&joined);
-        let lead = &joined[..joined.len() - value.len()];
+        let number = line.number;
+        let mut continuations = line.continuations.iter();
+        let swallowed =
+            continuations.find_map(|(number, piece)| delivery_key(piece, file, *number));
+        let (key, value) = split(&line.text);
+        let lead = &line.text[..line.text.len() - value.len()];
         let malformed = || SyntaxError {
             line: number,
             message: r"Java refuses this malformed \uxxxx escape".into(),
@@ -50,46 +43,4 @@ fn delivery_key(line: &str, file: &Rc<Path>, number: usize) -> Option<Entry> {
     PRODUCER
         .contains(&key)
         .then(|| entry.at(&format!("{SWALLOWED}{key}")))
-}
-
-fn split(line: &str) -> (&str, &str) {
-    let mut is_escaped = false;
-    let ends_key = |c: char| {
-        let ends = !is_escaped && (c == '=' || c == ':' || BLANKS.contains(&c));
-        is_escaped = !is_escaped && c == '\\';
-        ends
-    };
-    let (key, rest) = line.split_at(line.find(ends_key).unwrap_or(line.len()));
-    let rest = rest.trim_start_matches(BLANKS);
-    (
-        key,
-        rest.strip_prefix(['=', ':'])
-            .unwrap_or(rest)
-            .trim_start_matches(BLANKS),
-    )
-}
-
-fn unescape(text: &str) -> Option<String> {
-    let (mut plain, mut chars) = (String::new(), text.chars());
-    while let Some(c) = chars.next() {
-        plain.extend(
-            match if c == '\\' {
-                (true, chars.next())
-            } else {
-                (false, Some(c))
-            } {
-                (true, Some('t')) => Some('\t'),
-                (true, Some('n')) => Some('\n'),
-                (true, Some('r')) => Some('\r'),
-                (true, Some('f')) => Some('\x0c'),
-                (true, Some('u')) => {
-                    let code = (0..4)
-                        .try_fold(0, |code, _| Some(code * 16 + chars.next()?.to_digit(16)?))?;
-                    char::from_u32(code).or(Some(char::REPLACEMENT_CHARACTER))
-                }
-                (_, other) => other,
-            },
-        );
-    }
-    Some(plain)
 }

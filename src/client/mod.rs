@@ -1,0 +1,135 @@
+//! A small, synchronous Kafka client that can only read. `requests.rs` lists all that it can send.
+//!
+//! A [`Client`] is shared between threads and lives as long as it is needed. Each request borrows a connection, and a
+//! connection that broke, or whose SASL session nears its end, is replaced. What may pass, such as a leader change or a
+//! restart, is retried for `default.api.timeout.ms`.
+
+mod address;
+mod admin;
+mod config;
+mod connection;
+mod error;
+mod http;
+mod leaders;
+mod metadata;
+mod registry;
+mod requests;
+mod sasl;
+mod stores;
+mod tls;
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+pub use address::Address;
+pub use admin::{CommittedOffset, Group, Transaction};
+pub use config::Config;
+use connection::{Connection, Connector};
+pub use error::{Error, Result};
+pub use leaders::{FetchFrom, Fetched, OffsetSpec};
+use metadata::Routes;
+pub use metadata::{BrokerId, Metadata, Topic, TopicPartition};
+pub use registry::Registry;
+use requests::ReadOnly;
+
+/// A dead broker is fenced after 9 s, or 18 s with ZooKeeper, and its partitions then get new leaders.
+const PATIENCE: Duration = Duration::from_secs(30);
+const FIRST_BACKOFF: Duration = Duration::from_millis(20);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
+
+pub struct Client {
+    bootstrap: Vec<Address>,
+    connector: Connector,
+    patience: Duration,
+    routes: Mutex<Routes>,
+    idle: Mutex<HashMap<Address, Vec<Connection>>>,
+}
+
+impl Client {
+    /// Reads the stores that the config names, and connects to nothing yet.
+    pub fn new(bootstrap: Vec<Address>, config: &Config) -> anyhow::Result<Self> {
+        Ok(Self {
+            bootstrap,
+            connector: Connector::of(config)?,
+            patience: config.duration(&["default.api.timeout.ms"], PATIENCE)?,
+            routes: Mutex::default(),
+            idle: Mutex::default(),
+        })
+    }
+
+    pub fn backoff(&self) -> Backoff {
+        Backoff {
+            deadline: Instant::now() + self.patience,
+            pause: FIRST_BACKOFF,
+        }
+    }
+
+    fn call<R: ReadOnly>(&self, broker: BrokerId, request: &R) -> Result<R::Response> {
+        let address = lock(&self.routes).address(broker)?;
+        self.call_address(&address, request).map_err(|error| {
+            error.during(format!(
+                "cannot use broker {broker} at {address}, the address that it advertises"
+            ))
+        })
+    }
+
+    fn call_address<R: ReadOnly>(&self, address: &Address, request: &R) -> Result<R::Response> {
+        let call = |mut connection: Connection| {
+            let response = connection.call(request)?;
+            self.keep(address, connection);
+            Ok(response)
+        };
+        let idle = lock(&self.idle).get_mut(address).and_then(Vec::pop);
+        match idle.filter(Connection::is_fresh).map(call) {
+            // A broker closes idle connections, so the failure of one says nothing yet.
+            None | Some(Err(Error::Unreachable(_))) => call(self.connector.connect(address)?),
+            Some(outcome) => outcome,
+        }
+    }
+
+    fn keep(&self, address: &Address, connection: Connection) {
+        lock(&self.idle)
+            .entry(address.clone())
+            .or_default()
+            .push(connection);
+    }
+}
+
+/// Pauses that grow, until the client's patience ends.
+pub struct Backoff {
+    deadline: Instant,
+    pause: Duration,
+}
+
+impl Backoff {
+    /// Returns whether to try again.
+    pub fn wait(&mut self) -> bool {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        std::thread::sleep(self.pause.min(left));
+        self.pause = (self.pause * 2).min(LONGEST_BACKOFF);
+        !left.is_zero()
+    }
+}
+
+/// Runs `work` on every item at once, so that they share one round trip.
+pub fn concurrently<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> T + Sync,
+) -> Vec<T> {
+    let mut items = items.into_iter();
+    let first = items.next();
+    std::thread::scope(|scope| {
+        let others: Vec<_> = items.map(|item| scope.spawn(|| work(item))).collect();
+        let joined = others.into_iter().map(|thread| {
+            thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
+        first.map(&work).into_iter().chain(joined).collect()
+    })
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
