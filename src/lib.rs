@@ -5,19 +5,22 @@
 
 pub mod analyze;
 pub mod broker;
+pub mod checks;
 pub mod cli;
 pub mod client;
 pub mod dump;
 pub mod export;
 pub mod format;
 pub mod lint;
-pub mod logdir;
+pub mod log;
 pub mod parallel;
 pub mod payload;
-mod properties;
+pub mod present;
+pub mod properties;
 pub mod render;
 pub mod report;
 pub mod scan;
 pub mod scenario;
+pub mod source;
 pub mod spill;
 pub mod state;

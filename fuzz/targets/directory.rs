@@ -4,11 +4,14 @@
 use std::fs;
 use std::path::Path;
 
-use eos::analyze::{Inspection, triage};
+use eos::analyze::Inspection;
+use eos::checks::triage;
 use eos::dump::Console;
 use eos::dump::kafka::{Decoder, IndexMode, Lines, Options, dump_files};
 use eos::format::message::Family;
-use eos::scan::{Catalog, Scope, Settings};
+use eos::log::Catalog;
+use eos::scan::Settings;
+use eos::source::Scope;
 use eos_fuzz::{files, join, resealed, seed, split};
 
 const FILES: [&str; 9] = [
@@ -94,5 +97,5 @@ libfuzzer_sys::fuzz_target!(init: seed("directory", seeds()), |input: &[u8]| {
     let lines = Lines { has_records: true, has_record_metadata: true, decoder, redaction: Default::default(), is_terminal: true };
     let index_mode = [IndexMode::Print, IndexMode::Verify, IndexMode::SanityCheck][usize::from(flags >> 3) % 3];
     let mut console = Console { out: &mut std::io::sink(), tell: &mut |_, _| () };
-    dump_files(&paths, &Options { lines, index_mode, max_bytes: None }, &settings(1 << 20), &mut console).unwrap();
+    dump_files(&Default::default(), &paths, &Options { lines, index_mode, max_bytes: None }, &settings(1 << 20), &mut console).unwrap();
 });

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{coverage, integrity, picture};
-use crate::report::{Evidence, Redaction, Report, words};
-use crate::scan::{Catalog, Histories, Settings, Source};
+use crate::log::{Catalog, Histories};
+use crate::report::{Redaction, words};
+use crate::scan::Settings;
 
 #[derive(Default)]
 pub struct Inspection {
@@ -15,6 +15,8 @@ pub struct Inspection {
     pub redaction: Redaction,
     /// As the user named them.
     pub paths: Vec<PathBuf>,
+    /// What every suggested command repeats, such as `-b HOST:PORT` or `--avro-schema FILE`.
+    pub options: Vec<(&'static str, String)>,
     /// Whether the report is to have pictures, which cost a second pass over the affected partitions.
     pub is_illustrated: bool,
 }
@@ -33,25 +35,6 @@ impl Inspection {
         }
     }
 
-    /// Adds what no report may leave out: the damage, what was read, and what was not.
-    pub fn conclude(&self, histories: &Histories, mut report: Report) -> Report {
-        report
-            .findings
-            .extend(integrity::damage::findings(&self.catalog, histories));
-        report
-            .not_covered
-            .extend(integrity::damage::not_covered(&self.catalog, histories));
-        report.merge(coverage::report(&self.catalog, histories));
-        if self.is_illustrated
-            && let Err(error) = picture::illustrate(self, histories, &mut report)
-        {
-            report
-                .summary
-                .push(format!("The partitions could not be drawn: {error:#}."));
-        }
-        report
-    }
-
     /// An eos command over the same paths, to suggest.
     pub fn command(&self, name: &str, arguments: &[&str]) -> String {
         let paths = self
@@ -59,32 +42,18 @@ impl Inspection {
             .iter()
             .map(|path| path.to_string_lossy())
             .filter(|path| self.paths.len() > 1 || path != ".");
-        let all = paths.chain(arguments.iter().map(|&argument| argument.into()));
+        let takes_schemas = ["triage", "dupes", "audit", "dump"].contains(&name);
+        let is_about_source = |flag: &str| ["-b", "--command-config"].contains(&flag);
+        let options = self
+            .options
+            .iter()
+            .filter(|(flag, _)| takes_schemas || is_about_source(flag));
+        let options = options.flat_map(|(flag, value)| [(*flag).into(), value.into()]);
+        let all = paths
+            .chain(arguments.iter().map(|&argument| argument.into()))
+            .chain(options);
         all.fold(format!("eos {name}"), |command, word| {
             command + " " + &words::quoted(&word)
         })
-    }
-}
-
-impl Source<'_> {
-    /// Evidence at a position in one of the replica's segments.
-    pub fn evidence(
-        self,
-        (segment, position): (usize, u64),
-        offset: i64,
-        text: impl Into<String>,
-    ) -> Evidence {
-        Evidence::new(text)
-            .file(&self.replica.segments[segment].path)
-            .position(position)
-            .offset(offset)
-    }
-
-    /// The partition, and the broker too if there are several copies.
-    pub fn name(self) -> String {
-        match self.partition.replicas.len() {
-            1 => self.partition.to_string(),
-            _ => format!("{} on {}", self.partition, self.replica.label()),
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! The checks. Each takes part in the pass as an [`Analyzer`](crate::scan::Analyzer), and then writes its own report.
 
 pub mod audit;
-mod coverage;
+
 pub mod duplicates;
 pub mod files;
 pub mod groups;
@@ -9,12 +9,11 @@ mod inspection;
 pub mod integrity;
 pub mod keys;
 pub mod partitions;
-mod picture;
+pub mod picture;
 pub mod producers;
 pub mod replicas;
 mod timeline;
 pub mod transactions;
-pub mod triage;
 mod undecoded;
 
 pub use inspection::Inspection;

@@ -1,8 +1,8 @@
 //! The `partitions` table.
 
+use crate::log::{Catalog, Histories};
 use crate::report::Table;
 use crate::row;
-use crate::scan::{Catalog, Histories};
 
 const COLUMNS: [&str; 9] = [
     "topic",

@@ -8,11 +8,11 @@ use anyhow::{Result, bail};
 use super::transactions;
 use crate::format::message::{self, Family};
 use crate::format::{CONSUMER_OFFSETS, Header, TRANSACTION_STATE, add_sequence};
+use crate::log::{Catalog, Chunk, DecodedBatch, History, ReplicaRef};
 use crate::report::{NotCovered, Report, Table, Value, words};
 use crate::row;
-use crate::scan::{
-    Analyzer, Catalog, Chunk, History, Running, Scanned, Scope, Source, read_records,
-};
+use crate::scan::{Analyzer, Running};
+use crate::source::Scope;
 use crate::state::Status;
 
 /// Of each partition, the latest this many are kept.
@@ -51,10 +51,9 @@ impl Subject {
     pub fn of_transactional_id(catalog: &Catalog, wanted: &str) -> Result<Self> {
         let (mut subject, mut others) = (Self::default(), BTreeSet::new());
         for partition_id in catalog.topic(TRANSACTION_STATE) {
-            read_records(
-                &catalog.leading(partition_id).replica.segments,
-                0,
-                |_, record| {
+            catalog
+                .chosen(partition_id)
+                .read_from(0, None, |_, record| {
                     let key = message::decode(Family::TransactionState, record.key, None).ok();
                     match key.and_then(|decoded| decoded.key.text("transactionalId")) {
                         Some(id) if id == wanted => subject.add_transition(partition_id, record),
@@ -64,11 +63,10 @@ impl Subject {
                         _ => {}
                     }
                     ControlFlow::Continue(())
-                },
-            );
+                });
         }
         if subject.steps.is_empty() {
-            let home = catalog.home_of(TRANSACTION_STATE, wanted);
+            let home = catalog.coordinator_partition(TRANSACTION_STATE, wanted);
             match &words::near_misses(wanted, others.iter().map(String::as_str))[..] {
                 [] => bail!(
                     "no transactional id {wanted} in this copy; it would be in {TRANSACTION_STATE}-{home}"
@@ -84,7 +82,7 @@ impl Subject {
 
     fn add_transition(&mut self, partition_id: usize, record: &crate::format::Record<'_>) {
         let mut digest = transactions::Digest::default();
-        digest.add_all([*record].into_iter(), (0, 0));
+        digest.add_all([*record].into_iter(), Default::default());
         for (_, partitions, transition) in digest.iter() {
             self.producer_ids
                 .extend((transition.state != Status::Dead).then_some(transition.producer_id));
@@ -163,19 +161,18 @@ impl Analyzer for Recorder {
     type Digest<'a> = hashbrown::HashMap<u64, String>;
     type State = Timeline;
 
-    fn wants(&self, source: Source<'_>) -> bool {
+    fn wants(&self, source: ReplicaRef<'_>) -> bool {
         let is_asked = source.is(CONSUMER_OFFSETS)
             || source.partition.is_selected && !source.partition.is_internal();
-        !self.producer_ids.is_empty() && source.is_leading() && is_asked
+        !self.producer_ids.is_empty() && source.is_chosen() && is_asked
     }
 
-    fn digest(&self, source: Source<'_>) -> Option<Self::Digest<'_>> {
+    fn digest(&self, source: ReplicaRef<'_>) -> Option<Self::Digest<'_>> {
         source.is(CONSUMER_OFFSETS).then(Default::default)
     }
 
-    fn extract(&self, commits: &mut Self::Digest<'_>, batch: &Scanned<'_>) {
-        if batch.entry.marker.is_none()
-            && self.producer_ids.contains(&batch.entry.header.producer_id)
+    fn extract(&self, commits: &mut Self::Digest<'_>, batch: &DecodedBatch<'_>) {
+        if batch.meta.marker.is_none() && self.producer_ids.contains(&batch.meta.header.producer_id)
         {
             let described = batch.records.clone().filter_map(|record| {
                 let message::Decoded { key, value, .. } =
@@ -190,14 +187,14 @@ impl Analyzer for Recorder {
                     value?.int("offset")?
                 ))
             });
-            commits.insert(batch.entry.position, words::list(described, 2));
+            commits.insert(batch.meta.position, words::list(described, 2));
         }
     }
 
     fn fold(
         &self,
         timeline: &mut Timeline,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         chunk: &Chunk,
         mut commits: Option<Self::Digest<'_>>,
     ) -> Result<()> {
@@ -207,7 +204,7 @@ impl Analyzer for Recorder {
                     .scope
                     .overlaps(header.max_timestamp, header.max_timestamp)
         };
-        for entry in chunk.entries.iter().filter(|entry| is_asked(&entry.header)) {
+        for entry in chunk.batches.iter().filter(|entry| is_asked(&entry.header)) {
             let (header, detail) = (
                 entry.header,
                 commits
@@ -271,7 +268,7 @@ impl Analyzer for Recorder {
         Ok(())
     }
 
-    fn close(&self, timeline: &mut Timeline, _source: Source<'_>, _history: &History) {
+    fn close(&self, timeline: &mut Timeline, _source: ReplicaRef<'_>, _history: &History) {
         timeline.is_cut |= timeline.current.len() == MAX_STEPS;
         timeline.closed.extend(timeline.current.drain(..));
     }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::format::message::DecodeError;
+use crate::log::Catalog;
 use crate::report::{NotCovered, words};
-use crate::scan::Catalog;
 
 /// By partition id: how many, and the offset of the last with its reason.
 #[derive(Default)]

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -10,9 +11,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::time;
 use crate::analyze::Inspection;
-use crate::logdir::{Mounter, tree};
+use crate::log::Catalog;
 use crate::report::Redaction;
-use crate::scan::{Catalog, Scope, Settings};
+use crate::scan::Settings;
+use crate::source::Listing;
+use crate::source::Scope;
+use crate::source::directory::{self, Mounter, Tree};
 
 #[derive(Default, clap::Args)]
 pub struct Selection {
@@ -42,6 +46,9 @@ pub struct Selection {
     /// Where to unpack archives, and to spill what does not fit in memory [default: the system's temporary directory]
     #[arg(long, value_name = "DIR", help_heading = "Resources")]
     pub temp_dir: Option<PathBuf>,
+    /// A pipe can be read only once.
+    #[arg(skip)]
+    pub tree: OnceLock<Arc<Tree>>,
 }
 
 /// A consumer's `isolation.level`.
@@ -59,18 +66,24 @@ fn topic(pattern: &str) -> Result<GlobMatcher, globset::Error> {
 }
 
 impl Selection {
+    /// Reads everything, whatever `--since` says.
     pub fn open(&self) -> Result<(Catalog, Settings)> {
+        self.open_with(|_| {})
+    }
+
+    /// `narrow` may leave out what the command does not need.
+    pub fn open_with(&self, narrow: impl FnOnce(&mut Listing)) -> Result<(Catalog, Settings)> {
         ensure!(
             self.since
                 .zip(self.until)
                 .is_none_or(|(since, until)| since <= until),
             "--since is later than --until"
         );
-        let settings = self.mount()?;
-        Ok((
-            Catalog::open(&self.paths, self.scope(), settings.threads)?,
-            settings,
-        ))
+        let settings = self.settings()?;
+        let scope = self.scope();
+        let mut listing = directory::open(self.tree()?, &self.paths, &scope, settings.threads)?;
+        narrow(&mut listing);
+        Ok((Catalog::new(listing, scope, settings.threads)?, settings))
     }
 
     fn scope(&self) -> Scope {
@@ -82,9 +95,14 @@ impl Selection {
         }
     }
 
-    /// Makes the archives among the paths readable as directories.
-    pub fn mount(&self) -> Result<Settings> {
-        let (settings, scope) = (self.settings()?, self.scope());
+    /// The file system, in which the archives among the paths can be read as directories.
+    pub fn tree(&self) -> Result<&Arc<Tree>> {
+        if let Some(tree) = self.tree.get() {
+            return Ok(tree);
+        }
+        let settings = self.settings()?;
+        let scope = self.scope();
+        let mut tree = Tree::default();
         let wants = &|topic: &str| scope.needs(topic);
         let mounter = Mounter {
             wants,
@@ -93,18 +111,18 @@ impl Selection {
         };
         for path in &self.paths {
             if !path.starts_with("-") {
-                mounter.mount(path)?;
-            } else if !tree::is_in_archive(path) {
+                mounter.mount(&mut tree, path)?;
+            } else if !tree.is_in_archive(path) {
                 ensure!(
                     !io::stdin().is_terminal(),
                     "- stands for a tar on stdin, but nothing is piped in"
                 );
                 mounter
-                    .stream(Path::new("-"), io::stdin().lock())
+                    .stream(&mut tree, Path::new("-"), io::stdin().lock())
                     .context("cannot read stdin")?;
             }
         }
-        Ok(settings)
+        Ok(self.tree.get_or_init(|| tree.into()))
     }
 
     /// Refuses a place to write to, which need not exist yet, if it lies in what is inspected.
@@ -162,6 +180,7 @@ impl Selection {
             settings,
             redaction,
             paths: self.paths.clone(),
+            options: Vec::new(),
             is_illustrated: false,
         })
     }

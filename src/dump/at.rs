@@ -3,13 +3,14 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::outcomes::Log;
+use super::log::Log;
+use super::query::Excerpt;
 use super::text::{Json, put};
-use super::{Console, Filter, Isolation, Picked, Query, Row, Sink, Table, TextSink, Trouble, seek};
-use crate::format::{Decompressor, Header, Marker};
-use crate::logdir::{Flaw, Item, Reader};
+use super::{Console, Filter, Isolation, Picked, Query, Row, Sink, Table, TextSink, Trouble};
+use crate::format::{Header, Marker};
+use crate::log::Outcome;
+use crate::log::{Gap, UnreadReason};
 use crate::render::escape;
-use crate::scan::Outcome;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -76,7 +77,7 @@ pub fn print(
         if answer.status == Status::Damaged {
             let message = format!(
                 "error[corrupt-batch]: {} offset {offset} cannot be read",
-                log.source.partition
+                log.replica.partition
             );
             (console.tell)(Trouble::Damage, &message);
         }
@@ -89,11 +90,11 @@ pub fn print(
                     .lines()
                     .for_each(|line| put!(&mut out, &*escape::terminal(line), "\n"));
                 query.stream(
-                    &[(&log, offset..=offset)],
+                    &[Excerpt::new(&log, offset..=offset)?],
                     table,
-                    |source, segment, selected, _| {
+                    |part, selected, _| {
                         if selected.rows > 0 {
-                            table.heading(&mut out, source, segment, false);
+                            table.heading(&mut out, log.replica, &part.segment, false);
                             out.append(&mut selected.page);
                         }
                         Ok(())
@@ -107,9 +108,10 @@ pub fn print(
 }
 
 fn answer(query: Query<'_>, log: &Log<'_>, offset: i64) -> Result<Answer> {
-    let (partition, end) = (log.source.partition, log.end());
+    let (partition, end) = (log.replica.partition, log.end());
     let (start, mut found) = (partition.log_start.min(end), None);
-    query.stream(&[(log, offset..=offset)], &Finder, |_, _, selected, _| {
+    let excerpt = [Excerpt::new(log, offset..=offset)?];
+    query.stream(&excerpt, &Finder, |_, selected, _| {
         found = found.take().or(selected.page.pop());
         Ok(())
     })?;
@@ -119,21 +121,7 @@ fn answer(query: Query<'_>, log: &Log<'_>, offset: i64) -> Result<Answer> {
             format!("was deleted: the log starts at offset {start}"),
         ),
         Some(found) => describe(&found),
-        None => match hole(log, offset, end) {
-            Status::Damaged => (
-                Status::Damaged,
-                "lies in damaged bytes (see eos verify)".into(),
-            ),
-            Status::Unwritten => (
-                Status::Unwritten,
-                format!("is not written yet: this copy ends at offset {end}"),
-            ),
-            Status::Compacted => (Status::Compacted, "was compacted away".into()),
-            status => (
-                status,
-                "is missing: compacted away, or in a segment that this copy lacks".into(),
-            ),
-        },
+        None => describe_hole(query, &excerpt[0], offset, end),
     };
 
     let committed = Filter {
@@ -148,7 +136,12 @@ fn answer(query: Query<'_>, log: &Log<'_>, offset: i64) -> Result<Answer> {
     .pop();
     let blocked_by = log.blocked_from(first.unwrap_or(i64::MAX))?;
     let next_offset = first.filter(|_| blocked_by.is_none());
+    let is_unread = status == Status::Missing || status == Status::Damaged;
     let gets = match (next_offset, blocked_by) {
+        (Some(next), _) if is_unread => format!(
+            "gets what the broker has there; the next record in this copy is at offset {next}"
+        ),
+        (None, None) if is_unread => "gets what the broker has there".into(),
         (Some(next), _) => format!("gets offset {next} next"),
         (_, Some(first)) => {
             format!(
@@ -161,7 +154,7 @@ fn answer(query: Query<'_>, log: &Log<'_>, offset: i64) -> Result<Answer> {
         _ if offset < start => {
             format!("is out of range; with auto.offset.reset=earliest it {gets}")
         }
-        _ if offset > end => {
+        _ if offset > end && !is_unread => {
             "is out of range, and auto.offset.reset decides where it goes on".into()
         }
         _ => gets,
@@ -233,32 +226,38 @@ fn describe(
 }
 
 /// Why no record has this offset.
-fn hole(log: &Log<'_>, offset: i64, end: i64) -> Status {
-    let (mut is_damaged, mut decompressor) = (false, Decompressor::default());
-    for span in seek::spans(&log.source.replica.segments, &(offset..=offset)) {
-        let mut reader = Reader::new(span.segment, span.bytes);
-        while let Some(item) = reader.read() {
-            match item {
-                Item::Batch(_, batch) if batch.header.last_offset < offset => is_damaged = false,
-                Item::Batch(_, batch) if batch.header.base_offset <= offset => {
-                    return if batch.records(&mut decompressor).is_ok() {
-                        Status::Compacted
-                    } else {
-                        Status::Damaged
-                    };
-                }
-                Item::Batch(..) => break,
-                Item::Damage(damage, _) => {
-                    is_damaged |=
-                        damage.flaw != Flaw::Padding && (damage.flaw != Flaw::Torn || offset < end)
-                }
-            }
+fn describe_hole(
+    query: Query<'_>,
+    excerpt: &Excerpt<'_>,
+    offset: i64,
+    end: i64,
+) -> (Status, String) {
+    let is_damaged = |gap: &Gap| gap.flaw.is_some() && gap.least_offsets().contains(&offset);
+    let blind_spot = excerpt.blind_spots(query.catalog).pop();
+    let (status, what) = match blind_spot.map(|unread| unread.reason) {
+        _ if excerpt.history.losses().any(is_damaged) => {
+            (Status::Damaged, "lies in damaged bytes (see eos verify)")
         }
-    }
-    match () {
-        () if is_damaged => Status::Damaged,
-        () if offset >= end => Status::Unwritten,
-        () if log.source.partition.is_compacted => Status::Compacted,
-        () => Status::Missing,
-    }
+        Some(UnreadReason::Tiered) => (
+            Status::Missing,
+            "lies in tiered storage, and not in this copy",
+        ),
+        Some(UnreadReason::NotCopied | UnreadReason::Later(_)) => {
+            (Status::Missing, "was written, but this copy lacks it")
+        }
+        None if offset >= end => {
+            return (
+                Status::Unwritten,
+                format!("is not written yet: this copy ends at offset {end}"),
+            );
+        }
+        None if excerpt.log.replica.partition.is_compacted => {
+            (Status::Compacted, "was compacted away")
+        }
+        _ => (
+            Status::Missing,
+            "is missing: compacted away, or in a segment that this copy lacks",
+        ),
+    };
+    (status, what.into())
 }

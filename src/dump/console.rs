@@ -2,8 +2,9 @@
 
 use std::io::Write;
 
-use crate::logdir::{Damage, Flaw, Segment, tree};
-use crate::scan::Catalog;
+use crate::log::{Catalog, ReplicaRef, Unread};
+use crate::present::coverage;
+use crate::source::{Damage, Flaw, Segment};
 
 /// In the order of the exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,11 +30,35 @@ impl Console<'_> {
         }
     }
 
+    /// Tells of the records that exist, and that the dump lacks.
+    pub(super) fn not_covered(&mut self, replica: ReplicaRef<'_>, blind_spots: &[Unread]) {
+        for line in coverage::not_covered(replica, blind_spots) {
+            (self.tell)(Trouble::Note, &format!("not covered: {}", line.message));
+        }
+    }
+
+    pub(super) fn shortfalls(&mut self, catalog: &Catalog) {
+        for shortfall in catalog
+            .shortfalls
+            .iter()
+            .chain(&catalog.source.shortfalls())
+        {
+            if shortfall.hides_records {
+                (self.tell)(
+                    Trouble::Note,
+                    &format!("not covered: {}", shortfall.message),
+                );
+            }
+        }
+    }
+
     pub(super) fn damage(&mut self, segment: &Segment, Damage { bytes, flaw }: &Damage) {
         let (trouble, label) = match flaw {
             Flaw::Offset { .. } => (Trouble::Damage, "error[offset-regression]"),
-            Flaw::Padding if next_base_offset(segment) <= Some(end_offset(segment)) => return,
-            Flaw::Torn if next_base_offset(segment).is_none() => (Trouble::Note, "note[torn-tail]"),
+            Flaw::Padding if segment.next_base_offset() <= Some(end_offset(segment)) => return,
+            Flaw::Torn if segment.next_base_offset().is_none() => {
+                (Trouble::Note, "note[torn-tail]")
+            }
             Flaw::Changed | Flaw::Unreadable(_) => (Trouble::Failure, "error"),
             _ => (Trouble::Damage, "error[corrupt-batch]"),
         };
@@ -46,15 +71,6 @@ impl Console<'_> {
             ),
         );
     }
-}
-
-/// Of the next segment beside it. The active one has none.
-fn next_base_offset(segment: &Segment) -> Option<i64> {
-    let siblings = tree::names(&segment.path.with_file_name(".")).unwrap_or_default();
-    let offsets = siblings
-        .iter()
-        .filter_map(|name| name.strip_suffix(".log")?.parse().ok());
-    offsets.filter(|&offset| offset > segment.base_offset).min()
 }
 
 fn end_offset(segment: &Segment) -> i64 {

@@ -35,7 +35,7 @@ impl Contents<'_> {
         let family = if is_control {
             Some(Family::Control)
         } else {
-            Family::of_topic(&picked.source.partition.topic)
+            Family::of_topic(&picked.replica.partition.topic)
         };
         family
             .and_then(|family| self.internal(family, record))

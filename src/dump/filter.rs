@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::log::Outcome;
 use crate::payload::Selector;
-use crate::scan::Outcome;
 
 #[derive(Clone)]
 pub struct Filter {

@@ -153,7 +153,7 @@ impl Sink for JsonLines<'_> {
 
 #[inline]
 fn put_partition(out: &mut Vec<u8>, picked: &Picked<'_>) {
-    let partition = picked.source.partition;
+    let partition = picked.replica.partition;
     put!(
         out,
         "{\"topic\":",

@@ -10,11 +10,12 @@ mod internal;
 mod java;
 mod jsonl;
 pub mod kafka;
-mod outcomes;
+mod log;
+
 pub mod parquet;
 mod pick;
 mod query;
-mod seek;
+
 mod stream;
 mod table;
 mod text;
@@ -25,12 +26,12 @@ pub use contents::Contents;
 pub use filter::{Filter, Isolation, Limit};
 pub use jsonl::JsonLines;
 pub use pick::{Picked, Row, Sink};
-pub use query::{Query, sources};
+pub use query::{Query, replicas};
 pub use stream::Page;
 pub use table::Table;
 
-use crate::logdir::Segment;
-use crate::scan::Source;
+use crate::log::ReplicaRef;
+use crate::source::Segment;
 
 /// A format whose pages go to the console.
 pub trait TextSink: Sink<Page = Vec<u8>> {
@@ -38,7 +39,7 @@ pub trait TextSink: Sink<Page = Vec<u8>> {
     fn heading(
         &self,
         _out: &mut Vec<u8>,
-        _source: Source<'_>,
+        _replica: ReplicaRef<'_>,
         _segment: &Segment,
         _is_first: bool,
     ) {
@@ -47,24 +48,22 @@ pub trait TextSink: Sink<Page = Vec<u8>> {
 
 /// Returns how many rows there were.
 pub fn print(query: Query<'_>, sink: &impl TextSink, console: &mut Console<'_>) -> Result<u64> {
+    let logs = query.logs();
+    let excerpts = query.excerpts(&logs)?;
     let mut current = None;
-    query.run(
-        &query.logs(),
-        sink,
-        console,
-        |console, source, segment, page, _| {
-            let place = Some((source.id, segment.base_offset));
-            if !page.is_empty() && current != place {
-                let mut heading = Vec::new();
-                sink.heading(
-                    &mut heading,
-                    source,
-                    segment,
-                    std::mem::replace(&mut current, place).is_none(),
-                );
-                console.out.write_all(&heading)?;
-            }
-            Ok(console.out.write_all(page)?)
-        },
-    )
+    query.run(&excerpts, sink, console, |console, part, page| {
+        let segment = Some((part.wanted, part.segment_number));
+        if !page.is_empty() && current != segment {
+            let mut heading = Vec::new();
+            sink.heading(
+                &mut heading,
+                logs[part.wanted].replica,
+                &part.segment,
+                current.is_none(),
+            );
+            console.out.write_all(&heading)?;
+            current = segment;
+        }
+        Ok(console.out.write_all(page)?)
+    })
 }

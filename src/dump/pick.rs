@@ -5,17 +5,20 @@ use std::ops::RangeInclusive;
 
 use super::Filter;
 use super::kafka::Checksum;
-use super::outcomes::Outcomes;
-use super::query::{Part, Query};
+
+use super::query::{Excerpt, Query};
 use super::stream::{Page, Render, Room, Stop};
 use crate::format::{Batch, Decompressor, Header, Record, Records};
-use crate::logdir::{Damage, Flaw, Item, Segment};
+use crate::log::{Correction, History};
+use crate::log::{Outcome, ReplicaRef};
 use crate::payload::KeyReader;
-use crate::scan::{Outcome, Scope, Source, Span};
+use crate::source::Part;
+use crate::source::Scope;
+use crate::source::{Damage, Flaw, Item, Segment};
 
 /// A batch that the filter admits.
 pub struct Picked<'a> {
-    pub source: Source<'a>,
+    pub replica: ReplicaRef<'a>,
     pub segment: &'a Segment,
     pub position: u64,
     pub batch: Batch<'a>,
@@ -62,20 +65,30 @@ impl<P: Page> Page for Selected<P> {
 pub(super) struct Picker<'a, S> {
     pub query: Query<'a>,
     pub sink: &'a S,
-    pub spans: &'a [Span<'a>],
-    /// Of each span.
-    pub owners: &'a [&'a Part<'a>],
+    pub excerpts: &'a [Excerpt<'a>],
 }
 
 impl<S: Sink> Render for Picker<'_, S> {
     type Page = Selected<S::Page>;
 
+    fn corrections(&self, part: &Part<'_>) -> (&[Correction], usize) {
+        let excerpt = &self.excerpts[part.wanted];
+        (
+            &excerpt.history.corrections,
+            excerpt.log.segment_number(part.segment_number),
+        )
+    }
+
     fn begin<'a>(
         &'a self,
-        span: usize,
+        part: &'a Part<'a>,
         decompressor: &'a mut Decompressor,
     ) -> impl FnMut(&Item<'_>, &mut Self::Page, &mut Room) -> Result<(), Stop> {
-        let ((log, offsets), segment) = (self.owners[span], self.spans[span].segment);
+        let Excerpt {
+            log,
+            offsets,
+            history,
+        } = &self.excerpts[part.wanted];
         let Query {
             filter,
             schemas,
@@ -86,15 +99,15 @@ impl<S: Sink> Render for Picker<'_, S> {
             .key
             .as_ref()
             .map(|selector| KeyReader::new(selector, schemas));
-        let (outcomes, scope) = (Outcomes::new(log, segment), &catalog.scope);
+
         let mut chunk = Chunk {
             sink: self.sink,
             filter,
-            scope,
+            scope: &catalog.scope,
             offsets,
-            source: log.source,
-            segment,
-            outcomes,
+            replica: log.replica,
+            segment: &part.segment,
+            history,
             keys,
         };
         move |item, selected, room| match item {
@@ -122,9 +135,9 @@ struct Chunk<'a, S> {
     filter: &'a Filter,
     scope: &'a Scope,
     offsets: &'a RangeInclusive<i64>,
-    source: Source<'a>,
+    replica: ReplicaRef<'a>,
     segment: &'a Segment,
-    outcomes: Outcomes<'a>,
+    history: &'a History,
     keys: Option<KeyReader<'a>>,
 }
 
@@ -141,7 +154,7 @@ impl<S: Sink> Chunk<'_, S> {
         // Only its records tell where a compressed message of magic 0 or 1 begins.
         let is_legacy = batch.header.magic < 2;
         let outcome = (is_legacy || self.may_hold(&batch.header))
-            .then(|| self.outcomes.of(position, &batch.header));
+            .then(|| self.history.outcome(&batch.header));
         let Some(outcome) = outcome.filter(|&outcome| self.filter.admits(outcome)) else {
             return Ok(());
         };
@@ -150,13 +163,8 @@ impl<S: Sink> Chunk<'_, S> {
         batch.header = records
             .as_ref()
             .map_or(batch.header, |records| batch.header.with_records(records));
-        let Header {
-            base_timestamp,
-            max_timestamp,
-            ..
-        } = batch.header;
         let picked = Picked {
-            source: self.source,
+            replica: self.replica,
             segment: self.segment,
             position,
             batch,
@@ -168,10 +176,7 @@ impl<S: Sink> Chunk<'_, S> {
             Some(records) if self.filter.has_records => {
                 return self.pick_records(selected, room, &picked, records);
             }
-            _ if self
-                .scope
-                .overlaps(base_timestamp.min(max_timestamp), max_timestamp) =>
-            {
+            _ if self.scope.overlaps_batch(&batch.header) => {
                 self.sink.batch(&mut selected.page, &picked);
                 selected.rows += 1;
             }

@@ -1,17 +1,22 @@
-//! Works out which parts of which logs a filter needs, and runs it on them.
+//! Works out which offsets of which logs a filter needs, and runs it on them.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
 
-use super::outcomes::{Log, may_hide_a_marker};
+use super::log::Log;
 use super::pick::{Picked, Picker, Row, Selected, Sink};
-use super::stream::{Enough, stream, unless_enough};
-use super::{Console, Filter, Isolation, Limit, seek};
-use crate::logdir::{Damage, Segment};
+use super::stream::stream;
+use super::{Console, Filter, Isolation, Limit};
+use crate::log::{Catalog, History, ReplicaRef, Unread};
 use crate::payload::Schemas;
-use crate::scan::{Catalog, Settings, Source};
+use crate::scan::{self, Enough, Settings, unless_enough};
+use crate::source::{Damage, Part, Wanted};
+
+/// A search for the first or last rows looks this many times further in each round.
+const WIDENING: i64 = 8;
 
 #[derive(Clone, Copy)]
 pub struct Query<'a> {
@@ -21,87 +26,127 @@ pub struct Query<'a> {
     pub filter: &'a Filter,
 }
 
-/// A log, and the offsets that are wanted of it.
-pub(super) type Part<'a> = (&'a Log<'a>, RangeInclusive<i64>);
+/// The offsets that are wanted of one log.
+pub(super) struct Excerpt<'a> {
+    pub log: &'a Log<'a>,
+    pub offsets: RangeInclusive<i64>,
+    pub history: Cow<'a, History>,
+}
 
-/// The leading copy of each partition in scope. KRaft's log is among them only if it was asked for.
-pub fn sources(catalog: &Catalog) -> Vec<Source<'_>> {
-    let leading = catalog
-        .sources()
-        .filter(|source| source.is_leading() && source.partition.is_selected);
-    let mut sources: Vec<_> = leading.collect();
-    if catalog.scope.topics.is_empty() && sources.len() > 1 {
-        sources.retain(|source| !source.partition.is_metadata());
+impl<'a> Excerpt<'a> {
+    pub fn new(log: &'a Log<'a>, offsets: RangeInclusive<i64>) -> Result<Self> {
+        let history = match offsets.is_empty() {
+            true => Cow::Owned(History::default()),
+            false => log.history(&offsets)?,
+        };
+        Ok(Self {
+            log,
+            offsets,
+            history,
+        })
     }
-    sources.sort_by_key(|source| (&source.partition.topic, source.partition.index));
-    sources
+
+    /// The wanted offsets that consumers may get, and that could not be read.
+    pub fn blind_spots(&self, catalog: &Catalog) -> Vec<Unread> {
+        let replica = self.log.whole();
+        let mut unread = Unread::all(catalog, replica, &self.history);
+        let named = self.log.replica;
+        let (mut from, mut to) = self.offsets.clone().into_inner();
+        if named.is_partial {
+            from = from.max(named.first_offset);
+            to = to.min(named.end_offset() - 1);
+        }
+        unread.retain(|unread| {
+            unread.reason.is_blind_spot() && unread.offsets.end > from && unread.offsets.start <= to
+        });
+        unread
+    }
+}
+
+/// The chosen copy of each partition in scope. KRaft's log is among them only if it was asked for.
+pub fn replicas(catalog: &Catalog) -> Vec<ReplicaRef<'_>> {
+    let mut replicas: Vec<_> = catalog.all_replicas().collect();
+    replicas.retain(|replica| replica.is_chosen() && replica.partition.is_selected);
+    if catalog.scope.topics.is_empty() && replicas.len() > 1 {
+        replicas.retain(|replica| !replica.partition.is_metadata());
+    }
+    replicas.sort_by_key(|replica| (&replica.partition.topic, replica.partition.index));
+    replicas
 }
 
 impl<'a> Query<'a> {
     pub(super) fn logs(self) -> Vec<Log<'a>> {
-        sources(self.catalog)
-            .into_iter()
-            .map(|source| Log::new(self.catalog, source, self.settings))
+        let log = |replica| Log::new(self.catalog, replica, self.settings);
+        replicas(self.catalog).into_iter().map(log).collect()
+    }
+
+    pub(super) fn excerpts<'l>(self, logs: &'l [Log<'l>]) -> Result<Vec<Excerpt<'l>>> {
+        if self.filter.limit.is_none() && self.filter.offsets == (i64::MIN..=i64::MAX) {
+            self.read_histories(logs)?;
+        }
+        logs.iter()
+            .map(|log| Excerpt::new(log, self.offsets(log)?))
             .collect()
     }
 
-    /// Hands the pages to `write` in log order, tells of damage on the way, and returns how many rows there were.
-    /// The flag says whether the page has damage that may hide records.
+    /// One pass for all logs is faster than one for each.
+    fn read_histories(self, logs: &[Log<'_>]) -> Result<()> {
+        let whole = || logs.iter().filter(|log| !log.replica.is_partial);
+        let wanted: hashbrown::HashSet<_> = whole().map(|log| log.replica.idx()).collect();
+        let is_wanted = |it: ReplicaRef<'_>| it.is_chosen() && wanted.contains(&it.idx());
+        let histories = scan::pass(self.catalog, self.settings, &[], is_wanted)?;
+        for log in whole() {
+            log.set_history(histories.get(log.replica).expect("the pass has read it"));
+        }
+        Ok(())
+    }
+
+    /// Hands the pages to `write` in log order, tells of all that could not be read, and returns
+    /// how many rows there were.
     pub(super) fn run<S: Sink>(
         self,
-        logs: &[Log<'_>],
+        excerpts: &[Excerpt<'_>],
         sink: &S,
         console: &mut Console<'_>,
-        mut write: impl FnMut(&mut Console<'_>, Source<'_>, &Segment, &mut S::Page, bool) -> Result<()>
-        + Send,
+        mut write: impl FnMut(&mut Console<'_>, &Part<'_>, &mut S::Page) -> Result<()> + Send,
     ) -> Result<u64> {
         let mut rows = 0;
-        let parts = logs
-            .iter()
-            .map(|log| Ok((log, self.offsets(log)?)))
-            .collect::<Result<Vec<_>>>()?;
-        self.stream(&parts, sink, |source, segment, selected, damage| {
+        self.stream(excerpts, sink, |part, selected, damage| {
             rows += selected.rows;
-            write(
-                console,
-                source,
-                segment,
-                &mut selected.page,
-                damage.iter().any(may_hide_a_marker),
-            )?;
-            damage
-                .iter()
-                .for_each(|damage| console.damage(segment, damage));
+            write(console, part, &mut selected.page)?;
+            for damage in damage {
+                console.damage(&part.segment, damage);
+            }
             Ok(())
         })?;
+        for excerpt in excerpts {
+            console.not_covered(excerpt.log.replica, &excerpt.blind_spots(self.catalog));
+        }
+        console.shortfalls(self.catalog);
         Ok(rows)
     }
 
+    /// A part's `wanted` is an index into `excerpts`.
     pub(super) fn stream<S: Sink>(
         self,
-        parts: &[Part<'_>],
+        excerpts: &[Excerpt<'_>],
         sink: &S,
-        mut write: impl FnMut(Source<'_>, &Segment, &mut Selected<S::Page>, &[Damage]) -> Result<()>
-        + Send,
+        write: impl FnMut(&Part<'_>, &mut Selected<S::Page>, &[Damage]) -> Result<()> + Send,
     ) -> Result<()> {
-        let (mut spans, mut owners) = (Vec::new(), Vec::new());
-        for part @ (log, offsets) in parts.iter().filter(|(_, offsets)| !offsets.is_empty()) {
-            spans.extend(seek::spans(&log.source.replica.segments, offsets));
-            owners.resize(spans.len(), part);
-        }
-        if let Some(time) = self.catalog.scope.since {
-            spans.iter_mut().for_each(|span| seek::since(span, time));
-        }
+        let wanted = excerpts
+            .iter()
+            .map(|it| Wanted::offsets(it.log.replica.replica, it.offsets.clone()));
+        let wanted: Vec<_> = wanted.collect();
+        let parts = self
+            .catalog
+            .source
+            .stream(&wanted, self.settings.chunk_bytes);
         let picker = Picker {
             query: self,
             sink,
-            spans: &spans,
-            owners: &owners,
+            excerpts,
         };
-        let write = |span: usize, page: &mut _, damage: &[Damage]| {
-            write(owners[span].0.source, spans[span].segment, page, damage)
-        };
-        unless_enough(stream(&spans, self.settings, &picker, write))
+        unless_enough(stream(parts, self.settings, &picker, write))
     }
 
     /// Isolation, `--head` and `--tail` all come down to a range of offsets.
@@ -126,30 +171,51 @@ impl<'a> Query<'a> {
         Ok(from..=to)
     }
 
-    /// The offsets of the first `count` rows.
+    /// Visits the offsets of the rows in a range.
+    fn row_offsets(
+        self,
+        log: &Log<'_>,
+        offsets: RangeInclusive<i64>,
+        mut visit: impl FnMut(&[i64]) -> Result<()> + Send,
+    ) -> Result<()> {
+        let sink = RowOffsets {
+            has_records: self.filter.has_records,
+        };
+        self.stream(&[Excerpt::new(log, offsets)?], &sink, |_, selected, _| {
+            visit(&selected.page)
+        })
+    }
+
+    /// Looks ever further ahead, until it has the offsets of the first `count` rows.
     pub(super) fn head(
         self,
         log: &Log<'_>,
         offsets: RangeInclusive<i64>,
         count: usize,
     ) -> Result<Vec<i64>> {
-        let mut first = Vec::new();
-        self.stream(
-            &[(log, offsets)],
-            &RowOffsets(self.filter.has_records),
-            |_, _, selected, _| {
-                first.extend(selected.page.iter().take(count - first.len()));
+        let (from, to) = offsets.into_inner();
+        let log_end = log.end();
+        let mut reach = i64::try_from(count).unwrap_or(i64::MAX).max(1);
+        loop {
+            let end = from.max(log.replica.first_offset).saturating_add(reach);
+            let end = if end >= log_end { to } else { end.min(to) };
+            let mut first = Vec::new();
+            self.row_offsets(log, from..=end, |offsets| {
+                first.extend(offsets.iter().take(count - first.len()));
                 if first.len() == count {
                     Err(Enough.into())
                 } else {
                     Ok(())
                 }
-            },
-        )?;
-        Ok(first)
+            })?;
+            if first.len() == count || end == to {
+                return Ok(first);
+            }
+            reach = reach.saturating_mul(WIDENING);
+        }
     }
 
-    /// Looks back ever further, until it has found `count` rows.
+    /// Looks ever further back, until it has found `count` rows.
     fn start_of_tail(
         self,
         log: &Log<'_>,
@@ -157,41 +223,36 @@ impl<'a> Query<'a> {
         count: usize,
     ) -> Result<i64> {
         let (from, to) = offsets.into_inner();
-        let replica = log.source.replica;
-        let (end, mut reach) = (
-            replica
-                .last_header()
-                .map_or(0, |last| last.last_offset)
-                .min(to),
-            count.try_into().unwrap_or(i64::MAX),
-        );
+        let end = log.replica.end_offset().min(to);
+        let mut reach = i64::try_from(count).unwrap_or(i64::MAX);
         loop {
-            let (start, mut last) = (end.saturating_sub(reach).max(from), VecDeque::new());
-            self.stream(
-                &[(log, start..=to)],
-                &RowOffsets(self.filter.has_records),
-                |_, _, selected, _| {
-                    last.extend(&selected.page);
-                    last.drain(..last.len().saturating_sub(count));
-                    Ok(())
-                },
-            )?;
-            if last.len() == count || start <= from.max(replica.first_base_offset()) {
+            let start = end.saturating_sub(reach).max(from);
+            let mut last = VecDeque::new();
+            self.row_offsets(log, start..=to, |offsets| {
+                last.extend(offsets);
+                last.drain(..last.len().saturating_sub(count));
+                Ok(())
+            })?;
+            if last.len() == count || start <= from.max(log.replica.first_offset) {
                 return Ok(last.front().copied().unwrap_or(i64::MAX));
             }
-            reach = reach.saturating_mul(8);
+            reach = reach.saturating_mul(WIDENING);
         }
     }
 }
 
-/// Notes the last offset of each row. The flag says whether rows are records.
-struct RowOffsets(bool);
+/// Notes the last offset of each row.
+struct RowOffsets {
+    has_records: bool,
+}
 
 impl Sink for RowOffsets {
     type Page = Vec<i64>;
 
     fn batch(&self, page: &mut Vec<i64>, picked: &Picked<'_>) {
-        page.extend((!self.0).then_some(picked.batch.header.last_offset));
+        if !self.has_records {
+            page.push(picked.batch.header.last_offset);
+        }
     }
 
     fn record(&self, page: &mut Vec<i64>, _: &Picked<'_>, row: &Row<'_>) {

@@ -6,8 +6,10 @@ use std::sync::Mutex;
 use anyhow::Result;
 
 use crate::format::{Batch, Decompressor, Header, Malformed, Record};
-use crate::logdir::{Damage, Flaw, Item, Reader};
-use crate::scan::{Settings, Span, walk};
+use crate::log::Correction;
+use crate::scan::{Settings, walk};
+use crate::source::{BatchAddress, Part, Stream};
+use crate::source::{Damage, Flaw, Item, Reader};
 
 /// Roughly what one page may hold while it waits for its turn.
 const PAGE_BYTES: usize = 6 << 20;
@@ -83,10 +85,15 @@ pub enum Stop {
 pub trait Render: Sync {
     type Page: Page;
 
-    /// Gives the function that adds the items of one chunk of a span to a page.
+    /// The batches of a part's segment whose offsets are damaged, and the segment's number there.
+    fn corrections(&self, _part: &Part<'_>) -> (&[Correction], usize) {
+        (&[], 0)
+    }
+
+    /// Gives the function that adds the items of one part to a page.
     fn begin<'a>(
         &'a self,
-        span: usize,
+        part: &'a Part<'a>,
         decompressor: &'a mut Decompressor,
     ) -> impl FnMut(&Item<'_>, &mut Self::Page, &mut Room) -> Result<(), Stop>;
 }
@@ -101,30 +108,27 @@ struct Filled<P> {
     rest: Option<(Range<u64>, usize)>,
 }
 
-/// Calls `write` with the index of a span, a page of it, and the damage there.
+/// Calls `write` with a part, a page of it, and the damage there.
 pub fn stream<R: Render>(
-    spans: &[Span<'_>],
+    parts: Stream<'_>,
     settings: &Settings,
     render: &R,
-    mut write: impl FnMut(usize, &mut R::Page, &[Damage]) -> Result<()> + Send,
+    mut write: impl FnMut(&Part<'_>, &mut R::Page, &[Damage]) -> Result<()> + Send,
 ) -> Result<()> {
     let spare = Mutex::new(Vec::new());
     let spare = || spare.lock().expect("a panic has ended the dump");
-    let extract = |decompressor: &mut Decompressor, span, reader: &mut Reader<'_>| {
+    let extract = |decompressor: &mut Decompressor, part: &Part<'_>, reader: &mut Reader<'_>| {
         let page = spare().pop().unwrap_or_default();
-        fill(
-            page,
-            reader,
-            Room::default(),
-            render.begin(span, decompressor),
-        )
+        fill(render, part, reader, decompressor, page, Room::default())
     };
-    let (mut current, mut next_offset) = (0, None);
-    let fold = |span, mut filled: Filled<R::Page>| {
-        if std::mem::replace(&mut current, span) != span {
+    let mut current_segment = None;
+    let mut next_offset = None;
+    let fold = |decompressor: &mut Decompressor, part: &Part<'_>, mut filled: Filled<R::Page>| {
+        let segment = Some((part.wanted, part.segment_number));
+        if std::mem::replace(&mut current_segment, segment) != segment {
             next_offset = None;
         }
-        let mut decompressor = None;
+        let mut is_first_page = true;
         loop {
             let Filled {
                 mut page,
@@ -133,43 +137,44 @@ pub fn stream<R: Render>(
                 rest,
                 ..
             } = filled;
-            damage.extend(
-                first.and_then(|(position, header)| regression(next_offset, position, &header)),
-            );
+            if let Some((position, header)) = first {
+                damage.extend(regression(next_offset, position, &header));
+            }
             damage.sort_by_key(|damage| damage.bytes.start);
             next_offset = filled.next_offset.or(next_offset);
-            write(span, &mut page, &damage)?;
+            write(part, &mut page, &damage)?;
             page.clear();
             let Some((bytes, done)) = rest else {
-                spare().extend(decompressor.is_none().then_some(page));
+                if is_first_page {
+                    spare().push(page);
+                }
                 return Ok(());
             };
-            // This page waits for no other, so it may grow, and a huge batch is inflated less often. It is not kept.
-            let (mut reader, room) = (
-                Reader::new(spans[span].segment, bytes),
-                Room {
-                    bytes: 4 * PAGE_BYTES,
-                    done,
-                },
-            );
-            filled = fill(
-                page,
-                &mut reader,
-                room,
-                render.begin(span, decompressor.get_or_insert_default()),
-            );
+            // This page waits for no other, so it may grow, and a huge batch is inflated less often.
+            // It is not kept.
+            is_first_page = false;
+            let room = Room {
+                bytes: 4 * PAGE_BYTES,
+                done,
+            };
+            let reader = &mut Reader::new(&part.segment, bytes);
+            filled = fill(render, part, reader, decompressor, page, room);
         }
     };
-    walk(spans, settings, extract, fold)
+    walk(parts, settings, extract, fold)
 }
 
 #[inline]
-fn fill<P>(
-    page: P,
+fn fill<R: Render>(
+    render: &R,
+    part: &Part<'_>,
     reader: &mut Reader<'_>,
+    decompressor: &mut Decompressor,
+    page: R::Page,
     mut room: Room,
-    mut put: impl FnMut(&Item<'_>, &mut P, &mut Room) -> Result<(), Stop>,
-) -> Filled<P> {
+) -> Filled<R::Page> {
+    let (corrections, segment) = render.corrections(part);
+    let mut put = render.begin(part, decompressor);
     let mut filled = Filled {
         page,
         damage: Vec::new(),
@@ -178,36 +183,49 @@ fn fill<P>(
         rest: None,
     };
     loop {
-        let start = reader.position();
-        let Some(item) = reader.read() else {
+        let position = reader.position();
+        let Some(mut item) = reader.read() else {
             return filled;
         };
-        let result = if room.bytes == 0 {
-            Err(Stop::Full)
-        } else {
-            put(&item, &mut filled.page, &mut room)
+        let correction = Correction::of(corrections, BatchAddress { segment, position });
+        if let (Some(correction), Item::Batch(_, batch)) = (correction, &mut item) {
+            correction.apply(&mut batch.header);
+        }
+        let result = match room.bytes {
+            0 => Err(Stop::Full),
+            _ => put(&item, &mut filled.page, &mut room),
         };
         match (item, result) {
             (_, Err(Stop::Full)) => {
                 while reader.read().is_some() {}
-                return Filled {
-                    rest: Some((start..reader.position(), room.done)),
-                    ..filled
-                };
+                filled.rest = Some((position..reader.position(), room.done));
+                return filled;
             }
             (Item::Damage(damage, _), _) => filled.damage.push(damage),
             (Item::Batch(..), Err(Stop::Undecodable(reason))) => filled.damage.push(Damage {
-                bytes: start..reader.position(),
+                bytes: position..reader.position(),
                 flaw: Flaw::Records(reason),
             }),
             (Item::Batch(_, Batch { header, .. }), Ok(())) => {
-                filled.first.get_or_insert((start, header));
-                if let Some(damage) = regression(
-                    filled.next_offset.replace(header.next_offset()),
-                    start,
-                    &header,
-                ) {
-                    filled.damage.push(damage);
+                filled.first.get_or_insert((position, header));
+                let expected = filled.next_offset.replace(header.next_offset());
+                filled
+                    .damage
+                    .extend(regression(expected, position, &header));
+                if let Some(&Correction {
+                    stated,
+                    base_offset: expected,
+                    ..
+                }) = correction
+                {
+                    filled.damage.push(Damage {
+                        bytes: position..reader.position(),
+                        flaw: Flaw::Offset {
+                            stated,
+                            expected,
+                            is_repeat: false,
+                        },
+                    });
                 }
             }
         }
@@ -230,27 +248,5 @@ fn regression(expected: Option<i64>, position: u64, header: &Header) -> Option<D
     Some(Damage {
         bytes: position..position + u64::from(header.size),
         flaw,
-    })
-}
-
-/// Ends a walk early.
-#[derive(Debug)]
-pub struct Enough;
-
-impl std::fmt::Display for Enough {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("enough was read")
-    }
-}
-
-impl std::error::Error for Enough {}
-
-pub fn unless_enough(result: Result<()>) -> Result<()> {
-    result.or_else(|error| {
-        if error.is::<Enough>() {
-            Ok(())
-        } else {
-            Err(error)
-        }
     })
 }

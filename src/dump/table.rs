@@ -7,8 +7,8 @@ use super::contents::{Content, Contents};
 use super::text::{Base64, Piece, escape_from, put};
 use super::{Picked, Row, Sink, TextSink, hex};
 use crate::format::{Batch, Codec, Decompressor, Header, Marker};
-use crate::logdir::{Damage, Segment};
-use crate::scan::Source;
+use crate::log::ReplicaRef;
+use crate::source::{Damage, Segment};
 
 const TIME_WIDTH: usize = "2027-01-02T04:05:06.789Z".len();
 const OUTCOME_WIDTH: usize = "committed".len();
@@ -19,12 +19,18 @@ pub struct Table<'a> {
 }
 
 impl TextSink for Table<'_> {
-    fn heading(&self, out: &mut Vec<u8>, source: Source<'_>, segment: &Segment, is_first: bool) {
+    fn heading(
+        &self,
+        out: &mut Vec<u8>,
+        replica: ReplicaRef<'_>,
+        segment: &Segment,
+        is_first: bool,
+    ) {
         put!(out, if is_first { "" } else { "\n" });
         let start = out.len();
         put!(
             out,
-            format!("{}  {}", source.partition, segment.path.display())
+            format!("{}  {}", replica.partition, segment.path.display())
         );
         escape_from(out, start);
         let width = range_width(segment);

@@ -24,6 +24,11 @@ pub const TRANSACTION_STATE: &str = "__transaction_state";
 pub const CLUSTER_METADATA: &str = "__cluster_metadata";
 pub const SCHEMAS: &str = "_schemas";
 
+/// Whether Kafka itself writes the topic. Such a topic holds no business records.
+pub fn is_internal(topic: &str) -> bool {
+    message::Family::of_topic(topic).is_some()
+}
+
 /// The partition of an internal topic that holds a group or transactional id.
 pub fn coordinator_partition(id: &str, partitions: i32) -> i32 {
     let hash = id.encode_utf16().fold(0i32, |hash, unit| {

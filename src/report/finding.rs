@@ -51,6 +51,7 @@ impl Kind {
             certainty: Certainty::Proven,
             topic: None,
             partition: None,
+            subject: String::new(),
             count: 1,
             message: message.into(),
             cause: None,
@@ -69,6 +70,9 @@ pub struct Finding {
     pub certainty: Certainty,
     pub topic: Option<String>,
     pub partition: Option<i32>,
+    /// What it is about within its topic and partition, such as a group or a producer id.
+    #[serde(skip)]
+    pub subject: String,
     pub count: u64,
     pub message: String,
     pub cause: Option<String>,
@@ -87,6 +91,25 @@ impl Finding {
             partition: partition.into(),
             ..self
         }
+    }
+
+    /// Tells this finding from others of its kind in the same place. The subject must not change
+    /// while the fault lasts, so it holds no count, age or business key.
+    pub fn about(self, subject: impl ToString) -> Self {
+        Self {
+            subject: subject.to_string(),
+            ..self
+        }
+    }
+
+    /// Equal for the same fault in two runs, so that a monitor can tell a new finding from an old one.
+    pub fn identity(&self) -> String {
+        let topic = self.topic.as_deref().unwrap_or_default();
+        let partition = self
+            .partition
+            .map(|number| number.to_string())
+            .unwrap_or_default();
+        format!("{}:{topic}:{partition}:{}", self.id, self.subject)
     }
 
     pub fn severity(self, severity: Severity) -> Self {

@@ -52,6 +52,14 @@ pub fn time(ms: i64) -> String {
         .map_or_else(|_| format!("{ms} ms"), |time| format!("{time:.3}"))
 }
 
+/// `offset 7`, or `offsets 7-9`.
+pub fn offsets(offsets: &std::ops::Range<i64>) -> String {
+    match offsets.end.saturating_sub(1) {
+        last if last > offsets.start => format!("offsets {}-{last}", offsets.start),
+        _ => format!("offset {}", offsets.start),
+    }
+}
+
 /// `a, b, c and 4 more`.
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();

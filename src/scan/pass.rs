@@ -1,172 +1,258 @@
 //! Reads each wanted replica once, for all analyzers.
 
+use std::ops::RangeInclusive;
 use std::sync::Mutex;
 
 use anyhow::Result;
 
 use super::analyzer::Extraction;
-use super::history::Replay;
-use super::order::Order;
-use super::{Catalog, Chunk, Entry, Histories, Participant, Scanned, Settings, Source, Span, walk};
-use crate::format::{Batch, Decompressor, Marker};
-use crate::logdir::{Damage, Flaw, Item, Reader};
+use super::{Enough, Participant, Settings, unless_enough, walk};
+use crate::format::{Decompressor, Marker};
+use crate::log::{
+    BatchMeta, Catalog, Chunk, Correction, DecodedBatch, Histories, History, Replay, ReplicaRef,
+};
+use crate::source::{BatchAddress, Damage, Flaw, Item, Part, Reader, Wanted};
 
-/// Reads the replicas that `also` accepts or an analyzer wants, and returns the history of each.
+/// A replica, and the analyzers that want it.
+struct Step<'a> {
+    replica: ReplicaRef<'a>,
+    audience: Vec<&'a dyn Participant>,
+}
+
+type Extractions<'a> = Vec<Box<dyn Extraction + 'a>>;
+
+/// Reads the replicas that an analyzer wants or `also` accepts, and returns the history of each.
 pub fn pass(
     catalog: &Catalog,
     settings: &Settings,
     analyzers: &[&dyn Participant],
-    also: impl Fn(Source<'_>) -> bool,
+    also: impl Fn(ReplicaRef<'_>) -> bool,
 ) -> Result<Histories> {
-    let audiences = catalog.sources().map(|source| {
-        (
-            source,
-            analyzers
-                .iter()
-                .copied()
-                .filter(|analyzer| analyzer.wants(source))
-                .collect(),
-        )
-    });
-    let plan: Vec<(Source<'_>, Vec<_>)> = audiences
-        .filter(|(source, audience): &(_, Vec<_>)| !audience.is_empty() || also(*source))
-        .collect();
-    let segments = |(step, (source, _)): (usize, &(Source<'_>, _))| {
-        (0..source.replica.segments.len()).map(move |segment| (step, segment))
-    };
-    let origins: Vec<_> = plan.iter().enumerate().flat_map(segments).collect();
-    let spans: Vec<_> = origins
+    let mut plan = Vec::new();
+    for replica in catalog.all_replicas() {
+        let audience: Vec<_> = analyzers
+            .iter()
+            .copied()
+            .filter(|it| it.wants(replica))
+            .collect();
+        if !audience.is_empty() || also(replica) {
+            plan.push(Step { replica, audience });
+        }
+    }
+    let wanted: Vec<_> = plan
         .iter()
-        .map(|&(step, segment)| Span::whole(&plan[step].0.replica.segments[segment]))
+        .map(|step| Wanted::whole(step.replica.replica))
         .collect();
-
     let mut progress = Progress {
+        catalog,
         plan: &plan,
         step: 0,
-        current: None,
+        replay: None,
         histories: Histories::new(catalog),
     };
-    // Fresh memory for each chunk's entries would cost a page fault for every fifty batches.
-    let spares = Mutex::new(Vec::new());
-    let spares = || spares.lock().expect("nothing panics under this lock");
+    // Fresh memory for each chunk would cost a page fault for every fifty batches.
+    let spare_chunks = Mutex::new(Vec::<Chunk>::new());
+    let spare_chunks = || spare_chunks.lock().expect("nothing panics under this lock");
     walk(
-        &spans,
+        catalog.source.stream(&wanted, settings.chunk_bytes),
         settings,
-        |decompressor, span, reader| {
-            let (step, segment) = origins[span];
-            let (source, audience) = &plan[step];
-            let mut extractions: Vec<_> = audience
-                .iter()
-                .map(|analyzer| analyzer.begin(*source))
-                .collect();
-            let mut chunk = Chunk {
-                segment,
-                entries: spares().pop().unwrap_or_default(),
-                damage: Vec::new(),
-            };
-            read_chunk(reader, &mut chunk, decompressor, &mut extractions);
+        |decompressor, part, reader| {
+            let mut chunk = spare_chunks().pop().unwrap_or_default();
+            let extractions = plan[part.wanted].read(part, reader, &[], decompressor, &mut chunk);
             (chunk, extractions)
         },
-        |span, (mut chunk, extractions)| {
-            let step = origins[span].0;
-            progress.advance_to(step);
-            let source = plan[step].0;
-            let (order, replay) = progress
-                .current
-                .get_or_insert_with(|| (Order::new(source), Replay::new(source)));
-            order.check(&mut chunk);
-            replay.fold(&chunk);
-            extractions
-                .into_iter()
-                .try_for_each(|extraction| extraction.fold(source, &chunk))?;
-            chunk.entries.clear();
-            spares().push(chunk.entries);
+        |decompressor, part, (mut chunk, mut extractions)| {
+            let step = &plan[part.wanted];
+            let replay = progress.advance_to(part.wanted);
+            let corrections = replay.put_in_order(&mut chunk);
+            if !corrections.is_empty() {
+                // The analyzers saw these records under wrong offsets.
+                let reader = &mut part.reader();
+                extractions = step.read(
+                    part,
+                    reader,
+                    corrections,
+                    decompressor,
+                    &mut Chunk::default(),
+                );
+            }
+            replay.fold(&mut chunk);
+            for extraction in extractions {
+                extraction.fold(step.replica, &chunk)?;
+            }
+            spare_chunks().push(chunk);
             Ok(())
         },
     )?;
-    progress.advance_to(plan.len());
+    progress.close_before(plan.len());
     Ok(progress.histories)
 }
 
+/// Reads only as much of one replica as decides the outcomes of these offsets.
+///
+/// The result speaks for the rest of the log only if the range has no upper end.
+pub fn history_of(
+    catalog: &Catalog,
+    settings: &Settings,
+    replica: ReplicaRef<'_>,
+    offsets: RangeInclusive<i64>,
+) -> Result<History> {
+    let (from, to) = offsets.into_inner();
+    let step = Step {
+        replica,
+        audience: Vec::new(),
+    };
+    let wanted = [Wanted::offsets(replica.replica, from..=i64::MAX)];
+    let mut replay = Replay::new(replica, &catalog.scope, from <= replica.first_offset);
+    let mut is_at_end = true;
+    unless_enough(walk(
+        catalog.source.stream(&wanted, settings.chunk_bytes),
+        settings,
+        |decompressor, part, reader| {
+            let mut chunk = Chunk::default();
+            step.read(part, reader, &[], decompressor, &mut chunk);
+            chunk
+        },
+        |_, _, mut chunk| {
+            if replay.has_decided(to) {
+                is_at_end = false;
+                return Err(Enough.into());
+            }
+            replay.put_in_order(&mut chunk);
+            replay.fold(&mut chunk);
+            Ok(())
+        },
+    ))?;
+    Ok(replay.finish(is_at_end))
+}
+
+/// How far the fold has come.
 struct Progress<'a> {
-    plan: &'a [(Source<'a>, Vec<&'a dyn Participant>)],
+    catalog: &'a Catalog,
+    plan: &'a [Step<'a>],
     step: usize,
-    current: Option<(Order<'a>, Replay<'a>)>,
+    replay: Option<Replay<'a>>,
     histories: Histories,
 }
 
-impl Progress<'_> {
-    /// Closes the replicas before `step`.
-    fn advance_to(&mut self, step: usize) {
-        for (source, audience) in &self.plan[self.step..step] {
+impl<'a> Progress<'a> {
+    fn advance_to(&mut self, step: usize) -> &mut Replay<'a> {
+        self.close_before(step);
+        let new = || Replay::new(self.plan[step].replica, &self.catalog.scope, true);
+        self.replay.get_or_insert_with(new)
+    }
+
+    fn close_before(&mut self, step: usize) {
+        for Step { replica, audience } in &self.plan[self.step..step] {
+            let without_batches = || Replay::new(*replica, &self.catalog.scope, true);
             let history = self
-                .current
+                .replay
                 .take()
-                .map_or_else(|| Replay::new(*source), |(_, replay)| replay)
-                .finish();
-            audience
-                .iter()
-                .for_each(|analyzer| analyzer.close(*source, &history));
-            self.histories.insert(*source, history);
+                .unwrap_or_else(without_batches)
+                .finish(true);
+            for analyzer in audience {
+                analyzer.close(*replica, &history);
+            }
+            self.histories.insert(*replica, history);
         }
         self.step = step;
     }
 }
 
-fn read_chunk(
-    reader: &mut Reader<'_>,
-    chunk: &mut Chunk,
-    decompressor: &mut Decompressor,
-    extractions: &mut [Box<dyn Extraction + '_>],
-) {
-    let mut extractions: Vec<_> = extractions
-        .iter_mut()
-        .filter(|extraction| extraction.reads_records())
-        .collect();
-    while let Some(item) = reader.read() {
-        match item {
-            Item::Damage(damage, _) => chunk.damage.push(damage),
-            Item::Batch(position, Batch { header, .. })
-                if extractions.is_empty()
-                    && header.magic == 2
-                    && !header.is_control()
-                    && header.has_possible_count() =>
+impl<'a> Step<'a> {
+    /// Checks and decompresses each batch of a part once, and offers it to the audience.
+    fn read(
+        &self,
+        part: &Part<'_>,
+        reader: &mut Reader<'_>,
+        corrections: &[Correction],
+        decompressor: &mut Decompressor,
+        chunk: &mut Chunk,
+    ) -> Extractions<'a> {
+        let segment = part.segment_number;
+        chunk.reset(segment);
+        let mut extractions: Extractions<'a> = self
+            .audience
+            .iter()
+            .map(|analyzer| analyzer.begin(self.replica))
+            .collect();
+        let mut readers: Vec<_> = extractions
+            .iter_mut()
+            .filter(|it| it.reads_records())
+            .collect();
+        let is_file = part.segment.is_file();
+        while let Some(item) = reader.read() {
+            let (mut position, mut batch) = match item {
+                Item::Batch(position, batch) => (position, batch),
+                Item::Damage(damage, _) => {
+                    add_damage(chunk, damage, is_file);
+                    continue;
+                }
+            };
+            if !is_file {
+                position = self.replica.position_by_offset(&batch.header);
+            }
+            if !corrections.is_empty()
+                && let Some(it) = Correction::of(corrections, BatchAddress { segment, position })
             {
-                chunk.entries.push(Entry {
-                    position,
-                    header,
-                    marker: None,
+                it.apply(&mut batch.header);
+            }
+            let header = batch.header;
+            let is_header_enough =
+                header.magic == 2 && !header.is_control() && header.has_possible_count();
+            if readers.is_empty() && is_header_enough {
+                chunk.batches.push(BatchMeta::new(position, header, None));
+                continue;
+            }
+            let records = match batch.records(decompressor) {
+                Ok(records) => records,
+                Err(reason) => {
+                    let bytes = position..position + u64::from(header.size);
+                    add_damage(
+                        chunk,
+                        Damage {
+                            bytes,
+                            flaw: Flaw::Records(reason),
+                        },
+                        is_file,
+                    );
+                    continue;
+                }
+            };
+            let mut marker = None;
+            if header.is_control() {
+                marker = records
+                    .clone()
+                    .next()
+                    .and_then(|record| Marker::parse(&record));
+            }
+            chunk.batches.push(BatchMeta::new(
+                position,
+                header.with_records(&records),
+                marker,
+            ));
+            let meta = &chunk.batches[chunk.batches.len() - 1];
+            for extraction in &mut readers {
+                extraction.extract(&DecodedBatch {
+                    segment,
+                    meta,
+                    records: records.clone(),
                 });
             }
-            Item::Batch(position, batch) => match batch.records(decompressor) {
-                Err(reason) => chunk.damage.push(Damage {
-                    bytes: position..position + batch.bytes.len() as u64,
-                    flaw: Flaw::Records(reason),
-                }),
-                Ok(records) => {
-                    let marker = if batch.header.is_control() {
-                        records
-                            .clone()
-                            .next()
-                            .and_then(|record| Marker::parse(&record))
-                    } else {
-                        None
-                    };
-                    chunk.entries.push(Entry {
-                        position,
-                        header: batch.header.with_records(&records),
-                        marker,
-                    });
-                    for extraction in &mut extractions {
-                        let entry = chunk.entries.last().expect("one was just pushed");
-                        extraction.extract(&Scanned {
-                            segment: chunk.segment,
-                            entry,
-                            records: records.clone(),
-                        });
-                    }
-                }
-            },
         }
+        if let Some(flaw) = part.failure {
+            add_damage(chunk, Damage { bytes: 0..0, flaw }, is_file);
+        }
+        extractions
     }
+}
+
+#[cold]
+fn add_damage(chunk: &mut Chunk, mut damage: Damage, is_file: bool) {
+    if !is_file {
+        // Positions are offsets here, so the damage goes just after the last sound batch.
+        let position = chunk.batches.last().map_or(0, |last| last.position + 1);
+        damage.bytes = position..position + (damage.bytes.end - damage.bytes.start);
+    }
+    chunk.damage.push(damage);
 }

@@ -11,8 +11,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Input, Query};
 use crate::analyze::keys::{Fingerprint, Fingerprints, MAX_REASONS, Place, Places};
+use crate::log::{Catalog, Chunk, DecodedBatch, History, Outcome, ReplicaRef};
 use crate::payload::{KeyReader, Selector, Unreadable};
-use crate::scan::{Analyzer, Catalog, Chunk, History, Outcome, Running, Scanned, Settings, Source};
+use crate::scan::{Analyzer, Running, Settings};
 
 pub struct Collected {
     pub fingerprints: Fingerprints,
@@ -76,7 +77,7 @@ pub struct Collector<'q> {
 }
 
 pub struct Digest<'a> {
-    source: Source<'a>,
+    source: ReplicaRef<'a>,
     reader: KeyReader<'a>,
     fingerprints: Vec<Fingerprint>,
     /// Of each transactional data batch.
@@ -86,7 +87,7 @@ pub struct Digest<'a> {
 
 impl Query {
     /// The side that a partition belongs to, and its key.
-    pub(super) fn side_of(&self, source: Source<'_>) -> Option<(usize, &Selector)> {
+    pub(super) fn side_of(&self, source: ReplicaRef<'_>) -> Option<(usize, &Selector)> {
         self.inputs
             .iter()
             .enumerate()
@@ -128,11 +129,11 @@ impl Analyzer for Collector<'_> {
         Self: 'a;
     type State = Collected;
 
-    fn wants(&self, source: Source<'_>) -> bool {
-        source.is_leading() && self.query.side_of(source).is_some()
+    fn wants(&self, source: ReplicaRef<'_>) -> bool {
+        source.is_chosen() && self.query.side_of(source).is_some()
     }
 
-    fn digest<'a>(&'a self, source: Source<'a>) -> Option<Digest<'a>> {
+    fn digest<'a>(&'a self, source: ReplicaRef<'a>) -> Option<Digest<'a>> {
         let reader = KeyReader::new(self.query.side_of(source)?.1, &self.query.schemas);
         Some(Digest {
             source,
@@ -143,9 +144,9 @@ impl Analyzer for Collector<'_> {
         })
     }
 
-    fn extract(&self, digest: &mut Digest<'_>, batch: &Scanned<'_>) {
+    fn extract(&self, digest: &mut Digest<'_>, batch: &DecodedBatch<'_>) {
         let (header, address) = (
-            &batch.entry.header,
+            &batch.meta.header,
             self.places.address(digest.source, batch),
         );
         if header.is_control() {
@@ -172,7 +173,7 @@ impl Analyzer for Collector<'_> {
     fn fold(
         &self,
         state: &mut Collected,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         chunk: &Chunk,
         digest: Option<Digest<'_>>,
     ) -> Result<()> {
@@ -195,7 +196,7 @@ impl Analyzer for Collector<'_> {
             state.seen.eventless.insert(source.id, offset);
         }
         let mut addresses = digest.addresses.into_iter();
-        for entry in &chunk.entries {
+        for entry in &chunk.batches {
             let header = &entry.header;
             if header.is_control() {
                 state.seen.eventless.insert(source.id, header.base_offset);
@@ -223,7 +224,7 @@ impl Analyzer for Collector<'_> {
         Ok(())
     }
 
-    fn close(&self, state: &mut Collected, _source: Source<'_>, history: &History) {
+    fn close(&self, state: &mut Collected, _source: ReplicaRef<'_>, history: &History) {
         let open = history
             .open
             .iter()

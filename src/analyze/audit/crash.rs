@@ -120,7 +120,7 @@ impl Diagnosis {
             Evidence::new(format!("it rebalanced {delay} later (generation {generation}), before it committed more"))
         });
         [catalog
-            .leading(commit.home)
+            .chosen(commit.home)
             .evidence(record.place, record.record_offset, text)]
         .into_iter()
         .chain(rebalance)

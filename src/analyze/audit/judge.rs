@@ -8,8 +8,8 @@ use super::matching::{HashFilter, Matched};
 use super::sides::{SINK, SOURCE, Sides, Sighting};
 use crate::analyze::keys::{Found, Place};
 use crate::format::{Cursor, Malformed, put_uvarint};
+use crate::log::Outcome;
 use crate::payload::KeyReader;
-use crate::scan::Outcome;
 use crate::spill::Sorter;
 
 /// The copies of one key.
@@ -202,22 +202,25 @@ impl<'a> Judge<'a> {
                 key.len(),
             ));
         };
-        let gone =
-            sides
-                .places
-                .read((catalog, settings), unsettled, digest, extract, |reread| {
-                    let mut keys = &reread.keys[..];
-                    reread
-                        .sightings
-                        .into_iter()
-                        .try_for_each(|(sighting, is_in_scope, length)| {
-                            self.add(
-                                keys.split_off(..length).unwrap_or_default(),
-                                sighting,
-                                is_in_scope,
-                            )
-                        })
-                })?;
+        let gone = sides.places.read(
+            (catalog, self.sides.histories, settings),
+            unsettled,
+            digest,
+            extract,
+            |reread| {
+                let mut keys = &reread.keys[..];
+                reread
+                    .sightings
+                    .into_iter()
+                    .try_for_each(|(sighting, is_in_scope, length)| {
+                        self.add(
+                            keys.split_off(..length).unwrap_or_default(),
+                            sighting,
+                            is_in_scope,
+                        )
+                    })
+            },
+        )?;
         anyhow::ensure!(
             gone == 0,
             "a segment was deleted or rewritten during the audit; run it again, or on a copy"

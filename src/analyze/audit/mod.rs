@@ -30,9 +30,10 @@ use self::timeline::Timeline;
 use super::Inspection;
 use super::groups::{Groups, Tracker};
 use crate::export::Export;
+use crate::log::Histories;
 use crate::payload::{Schemas, Selector};
 use crate::report::Report;
-use crate::scan::{Histories, Participant, Running, pass};
+use crate::scan::{Participant, Running, pass};
 use crate::spill::Budget;
 
 pub struct Query {

@@ -7,13 +7,14 @@ use anyhow::Result;
 use super::collect::Seen;
 use super::timeline::Timeline;
 use super::{Input, Query};
+use crate::analyze::Inspection;
 use crate::analyze::duplicates::absent_key;
 use crate::analyze::keys::{Place, Places};
-use crate::analyze::{Inspection, coverage};
 use crate::export::Export;
+use crate::log::{Histories, History, Outcome, ReplicaRef};
 use crate::payload::Unreadable;
 use crate::report::Evidence;
-use crate::scan::{Histories, History, Outcome, Source};
+use crate::source::BatchAddress;
 
 pub const SOURCE: usize = 0;
 pub const SINK: usize = 1;
@@ -27,7 +28,7 @@ pub struct Sides<'a> {
     pub seen: Seen,
     pub timeline: Option<Timeline>,
     pub places: Places,
-    histories: &'a Histories,
+    pub histories: &'a Histories,
     source_partitions: Range<usize>,
 }
 
@@ -114,9 +115,8 @@ impl<'a> Sides<'a> {
         if let Some(line) = place.address().checked_sub(self.places.end) {
             return self.places.end + (line + 1).next_multiple_of(LINES);
         }
-        let (id, (segment, position)) = self.places.locate(place.address());
-        place.address() - position
-            + self.inspection.catalog.leading(id).replica.segments[segment].size
+        let (id, BatchAddress { segment, position }) = self.places.locate(place.address());
+        place.address() - position + self.inspection.catalog.chosen(id).address_spaces()[segment]
     }
 
     #[inline]
@@ -128,8 +128,8 @@ impl<'a> Sides<'a> {
         }
     }
 
-    pub fn partition(&self, lane: usize) -> Option<Source<'a>> {
-        (lane < self.lanes() - 2).then(|| self.inspection.catalog.leading(lane))
+    pub fn partition(&self, lane: usize) -> Option<ReplicaRef<'a>> {
+        (lane < self.lanes() - 2).then(|| self.inspection.catalog.chosen(lane))
     }
 
     pub fn history(&self, lane: usize) -> Option<&'a History> {
@@ -163,9 +163,10 @@ impl<'a> Sides<'a> {
             return Vec::new();
         };
         let catalog = &self.inspection.catalog;
-        let uncovered = coverage::report(catalog, self.histories)
-            .not_covered
-            .into_iter();
+        let uncovered =
+            crate::present::coverage::report(&crate::log::Coverage::new(catalog, self.histories))
+                .not_covered
+                .into_iter();
         let damaged = catalog
             .topic(topic)
             .filter(|id| self.history(*id).is_some_and(History::has_losses));
@@ -204,7 +205,7 @@ impl<'a> Sides<'a> {
                 let position = self.places.locate(sighting.place.address()).1;
                 self.inspection
                     .catalog
-                    .leading(lane)
+                    .chosen(lane)
                     .evidence(position, sighting.offset, text)
             }
         }

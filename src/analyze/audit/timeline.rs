@@ -6,8 +6,8 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use crate::analyze::groups::{self, Event, Groups, Happening};
+use crate::log::{Catalog, Histories, History};
 use crate::report::words;
-use crate::scan::{Catalog, Histories, History};
 
 /// In one partition; each unsettled key is held against all of them.
 const MAX_REWINDS: usize = 1000;
@@ -119,7 +119,7 @@ impl Timeline {
             commits.committed = position.committed.map(|commit| commit.offset);
             commits.is_cut = coordinator.has_dropped_events
                 || histories
-                    .get(catalog.leading(position.home))
+                    .get(catalog.chosen(position.home))
                     .is_none_or(has_lost_records);
         }
         timeline

@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 
 use super::collect::TopicId;
 use super::identity::whole_key;
+use crate::log::Catalog;
 use crate::payload::{self, Schemas};
-use crate::scan::{Catalog, read_records};
 
 const SAMPLE_RECORDS: usize = 200;
 const SAMPLE_BYTES: usize = 256 << 10;
@@ -22,27 +22,23 @@ impl Sample {
         let (mut fields, mut contents, mut read, mut bytes) =
             (BTreeMap::<_, BTreeSet<_>>::new(), BTreeSet::new(), 0, 0);
         for id in catalog.topic(&catalog.partitions[topic].topic) {
-            read_records(
-                &catalog.leading(id).replica.segments,
-                0,
-                |header, record| {
-                    if let Some(value) = record
-                        .value
-                        .filter(|_| !header.is_control() && contents.insert(whole_key(record)))
-                    {
-                        for (path, text) in payload::fields(schemas, record) {
-                            fields.entry(path).or_default().insert(text);
-                        }
-                        bytes += value.len();
+            catalog.chosen(id).read_from(0, None, |header, record| {
+                if let Some(value) = record
+                    .value
+                    .filter(|_| !header.is_control() && contents.insert(whole_key(record)))
+                {
+                    for (path, text) in payload::fields(schemas, record) {
+                        fields.entry(path).or_default().insert(text);
                     }
-                    read += 1;
-                    if read < SAMPLE_RECORDS && bytes < SAMPLE_BYTES {
-                        ControlFlow::Continue(())
-                    } else {
-                        ControlFlow::Break(())
-                    }
-                },
-            );
+                    bytes += value.len();
+                }
+                read += 1;
+                if read < SAMPLE_RECORDS && bytes < SAMPLE_BYTES {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            });
             if read >= SAMPLE_RECORDS || bytes >= SAMPLE_BYTES {
                 break;
             }

@@ -8,9 +8,11 @@ use hashbrown::HashMap;
 use super::Query;
 use super::identity::{Identifier, Identity, key_hash, whole_hash};
 use crate::analyze::keys::{Fingerprint, Fingerprints, MAX_REASONS, Place, Places};
+use crate::log::{BatchMeta, Catalog, Chunk, DecodedBatch, History, ReplicaRef};
 use crate::payload::Unreadable;
 use crate::report::{EXAMPLES, Evidence};
-use crate::scan::{Analyzer, Catalog, Chunk, Entry, History, Running, Scanned, Settings, Source};
+use crate::scan::{Analyzer, Running, Settings};
+use crate::source::BatchAddress;
 
 /// How many batches without a producer id are remembered, to notice one that comes again.
 const RECENT_BATCHES: usize = 1 << 12;
@@ -64,7 +66,7 @@ pub struct Collector<'q> {
 }
 
 pub struct Digest<'a> {
-    source: Source<'a>,
+    source: ReplicaRef<'a>,
     identifier: Identifier<'a>,
     fingerprints: Vec<Fingerprint>,
     plain: Counts,
@@ -105,7 +107,7 @@ impl<'q> Collector<'q> {
         )
     }
 
-    fn topic(&self, source: Source<'_>) -> TopicId {
+    fn topic(&self, source: ReplicaRef<'_>) -> TopicId {
         self.topics[source.id].expect("only searched partitions are wanted")
     }
 }
@@ -117,11 +119,11 @@ impl Analyzer for Collector<'_> {
         Self: 'a;
     type State = Collected;
 
-    fn wants(&self, source: Source<'_>) -> bool {
-        source.is_leading() && self.topics[source.id].is_some()
+    fn wants(&self, source: ReplicaRef<'_>) -> bool {
+        source.is_chosen() && self.topics[source.id].is_some()
     }
 
-    fn digest<'a>(&'a self, source: Source<'a>) -> Option<Digest<'a>> {
+    fn digest<'a>(&'a self, source: ReplicaRef<'a>) -> Option<Digest<'a>> {
         let (fingerprints, plain, transactional, reasons, has_keys) = Default::default();
         Some(Digest {
             source,
@@ -134,8 +136,8 @@ impl Analyzer for Collector<'_> {
         })
     }
 
-    fn extract(&self, digest: &mut Digest<'_>, batch: &Scanned<'_>) {
-        let header = &batch.entry.header;
+    fn extract(&self, digest: &mut Digest<'_>, batch: &DecodedBatch<'_>) {
+        let header = &batch.meta.header;
         if header.is_control() {
             return;
         }
@@ -188,7 +190,7 @@ impl Analyzer for Collector<'_> {
     fn fold(
         &self,
         state: &mut Collected,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         chunk: &Chunk,
         digest: Option<Digest<'_>>,
     ) -> Result<()> {
@@ -204,7 +206,7 @@ impl Analyzer for Collector<'_> {
             }
         }
         let mut transactional = digest.transactional.into_iter();
-        for entry @ Entry { header, marker, .. } in &chunk.entries {
+        for entry @ BatchMeta { header, marker, .. } in &chunk.batches {
             if let Some(marker) = marker {
                 topic.counts.add(
                     state
@@ -227,7 +229,7 @@ impl Analyzer for Collector<'_> {
         Ok(())
     }
 
-    fn close(&self, state: &mut Collected, _source: Source<'_>, _history: &History) {
+    fn close(&self, state: &mut Collected, _source: ReplicaRef<'_>, _history: &History) {
         state.undecided.clear();
     }
 }
@@ -236,9 +238,9 @@ impl Analyzer for Collector<'_> {
 fn note_if_resent(
     recent: &mut [(usize, u32, i64, i64)],
     topic: &mut Topic,
-    source: Source<'_>,
+    source: ReplicaRef<'_>,
     segment: usize,
-    entry: &Entry,
+    entry: &BatchMeta,
 ) {
     let header = &entry.header;
     if header.base_timestamp == header.max_timestamp
@@ -263,7 +265,10 @@ fn note_if_resent(
                 source.partition, header.base_offset
             );
             topic.resent.1.push(source.evidence(
-                (segment, entry.position),
+                BatchAddress {
+                    segment,
+                    position: entry.position,
+                },
                 header.base_offset,
                 text,
             ));

@@ -15,7 +15,7 @@ use super::store::Store;
 use crate::analyze::Inspection;
 use crate::analyze::keys::{Fingerprints, Found, Place, Share};
 use crate::format::Cursor;
-use crate::scan::{Catalog, Histories, Outcome};
+use crate::log::{Catalog, Histories, Outcome};
 use crate::spill::Sorter;
 
 /// A whole record that comes more often is a heartbeat or a reading, and is not read again.
@@ -82,7 +82,7 @@ impl Confirmer<'_> {
 
         let mut copies = Sorter::new(settings.spill.clone());
         let gone = places.read(
-            (catalog, settings),
+            (catalog, histories, settings),
             &mut picked,
             || Digest {
                 identifier: Identifier::new(query),

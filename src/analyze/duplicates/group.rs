@@ -6,8 +6,8 @@ use super::collect::TopicId;
 use super::{Cause, Query};
 use crate::analyze::keys::Found;
 use crate::format::{Cursor, Malformed};
+use crate::log::Outcome;
 use crate::report::Redaction;
-use crate::scan::Outcome;
 
 /// A group keeps this many copies in memory.
 pub const HEAD: usize = 256;

@@ -13,7 +13,6 @@ use super::identity::whole_key;
 use super::repeats::{Narrator, Repeats};
 use super::{Cause, DUPLICATE_RECORDS};
 use crate::report::{Finding, Severity, words};
-use crate::scan::read_records;
 
 /// More copies than this, unless they are retries, are a record that recurs.
 const MOST_COPIES: u64 = 4;
@@ -232,17 +231,18 @@ fn is_fan_out(copies: &[Written]) -> bool {
 /// How many other values the record key has between two copies. Many mean that the key names a stream, and not a state.
 fn other_values_between(narrator: &Narrator<'_>, first: &Written, again: &Written) -> usize {
     const LOOK_AHEAD: i64 = 50_000;
-    let (id, (segment, position)) = narrator.store.places.locate(first.address);
+    let (id, _) = narrator.store.places.locate(first.address);
     let end = if first.partition_id == again.partition_id {
         again.offset.min(first.offset.saturating_add(LOOK_AHEAD))
     } else {
         first.offset
     };
     let (mut key, mut values) = (None, BTreeSet::new());
-    read_records(
-        &narrator.inspection.catalog.leading(id).replica.segments[segment..],
-        position,
-        |header, record| {
+    narrator
+        .inspection
+        .catalog
+        .chosen(id)
+        .read_from(first.offset, None, |header, record| {
             if record.offset == first.offset {
                 key = record.key.map(<[u8]>::to_vec);
             } else if key.is_some()
@@ -260,7 +260,6 @@ fn other_values_between(narrator: &Narrator<'_>, first: &Written, again: &Writte
             } else {
                 ControlFlow::Continue(())
             }
-        },
-    );
+        });
     values.len()
 }

@@ -4,8 +4,8 @@ use super::group::{Group, Written};
 use super::store::Store;
 use super::{Cause, DUPLICATE_RECORDS, Query};
 use crate::analyze::Inspection;
+use crate::log::Outcome;
 use crate::report::{EXAMPLES, Evidence, Finding, words};
-use crate::scan::Outcome;
 
 /// How many groups are kept to compare their fields, or to look at what lies between their copies.
 const SAMPLE: usize = 24;
@@ -232,7 +232,7 @@ impl Narrator<'_> {
         if group.count > 2 {
             text += &format!("; {} in all", words::count(group.count, "copy"));
         }
-        catalog.leading(shown.partition_id).evidence(
+        catalog.chosen(shown.partition_id).evidence(
             self.store.places.locate(shown.address).1,
             shown.offset,
             text,

@@ -16,10 +16,10 @@ use super::repeats::{Narrator, Repeats};
 use super::store::Store;
 use super::{ABORTED_COPY_VISIBLE, Cause, Query, UNREADABLE_RECORDS};
 use crate::analyze::Inspection;
+use crate::log::{Catalog, Histories};
 use crate::payload::{Schemas, Selector, Unreadable};
 use crate::report::{EXAMPLES, Finding, NotCovered, Report, Table, words};
 use crate::row;
-use crate::scan::{Catalog, Histories};
 
 /// In how many of the largest topics eos looks for fields to suggest.
 const TOPICS_SAMPLED: usize = 5;
@@ -235,9 +235,9 @@ impl Writer<'_> {
         if let Some(key) = query.key.as_ref().map(ToString::to_string) {
             let mut histories = catalog
                 .topic(name)
-                .filter_map(|id| self.histories.get(catalog.leading(id)));
+                .filter_map(|id| self.histories.get(catalog.chosen(id)));
             let has_losses =
-                histories.any(|history| history.has_losses() || !history.forgotten.is_empty());
+                histories.any(|history| history.has_losses() || !history.unmarked.is_empty());
             findings.extend(groups.keyed.0.keys().copied().zip(groups.keyed.findings(
                 &self.narrator,
                 &key,

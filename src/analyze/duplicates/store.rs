@@ -9,11 +9,11 @@ use super::group::{Group, HEAD, Written};
 use super::{Cause, Query};
 use crate::analyze::keys::Places;
 use crate::format::{Cursor, Decompressor, Malformed, Record};
-use crate::logdir::{Item, Reader, Segment};
+use crate::log::Catalog;
 use crate::payload;
 use crate::report::{Emit, Redaction, Table, Value};
 use crate::row;
-use crate::scan::Catalog;
+use crate::source::{Item, Reader, Segment};
 use crate::spill::{Budget, Spool};
 
 const COLUMNS: &[&str] = &["topic", "key", "cause", "identical", "differs_in", "copies"];
@@ -46,7 +46,7 @@ impl Store {
         let segments = catalog
             .partitions
             .iter()
-            .map(|partition| partition.replicas[0].segments.clone())
+            .map(|partition| partition.replicas[0].files.segments.clone())
             .collect();
         Self {
             places: Places::new(catalog),
@@ -110,9 +110,9 @@ impl Store {
         copy: &Written,
         use_record: impl FnOnce(&Record<'_>) -> T,
     ) -> Option<T> {
-        let ((id, (segment, position)), mut decompressor) =
+        let ((id, crate::source::BatchAddress { segment, position }), mut decompressor) =
             (self.places.locate(copy.address), Decompressor::default());
-        let mut reader = Reader::new(&self.segments[id][segment], position..position + 1);
+        let mut reader = Reader::new(self.segments[id].get(segment)?, position..position + 1);
         let Item::Batch(_, batch) = reader.read()? else {
             return None;
         };

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use hashbrown::HashMap;
 
 use super::Coordinator;
-use crate::scan::{Chunk, Entry, Source, read_records};
+use crate::log::{BatchMeta, Chunk, ReplicaRef};
 
 #[derive(Clone, Copy, Default)]
 pub struct Backlog {
@@ -47,7 +47,12 @@ impl Backlogs {
             .map_or(Backlog::default(), |found| stretches[found].1)
     }
 
-    pub(super) fn fold(&mut self, coordinator: &Coordinator, source: Source<'_>, chunk: &Chunk) {
+    pub(super) fn fold(
+        &mut self,
+        coordinator: &Coordinator,
+        source: ReplicaRef<'_>,
+        chunk: &Chunk,
+    ) {
         let stretches = self.stretches.get_or_insert_with(|| {
             let commits = coordinator
                 .on(&source.partition.topic, source.partition.index)
@@ -65,8 +70,8 @@ impl Backlogs {
         else {
             return;
         };
-        for entry @ Entry { header, .. } in chunk
-            .entries
+        for entry @ BatchMeta { header, .. } in chunk
+            .batches
             .iter()
             .filter(|entry| entry.header.last_offset >= from)
         {
@@ -87,7 +92,7 @@ impl Backlogs {
                         .get(next)
                         .map_or(i64::MAX, |stretch| stretch.0 - 1)
                         .min(header.last_offset);
-                    let records = count(source, chunk.segment, entry, first..=last);
+                    let records = count(source, entry, first..=last);
                     let share = Backlog {
                         records,
                         first_offset: (records > 0).then_some(first),
@@ -131,12 +136,7 @@ impl Backlogs {
 }
 
 /// How many of a batch's records lie in `offsets`. Only a batch that compaction has thinned must be read for it.
-fn count(
-    source: Source<'_>,
-    segment: usize,
-    entry: &Entry,
-    offsets: std::ops::RangeInclusive<i64>,
-) -> u64 {
+fn count(source: ReplicaRef<'_>, entry: &BatchMeta, offsets: std::ops::RangeInclusive<i64>) -> u64 {
     let header = &entry.header;
     if offsets == (header.base_offset..=header.last_offset) {
         return header.count as u64;
@@ -144,17 +144,13 @@ fn count(
         return offsets.end().abs_diff(*offsets.start()) + 1;
     }
     let mut count = 0;
-    read_records(
-        &source.replica.segments[segment..=segment],
-        entry.position,
-        |_, record| {
-            count += u64::from(offsets.contains(&record.offset));
-            if record.offset < *offsets.end() {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
-        },
-    );
+    source.read_from(*offsets.start(), None, |_, record| {
+        count += u64::from(offsets.contains(&record.offset));
+        if record.offset < *offsets.end() {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    });
     count
 }

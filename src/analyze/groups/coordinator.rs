@@ -7,8 +7,10 @@ use hashbrown::HashMap;
 
 use super::records::{Change, Digest, Member, Membership, parse_key};
 use crate::analyze::undecoded::Undecoded;
+use crate::log::History;
 use crate::report::EXAMPLES;
-use crate::scan::{History, Scope};
+use crate::source::BatchAddress;
+use crate::source::Scope;
 
 /// A group, topic and partition, as Kafka encodes them.
 type Key = Box<[u8]>;
@@ -25,7 +27,7 @@ pub struct Commit {
     pub time: i64,
     /// Where the commit itself lies in `__consumer_offsets`.
     pub record_offset: i64,
-    pub place: (usize, u64),
+    pub place: BatchAddress,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -9,8 +9,8 @@ use super::kinds::{
 use super::{Commit, Groups, Position};
 use crate::analyze::Inspection;
 use crate::format::CONSUMER_OFFSETS;
+use crate::log::{CLOCK_SKEW_MS, Histories, History, LONG_WAIT_MS, ReplicaRef};
 use crate::report::{EXAMPLES, Evidence, Finding, Kind, Severity, words};
-use crate::scan::{CLOCK_SKEW_MS, Histories, History, LONG_WAIT_MS, Source};
 
 /// One group's positions in one topic.
 struct Check<'a> {
@@ -58,12 +58,14 @@ impl<'a> Check<'a> {
         &self.positions[0].topic
     }
 
-    fn home(&self) -> Source<'a> {
-        self.inspection.catalog.leading(self.positions[0].home)
+    fn home(&self) -> ReplicaRef<'a> {
+        self.inspection.catalog.chosen(self.positions[0].home)
     }
 
     /// Each position whose partition the copy holds.
-    fn with_logs(&self) -> impl Iterator<Item = (&'a Position, Commit, Source<'a>, &'a History)> {
+    fn with_logs(
+        &self,
+    ) -> impl Iterator<Item = (&'a Position, Commit, ReplicaRef<'a>, &'a History)> {
         self.positions.iter().filter_map(|&position| {
             let source = self
                 .inspection
@@ -172,7 +174,7 @@ impl<'a> Check<'a> {
     }
 
     /// Whether the partition and the commits are of one moment.
-    fn is_consistent(&self, source: Source<'_>) -> bool {
+    fn is_consistent(&self, source: ReplicaRef<'_>) -> bool {
         self.histories.are_of_one_moment(source, self.home())
     }
 
@@ -207,7 +209,7 @@ impl<'a> Check<'a> {
                                 () if is_whole || is_later(history.broker_time, CLOCK_SKEW_MS) => {
                                     Severity::Error
                                 }
-                                () if source.replica.log_dir.is_shut_down
+                                () if source.replica.is_shut_down
                                     || is_later(history.last_timestamp, 10 * CLOCK_SKEW_MS) =>
                                 {
                                     Severity::Warning

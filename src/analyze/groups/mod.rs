@@ -19,8 +19,9 @@ pub use tables::table;
 
 use super::Inspection;
 use crate::format::CONSUMER_OFFSETS;
+use crate::log::{Catalog, Chunk, DecodedBatch, History, ReplicaRef};
 use crate::report::{NotCovered, Report, words};
-use crate::scan::{Analyzer, Catalog, Chunk, History, Running, Scanned, Source, pass};
+use crate::scan::{Analyzer, Running, pass};
 
 /// Replays `__consumer_offsets`, and then counts what each commit has left to read.
 pub struct Tracker {
@@ -64,24 +65,24 @@ impl Analyzer for Tracker {
     type Digest<'a> = Digest;
     type State = Groups;
 
-    fn wants(&self, source: Source<'_>) -> bool {
+    fn wants(&self, source: ReplicaRef<'_>) -> bool {
         let has_backlog =
             self.counts_backlogs && source.partition.is_selected && !source.partition.is_internal();
-        source.is_leading() && (source.is(CONSUMER_OFFSETS) || has_backlog)
+        source.is_chosen() && (source.is(CONSUMER_OFFSETS) || has_backlog)
     }
 
-    fn digest(&self, source: Source<'_>) -> Option<Digest> {
+    fn digest(&self, source: ReplicaRef<'_>) -> Option<Digest> {
         source.is(CONSUMER_OFFSETS).then(Digest::default)
     }
 
-    fn extract(&self, digest: &mut Digest, batch: &Scanned<'_>) {
+    fn extract(&self, digest: &mut Digest, batch: &DecodedBatch<'_>) {
         digest.add(batch);
     }
 
     fn fold(
         &self,
         groups: &mut Groups,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         chunk: &Chunk,
         digest: Option<Digest>,
     ) -> Result<()> {
@@ -92,7 +93,7 @@ impl Analyzer for Tracker {
         Ok(())
     }
 
-    fn close(&self, groups: &mut Groups, source: Source<'_>, history: &History) {
+    fn close(&self, groups: &mut Groups, source: ReplicaRef<'_>, history: &History) {
         if source.is(CONSUMER_OFFSETS) {
             groups.coordinator.close(source.id, history);
             if source.id + 1 == self.homes.end {
@@ -108,7 +109,7 @@ impl Groups {
     /// The groups that have read all that lies before an open transaction, and can go no further.
     pub fn blocked_at(
         &self,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         history: &History,
         first_offset: i64,
     ) -> Vec<String> {
@@ -143,7 +144,7 @@ impl Groups {
     /// Fails unless the copy knows the watched group.
     pub fn ensure_found(&self, catalog: &Catalog, group: &str) -> Result<()> {
         if self.coordinator.events.is_empty() && self.coordinator.positions.is_empty() {
-            let home = catalog.home_of(CONSUMER_OFFSETS, group);
+            let home = catalog.coordinator_partition(CONSUMER_OFFSETS, group);
             let is_here = catalog.find(CONSUMER_OFFSETS, home).is_some();
             let hint = if is_here {
                 String::new()

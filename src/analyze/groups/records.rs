@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::Commit;
 use crate::format::Record;
 use crate::format::message::{self, DecodeError, Decoded, Family, Struct};
-use crate::scan::Scanned;
+use crate::log::DecodedBatch;
+use crate::source::BatchAddress;
 
 #[derive(Clone, Debug)]
 pub struct Member {
@@ -52,10 +53,10 @@ pub struct Digest {
 }
 
 impl Digest {
-    pub fn add(&mut self, batch: &Scanned<'_>) {
-        let header = &batch.entry.header;
+    pub fn add(&mut self, batch: &DecodedBatch<'_>) {
+        let header = &batch.meta.header;
         if header.is_control() {
-            let marker = batch.entry.marker;
+            let marker = batch.meta.marker;
             return self.changes.extend(marker.map(|marker| Change::Marker {
                 producer_id: header.producer_id,
                 committed: marker.committed,
@@ -77,11 +78,11 @@ impl Digest {
 
     fn commit(
         &mut self,
-        batch: &Scanned<'_>,
+        batch: &DecodedBatch<'_>,
         record: &Record<'_>,
         value: Option<&Struct<'_>>,
     ) -> Change {
-        let (header, start) = (&batch.entry.header, self.keys.len());
+        let (header, start) = (&batch.meta.header, self.keys.len());
         self.keys
             .extend_from_slice(&record.key.unwrap_or_default()[2..]);
         let key = start..self.keys.len();
@@ -100,7 +101,10 @@ impl Digest {
                 value.int("commitTimestamp").unwrap_or(-1)
             },
             record_offset: record.offset,
-            place: (batch.segment, batch.entry.position),
+            place: BatchAddress {
+                segment: batch.segment,
+                position: batch.meta.position,
+            },
         };
         let producer_id = if header.is_transactional() {
             header.producer_id

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use super::{Coordinator, Event, Groups, Happening};
+use crate::log::{Catalog, Histories};
 use crate::report::{Table, Value, words};
 use crate::row;
-use crate::scan::{Catalog, Histories};
 
 const COLUMNS: [&str; 9] = [
     "group",

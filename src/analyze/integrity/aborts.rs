@@ -7,9 +7,9 @@ use super::faults::{Fault, Faults};
 use super::indexes::{OTHER_GENERATION, may_have_been_cleaned};
 use super::kinds::CORRUPT_INDEX;
 use crate::format::index::{AbortedTxn, Entry as _};
-use crate::logdir::tree;
+
+use crate::log::{Aborted, BatchMeta, History, ReplicaRef};
 use crate::report::{Evidence, Severity};
-use crate::scan::{Aborted, Entry, History, Source};
 
 const DAMAGED: Fault = Fault {
     severity: Severity::Error,
@@ -33,27 +33,29 @@ type Wrong = (usize, String);
 
 impl Markers {
     #[inline]
-    pub fn note(&mut self, entry: &Entry) {
+    pub fn note(&mut self, entry: &BatchMeta) {
         if entry.marker.is_some_and(|marker| !marker.committed) {
             self.0
                 .push((entry.header.base_offset, entry.header.producer_id));
         }
     }
 
-    pub fn check(self, source: Source<'_>, history: &History, faults: &mut Faults) {
+    pub fn check(self, source: ReplicaRef<'_>, history: &History, faults: &mut Faults) {
         let replica = source.replica;
         if replica.is_partial
-            || history.aborted.is_empty() && replica.numbered_files(".txnindex").next().is_none()
+            || history.aborted.is_empty()
+                && replica.files.numbered_files(".txnindex").next().is_none()
         {
             return;
         }
         let mut aborted: Vec<_> = history.aborted.iter().collect();
         aborted.sort_unstable_by_key(|aborted| aborted.offsets.end);
         // Once a batch is lost, or the broker has forgotten a transaction, the log no longer says what the index should.
-        let is_comparable = !history.has_losses() && history.forgotten.is_empty();
-        for (index, segment) in replica.segments.iter().enumerate() {
+        let is_comparable = !history.has_losses() && history.unmarked.is_empty();
+        for (index, segment) in replica.files.segments.iter().enumerate() {
             let offsets = segment.base_offset
                 ..replica
+                    .files
                     .segments
                     .get(index + 1)
                     .map_or(i64::MAX, |next| next.base_offset);
@@ -68,11 +70,11 @@ impl Markers {
                     .file(&path)
                     .position((at * AbortedTxn::SIZE) as u64)
             };
-            let Some(bytes) = faults.read(&path) else {
+            let Some(bytes) = faults.read(&replica.files.tree, &path) else {
                 if let Some(first) = due.first().filter(|_| {
                     is_comparable
-                        && !tree::exists(&path)
-                        && tree::exists(&path.with_extension("index"))
+                        && !replica.files.tree.exists(&path)
+                        && replica.files.tree.exists(&path.with_extension("index"))
                 }) {
                     faults.add(ABSENT, Evidence::new(unlisted(first)).file(&path));
                 }
@@ -103,7 +105,7 @@ impl Markers {
 
     fn false_entry(
         &self,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         history: &History,
         entries: &[AbortedTxn],
         offsets: &Range<i64>,
@@ -118,7 +120,7 @@ impl Markers {
                 ));
             }
             let start = due[due.binary_search_by_key(&last_offset, |aborted| aborted.offsets.end).ok()?].offsets.start;
-            let may_be_gone = source.partition.is_compacted || first_offset < source.replica.first_base_offset();
+            let may_be_gone = source.partition.is_compacted || first_offset < source.replica.first_offset;
             (first_offset > start || first_offset < start && !may_be_gone).then(|| {
                 (at, format!("the transaction aborted at offset {last_offset} begins at {start}, not {first_offset}"))
             })

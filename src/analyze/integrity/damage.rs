@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::diagnosis::{Diagnosis, diagnose, is_between_segments};
 use super::kinds::*;
 use super::recovery::{self, holds};
-use crate::logdir::Flaw;
-use crate::report::{EXAMPLES, Evidence, Finding, NotCovered, Severity, Table, Value, words};
+use crate::log::{Catalog, Gap, Histories, History, ReplicaRef};
+use crate::report::{EXAMPLES, Evidence, Finding, Severity, Table, Value, words};
 use crate::row;
-use crate::scan::{Catalog, Gap, Histories, History, Source};
+use crate::source::{BatchAddress, Flaw};
 
 pub fn findings(catalog: &Catalog, histories: &Histories) -> Vec<Finding> {
     let unlisted = catalog.unreadable.iter().map(|(path, error)| {
@@ -18,7 +18,10 @@ pub fn findings(catalog: &Catalog, histories: &Histories) -> Vec<Finding> {
             .evidence([Evidence::new(error.kind().to_string()).file(path)])
     });
     let mut findings: Vec<_> = unlisted.collect();
-    for (source, history) in histories.all(catalog) {
+    for (source, history) in histories
+        .all(catalog)
+        .filter(|(source, _)| source.has_files())
+    {
         let mut rest = diagnose(catalog, source, history);
         while let Some(&(_, diagnosis)) = rest.first() {
             let gaps = rest
@@ -40,15 +43,15 @@ pub fn findings(catalog: &Catalog, histories: &Histories) -> Vec<Finding> {
 }
 
 /// A clean stop flushes the whole log and then checkpoints its end, so the checkpoints cannot be ahead of it.
-pub(super) fn lost_end(source: Source<'_>, history: &History) -> Option<Finding> {
+pub(super) fn lost_end(source: ReplicaRef<'_>, history: &History) -> Option<Finding> {
     let (replica, end) = (source.replica, history.log_end);
     let flushed = replica
         .checkpointed
         .recovery_point
         .min(history.high_watermark)
         .filter(|flushed| *flushed > end)?;
-    let last = replica.segments.len().checked_sub(1)?;
-    let is_explained = !replica.log_dir.is_shut_down
+    let last = replica.files.segments.len().checked_sub(1)?;
+    let is_explained = !replica.is_shut_down
         || history
             .gaps
             .last()
@@ -62,31 +65,18 @@ pub(super) fn lost_end(source: Source<'_>, history: &History) -> Option<Finding>
         flushed - 1
     )))
     .at(&source.partition.topic, source.partition.index)
-    .evidence([source.evidence((last, replica.segments[last].size), end, text)])
+    .evidence([source.evidence(
+        BatchAddress {
+            segment: last,
+            position: replica.files.segments[last].size,
+        },
+        end,
+        text,
+    )])
     .cause(
         "the end of the log is lost, unless the segments were copied before the broker stopped.",
     );
     (!is_explained).then_some(finding.severity(Severity::Warning).suspected_if(true))
-}
-
-/// The offsets that no verdict speaks for.
-pub fn not_covered(catalog: &Catalog, histories: &Histories) -> Vec<NotCovered> {
-    let lacks = histories.all(catalog).filter_map(|(source, history)| {
-        let ranges: Vec<_> = history
-            .losses()
-            .filter(|gap| loses_records(gap))
-            .map(offsets)
-            .collect();
-        let message = (!ranges.is_empty()).then(|| {
-            format!(
-                "{}: {} (absent or unreadable)",
-                source.name(),
-                words::list(ranges, EXAMPLES)
-            )
-        })?;
-        Some(NotCovered::new(message).at(&source.partition.topic, source.partition.index))
-    });
-    lacks.collect()
 }
 
 /// Every gap, of which findings show only a few.
@@ -111,7 +101,7 @@ pub fn table(catalog: &Catalog, histories: &Histories) -> Table {
                 .map(|(gap, diagnosis)| {
                     let Evidence { file, position, .. } = evidence(source, gap, diagnosis);
                     let intact = catalog.copies(source.id).filter(|other| {
-                        other.copy != source.copy && holds(histories, *other, history, gap)
+                        other.rank != source.rank && holds(histories, *other, history, gap)
                     });
                     row![
                         source.partition.topic.clone(),
@@ -124,7 +114,7 @@ pub fn table(catalog: &Catalog, histories: &Histories) -> Table {
                         Some(gap.offsets.end).filter(|end| *end < history.log_end),
                         reason(gap),
                         intact
-                            .map(|other| other.replica.directory.display().to_string())
+                            .map(|other| other.replica.files.directory.display().to_string())
                             .collect::<Value<'_>>(),
                     ]
                 }),
@@ -135,7 +125,7 @@ pub fn table(catalog: &Catalog, histories: &Histories) -> Table {
 
 /// The gaps of one replica that have one diagnosis.
 struct Group<'a> {
-    source: Source<'a>,
+    source: ReplicaRef<'a>,
     history: &'a History,
     diagnosis: Diagnosis,
     gaps: Vec<&'a Gap>,
@@ -162,7 +152,7 @@ impl Group<'_> {
             )
             .rest(&format!(
                 "eos verify --format json {}",
-                words::quoted(&source.replica.directory.to_string_lossy())
+                words::quoted(&source.replica.files.directory.to_string_lossy())
             ));
         finding.cause = diagnosis.doubt.map(Into::into);
         if diagnosis.severity > Severity::Note {
@@ -265,13 +255,13 @@ fn reason(gap: &Gap) -> String {
         })
 }
 
-fn evidence(source: Source<'_>, gap: &Gap, diagnosis: Diagnosis) -> Evidence {
-    let (start, place) = (gap.offsets.start, (gap.segment, gap.bytes.start));
+fn evidence(source: ReplicaRef<'_>, gap: &Gap, diagnosis: Diagnosis) -> Evidence {
+    let (start, place) = (gap.offsets.start, gap.address());
     if is_between_segments(source, gap) && diagnosis.kind != &MISSING_OFFSETS {
-        let end = (
-            gap.segment - 1,
-            source.replica.segments[gap.segment - 1].size,
-        );
+        let end = BatchAddress {
+            segment: gap.segment - 1,
+            position: source.replica.files.segments[gap.segment - 1].size,
+        };
         source.evidence(end, start, format!("the file ends before {}", offsets(gap)))
     } else if gap.flaw.is_none() {
         source.evidence(

@@ -6,9 +6,9 @@ use super::kinds::*;
 use super::retention;
 use crate::format::Decompressor;
 use crate::format::index::{Entry, OffsetEntry, TimeEntry};
-use crate::logdir::{Flaw, Item, Reader, Segment, Window};
+use crate::log::{Catalog, Gap, History, ReplicaRef};
 use crate::report::{Kind, Severity};
-use crate::scan::{Catalog, Gap, History, Source};
+use crate::source::{Flaw, Item, Reader, Segment};
 
 /// What a gap is reported as. Gaps with the same diagnosis share a finding.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,12 +56,12 @@ enum Compaction {
 /// Each of a replica's gaps, with its diagnosis.
 pub fn diagnose<'a>(
     catalog: &Catalog,
-    source: Source<'_>,
+    source: ReplicaRef<'_>,
     history: &'a History,
 ) -> Vec<(&'a Gap, Diagnosis)> {
     let compaction = LazyCell::new(|| compaction(catalog, source, history));
-    let active = source.replica.segments.len().saturating_sub(1);
-    let is_live = !source.replica.log_dir.is_shut_down;
+    let active = source.replica.files.segments.len().saturating_sub(1);
+    let is_live = !source.replica.is_shut_down;
     let diagnose = |gap: &Gap| match gap.flaw {
         Some(Flaw::Changed) => Diagnosis::proven(&CHANGED_FILE),
         Some(Flaw::Unreadable(_)) => Diagnosis::proven(&UNREADABLE_FILE),
@@ -86,20 +86,20 @@ pub fn diagnose<'a>(
         .collect()
 }
 
-fn ends_segment(source: Source<'_>, gap: &Gap) -> bool {
-    gap.bytes.end == source.replica.segments[gap.segment].size
+fn ends_segment(source: ReplicaRef<'_>, gap: &Gap) -> bool {
+    gap.bytes.end == source.replica.files.segments[gap.segment].size
 }
 
 /// Whether the hole ends where a segment begins, as it does when a file is lost or cut short.
-pub fn is_between_segments(source: Source<'_>, gap: &Gap) -> bool {
+pub fn is_between_segments(source: ReplicaRef<'_>, gap: &Gap) -> bool {
     gap.flaw.is_none()
         && gap.segment > 0
-        && gap.offsets.end == source.replica.segments[gap.segment].base_offset
+        && gap.offsets.end == source.replica.files.segments[gap.segment].base_offset
 }
 
 fn hole(
     catalog: &Catalog,
-    source: Source<'_>,
+    source: ReplicaRef<'_>,
     history: &History,
     gap: &Gap,
     compaction: Compaction,
@@ -120,13 +120,14 @@ fn hole(
     }
     let began_a_segment = source
         .replica
+        .files
         .side_files
         .iter()
         .any(|name| name.starts_with(&format!("{:020}.", gap.offsets.start)));
     let before = gap.segment - 1;
     if is_deleted(catalog, source, history, gap) {
         Diagnosis::doubted(&MISSING_OFFSETS, Severity::Note, DELETED_DURING_COPY)
-    } else if is_indexed_from(&source.replica.segments[before], gap.offsets.start)
+    } else if is_indexed_from(&source.replica.files.segments[before], gap.offsets.start)
         && compaction == Compaction::RuledOut
     {
         cut_short(source, before, &CORRUPT_BATCH)
@@ -140,22 +141,23 @@ fn hole(
 }
 
 /// A copy holds a closed segment whole, unless it took that file before the roll and the next one after it.
-pub fn may_have_been_active(source: Source<'_>, segment: usize) -> bool {
-    !source.replica.log_dir.is_shut_down && segment + 2 >= source.replica.segments.len()
+pub fn may_have_been_active(source: ReplicaRef<'_>, segment: usize) -> bool {
+    !source.replica.is_shut_down && segment + 2 >= source.replica.files.segments.len()
 }
 
-fn cut_short(source: Source<'_>, segment: usize, kind: &'static Kind) -> Diagnosis {
+fn cut_short(source: ReplicaRef<'_>, segment: usize, kind: &'static Kind) -> Diagnosis {
     let replica = source.replica;
     let is_watermark_older = replica
         .checkpointed
         .high_watermark
-        .is_some_and(|offset| offset < replica.active_base_offset());
+        .is_some_and(|offset| offset < replica.files.active_base_offset());
     let is_roll_recent = is_watermark_older
         || replica
+            .files
             .segments
             .last()
             .is_some_and(|active| active.size == 0);
-    if !replica.log_dir.is_shut_down && has_preallocated_index(&replica.segments[segment]) {
+    if !replica.is_shut_down && has_preallocated_index(&replica.files.segments[segment]) {
         Diagnosis::doubted(&TORN_TAIL, Severity::Note, COPIED_BEFORE_ROLL)
     } else if !may_have_been_active(source, segment) {
         Diagnosis::proven(kind)
@@ -169,7 +171,8 @@ fn cut_short(source: Source<'_>, segment: usize, kind: &'static Kind) -> Diagnos
 /// Indexes are trimmed when their segment rolls.
 pub fn has_preallocated_index(segment: &Segment) -> bool {
     let is_padded = |extension| {
-        Window::whole(&segment.path.with_extension(extension))
+        segment
+            .sibling(extension)
             .is_ok_and(|index| index.ends_with(&[0; 24]))
     };
     ["index", "timeindex"].into_iter().any(is_padded)
@@ -178,7 +181,7 @@ pub fn has_preallocated_index(segment: &Segment) -> bool {
 /// Whether the segment's indexes show that it once reached `offset`.
 fn is_indexed_from(segment: &Segment, offset: i64) -> bool {
     fn last<E: Entry>(segment: &Segment, extension: &str) -> Option<E> {
-        let bytes = Window::whole(&segment.path.with_extension(extension)).ok()?;
+        let bytes = segment.sibling(extension).ok()?;
         E::all(E::without_padding(&bytes), segment.base_offset)
             .last()?
             .ok()
@@ -188,34 +191,35 @@ fn is_indexed_from(segment: &Segment, offset: i64) -> bool {
 }
 
 /// Retention deletes from the head, so it can overtake a copy that has already taken the oldest segment.
-fn is_deleted(catalog: &Catalog, source: Source<'_>, history: &History, gap: &Gap) -> bool {
+fn is_deleted(catalog: &Catalog, source: ReplicaRef<'_>, history: &History, gap: &Gap) -> bool {
     let replica = source.replica;
     let first_epoch_start = replica
-        .leader_epochs()
+        .leader_epochs
         .first()
         .map(|epoch| epoch.start_offset);
     let is_renamed = replica
+        .files
         .numbered_files(".deleted")
         .any(|(offset, _)| offset == gap.offsets.start);
     replica.checkpointed.log_start.max(first_epoch_start) >= Some(gap.offsets.start)
-        || !replica.log_dir.is_shut_down
+        || !replica.is_shut_down
             && (is_renamed || retention::was_due(catalog, source, history, gap.segment))
 }
 
 /// The broker's own retention settings are in no log directory.
-fn is_trimmed_by_unknown_rule(catalog: &Catalog, source: Source<'_>) -> bool {
+fn is_trimmed_by_unknown_rule(catalog: &Catalog, source: ReplicaRef<'_>) -> bool {
     let has_own_rule = catalog
         .metadata
         .config(&source.partition.topic, "retention.ms")
         .is_some();
-    !source.replica.log_dir.is_shut_down && source.replica.first_base_offset() > 0 && !has_own_rule
+    !source.replica.is_shut_down && source.replica.first_offset > 0 && !has_own_rule
 }
 
 /// The policy may be a broker's default, and the checkpoint older than the first cleaning, so the batches count too.
-fn compaction(catalog: &Catalog, source: Source<'_>, history: &History) -> Compaction {
+fn compaction(catalog: &Catalog, source: ReplicaRef<'_>, history: &History) -> Compaction {
     const SAMPLE_BYTES: u64 = 4 << 20;
     let (mut decompressor, mut has_keyless) = (Decompressor::default(), false);
-    for segment in source.replica.segments.iter().take(4) {
+    for segment in source.replica.files.segments.iter().take(4) {
         let mut reader = Reader::new(segment, 0..SAMPLE_BYTES);
         while let Some(item) = reader.read() {
             let Item::Batch(_, batch) = item else {
@@ -239,7 +243,7 @@ fn compaction(catalog: &Catalog, source: Source<'_>, history: &History) -> Compa
         .contains_key(&source.partition.topic);
     if source.partition.is_compacted || !has_keyless && inner_holes.count() > 1 {
         Compaction::Seen
-    } else if has_keyless || is_listed || source.replica.log_dir.has_cleaner_checkpoint {
+    } else if has_keyless || is_listed || source.replica.files.log_dir.has_cleaner_checkpoint {
         Compaction::RuledOut
     } else {
         Compaction::Unknown

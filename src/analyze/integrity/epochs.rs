@@ -4,8 +4,9 @@ use super::faults::{Fault, Faults};
 use super::kinds::{CORRUPT_BATCH, CORRUPT_CHECKPOINT};
 use super::side_files::parse_text;
 use crate::format::checkpoint::{self, EpochStart};
+use crate::log::{BatchMeta, History, ReplicaRef};
 use crate::report::{Evidence, Severity};
-use crate::scan::{Entry, History, Source};
+use crate::source::BatchAddress;
 
 const CONTRADICTED: Fault = Fault::new(
     &CORRUPT_CHECKPOINT,
@@ -21,7 +22,7 @@ const ODD_BATCH: Fault = Fault::new(
 /// Consecutive batches of one leader epoch.
 struct Run {
     leader_epoch: i32,
-    place: (usize, u64),
+    place: BatchAddress,
     first_offset: i64,
     /// Where its last batch begins.
     last_base_offset: i64,
@@ -35,9 +36,9 @@ impl Runs {
     pub fn note(
         &mut self,
         segment: usize,
-        Entry {
+        BatchMeta {
             position, header, ..
-        }: &Entry,
+        }: &BatchMeta,
     ) {
         let (leader_epoch, offset) = (header.leader_epoch, header.base_offset);
         match self.0.last_mut() {
@@ -45,24 +46,32 @@ impl Runs {
             _ if leader_epoch < 0 => {}
             _ => self.0.push(Run {
                 leader_epoch,
-                place: (segment, *position),
+                place: BatchAddress {
+                    segment,
+                    position: *position,
+                },
                 first_offset: offset,
                 last_base_offset: offset,
             }),
         }
     }
 
-    pub fn check(self, source: Source<'_>, history: &History, faults: &mut Faults) {
-        let Some(path) = source.replica.side_file(checkpoint::LEADER_EPOCHS) else {
+    pub fn check(self, source: ReplicaRef<'_>, history: &History, faults: &mut Faults) {
+        let Some(path) = source.replica.files.side_file(checkpoint::LEADER_EPOCHS) else {
             return;
         };
-        let Some(epochs) = parse_text(&path, checkpoint::parse_leader_epochs, faults) else {
+        let Some(epochs) = parse_text(
+            &source.files.tree,
+            &path,
+            checkpoint::parse_leader_epochs,
+            faults,
+        ) else {
             return;
         };
         if history.has_losses() {
             return;
         }
-        let is_live = !source.replica.log_dir.is_shut_down;
+        let is_live = !source.replica.is_shut_down;
         for (index, run) in self.0.iter().enumerate() {
             let Some((entry, offset)) = run.contradiction(&epochs) else {
                 continue;

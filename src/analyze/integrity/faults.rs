@@ -4,9 +4,10 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use super::kinds::UNREADABLE_FILE;
-use crate::logdir::Window;
+use crate::log::ReplicaRef;
 use crate::report::{Evidence, Finding, Kind, Severity};
-use crate::scan::Source;
+use crate::source::Window;
+use crate::source::directory::Tree;
 
 /// A sort of fault: its kind, how grave it is, and what it means.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,8 +57,8 @@ impl Faults {
     }
 
     /// A file that is absent, or that a running broker has just deleted, is no fault.
-    pub fn read(&mut self, path: &Path) -> Option<Window> {
-        let error = match Window::whole(path) {
+    pub fn read(&mut self, tree: &Tree, path: &Path) -> Option<Window> {
+        let error = match tree.read(path) {
             Ok(bytes) => return Some(bytes),
             Err(error) => Some(error.kind()).filter(|kind| *kind != ErrorKind::NotFound)?,
         };
@@ -68,7 +69,7 @@ impl Faults {
         None
     }
 
-    pub fn of_replica(self, source: Source<'_>) -> Vec<Finding> {
+    pub fn of_replica(self, source: ReplicaRef<'_>) -> Vec<Finding> {
         let findings = self.findings(|| source.name());
         findings
             .map(|finding| finding.at(&source.partition.topic, source.partition.index))

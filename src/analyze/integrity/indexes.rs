@@ -7,9 +7,9 @@ use super::faults::{Fault, Faults};
 use super::kinds::CORRUPT_INDEX;
 use crate::format::Cursor;
 use crate::format::index::{self, OffsetEntry, TimeEntry};
-use crate::logdir::Window;
+use crate::log::{BatchMeta, Chunk, History, ReplicaRef};
 use crate::report::{Evidence, Severity};
-use crate::scan::{Chunk, Entry, History, Source};
+use crate::source::Window;
 
 const DAMAGED: Fault = Fault::new(&CORRUPT_INDEX, "an index is damaged; no record is lost");
 pub const OTHER_GENERATION: Fault = Fault::new(
@@ -19,16 +19,16 @@ pub const OTHER_GENERATION: Fault = Fault::new(
 .suspected(Severity::Note);
 
 /// Whether the cleaner may have replaced the segment while a live directory was being copied.
-pub fn may_have_been_cleaned(source: Source<'_>, history: &History, segment: usize) -> bool {
+pub fn may_have_been_cleaned(source: ReplicaRef<'_>, history: &History, segment: usize) -> bool {
     let replica = source.replica;
     let is_compacted = source.partition.is_compacted || history.last_hole_end.is_some();
     // Even the last one may have closed after the directory was listed.
     let has_closed = || {
-        segment + 1 < replica.segments.len()
-            || history.last_hole_end > Some(replica.active_base_offset())
-            || !has_preallocated_index(&replica.segments[segment])
+        segment + 1 < replica.files.segments.len()
+            || history.last_hole_end > Some(replica.files.active_base_offset())
+            || !has_preallocated_index(&replica.files.segments[segment])
     };
-    is_compacted && !replica.log_dir.is_shut_down && has_closed()
+    is_compacted && !replica.is_shut_down && has_closed()
 }
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ pub struct Indexes {
 }
 
 impl Indexes {
-    pub fn fold(&mut self, source: Source<'_>, chunk: &Chunk) {
+    pub fn fold(&mut self, source: ReplicaRef<'_>, chunk: &Chunk) {
         if self.segment != Some(chunk.segment) {
             self.end_segment(source, i64::MAX);
             self.segment = Some(chunk.segment);
@@ -51,16 +51,17 @@ impl Indexes {
         }
         self.offsets
             .iter_mut()
-            .for_each(|index| index.compare(&chunk.entries));
+            .for_each(|index| index.compare(&chunk.batches));
         self.times
             .iter_mut()
-            .for_each(|index| index.compare(&chunk.entries));
+            .for_each(|index| index.compare(&chunk.batches));
     }
 
-    fn end_segment(&mut self, source: Source<'_>, log_end: i64) {
+    fn end_segment(&mut self, source: ReplicaRef<'_>, log_end: i64) {
         let Some(segment) = self.segment else { return };
         let limit = source
             .replica
+            .files
             .segments
             .get(segment + 1)
             .map_or(log_end, |next| next.base_offset);
@@ -74,7 +75,7 @@ impl Indexes {
         );
     }
 
-    pub fn check(mut self, source: Source<'_>, history: &History, faults: &mut Faults) {
+    pub fn check(mut self, source: ReplicaRef<'_>, history: &History, faults: &mut Faults) {
         self.end_segment(
             source,
             if history.is_final {
@@ -109,7 +110,7 @@ trait Claim: index::Entry + Copy {
     fn follows(self, previous: Self) -> bool;
 
     /// Whether the entry is right, unless a later batch decides. `is_anchored` starts as false for each entry.
-    fn judge(self, batch: &Entry, is_anchored: &mut bool) -> Option<bool>;
+    fn judge(self, batch: &BatchMeta, is_anchored: &mut bool) -> Option<bool>;
 
     fn describe(self) -> String;
 }
@@ -128,9 +129,9 @@ impl Claim for OffsetEntry {
     /// An append of several batches may have indexed its last offset at its first position, and old brokers its first.
     fn judge(
         self,
-        Entry {
+        BatchMeta {
             position, header, ..
-        }: &Entry,
+        }: &BatchMeta,
         is_anchored: &mut bool,
     ) -> Option<bool> {
         let past = *position as i64 - i64::from(self.position);
@@ -156,7 +157,7 @@ impl Claim for TimeEntry {
         self.offset >= previous.offset && self.timestamp >= previous.timestamp
     }
 
-    fn judge(self, Entry { header, .. }: &Entry, _: &mut bool) -> Option<bool> {
+    fn judge(self, BatchMeta { header, .. }: &BatchMeta, _: &mut bool) -> Option<bool> {
         (header.last_offset >= self.offset)
             .then_some(header.max_timestamp == self.timestamp || header.magic < 2)
     }
@@ -178,14 +179,15 @@ struct Index<C> {
 }
 
 impl<C: Claim> Index<C> {
-    fn open(source: Source<'_>, segment: usize, faults: &mut Faults) -> Option<Self> {
-        let base_offset = source.replica.segments[segment].base_offset;
+    fn open(source: ReplicaRef<'_>, segment: usize, faults: &mut Faults) -> Option<Self> {
+        let base_offset = source.replica.files.segments[segment].base_offset;
         // The indexes of a `.swap` are not the ones under the plain names.
-        let name = source.replica.segments[segment].path.file_name()?;
+        let name = source.replica.files.segments[segment].path.file_name()?;
         let path = source
             .replica
+            .files
             .side_file(Path::new(name).with_extension(C::EXTENSION).to_str()?)?;
-        let bytes = faults.read(&path)?;
+        let bytes = faults.read(&source.files.tree, &path)?;
         let is_used = |entry: &&[u8]| entry.iter().any(|&byte| byte != 0);
         let entries = bytes.chunks_exact(C::SIZE);
         let is_padded = entries
@@ -242,7 +244,7 @@ impl<C: Claim> Index<C> {
             .position((at * C::SIZE) as u64)
     }
 
-    fn compare(&mut self, batches: &[Entry]) {
+    fn compare(&mut self, batches: &[BatchMeta]) {
         let mut next = self.get(self.fitting).filter(|_| self.misfit.is_none());
         for batch in batches {
             while let Some(fits) = next.and_then(|entry| entry.judge(batch, &mut self.is_anchored))

@@ -17,9 +17,10 @@ use anyhow::Result;
 pub use kinds::KINDS;
 
 use super::{Inspection, partitions};
+use crate::log::{Chunk, Histories, History, ReplicaRef};
 use crate::parallel;
 use crate::report::{Finding, Report, Severity, words};
-use crate::scan::{self, Analyzer, Chunk, Histories, History, Running, Source};
+use crate::scan::{self, Analyzer, Running};
 use faults::Faults;
 
 /// Compares each replica's indexes and leader epochs with its batches.
@@ -46,25 +47,25 @@ impl Analyzer for Integrity {
     type Digest<'a> = ();
     type State = State;
 
-    fn wants(&self, source: Source<'_>) -> bool {
-        source.partition.is_selected
+    fn wants(&self, source: ReplicaRef<'_>) -> bool {
+        source.partition.is_selected && source.has_files() && !source.is_composite
     }
 
     /// Asking for the records is what makes the pass check that they decode.
-    fn digest(&self, _: Source<'_>) -> Option<()> {
+    fn digest(&self, _: ReplicaRef<'_>) -> Option<()> {
         Some(())
     }
 
     fn fold(
         &self,
         state: &mut State,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         chunk: &Chunk,
         _: Option<()>,
     ) -> Result<()> {
         let checks = &mut state.current;
         checks.indexes.fold(source, chunk);
-        for entry in &chunk.entries {
+        for entry in &chunk.batches {
             checks.aborts.note(entry);
             checks.epochs.note(chunk.segment, entry);
             checks.timeline.note(chunk.segment, entry);
@@ -72,7 +73,7 @@ impl Analyzer for Integrity {
         Ok(())
     }
 
-    fn close(&self, state: &mut State, source: Source<'_>, history: &History) {
+    fn close(&self, state: &mut State, source: ReplicaRef<'_>, history: &History) {
         let (checks, mut faults) = (std::mem::take(&mut state.current), Faults::default());
         checks.indexes.check(source, history, &mut faults);
         checks.aborts.check(source, history, &mut faults);
@@ -129,12 +130,12 @@ pub fn report(inspection: &Inspection, histories: &Histories, state: State) -> R
     let segments = || {
         replicas
             .iter()
-            .flat_map(|(source, _)| &source.replica.segments)
+            .flat_map(|(source, _)| &source.replica.files.segments)
     };
     let bytes = segments().map(|segment| segment.size).sum();
     let active = replicas
         .iter()
-        .filter_map(|(source, _)| Some(source.replica.segments.last()?.size))
+        .filter_map(|(source, _)| Some(source.replica.files.segments.last()?.size))
         .sum();
     report.summary.push(format!(
         "Checked {} in {} of {}; {} is in active segments, which the cleaner never touches.",

@@ -1,8 +1,8 @@
 //! What is at stake after damage: what a restart would cut off, and where else the offsets are.
 
-use crate::logdir::{Flaw, Replica};
+use crate::log::{Catalog, Gap, Histories, History, ReplicaRef};
 use crate::report::{EXAMPLES, words};
-use crate::scan::{Catalog, Gap, Histories, History, Source};
+use crate::source::{Flaw, Replica};
 
 /// Recovery checks framing and CRCs from the segment that holds the recovery point on, and only after a crash.
 pub fn restart(replica: &Replica, history: &History, gaps: &[&Gap]) -> Option<String> {
@@ -20,6 +20,7 @@ pub fn restart(replica: &Replica, history: &History, gaps: &[&Gap]) -> Option<St
     let flushed = replica.checkpointed.recovery_point.unwrap_or(0);
     let is_recovered = |segment: usize| {
         replica
+            .files
             .segments
             .get(segment + 1)
             .is_none_or(|next| next.base_offset > flushed)
@@ -37,7 +38,7 @@ pub fn restart(replica: &Replica, history: &History, gaps: &[&Gap]) -> Option<St
             words::count(sound as u64, "offset")
         ),
     };
-    let when = if replica.log_dir.is_shut_down {
+    let when = if replica.is_shut_down {
         "The broker stopped cleanly, so its next start leaves it in place; a start after a crash"
     } else {
         "A start after a crash or kill"
@@ -51,21 +52,21 @@ pub fn restart(replica: &Replica, history: &History, gaps: &[&Gap]) -> Option<St
 pub fn other_replicas(
     catalog: &Catalog,
     histories: &Histories,
-    source: Source<'_>,
+    source: ReplicaRef<'_>,
     history: &History,
     gaps: &[&Gap],
 ) -> String {
     let others = || {
         catalog
             .copies(source.id)
-            .filter(|other| other.copy != source.copy)
+            .filter(|other| other.rank != source.rank)
     };
     let whole = others().filter(|other| {
         gaps.iter()
             .all(|gap| holds(histories, *other, history, gap))
     });
     match whole
-        .map(|other| other.replica.directory.display())
+        .map(|other| other.replica.files.directory.display())
         .collect::<Vec<_>>()
     {
         whole if !whole.is_empty() => format!(
@@ -81,7 +82,7 @@ pub fn other_replicas(
 }
 
 /// Whether `other` has what the gap in `damaged` took, and from the same leader.
-pub fn holds(histories: &Histories, other: Source<'_>, damaged: &History, gap: &Gap) -> bool {
+pub fn holds(histories: &Histories, other: ReplicaRef<'_>, damaged: &History, gap: &Gap) -> bool {
     let wanted = gap.least_offsets();
     let epoch_at = |history: &History, offset| {
         history
@@ -100,7 +101,7 @@ pub fn holds(histories: &Histories, other: Source<'_>, damaged: &History, gap: &
         let first_later = history
             .gaps
             .partition_point(|lost| lost.least_offsets().end <= wanted.start);
-        other.replica.first_base_offset() <= wanted.start
+        other.replica.first_offset <= wanted.start
             && wanted.end <= history.log_end
             && history
                 .gaps

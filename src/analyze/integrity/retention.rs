@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use super::kinds::{STALLED_CLEANER, TIMESTAMP_UNIT};
+use crate::log::{BatchMeta, Catalog, History, ReplicaRef};
 use crate::report::{EXAMPLES, Evidence, Finding, Severity, words};
-use crate::scan::{Catalog, Entry, History, Source};
+use crate::source::BatchAddress;
 
 const DAY_MS: i64 = 86_400_000;
 const DEFAULT_RETENTION_MS: i64 = 7 * DAY_MS;
@@ -21,7 +22,7 @@ struct Times {
     segment: usize,
     first: i64,
     /// The batch that retention goes by.
-    latest: Entry,
+    latest: BatchMeta,
 }
 
 /// The segments that have batches, in order.
@@ -30,7 +31,7 @@ pub struct Timeline(Vec<Times>);
 
 impl Timeline {
     #[inline]
-    pub fn note(&mut self, segment: usize, entry: &Entry) {
+    pub fn note(&mut self, segment: usize, entry: &BatchMeta) {
         match self.0.last_mut().filter(|times| times.segment == segment) {
             Some(times) if entry.header.max_timestamp > times.latest.header.max_timestamp => {
                 times.latest = *entry
@@ -47,7 +48,7 @@ impl Timeline {
     pub fn findings(
         &self,
         catalog: &Catalog,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         history: &History,
     ) -> impl Iterator<Item = Finding> {
         let units = [FINER_UNITS, SECONDS].map(|range| self.wrong_unit(catalog, source, range));
@@ -61,7 +62,7 @@ impl Timeline {
     fn wrong_unit(
         &self,
         catalog: &Catalog,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         range: Range<i64>,
     ) -> Option<Finding> {
         let wrong: Vec<_> = self
@@ -70,7 +71,7 @@ impl Timeline {
             .filter(|times| range.contains(&times.latest.header.max_timestamp))
             .collect();
         let (held, count) = (
-            &source.replica.segments[wrong.first()?.segment..],
+            &source.replica.files.segments[wrong.first()?.segment..],
             wrong.len() as u64,
         );
         let (unit, effect) = if range == SECONDS {
@@ -94,7 +95,7 @@ impl Timeline {
         let evidence = wrong.iter().take(EXAMPLES).map(
             |&&Times {
                  segment,
-                 latest: Entry {
+                 latest: BatchMeta {
                      position, header, ..
                  },
                  ..
@@ -103,7 +104,7 @@ impl Timeline {
                     "offset {} has the timestamp {}",
                     header.base_offset, header.max_timestamp
                 );
-                source.evidence((segment, position), header.base_offset, text)
+                source.evidence(BatchAddress { segment, position }, header.base_offset, text)
             },
         );
         let message = format!(
@@ -128,7 +129,7 @@ impl Timeline {
     fn stalled_cleaner(
         &self,
         catalog: &Catalog,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         history: &History,
     ) -> Option<Finding> {
         let (replica, policy) = (
@@ -138,7 +139,7 @@ impl Timeline {
         let is_compacted = policy.map_or(source.partition.is_compacted, |policy| {
             policy.contains("compact")
         });
-        if !is_compacted || !replica.log_dir.has_cleaner_checkpoint || replica.is_partial {
+        if !is_compacted || !replica.files.log_dir.has_cleaner_checkpoint || replica.is_partial {
             return None;
         }
         let lag = config(catalog, source, "min.compaction.lag.ms").unwrap_or(0);
@@ -150,7 +151,7 @@ impl Timeline {
         let is_old = |times: &&Times| {
             (SECONDS.end..now.saturating_sub(DAY_MS).saturating_sub(lag)).contains(&times.first)
         };
-        let closed = &replica.segments[..self.0.iter().take_while(is_old).last()?.segment];
+        let closed = &replica.files.segments[..self.0.iter().take_while(is_old).last()?.segment];
         let cleaned_to = replica.checkpointed.cleaner_offset.unwrap_or(0);
         let (clean, dirty) =
             closed.split_at(closed.partition_point(|segment| segment.base_offset < cleaned_to));
@@ -180,7 +181,7 @@ impl Timeline {
             match history
                 .open
                 .first()
-                .filter(|open| open.first_offset < replica.segments[closed.len()].base_offset)
+                .filter(|open| open.first_offset < replica.files.segments[closed.len()].base_offset)
             {
                 Some(open) => finding
                     .cause(format!(
@@ -195,9 +196,14 @@ impl Timeline {
 }
 
 /// Whether retention was about to delete the segments before this one. The log grows and ages while it is copied.
-pub fn was_due(catalog: &Catalog, source: Source<'_>, history: &History, segment: usize) -> bool {
+pub fn was_due(
+    catalog: &Catalog,
+    source: ReplicaRef<'_>,
+    history: &History,
+    segment: usize,
+) -> bool {
     const LONGEST_COPY_MS: i64 = 3_600_000;
-    let (before, kept) = source.replica.segments.split_at(segment);
+    let (before, kept) = source.replica.files.segments.split_at(segment);
     let kept_bytes: u64 = kept.iter().map(|segment| segment.size).sum();
     let now = history.last_timestamp.max(catalog.metadata.time);
     let age = || Some(now?.saturating_sub(before.last()?.last_header()?.max_timestamp));
@@ -206,7 +212,7 @@ pub fn was_due(catalog: &Catalog, source: Source<'_>, history: &History, segment
 }
 
 /// None where nothing is deleted by age.
-fn retention_ms(catalog: &Catalog, source: Source<'_>) -> Option<i64> {
+fn retention_ms(catalog: &Catalog, source: ReplicaRef<'_>) -> Option<i64> {
     let policy = config::<String>(catalog, source, "cleanup.policy");
     let deletes = policy.map_or(!source.partition.is_compacted, |policy| {
         policy.contains("delete")
@@ -215,7 +221,7 @@ fn retention_ms(catalog: &Catalog, source: Source<'_>) -> Option<i64> {
         .filter(|ms| deletes && *ms >= 0)
 }
 
-fn config<T: FromStr>(catalog: &Catalog, source: Source<'_>, name: &str) -> Option<T> {
+fn config<T: FromStr>(catalog: &Catalog, source: ReplicaRef<'_>, name: &str) -> Option<T> {
     catalog
         .metadata
         .config(&source.partition.topic, name)?

@@ -7,9 +7,10 @@ use super::faults::{Fault, Faults};
 use super::kinds::{CORRUPT_CHECKPOINT, CORRUPT_SNAPSHOT};
 use crate::format::checkpoint::{self, BadLine};
 use crate::format::{Decompressor, control_type, snapshot};
-use crate::logdir::{Flaw, Item, Reader, Segment};
+use crate::log::{Catalog, ReplicaRef};
 use crate::report::{Evidence, Finding};
-use crate::scan::{Catalog, Source};
+use crate::source::directory::Tree;
+use crate::source::{Flaw, Item, Reader, Segment};
 
 const BAD_SNAPSHOT: Fault = Fault::new(&CORRUPT_SNAPSHOT, "a producer snapshot is damaged");
 const BAD_TEXT: Fault = Fault::new(
@@ -22,15 +23,15 @@ const BAD_KRAFT: Fault = Fault::new(
 );
 const SNAPSHOT_FOOTER: i16 = 4;
 
-pub fn of_replica(source: Source<'_>) -> Vec<Finding> {
+pub fn of_replica(source: ReplicaRef<'_>) -> Vec<Finding> {
     let (replica, mut faults) = (source.replica, Faults::default());
-    for (offset, path) in replica.numbered_files(".snapshot") {
-        let Some(bytes) = faults.read(&path) else {
+    for (offset, path) in replica.files.numbered_files(".snapshot") {
+        let Some(bytes) = faults.read(&replica.files.tree, &path) else {
             continue;
         };
         let is_being_written = bytes.is_empty()
-            && !replica.log_dir.is_shut_down
-            && offset >= replica.active_base_offset();
+            && !replica.is_shut_down
+            && offset >= replica.files.active_base_offset();
         if let Some(reason) = snapshot::parse(&bytes).err().filter(|_| !is_being_written) {
             faults.add(
                 BAD_SNAPSHOT,
@@ -39,10 +40,16 @@ pub fn of_replica(source: Source<'_>) -> Vec<Finding> {
         }
     }
     replica
+        .files
         .numbered_files(".checkpoint")
-        .for_each(|(_, path)| check_kraft(&path, &mut faults));
-    if let Some(path) = replica.side_file(checkpoint::PARTITION_METADATA) {
-        parse_text(&path, checkpoint::check_partition_metadata, &mut faults);
+        .for_each(|(_, path)| check_kraft(&replica.files.tree, &path, &mut faults));
+    if let Some(path) = replica.files.side_file(checkpoint::PARTITION_METADATA) {
+        parse_text(
+            &replica.files.tree,
+            &path,
+            checkpoint::check_partition_metadata,
+            &mut faults,
+        );
     }
     faults.of_replica(source)
 }
@@ -50,16 +57,17 @@ pub fn of_replica(source: Source<'_>) -> Vec<Finding> {
 pub fn of_log_dirs(catalog: &Catalog) -> Vec<Finding> {
     use checkpoint::{CLEANER_OFFSETS, HIGH_WATERMARKS, LOG_START_OFFSETS, RECOVERY_POINTS};
     let whole = catalog
-        .sources()
-        .filter(|source| !source.replica.is_partial);
+        .all_replicas()
+        .filter(|source| source.has_files() && !source.replica.is_partial);
     let log_dirs: BTreeMap<_, _> = whole
         .map(|source| {
             (
-                source.replica.log_dir.path.as_os_str(),
-                &source.replica.log_dir,
+                source.replica.files.log_dir.path.as_os_str(),
+                &source.replica.files.log_dir,
             )
         })
         .collect();
+    let tree = &catalog.chosen(0).replica.files.tree;
     let mut findings = Vec::new();
     for log_dir in log_dirs.values() {
         let mut faults = Faults::default();
@@ -70,23 +78,29 @@ pub fn of_log_dirs(catalog: &Catalog) -> Vec<Finding> {
             CLEANER_OFFSETS,
         ] {
             parse_text(
+                tree,
                 &log_dir.path.join(name),
                 |text| checkpoint::parse_offsets(text).map(drop),
                 &mut faults,
             );
         }
-        check_kraft(&log_dir.path.join("bootstrap.checkpoint"), &mut faults);
+        check_kraft(
+            tree,
+            &log_dir.path.join("bootstrap.checkpoint"),
+            &mut faults,
+        );
         findings.extend(faults.findings(|| log_dir.path.display().to_string()));
     }
     findings
 }
 
 pub fn parse_text<T>(
+    tree: &Tree,
     path: &Path,
     parse: impl Fn(&str) -> Result<T, BadLine>,
     faults: &mut Faults,
 ) -> Option<T> {
-    let parsed = parse(&String::from_utf8_lossy(&faults.read(path)?));
+    let parsed = parse(&String::from_utf8_lossy(&faults.read(tree, path)?));
     parsed
         .map_err(|bad| {
             faults.add(
@@ -98,8 +112,11 @@ pub fn parse_text<T>(
 }
 
 /// Such a file gets its name only once it is complete, with a footer as its last record.
-fn check_kraft(path: &Path, faults: &mut Faults) {
-    let Some(file) = faults.read(path).and_then(|_| Segment::at(path).ok()) else {
+fn check_kraft(tree: &std::sync::Arc<Tree>, path: &Path, faults: &mut Faults) {
+    let Some(file) = faults
+        .read(tree, path)
+        .and_then(|_| Segment::at(tree, path).ok())
+    else {
         return;
     };
     let (mut reader, mut decompressor, mut has_footer) =

@@ -12,8 +12,8 @@ pub use places::{Found, Place, Places};
 use std::ops::ControlFlow;
 
 use crate::format::SCHEMAS;
+use crate::log::Catalog;
 use crate::payload::Schemas;
-use crate::scan::{Catalog, read_records};
 
 /// Binary values that happen to start like a schema id would each add a reason.
 pub const MAX_REASONS: usize = 16;
@@ -21,7 +21,7 @@ pub const MAX_REASONS: usize = 16;
 /// Adds the schemas of the copy's own `_schemas` topic.
 pub fn learn_schemas(catalog: &Catalog, schemas: &mut Schemas) {
     for id in catalog.topic(SCHEMAS) {
-        read_records(&catalog.leading(id).replica.segments, 0, |_, record| {
+        catalog.chosen(id).read_from(0, None, |_, record| {
             schemas.learn(record);
             ControlFlow::Continue(())
         });

@@ -5,9 +5,11 @@ use std::io;
 use anyhow::Result;
 
 use crate::format::{Decompressor, Header, Record};
-use crate::logdir::{Item, Reader};
+use crate::log::Histories;
+use crate::log::{Catalog, DecodedBatch, ReplicaRef};
 use crate::parallel;
-use crate::scan::{Catalog, Scanned, Settings, Source};
+use crate::scan::Settings;
+use crate::source::BatchAddress;
 use crate::spill::{Sorted, Sorter};
 
 /// The largest batch that eos inflates holds fewer records than this many bits count.
@@ -47,7 +49,7 @@ impl Place {
 
 /// A record that was read again.
 pub struct Found<'a> {
-    pub source: Source<'a>,
+    pub source: ReplicaRef<'a>,
     pub place: Place,
     pub header: &'a Header,
     pub record: Record<'a>,
@@ -70,28 +72,34 @@ impl Places {
             partitions: Vec::new(),
             end: 0,
         };
-        for source in catalog.sources().filter(|source| source.is_leading()) {
+        for source in catalog.all_replicas().filter(|source| source.is_chosen()) {
             places.partitions.push(places.segments.len());
-            for (index, segment) in source.replica.segments.iter().enumerate() {
+            for (index, size) in source.address_spaces().into_iter().enumerate() {
                 places.segments.push((places.end, source.id, index));
-                places.end += segment.size;
+                places.end += size;
             }
         }
         places
     }
 
     #[inline]
-    pub fn address(&self, source: Source<'_>, batch: &Scanned<'_>) -> u64 {
-        self.segments[self.partitions[source.id] + batch.segment].0 + batch.entry.position
+    pub fn address(&self, source: ReplicaRef<'_>, batch: &DecodedBatch<'_>) -> u64 {
+        self.segments[self.partitions[source.id] + batch.segment].0 + batch.meta.position
     }
 
     /// The partition's id, and the segment and position in its leading copy.
-    pub fn locate(&self, address: u64) -> (usize, (usize, u64)) {
+    pub fn locate(&self, address: u64) -> (usize, BatchAddress) {
         let (start, id, segment) = self.segments[self
             .segments
             .partition_point(|segment| segment.0 <= address)
             - 1];
-        (id, (segment, address - start))
+        (
+            id,
+            BatchAddress {
+                segment,
+                position: address - start,
+            },
+        )
     }
 
     /// Reads the records at the `picked` places below `end`, in parallel, and folds the digests in log order.
@@ -99,7 +107,7 @@ impl Places {
     /// Returns how many were gone, because a running broker deleted their segment meanwhile.
     pub fn read<D: Send>(
         &self,
-        (catalog, settings): (&Catalog, &Settings),
+        (catalog, histories, settings): (&Catalog, &Histories, &Settings),
         picked: &mut Sorter,
         digest: impl Fn() -> D + Sync,
         extract: impl Fn(&mut D, Found<'_>) + Sync,
@@ -112,7 +120,7 @@ impl Places {
         });
         let work = |decompressor: &mut Decompressor, task: io::Result<Vec<Place>>| {
             let (mut digest, places) = (digest(), task?);
-            let found = self.read_task(catalog, &places, decompressor, |found| {
+            let found = self.read_task(catalog, histories, &places, decompressor, |found| {
                 extract(&mut digest, found)
             });
             io::Result::Ok((digest, places.len() - found))
@@ -170,41 +178,46 @@ impl Places {
     fn read_task(
         &self,
         catalog: &Catalog,
+        histories: &Histories,
         places: &[Place],
         decompressor: &mut Decompressor,
         mut visit: impl FnMut(Found<'_>),
     ) -> usize {
-        let (id, (segment, start)) = self.locate(places[0].address());
-        let (source, position) = (catalog.leading(id), |place: &Place| {
-            start + place.address() - places[0].address()
-        });
-        let mut reader = Reader::new(
-            &source.replica.segments[segment],
-            start..position(&places[places.len() - 1]) + 1,
-        );
+        let source = catalog.chosen(self.locate(places[0].address()).0);
+        let history = histories
+            .get(source)
+            .expect("the pass has read what it named");
+        let batches: Vec<_> = places.chunk_by(|a, b| a.address() == b.address()).collect();
+        let addresses: Vec<_> = batches
+            .iter()
+            .map(|places| self.locate(places[0].address()).1)
+            .collect();
+        let mut wanted = addresses.iter().zip(batches);
         let mut found = 0;
-        for in_batch in places.chunk_by(|a, b| a.address() == b.address()) {
-            reader.seek(position(&in_batch[0]));
-            let Some(Item::Batch(_, batch)) = reader.read() else {
-                continue;
-            };
-            let Ok(mut records) = batch.records(decompressor) else {
-                continue;
-            };
-            let (header, mut index) = (batch.header.with_records(&records), 0);
-            for &place in in_batch {
-                let Some(record) = records.nth(place.index() - index) else {
-                    break;
+        source.reread(
+            history,
+            &addresses,
+            decompressor,
+            |address, header, mut records| {
+                let Some((_, in_batch)) = wanted.find(|(other, _)| **other == address) else {
+                    return;
                 };
-                (index, found) = (place.index() + 1, found + 1);
-                visit(Found {
-                    source,
-                    place,
-                    header: &header,
-                    record,
-                });
-            }
-        }
+                let mut index = 0;
+                for &place in in_batch {
+                    let Some(record) = records.nth(place.index() - index) else {
+                        break;
+                    };
+                    index = place.index() + 1;
+                    found += 1;
+                    visit(Found {
+                        source,
+                        place,
+                        header,
+                        record,
+                    });
+                }
+            },
+        );
         found
     }
 }

@@ -14,8 +14,9 @@ use subjects::Subject;
 
 use super::Inspection;
 use super::groups::{Coordinator, Tracker};
+use crate::log::{Catalog, Histories};
 use crate::report::{Report, Value, words};
-use crate::scan::{Catalog, Histories, pass};
+use crate::scan::pass;
 
 const MAX_PICTURES: usize = 24;
 
@@ -32,7 +33,7 @@ pub fn illustrate(
     subjects::add(
         &mut subjects,
         histories,
-        repeating.into_iter().map(|id| catalog.leading(id)),
+        repeating.into_iter().map(|id| catalog.chosen(id)),
     );
     if subjects.is_empty() {
         subjects::add(

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::not_shown;
 use super::subjects::Subject;
 use crate::analyze::replicas::REPLICA_DIVERGENCE;
+use crate::log::{Histories, History, ReplicaRef};
 use crate::report::Report;
 use crate::report::picture::{Fill, Lane, Mark, MarkKind, Picture, Span, View};
-use crate::scan::{Histories, History, Source};
 
 const MAX_PINS: usize = 6;
 const MAX_COPIES: usize = 4;
@@ -49,7 +49,7 @@ pub fn draw(subject: &Subject<'_>, histories: &Histories, report: &Report) -> Pi
         subject.pins.len().saturating_sub(MAX_PINS),
         "more finding",
     ));
-    let directory = source.replica.directory.display().to_string();
+    let directory = source.replica.files.directory.display().to_string();
     Picture {
         topic: source.partition.topic.clone(),
         partition: source.partition.index,
@@ -103,7 +103,7 @@ fn layered(window: &Range<i64>, parts: [(Range<i64>, Fill); 2], history: &Histor
 
 /// Another replica, which a finding points at.
 struct Replica<'a> {
-    source: Source<'a>,
+    source: ReplicaRef<'a>,
     history: &'a History,
     diverges_at: Option<i64>,
 }
@@ -120,12 +120,8 @@ fn troubled_copies<'a>(
         .iter()
         .enumerate()
         .skip(1)
-        .filter_map(|(copy, replica)| {
-            let source = Source {
-                copy,
-                replica,
-                ..subject.source
-            };
+        .filter_map(|(copy, _)| {
+            let source = subject.source.sibling(copy);
             let mut pins = subject
                 .pins
                 .iter()
@@ -153,7 +149,7 @@ impl Replica<'_> {
         ];
         let mut lane = Lane::new("other copy", window);
         lane.spans = layered(window, parts, self.history);
-        lane.detail = self.source.replica.label();
+        lane.detail = self.source.replica.label.clone();
         lane
     }
 }

@@ -5,9 +5,9 @@ use std::io;
 use std::ops::Range;
 
 use super::{each_row, indexes, not_shown};
+use crate::log::Catalog;
 use crate::report::picture::{Fill, Link, Picture, View, bounds};
 use crate::report::{Report, Value, words};
-use crate::scan::Catalog;
 
 const MAX_LINKS: usize = 24;
 /// How many notes name another partition that holds originals or repeats.

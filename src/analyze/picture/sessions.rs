@@ -10,9 +10,10 @@ use hashbrown::HashMap;
 use super::each_row;
 use super::subjects::Subject;
 use crate::format::Header;
+use crate::log::{Chunk, History, Outcome, ReplicaRef};
 use crate::report::picture::{Fill, Lane, Picture, View};
 use crate::report::{Report, Value, words};
-use crate::scan::{Analyzer, Chunk, History, Outcome, Running, Source};
+use crate::scan::{Analyzer, Running};
 
 /// The sessions that get a lane for coming first. The producers that a finding is about get as many again.
 const MAX_LANES: usize = 8;
@@ -49,10 +50,10 @@ impl<'a> Sketcher<'a> {
         Running::new(Self { subjects }, sketches.collect())
     }
 
-    fn position(&self, source: Source<'_>) -> Option<usize> {
+    fn position(&self, source: ReplicaRef<'_>) -> Option<usize> {
         self.subjects
             .iter()
-            .position(|subject| source.is_leading() && subject.source.id == source.id)
+            .position(|subject| source.is_chosen() && subject.source.id == source.id)
     }
 }
 
@@ -64,14 +65,14 @@ impl Analyzer for Sketcher<'_> {
     /// For each subject, one for each view.
     type State = Vec<Vec<Sketch>>;
 
-    fn wants(&self, source: Source<'_>) -> bool {
+    fn wants(&self, source: ReplicaRef<'_>) -> bool {
         self.position(source).is_some()
     }
 
     fn fold(
         &self,
         sketches: &mut Self::State,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         chunk: &Chunk,
         _: Option<()>,
     ) -> Result<()> {
@@ -80,7 +81,7 @@ impl Analyzer for Sketcher<'_> {
         };
         for sketch in &mut sketches[index] {
             chunk
-                .entries
+                .batches
                 .iter()
                 .for_each(|entry| sketch.add(&entry.header, self.subjects[index].history));
         }

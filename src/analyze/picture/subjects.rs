@@ -4,15 +4,15 @@ use std::path::Path;
 
 use hashbrown::{HashMap, HashSet};
 
+use crate::log::{Catalog, Histories, History, ReplicaRef};
 use crate::report::{Evidence, Finding, Report};
-use crate::scan::{Catalog, Histories, History, Source};
 
 /// How many partitions are drawn where no finding singles one out.
 const FEW: usize = 6;
 
 /// The leading copy of a partition.
 pub struct Subject<'a> {
-    pub source: Source<'a>,
+    pub source: ReplicaRef<'a>,
     pub history: &'a History,
     pub pins: Vec<Pin>,
 }
@@ -36,11 +36,12 @@ pub fn affected<'a>(
         return Vec::new();
     }
     let directories: HashMap<_, _> = catalog
-        .sources()
-        .map(|source| (&*source.replica.directory, source))
+        .all_replicas()
+        .map(|source| (&*source.replica.files.directory, source))
         .collect();
     let locate = |finding: &Finding, evidence: &Evidence| {
-        let source: Source<'_> = *directories.get(Path::new(evidence.file.as_ref()?).parent()?)?;
+        let source: ReplicaRef<'_> =
+            *directories.get(Path::new(evidence.file.as_ref()?).parent()?)?;
         // A coordinator's record is evidence about some other partition.
         let is_about = !source.partition.is_internal()
             || finding.topic.as_ref() == Some(&source.partition.topic);
@@ -60,10 +61,10 @@ pub fn affected<'a>(
             if pins.last().is_none_or(|last| last.finding != index) {
                 pins.push(Pin {
                     finding: index,
-                    copy: source.copy,
+                    copy: source.rank,
                     offset,
                 });
-                sources.push(catalog.leading(source.id));
+                sources.push(catalog.chosen(source.id));
             }
         }
         // Such as a group that went back in several partitions.
@@ -72,7 +73,7 @@ pub fn affected<'a>(
             .as_ref()
             .filter(|_| sources.len() == before && finding.partition.is_none())
         {
-            sources.extend(catalog.topic(topic).take(FEW).map(|id| catalog.leading(id)));
+            sources.extend(catalog.topic(topic).take(FEW).map(|id| catalog.chosen(id)));
         }
     }
     let mut subjects = Vec::new();
@@ -87,7 +88,7 @@ pub fn affected<'a>(
 pub fn add<'a>(
     subjects: &mut Vec<Subject<'a>>,
     histories: &'a Histories,
-    more: impl IntoIterator<Item = Source<'a>>,
+    more: impl IntoIterator<Item = ReplicaRef<'a>>,
 ) {
     let mut seen: HashSet<_> = subjects.iter().map(|subject| subject.source.id).collect();
     subjects.extend(
@@ -106,7 +107,7 @@ pub fn add<'a>(
     );
 }
 
-pub fn all_if_few<'a>(catalog: &'a Catalog, histories: &'a Histories) -> Vec<Source<'a>> {
+pub fn all_if_few<'a>(catalog: &'a Catalog, histories: &'a Histories) -> Vec<ReplicaRef<'a>> {
     let written = histories
         .selected(catalog)
         .filter(|(source, history)| !source.partition.is_internal() && history.records > 0);

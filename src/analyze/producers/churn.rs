@@ -3,8 +3,9 @@
 use hashbrown::HashMap;
 
 use super::Session;
+use crate::log::ReplicaRef;
 use crate::report::{EXAMPLES, Evidence};
-use crate::scan::{Scope, Source};
+use crate::source::Scope;
 
 /// This many ids of a topic are followed across its partitions; the rest are counted once in each.
 const FOLLOWED: usize = 1 << 15;
@@ -30,7 +31,7 @@ impl Default for Churn {
 }
 
 impl Churn {
-    pub fn add(&mut self, source: Source<'_>, session: &Session, scope: &Scope) {
+    pub fn add(&mut self, source: ReplicaRef<'_>, session: &Session, scope: &Scope) {
         if session.batches == 0 || !session.overlaps(scope) {
             return;
         }
@@ -46,7 +47,7 @@ impl Churn {
             );
             self.evidence.push(
                 Evidence::new(text)
-                    .file(&source.replica.directory)
+                    .file(&source.replica.files.directory)
                     .offset(session.first_offset),
             );
         }

@@ -13,8 +13,11 @@ use sessions::{Session, Sessions};
 
 use super::{Inspection, timeline};
 use crate::format::CONSUMER_OFFSETS;
+use crate::log::{BatchMeta, Catalog, Chunk, History, ReplicaRef};
 use crate::report::{EXAMPLES, Evidence, Report};
-use crate::scan::{Analyzer, Catalog, Chunk, Entry, History, Running, Scope, Source, pass};
+use crate::scan::{Analyzer, Running, pass};
+use crate::source::BatchAddress;
+use crate::source::Scope;
 
 /// Follows each producer id's epochs and sequences, from the batch headers alone.
 pub struct Census {
@@ -79,16 +82,16 @@ impl Analyzer for Census {
     type Digest<'a> = ();
     type State = Producers;
 
-    fn wants(&self, source: Source<'_>) -> bool {
+    fn wants(&self, source: ReplicaRef<'_>) -> bool {
         let has_clients =
             !source.partition.is_internal() || source.is(CONSUMER_OFFSETS) && self.keeps_all;
-        source.is_leading() && source.partition.is_selected && has_clients
+        source.is_chosen() && source.partition.is_selected && has_clients
     }
 
     fn fold(
         &self,
         state: &mut Producers,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         chunk: &Chunk,
         _: Option<()>,
     ) -> Result<()> {
@@ -98,9 +101,9 @@ impl Analyzer for Census {
             .or_default();
         // The coordinator writes sequence 0 on every commit.
         let (has_clients, mut plain) = (!source.partition.is_internal(), (0, 0));
-        for entry @ Entry {
+        for entry @ BatchMeta {
             header, position, ..
-        } in &chunk.entries
+        } in &chunk.batches
         {
             if std::mem::replace(&mut state.next_offset, header.next_offset()) != header.base_offset
             {
@@ -108,7 +111,10 @@ impl Analyzer for Census {
             }
             let evidence = |text: String| {
                 source.evidence(
-                    (chunk.segment, *position),
+                    BatchAddress {
+                        segment: chunk.segment,
+                        position: *position,
+                    },
                     header.base_offset,
                     format!("{} offset {}: {text}", source.partition, header.base_offset),
                 )
@@ -165,7 +171,7 @@ impl Analyzer for Census {
         Ok(())
     }
 
-    fn close(&self, state: &mut Producers, source: Source<'_>, history: &History) {
+    fn close(&self, state: &mut Producers, source: ReplicaRef<'_>, history: &History) {
         if let Some(topic) = state
             .topics
             .get_mut(&source.partition.topic)
@@ -178,7 +184,7 @@ impl Analyzer for Census {
         }
         let mut sessions = std::mem::take(&mut state.sessions);
         if self.keeps_all {
-            sessions.adopt_snapshot(source.replica, history.log_end);
+            sessions.adopt_snapshot(source, history.log_end);
             state.kept.push((source.id, sessions.into_sorted()));
         }
     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Examples, Producers, Session, Topic};
+use crate::log::Catalog;
 use crate::report::{Emit, Finding, Kind, NotCovered, Report, Severity, Table, Value, words};
 use crate::row;
-use crate::scan::Catalog;
 
 pub static KINDS: &[&Kind] = &[
     &SEQUENCE_GAP,

@@ -6,8 +6,9 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::format::Header;
 use crate::format::snapshot::ProducerEntry;
-use crate::logdir::Replica;
-use crate::scan::{Entry, Scope};
+
+use crate::log::BatchMeta;
+use crate::source::Scope;
 
 /// Idle one-batch ids are let go when there are this many.
 const CROWDED: usize = 1 << 15;
@@ -57,7 +58,7 @@ impl Session {
         })
     }
 
-    pub fn apply(&mut self, Entry { header, marker, .. }: &Entry) {
+    pub fn apply(&mut self, BatchMeta { header, marker, .. }: &BatchMeta) {
         if self.first_offset < 0 {
             (self.first_offset, self.first_epoch, self.first_time) = (
                 header.base_offset,
@@ -155,9 +156,9 @@ impl Sessions {
     }
 
     /// The broker starts from its newest snapshot, which also knows the producers whose batches are gone.
-    pub fn adopt_snapshot(&mut self, replica: &Replica, log_end: i64) {
+    pub fn adopt_snapshot(&mut self, replica: crate::log::ReplicaRef<'_>, log_end: i64) {
         let mut entries = Vec::new();
-        let Some(snapshot) = replica.newest_snapshot(log_end, |entry| entries.push(entry)) else {
+        let Some(snapshot) = replica.producer_snapshot(log_end, |entry| entries.push(entry)) else {
             return;
         };
         for entry in entries {

@@ -5,11 +5,12 @@ use std::ops::{ControlFlow, RangeInclusive};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{BLOCK_BITS, Block};
-use crate::scan::{History, Outcome, Source, read_records};
+use crate::log::{History, Outcome, ReplicaRef};
+use crate::source::BatchAddress;
 
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
-    pub source: Source<'a>,
+    pub source: ReplicaRef<'a>,
     pub history: &'a History,
     pub blocks: &'a [Block],
 }
@@ -28,7 +29,7 @@ pub struct Divergence {
     pub leading: Essence,
     pub losing: Essence,
     /// The start of the losing copy's block.
-    pub place: (usize, u64),
+    pub place: BatchAddress,
     /// Whether only the transaction's outcome differs, and not the record.
     pub is_outcome_only: bool,
 }
@@ -36,10 +37,8 @@ pub struct Divergence {
 impl Side<'_> {
     fn records(&self, block: &Block, offsets: RangeInclusive<i64>, mut visit: impl FnMut(Essence)) {
         let mut outcome = (-1, Outcome::Plain);
-        read_records(
-            &self.source.replica.segments[block.place.0..],
-            block.place.1,
-            |header, record| {
+        self.source
+            .read_from(block.first_offset, Some(self.history), |header, record| {
                 if header.last_offset > *offsets.end() {
                     return ControlFlow::Break(());
                 } else if outcome.0 != header.last_offset {
@@ -63,8 +62,7 @@ impl Side<'_> {
                     });
                 }
                 ControlFlow::Continue(())
-            },
-        );
+            });
     }
 
     fn block(&self, block: &Block) -> Vec<Essence> {
@@ -117,7 +115,7 @@ pub fn first_divergence(leading: Side<'_>, other: Side<'_>) -> Option<Divergence
     let suspects = [only_open_in(leading, other), only_open_in(other, leading)];
     let mut by_outcome = None;
     // What the leading copy has deleted is on one side only.
-    let first_block = leading.source.replica.first_base_offset() >> BLOCK_BITS;
+    let first_block = leading.source.replica.first_offset >> BLOCK_BITS;
     for block in other
         .blocks
         .iter()

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::compare::Side;
 use crate::analyze::keys::{Fingerprint, Fingerprints, Place};
 use crate::report::{EXAMPLES, Finding, Kind, Severity, words};
-use crate::scan::{Settings, read_records};
+use crate::scan::Settings;
 
 pub static MISSED_DELETION: Kind = Kind {
     id: "missed-deletion",
@@ -43,23 +43,24 @@ pub fn missed_deletions(sides: [Side<'_>; 2], settings: &Settings) -> io::Result
     let mut fingerprints = Fingerprints::new(&settings.spill);
     for (index, side) in sides.iter().enumerate() {
         let mut stored = Ok(());
-        read_records(&side.source.replica.segments, 0, |header, record| {
-            if let Some(key) = record
-                .key
-                .filter(|_| side.history.outcome(header).is_delivered())
-            {
-                let place = Place::new(
-                    record.offset as u64,
-                    index | usize::from(record.value.is_none()) << 1,
-                );
-                stored = fingerprints.extend(&[Fingerprint::new(xxh3_64(key), place)]);
-            }
-            if stored.is_ok() {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
-        });
+        side.source
+            .read_from(0, Some(side.history), |header, record| {
+                if let Some(key) = record
+                    .key
+                    .filter(|_| side.history.outcome(header).is_delivered())
+                {
+                    let place = Place::new(
+                        record.offset as u64,
+                        index | usize::from(record.value.is_none()) << 1,
+                    );
+                    stored = fingerprints.extend(&[Fingerprint::new(xxh3_64(key), place)]);
+                }
+                if stored.is_ok() {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            });
         stored?;
     }
     let mut picked = fingerprints.select(
@@ -79,7 +80,7 @@ pub fn missed_deletions(sides: [Side<'_>; 2], settings: &Settings) -> io::Result
                 {
                     // Outside this range the other copy lags, or retention took the key.
                     let other = sides[1 - side_of(place)].history;
-                    if (other.log_start..other.last_stable_offset)
+                    if (other.first_read..other.last_stable_offset)
                         .contains(&(place.address() as i64))
                     {
                         pick(place);
@@ -111,19 +112,22 @@ fn is_cleaned(
         source, history, ..
     }: &Side<'_>,
 ) -> bool {
-    history.records + history.markers < history.log_end.abs_diff(source.replica.first_base_offset())
+    history.records + history.markers < history.log_end.abs_diff(source.replica.first_offset)
 }
 
 fn finding(serving: Side<'_>, cleaned: Side<'_>, count: u64, examples: &[i64]) -> Finding {
     let (source, partition) = (serving.source, serving.source.partition);
-    let (here, there) = (source.replica.label(), cleaned.source.replica.label());
+    let (here, there) = (
+        source.replica.label.clone(),
+        cleaned.source.replica.label.clone(),
+    );
     let evidence = examples.iter().filter_map(|&offset| {
         let text = format!(
             "offset {offset} is its key's latest record on {here}; {there} has none with that key"
         );
         Some(source.evidence(serving.block_of(offset)?.place, offset, text))
     });
-    let directory = source.replica.directory.to_string_lossy();
+    let directory = source.replica.files.directory.to_string_lossy();
     MISSED_DELETION
         .finding(format!(
             "{here} still serves {} of {partition} that {there} has deleted",

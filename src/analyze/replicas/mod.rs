@@ -13,8 +13,10 @@ use anyhow::{Result, ensure};
 pub use report::{KINDS, REPLICA_DIVERGENCE, report};
 
 use super::{Inspection, groups};
+use crate::log::{Chunk, ReplicaRef};
 use crate::report::Report;
-use crate::scan::{Analyzer, Chunk, Running, Source, pass};
+use crate::scan::{Analyzer, Running, pass};
+use crate::source::BatchAddress;
 
 const BLOCK_BITS: u32 = 12;
 
@@ -25,8 +27,9 @@ pub struct Comparer;
 pub struct Block {
     index: i64,
     sum: u64,
+    first_offset: i64,
     /// Of the first.
-    place: (usize, u64),
+    place: BatchAddress,
 }
 
 /// Replicas roll on their own, so the place does not count.
@@ -49,19 +52,19 @@ impl Analyzer for Comparer {
     type Digest<'a> = ();
     type State = Blocks;
 
-    fn wants(&self, source: Source<'_>) -> bool {
+    fn wants(&self, source: ReplicaRef<'_>) -> bool {
         source.partition.is_selected && source.partition.replicas.len() > 1
     }
 
     fn fold(
         &self,
         state: &mut Blocks,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         chunk: &Chunk,
         _: Option<()>,
     ) -> Result<()> {
-        let blocks = state.entry((source.id, source.copy)).or_default();
-        for entry in &chunk.entries {
+        let blocks = state.entry((source.id, source.rank)).or_default();
+        for entry in &chunk.batches {
             let (header, index) = (&entry.header, entry.header.last_offset >> BLOCK_BITS);
             let identity =
                 (u64::from(header.crc) << 32 | u64::from(header.leader_epoch as u32)).to_le_bytes();
@@ -71,7 +74,11 @@ impl Analyzer for Comparer {
                 None => blocks.push(Block {
                     index,
                     sum,
-                    place: (chunk.segment, entry.position),
+                    first_offset: header.base_offset,
+                    place: BatchAddress {
+                        segment: chunk.segment,
+                        position: entry.position,
+                    },
                 }),
             }
         }
@@ -83,7 +90,7 @@ impl Analyzer for Comparer {
 pub fn check(inspection: &mut Inspection) -> Result<Report> {
     let has_copies = inspection
         .catalog
-        .sources()
+        .all_replicas()
         .any(|source| Comparer.wants(source));
     ensure!(
         has_copies,

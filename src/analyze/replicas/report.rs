@@ -7,10 +7,10 @@ use super::compare::{Divergence, Side, first_divergence};
 use super::deletions::{MISSED_DELETION, missed_deletions};
 use crate::analyze::Inspection;
 use crate::analyze::groups::Groups;
+use crate::log::{Catalog, Histories, ReplicaRef};
 use crate::parallel;
 use crate::report::{Finding, Kind, Report, Severity, Table, Value, words};
 use crate::row;
-use crate::scan::{Catalog, Histories, Source};
 
 pub static KINDS: &[&Kind] = &[&REPLICA_DIVERGENCE, &MISSED_DELETION];
 
@@ -52,21 +52,21 @@ pub fn report(
     groups: &Groups,
 ) -> Result<Report> {
     let catalog = &inspection.catalog;
-    let side = |source: Source<'_>| {
-        let source = catalog.copies(source.id).nth(source.copy)?;
+    let side = |source: ReplicaRef<'_>| {
+        let source = catalog.copies(source.id).nth(source.rank)?;
         Some(Side {
             source,
             history: histories.get(source)?,
-            blocks: blocks.get(&(source.id, source.copy))?,
+            blocks: blocks.get(&(source.id, source.rank))?,
         })
     };
     let compared: Vec<_> = catalog
-        .sources()
-        .filter(|source| source.copy == 1 && source.partition.is_selected)
+        .all_replicas()
+        .filter(|source| source.rank == 1 && source.partition.is_selected)
         .map(|source| source.id)
         .collect();
     let disagreements = parallel::map(compared.clone(), inspection.settings.threads, |id| {
-        let leading = side(catalog.leading(id))?;
+        let leading = side(catalog.chosen(id))?;
         let each = catalog
             .copies(id)
             .skip(1)
@@ -111,9 +111,23 @@ pub fn report(
             partition.index,
             found.at.losing.offset,
             found.lost,
-            found.leading.source.replica.directory.display().to_string(),
+            found
+                .leading
+                .source
+                .replica
+                .files
+                .directory
+                .display()
+                .to_string(),
             found.at.leading.leader_epoch,
-            found.losing.source.replica.directory.display().to_string(),
+            found
+                .losing
+                .source
+                .replica
+                .files
+                .directory
+                .display()
+                .to_string(),
             found.at.losing.leader_epoch,
             Value::from_iter(readers),
         ]);
@@ -168,8 +182,8 @@ impl Disagreement<'_> {
         let (partition, offset, winner, loser) = (
             source.partition,
             losing.offset,
-            self.leading.source.replica.label(),
-            source.replica.label(),
+            self.leading.source.replica.label.clone(),
+            source.replica.label.clone(),
         );
         if self.at.is_outcome_only {
             let text = format!(
@@ -205,7 +219,7 @@ impl Disagreement<'_> {
                 "{winner} went on under a later leader epoch without these records, so it wins, and {loser} drops them when it rejoins."
             )
         };
-        let directory = source.replica.directory.to_string_lossy();
+        let directory = source.replica.files.directory.to_string_lossy();
         REPLICA_DIVERGENCE
             .finding(format!(
                 "the copies of {partition} part at offset {offset}: {} on {loser} {} lost",
@@ -243,8 +257,8 @@ pub(super) fn copies_table(catalog: &Catalog, histories: &Histories) -> Table {
         row![
             partition.topic.clone(),
             partition.index,
-            source.replica.label(),
-            source.is_leading(),
+            source.replica.label.clone(),
+            source.is_chosen(),
             epoch,
             history.log_end,
             history.records

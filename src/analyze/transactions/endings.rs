@@ -3,8 +3,8 @@
 use super::coordinator::Coordinator;
 use super::kinds::{LATE_WRITE, MARKER_MISSING, SPLIT_TRANSACTION};
 use super::watch::Watch;
+use crate::log::{Catalog, History, ReplicaRef};
 use crate::report::{EXAMPLES, Finding, Severity, words};
-use crate::scan::{Catalog, History, Source};
 
 pub fn late_writes(
     catalog: &Catalog,
@@ -12,7 +12,7 @@ pub fn late_writes(
     producer_id: i64,
     watch: &Watch,
 ) -> Option<Finding> {
-    let source = catalog.leading(watch.partition_id);
+    let source = catalog.chosen(watch.partition_id);
     let in_range = watch.late_writes.iter().filter(|late| {
         late.data.after_abort.is_some_and(|(_, time)| {
             catalog
@@ -57,7 +57,7 @@ pub fn contradictions(
     producer_id: i64,
     watch: &Watch,
 ) -> Option<Finding> {
-    let source = catalog.leading(watch.partition_id);
+    let source = catalog.chosen(watch.partition_id);
     let split: Vec<_> = watch
         .contradictions
         .iter()
@@ -94,10 +94,10 @@ pub fn contradictions(
     (!split.is_empty()).then(|| finding.evidence(evidence).suspected_if(!is_proven))
 }
 
-pub fn missing_markers(source: Source<'_>, history: &History) -> Option<Finding> {
+pub fn missing_markers(source: ReplicaRef<'_>, history: &History) -> Option<Finding> {
     // Damage that took the marker is a finding of its own.
     let unmarked: Vec<_> = history
-        .forgotten
+        .unmarked
         .iter()
         .filter(|open| {
             !history
@@ -112,7 +112,7 @@ pub fn missing_markers(source: Source<'_>, history: &History) -> Option<Finding>
             words::count(open.records, "record"),
             open.first_offset
         );
-        Some(source.evidence(open.place?, open.first_offset, text))
+        Some(source.evidence(open.address?, open.first_offset, text))
     });
     let message = format!(
         "{} has transactional data with no marker, which its producer snapshot does not hold open",

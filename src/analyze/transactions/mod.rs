@@ -24,8 +24,9 @@ use watch::Watch;
 
 use super::{Inspection, groups, partitions, picture, timeline};
 use crate::format::TRANSACTION_STATE;
+use crate::log::{Catalog, Chunk, DecodedBatch, History, ReplicaRef};
 use crate::report::Report;
-use crate::scan::{Analyzer, Catalog, Chunk, History, Running, Scanned, Source, pass};
+use crate::scan::{Analyzer, Running, pass};
 
 pub struct Matcher {
     /// Without a coordinator, nothing can be held against the data.
@@ -60,25 +61,25 @@ impl Analyzer for Matcher {
     type Digest<'a> = Digest;
     type State = Transactions;
 
-    fn wants(&self, source: Source<'_>) -> bool {
-        source.is_leading()
+    fn wants(&self, source: ReplicaRef<'_>) -> bool {
+        source.is_chosen()
             && (source.is(TRANSACTION_STATE)
                 || source.is(crate::format::CONSUMER_OFFSETS)
                 || source.partition.is_selected && !source.partition.is_metadata())
     }
 
-    fn digest(&self, source: Source<'_>) -> Option<Digest> {
+    fn digest(&self, source: ReplicaRef<'_>) -> Option<Digest> {
         source.is(TRANSACTION_STATE).then(Digest::default)
     }
 
-    fn extract(&self, digest: &mut Digest, batch: &Scanned<'_>) {
+    fn extract(&self, digest: &mut Digest, batch: &DecodedBatch<'_>) {
         digest.add(batch);
     }
 
     fn fold(
         &self,
         state: &mut Transactions,
-        source: Source<'_>,
+        source: ReplicaRef<'_>,
         chunk: &Chunk,
         digest: Option<Digest>,
     ) -> Result<()> {
@@ -86,7 +87,7 @@ impl Analyzer for Matcher {
             state.coordinator.replay(source.id, &digest);
             return Ok(());
         }
-        for entry in chunk.entries.iter().filter(|_| self.has_coordinator) {
+        for entry in chunk.batches.iter().filter(|_| self.has_coordinator) {
             let header = &entry.header;
             if header.is_transactional()
                 && state
@@ -110,7 +111,7 @@ impl Analyzer for Matcher {
         Ok(())
     }
 
-    fn close(&self, state: &mut Transactions, source: Source<'_>, history: &History) {
+    fn close(&self, state: &mut Transactions, source: ReplicaRef<'_>, history: &History) {
         state.unstamped.clear();
         for open in &history.open {
             state.watches.entry(open.producer_id).or_default();

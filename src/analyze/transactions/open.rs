@@ -4,9 +4,9 @@ use super::kinds::{HANGING_TRANSACTION, OPEN_TRANSACTION};
 use super::verdict::{Case, Judgement, Verdict};
 use crate::analyze::groups::Groups;
 use crate::format::CONSUMER_OFFSETS;
+use crate::log::LONG_WAIT_MS;
 use crate::report::{Evidence, Finding, Severity, Value, words};
 use crate::row;
-use crate::scan::LONG_WAIT_MS;
 
 pub const COLUMNS: [&str; 13] = [
     "topic",
@@ -174,7 +174,7 @@ impl Case<'_> {
                 words::list(blocked, 5)
             );
         }
-        let data = match open.place {
+        let data = match open.address {
             Some(place) => self.source.evidence(
                 place,
                 first_offset,
@@ -188,6 +188,7 @@ impl Case<'_> {
                 let snapshot = self
                     .source
                     .replica
+                    .files
                     .directory
                     .join(format!("{:020}.snapshot", open.open_up_to));
                 Evidence::new(format!(
@@ -198,7 +199,7 @@ impl Case<'_> {
             }
         };
         let coordinator = self.owner().zip(judgement.witness).map(|(owner, witness)| {
-            let home = self.catalog.leading(owner.home);
+            let home = self.catalog.chosen(owner.home);
             home.evidence(
                 witness.place,
                 witness.offset,

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::format::message::{self, DecodeError, Family};
 use crate::format::{Malformed, Record};
-use crate::scan::Scanned;
+use crate::log::DecodedBatch;
+use crate::source::BatchAddress;
 use crate::state::Status;
 
 /// One record of the coordinator.
@@ -21,7 +22,7 @@ pub struct Transition {
     /// Under the second transaction protocol (KIP-890), every ending raises the epoch.
     pub bumps_epoch: bool,
     pub offset: i64,
-    pub place: (usize, u64),
+    pub place: BatchAddress,
 }
 
 #[derive(Default)]
@@ -33,11 +34,17 @@ pub struct Digest {
 }
 
 impl Digest {
-    pub fn add(&mut self, batch: &Scanned<'_>) {
-        self.add_all(batch.records.clone(), (batch.segment, batch.entry.position));
+    pub fn add(&mut self, batch: &DecodedBatch<'_>) {
+        self.add_all(
+            batch.records.clone(),
+            BatchAddress {
+                segment: batch.segment,
+                position: batch.meta.position,
+            },
+        );
     }
 
-    pub fn add_all<'a>(&mut self, records: impl Iterator<Item = Record<'a>>, place: (usize, u64)) {
+    pub fn add_all<'a>(&mut self, records: impl Iterator<Item = Record<'a>>, place: BatchAddress) {
         for record in records {
             if let Err(error) = self.decode(&record, place) {
                 self.undecoded.push((record.offset, error));
@@ -45,7 +52,7 @@ impl Digest {
         }
     }
 
-    fn decode(&mut self, record: &Record<'_>, place: (usize, u64)) -> Result<(), DecodeError> {
+    fn decode(&mut self, record: &Record<'_>, place: BatchAddress) -> Result<(), DecodeError> {
         let decoded = message::decode(Family::TransactionState, record.key, record.value)?;
         let mut transition = Transition {
             state: Status::Dead,

@@ -7,8 +7,8 @@ use super::verdict::Case;
 use crate::analyze::Inspection;
 use crate::analyze::groups::Groups;
 use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
+use crate::log::Histories;
 use crate::report::{NotCovered, Report, Table};
-use crate::scan::Histories;
 
 /// With `only`, keeps to that transactional id.
 pub fn report(
@@ -29,7 +29,7 @@ pub fn report(
     let (mut report, mut rows, mut aged) = (Report::default(), Vec::new(), Vec::new());
     for (source, history) in histories
         .all(catalog)
-        .filter(|(source, _)| source.is_leading())
+        .filter(|(source, _)| source.is_chosen())
     {
         for open in history
             .open

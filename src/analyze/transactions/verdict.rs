@@ -8,8 +8,8 @@ use super::Transition;
 use super::coordinator::{Coordinator, Owner};
 use super::watch::{Hold, Watch};
 use crate::format::TRANSACTION_STATE;
+use crate::log::{Catalog, Histories, History, LONG_WAIT_MS, OpenTransaction, ReplicaRef};
 use crate::report::words;
-use crate::scan::{Catalog, Histories, History, LONG_WAIT_MS, OpenTransaction, Source};
 use crate::state::Status;
 
 /// The coordinator sweeps for timeouts every 10 s; this allows for a failover too.
@@ -47,7 +47,7 @@ pub struct Case<'a> {
     pub catalog: &'a Catalog,
     pub histories: &'a Histories,
     pub coordinator: &'a Coordinator,
-    pub source: Source<'a>,
+    pub source: ReplicaRef<'a>,
     pub history: &'a History,
     pub open: &'a OpenTransaction,
 }
@@ -106,7 +106,7 @@ impl Case<'_> {
 
     fn coordinator_log(&self, id: usize) -> &History {
         self.histories
-            .get(self.catalog.leading(id))
+            .get(self.catalog.chosen(id))
             .expect("the pass reads every coordinator partition")
     }
 
@@ -124,7 +124,7 @@ impl Case<'_> {
         self.catalog.metadata.has_one_broker()
             && self
                 .histories
-                .are_of_one_moment(self.source, self.catalog.leading(home))
+                .are_of_one_moment(self.source, self.catalog.chosen(home))
     }
 
     fn judgement(&self, verdict: Verdict, reason: String, next_step: String) -> Judgement {
@@ -184,7 +184,7 @@ impl Case<'_> {
         let (id, partition, home) = (
             &owner.transactional_id,
             self.source.partition,
-            self.catalog.leading(owner.home).partition,
+            self.catalog.chosen(owner.home).partition,
         );
         let is_overdue = self.seen_open() > Some(owner.last.timeout_ms.saturating_add(GRACE_MS));
         let (when, is_one_moment) = (words::time(released.time), self.is_one_moment(owner.home));
@@ -219,7 +219,7 @@ impl Case<'_> {
     }
 
     fn unread(&self, home: usize) -> Judgement {
-        let home = self.catalog.leading(home).partition;
+        let home = self.catalog.chosen(home).partition;
         self.unconfirmed(
             format!("{home} has records that eos could not read, and they may concern it."),
             format!("copy {home} again, or from another replica."),

@@ -1,7 +1,8 @@
 //! One transactional producer in one partition: what the data shows, and what the coordinator says about it.
 
 use super::Transition;
-use crate::scan::{Entry, History};
+use crate::log::{BatchMeta, History};
+use crate::source::BatchAddress;
 use crate::state::Status;
 
 /// A batch must be this much older than its transaction to count as late.
@@ -11,7 +12,7 @@ const LATE_MS: i64 = 1000;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Data {
     pub first_offset: i64,
-    pub place: (usize, u64),
+    pub place: BatchAddress,
     pub epoch: i16,
     /// In its first batch.
     pub first_records: u64,
@@ -31,7 +32,7 @@ pub struct Ending {
     last_time: i64,
     /// Of the first marker.
     pub offset: i64,
-    pub place: (usize, u64),
+    pub place: BatchAddress,
     epoch: i16,
     /// The epoch of the data that an ABORT closed.
     data_epoch: Option<i16>,
@@ -84,13 +85,20 @@ impl Watch {
     pub fn observe(
         &mut self,
         segment: usize,
-        Entry {
+        BatchMeta {
             position,
             header,
             marker,
-        }: &Entry,
+            ..
+        }: &BatchMeta,
     ) -> bool {
-        let (place, time) = ((segment, *position), header.max_timestamp);
+        let (place, time) = (
+            BatchAddress {
+                segment,
+                position: *position,
+            },
+            header.max_timestamp,
+        );
         match (marker, &mut self.current) {
             (Some(marker), _) => {
                 let (offset, epoch, committed) =

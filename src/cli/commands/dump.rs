@@ -17,10 +17,11 @@ use crate::cli::{Exit, output, resources};
 use crate::dump::kafka::{dump_files, is_log, is_side_file};
 use crate::dump::parquet::{Columnar, Drafts, Written};
 use crate::dump::{self, Console, Contents, Filter, JsonLines, Query, Table, Trouble, at};
-use crate::logdir::tree;
+
 use crate::render::escape;
 use crate::report::{Redaction, words};
 use crate::scan::Settings;
+use crate::source::directory::skip_older;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -167,14 +168,21 @@ impl Args {
             && self.selection.since.or(self.selection.until).is_none()
             && let Some(files) = self.files(console)?
         {
-            return dump_files(&files, &options, &settings, console);
+            return dump_files(self.selection.tree()?, &files, &options, &settings, console);
         }
         ensure!(
             options.max_bytes.is_none(),
             "--max-bytes does not go with a filter; use --head"
         );
 
-        let (catalog, mut schemas) = (self.selection.open()?.0, self.schemas.load()?);
+        let (catalog, _) = self.selection.open_with(|listing| {
+            if let Some(since) = self.selection.since {
+                for replica in &mut listing.replicas {
+                    skip_older(replica, since, filter.isolation.is_some());
+                }
+            }
+        })?;
+        let mut schemas = self.schemas.load()?;
         console.unreadable(&catalog);
         if filter.has_records || self.at.is_some() {
             learn_schemas(&catalog, &mut schemas);
@@ -299,15 +307,15 @@ impl Args {
             partitions,
             ..
         } = &self.selection;
-        self.selection.mount()?;
+        let tree = self.selection.tree()?;
         let named: Vec<String> = paths
             .iter()
             .map(|path| path.to_string_lossy().into())
             .collect();
         let is_known = |file: &String| {
             (is_log(file) || is_side_file(file))
-                && tree::exists(file.as_ref())
-                && !tree::is_dir(file.as_ref())
+                && tree.exists(file.as_ref())
+                && !tree.is_dir(file.as_ref())
         };
         if topics.is_empty()
             && partitions.is_empty()
@@ -317,9 +325,9 @@ impl Args {
         }
         let catalog = self.selection.open()?.0;
         console.unreadable(&catalog);
-        let segments = dump::sources(&catalog)
+        let segments = dump::replicas(&catalog)
             .into_iter()
-            .flat_map(|source| &source.replica.segments);
+            .flat_map(|source| &source.replica.files.segments);
         Ok(segments
             .map(|segment| {
                 Some(segment.path.to_string_lossy().into_owned()).filter(|file| is_log(file))

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::lint::ClientArgs;
 use crate::analyze::duplicates::Query;
-use crate::analyze::triage::{self, Triage};
+use crate::checks::triage::{self, Triage};
 use crate::cli::Exit;
 use crate::cli::output::Inspecting;
 use crate::cli::schemas::SchemaArgs;

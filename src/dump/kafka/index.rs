@@ -7,7 +7,8 @@ use crate::dump::text::put;
 use crate::dump::{Console, Trouble};
 use crate::format::index::{AbortedTxn, Entry, OffsetEntry, TimeEntry};
 use crate::format::{Batch, snapshot};
-use crate::logdir::Window;
+use crate::source::Window;
+use crate::source::directory::Tree;
 
 /// What the flags ask to see of an offset or time index.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,6 +19,7 @@ pub enum IndexMode {
 }
 
 pub struct SideFile<'a, 'c> {
+    pub tree: &'a Tree,
     pub path: &'a str,
     pub base_offset: i64,
     pub mode: IndexMode,
@@ -27,7 +29,7 @@ pub struct SideFile<'a, 'c> {
 
 impl SideFile<'_, '_> {
     pub fn dump(mut self, suffix: &str) -> io::Result<()> {
-        let bytes = Window::whole(Path::new(self.path))?;
+        let bytes = self.tree.read(Path::new(self.path))?;
         match suffix {
             "index" if bytes.len() < OffsetEntry::SIZE => put!(self.out, self.path, " is empty.\n"),
             "index" => self.offset_index(&bytes),
@@ -63,7 +65,7 @@ impl SideFile<'_, '_> {
     }
 
     fn log(&mut self) -> Option<Window> {
-        let log = Window::whole(&Path::new(self.path).with_extension("log"));
+        let log = self.tree.read(&Path::new(self.path).with_extension("log"));
         let unchecked = |error: &_| {
             format!(
                 "note: {} is not checked against its segment: {error}",

@@ -9,9 +9,9 @@ use crate::format::message::{self, Decoded, Family};
 use crate::format::{
     Batch, Codec, Decompressor, Header, Malformed, Marker, Record, control_type, legacy,
 };
-use crate::logdir::Segment;
+use crate::log::ReplicaRef;
 use crate::report::Redaction;
-use crate::scan::Source;
+use crate::source::Segment;
 
 /// What the flags ask to see of a log.
 pub struct Lines {
@@ -159,7 +159,7 @@ impl Lines {
 }
 
 impl TextSink for Lines {
-    fn heading(&self, out: &mut Vec<u8>, _: Source<'_>, segment: &Segment, _: bool) {
+    fn heading(&self, out: &mut Vec<u8>, _: ReplicaRef<'_>, segment: &Segment, _: bool) {
         self.put_heading(out, &segment.path.to_string_lossy());
     }
 }

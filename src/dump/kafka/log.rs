@@ -9,8 +9,7 @@ use crate::format::{
     Batch, Codec, Cursor, Decompressor, HEADER_SIZE, Header, LOG_OVERHEAD, Malformed, Record,
     legacy,
 };
-use crate::logdir::{Damage, Item, Segment, Window};
-use crate::scan::Span;
+use crate::source::{Damage, Item, Part, Segment};
 
 /// The tool takes a tail of this size or less for invalid without looking at it.
 const UP_TO_MAGIC: usize = 17;
@@ -18,7 +17,7 @@ const LARGEST_COPY: usize = 16 << 20;
 
 pub struct Logs<'a> {
     pub lines: &'a Lines,
-    pub spans: &'a [Span<'a>],
+
     pub max_bytes: Option<u64>,
 }
 
@@ -48,7 +47,7 @@ impl Render for Logs<'_> {
 
     fn begin<'a>(
         &'a self,
-        span: usize,
+        part: &'a Part<'a>,
         decompressor: &'a mut Decompressor,
     ) -> impl FnMut(&Item<'_>, &mut LogPage, &mut Room) -> Result<(), Stop> {
         move |item, page, room| match item {
@@ -60,7 +59,7 @@ impl Render for Logs<'_> {
                 self.put_batch(page, room, decompressor, damage.bytes.start, batch, false)
             }
             Item::Damage(damage, None) => {
-                self.put_unframed(page, decompressor, self.spans[span].segment, damage);
+                self.put_unframed(page, decompressor, &part.segment, damage);
                 Ok(())
             }
         }
@@ -145,7 +144,13 @@ impl Logs<'_> {
         segment: &Segment,
         damage: &Damage,
     ) {
-        let Ok(file) = Window::whole(&segment.path) else {
+        let Ok(file) = segment.sibling(
+            segment
+                .path
+                .extension()
+                .and_then(|it| it.to_str())
+                .unwrap_or_default(),
+        ) else {
             return;
         };
         let file = &file[..self

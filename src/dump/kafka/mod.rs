@@ -8,6 +8,7 @@ mod remote;
 
 use std::io;
 use std::path::{MAIN_SEPARATOR_STR, Path, is_separator};
+use std::sync::Arc;
 
 use anyhow::Result;
 pub use decoder::{Decoder, DecoderClass};
@@ -19,9 +20,10 @@ use log::{LogPage, Logs};
 
 use super::stream::stream;
 use super::{Console, Trouble};
-use crate::logdir::{Damage, Segment};
 use crate::report::words;
-use crate::scan::{Settings, Span};
+use crate::scan::Settings;
+use crate::source::directory::{Span, Tree, stream_spans};
+use crate::source::{Damage, Segment};
 
 pub struct Options {
     pub lines: Lines,
@@ -31,26 +33,29 @@ pub struct Options {
 
 /// Dumps each file by its suffix. All logs share one parallel walk, and the other files go between them.
 pub fn dump_files(
+    tree: &Arc<Tree>,
     paths: &[String],
     options: &Options,
     settings: &Settings,
     console: &mut Console<'_>,
 ) -> Result<()> {
     let paths: Vec<_> = paths.iter().map(|path| as_java_spells_it(path)).collect();
-    let open = |path: &String| is_log(path).then(|| Segment::at(Path::new(path)));
+    let open = |path: &String| is_log(path).then(|| Segment::at(tree, Path::new(path)));
     let segments: Vec<_> = paths.iter().map(open).collect();
     let logs = segments
         .iter()
         .enumerate()
         .filter_map(|(file, segment)| Some((file, segment.as_ref()?.as_ref().ok()?)));
-    let span = |segment| Span {
+    let span = |(wanted, segment)| Span {
+        wanted,
+        segment_number: 0,
         segment,
         bytes: 0..segment.size.min(options.max_bytes.unwrap_or(u64::MAX)),
     };
-    let (files, spans): (Vec<_>, Vec<_>) =
-        logs.map(|(file, segment)| (file, span(segment))).unzip();
+    let spans: Vec<_> = logs.map(span).collect();
 
     let mut writer = Writer {
+        tree,
         paths: &paths,
         segments: &segments,
         options,
@@ -60,17 +65,19 @@ pub fn dump_files(
     };
     let logs = Logs {
         lines: &options.lines,
-        spans: &spans,
+
         max_bytes: options.max_bytes,
     };
-    stream(&spans, settings, &logs, |span, page, damage| {
-        writer.begin_files_before(files[span] + 1)?;
-        Ok(writer.write(spans[span].segment, page, damage)?)
+    let parts = stream_spans(&spans, settings.chunk_bytes);
+    stream(parts, settings, &logs, |part, page, damage| {
+        writer.begin_files_before(part.wanted + 1)?;
+        Ok(writer.write(&part.segment, page, damage)?)
     })?;
     Ok(writer.begin_files_before(paths.len())?)
 }
 
 struct Writer<'a, 'c> {
+    tree: &'a Tree,
     paths: &'a [String],
     segments: &'a [Option<io::Result<Segment>>],
     options: &'a Options,
@@ -104,6 +111,7 @@ impl Writer<'_, '_> {
                 (None, suffix) if is_side_file(path) => {
                     let (start, console) = (out.len(), &mut *self.console);
                     let result = SideFile {
+                        tree: self.tree,
                         path,
                         base_offset,
                         mode,

@@ -2,8 +2,8 @@
 
 use crate::dump::{Page, Picked, Row, Sink};
 use crate::format::Record;
+use crate::log::Outcome;
 use crate::report::Redaction;
-use crate::scan::Outcome;
 
 pub struct Columnar<'a> {
     pub redaction: &'a Redaction,

@@ -16,7 +16,7 @@ use parquet::schema::parser::parse_message_type;
 
 use super::columns::{Binary, Columns, Optional};
 use super::{Drafts, Exported, FORMAT_VERSION};
-use crate::logdir::Segment;
+use crate::source::Segment;
 
 const COLUMNS: &str = "
     required binary topic (STRING); optional binary topic_id (STRING); required binary replica (STRING);

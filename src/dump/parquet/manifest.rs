@@ -7,8 +7,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Columnar, FORMAT_VERSION};
 use crate::dump::Query;
-use crate::dump::outcomes::Log;
-use crate::logdir::Segment;
+use crate::dump::query::Excerpt;
+use crate::log::UnreadReason;
+use crate::source::Segment;
 
 /// One line of a manifest.
 #[derive(Serialize)]
@@ -34,16 +35,17 @@ pub struct Exported {
 }
 
 impl Exported {
-    pub fn new(query: Query<'_>, sink: &Columnar<'_>, log: &Log<'_>) -> Self {
-        let (partition, replica) = (log.source.partition, log.source.replica);
-        let (last, broker) = (replica.last_header(), replica.log_dir.node_id);
-        let first = replica.first_base_offset();
+    pub fn new(query: Query<'_>, sink: &Columnar<'_>, excerpt: &Excerpt<'_>) -> Self {
+        let replica = excerpt.log.replica;
+        let partition = replica.partition;
+        let (last, broker) = (replica.files.last_header(), replica.node_id);
+        let first = replica.first_offset;
         let state = (
             &partition.topic,
             &replica.topic_id,
             partition.index,
             first,
-            replica.size(),
+            replica.files.size(),
             last.map(|last| last.crc),
         );
         let hash = xxh3_64(serde_json::json!(state).to_string().as_bytes());
@@ -53,22 +55,23 @@ impl Exported {
                 "{}-{hash:016x}",
                 broker.map_or("copy".into(), |id| format!("broker-{id}"))
             ),
-            cluster_id: replica.log_dir.cluster_id.clone(),
+            cluster_id: replica.cluster_id.clone(),
             broker,
             topic: partition.topic.clone(),
             topic_id: replica.topic_id.clone(),
             partition: partition.index,
             leader_epoch: last.map_or(-1, |last| last.leader_epoch),
             log_start_offset: partition.log_start,
-            log_end_offset: last
-                .map_or(0, |last| last.next_offset())
-                .max(replica.active_base_offset()),
-            bytes: replica.size(),
+            log_end_offset: excerpt.log.end(),
+            bytes: replica.files.size(),
             metadata_time: query.catalog.metadata.time,
             last_timestamp: last.map(|last| last.max_timestamp),
             key: query.filter.key.as_ref().map(ToString::to_string),
             is_redacted: sink.redaction.is_on(),
-            is_damaged: false,
+            is_damaged: excerpt
+                .blind_spots(query.catalog)
+                .iter()
+                .any(|unread| unread.reason == UnreadReason::Lost),
             records: 0,
         }
     }

@@ -13,7 +13,7 @@ pub use drafts::Drafts;
 use file::SegmentFile;
 use manifest::Exported;
 
-use super::outcomes::Log;
+use super::query::Excerpt;
 use super::{Console, Query};
 
 /// Rises when a column goes or changes its meaning.
@@ -36,19 +36,21 @@ pub fn export(
     console: &mut Console<'_>,
 ) -> Result<Written> {
     let (out, mut logs) = (&drafts.out, query.logs());
-    logs.retain(|log| !log.source.partition.is_internal());
+    logs.retain(|log| !log.replica.partition.is_internal());
     ensure!(
         !logs.is_empty(),
         "there is nothing to export: Kafka's own topics are left out; use --format jsonl for them"
     );
-    let mut exported: Vec<_> = logs
+    let excerpts = query.excerpts(&logs)?;
+    let mut exported: Vec<_> = excerpts
         .iter()
-        .map(|log| Exported::new(query, sink, log))
+        .map(|excerpt| Exported::new(query, sink, excerpt))
         .collect();
     let manifest = manifest::path(out, &exported);
     let targets = logs.iter().zip(&exported).flat_map(|(log, replica)| {
-        log.source
+        log.replica
             .replica
+            .files
             .segments
             .iter()
             .map(|segment| replica.path(out, segment))
@@ -63,7 +65,7 @@ pub fn export(
     let mut written = Written::default();
     write_records(
         query,
-        &logs,
+        &excerpts,
         sink,
         console,
         (drafts, &mut exported),
@@ -91,40 +93,31 @@ pub fn export(
 /// Hands over a file for each segment that has rows.
 fn write_records(
     query: Query<'_>,
-    logs: &[Log<'_>],
+    excerpts: &[Excerpt<'_>],
     sink: &Columnar<'_>,
     console: &mut Console<'_>,
     (drafts, exported): (&Drafts, &mut [Exported]),
     mut finish: impl FnMut(SegmentFile) -> Result<()> + Send,
 ) -> Result<()> {
-    let (mut current, mut index) = (None::<((usize, i64), SegmentFile)>, 0);
-    query.run(
-        logs,
-        sink,
-        console,
-        |_, source, segment, page, is_damaged| {
-            index += logs[index..]
-                .iter()
-                .take_while(|log| log.source.id != source.id)
-                .count();
-            let (replica, place) = (&mut exported[index], (index, segment.base_offset));
-            replica.is_damaged |= is_damaged;
-            replica.records += page.len() as u64;
-            if page.len() == 0 {
-                return Ok(());
-            }
-            if let Some((_, file)) = current.take_if(|(current, _)| *current != place) {
-                finish(file)?;
-            }
-            let (_, file) = match &mut current {
-                Some(current) => current,
-                None => current.insert((
-                    place,
-                    SegmentFile::create(replica, segment, drafts, sink.has_payloads)?,
-                )),
-            };
-            file.append(std::mem::take(page))
-        },
-    )?;
+    let mut current = None::<((usize, usize), SegmentFile)>;
+    query.run(excerpts, sink, console, |_, part, page| {
+        let replica = &mut exported[part.wanted];
+        let place = (part.wanted, part.segment_number);
+        replica.records += page.len() as u64;
+        if page.len() == 0 {
+            return Ok(());
+        }
+        if let Some((_, file)) = current.take_if(|(current, _)| *current != place) {
+            finish(file)?;
+        }
+        let (_, file) = match &mut current {
+            Some(current) => current,
+            None => current.insert((
+                place,
+                SegmentFile::create(replica, &part.segment, drafts, sink.has_payloads)?,
+            )),
+        };
+        file.append(std::mem::take(page))
+    })?;
     current.map_or(Ok(()), |(_, file)| finish(file))
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use eos::analyze::Inspection;
 use eos::analyze::duplicates::{self, Query};
-use eos::scan::{Catalog, Settings};
+use eos::log::Catalog;
+use eos::scan::Settings;
 use eos::spill::Budget;
 use serde_json::{Value, json};
 

@@ -3,10 +3,11 @@
 use std::fs;
 
 use eos::analyze::duplicates::Query;
-use eos::analyze::{Inspection, groups, producers, transactions, triage};
+use eos::analyze::{Inspection, groups, producers, transactions};
+use eos::checks::triage;
 use eos::format::Batch;
+use eos::log::Catalog;
 use eos::report::Report;
-use eos::scan::Catalog;
 
 use crate::support::{data, scratch_copy};
 

@@ -6,7 +6,9 @@ use eos::analyze::Inspection;
 use eos::analyze::audit::{self, Input, Query};
 use eos::format::message::{Family, encode_key, encode_value};
 use eos::format::{BatchBuilder, Marker, assign_offset, marker_batch};
-use eos::scan::{Catalog, Scope, Settings};
+use eos::log::Catalog;
+use eos::scan::Settings;
+use eos::source::Scope;
 
 use super::*;
 

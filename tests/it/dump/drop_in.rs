@@ -190,7 +190,14 @@ fn control_characters_are_escaped_only_on_a_terminal() {
             out: &mut out,
             tell: &mut |_, _| (),
         };
-        dump_files(&files, &options, &Default::default(), &mut console).unwrap();
+        dump_files(
+            &Default::default(),
+            &files,
+            &options,
+            &Default::default(),
+            &mut console,
+        )
+        .unwrap();
         assert_eq!(out.contains(&0x1b), !is_terminal);
         assert!(String::from_utf8(out).unwrap().contains("[31mred"));
     }

@@ -12,8 +12,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use eos::analyze::{Inspection, integrity};
+use eos::log::Catalog;
 use eos::report::{Finding, Report, Severity};
-use eos::scan::{Catalog, Scope, Settings};
+use eos::scan::Settings;
+use eos::source::Scope;
 
 use crate::eos;
 use crate::support::all_cases;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use eos::analyze::integrity;
 use eos::format::{BatchBuilder, Codec, assign_offset};
-use eos::logdir::{Item, Reader, Segment};
 use eos::scan::Settings;
+use eos::source::{Item, Reader, Segment};
 use fastrand::Rng;
 
 use super::log::{LEADER_EPOCH, Log, NOW, Placed, batch};
@@ -54,7 +54,7 @@ fn spoil(rng: &mut Rng, placed: &Placed) -> (Edit, Vec<usize>) {
 }
 
 fn positions_read(placed: &Placed) -> BTreeSet<usize> {
-    let segment = Segment::at(&placed.file).unwrap();
+    let segment = Segment::at(&Default::default(), &placed.file).unwrap();
     let (mut reader, mut positions) = (Reader::whole(&segment), BTreeSet::new());
     while let Some(item) = reader.read() {
         if let Item::Batch(position, _) = item {

@@ -5,8 +5,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::cli::selection::Isolation;
 use crate::dump::{self, Filter, Limit};
+use crate::log::Outcome;
 use crate::payload::Selector;
-use crate::scan::Outcome;
 
 #[derive(Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Filters")]

@@ -8,11 +8,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use eos::analyze::duplicates::{self, Query};
-use eos::analyze::{Inspection, audit, producers, triage};
+use eos::analyze::{Inspection, audit, producers};
 use eos::broker::TopicPartition;
+use eos::checks::triage;
+use eos::log::{Catalog, LONG_WAIT_MS};
 use eos::report::{Redaction, Report};
-use eos::scan::{Catalog, LONG_WAIT_MS, Scope, Settings};
+use eos::scan::Settings;
 use eos::scenario::{End, Fate, Ledger, Session, Written};
+use eos::source::Scope;
 use serde_json::{Value, json};
 
 use super::world::{Facts, PAYMENTS, REFUNDS, SETTLEMENT};

@@ -1,0 +1,3 @@
+//! One function for each question: it runs the pass, concludes, and presents the result.
+
+pub mod triage;

@@ -1,0 +1,129 @@
+//! Makes a partition of its copies, and ranks them.
+
+use std::cmp::Reverse;
+
+use crate::format::{CONSUMER_OFFSETS, Header, SCHEMAS, TRANSACTION_STATE};
+use crate::log::Partition;
+use crate::source::{Item, Metadata, Reader, Replica, Scope, Segment};
+
+pub(super) fn partition(
+    mut replicas: Vec<Replica>,
+    metadata: &Metadata,
+    scope: &Scope,
+) -> Partition {
+    let topic = replicas[0].topic.clone();
+    let index = replicas[0].partition_number;
+    let policy = metadata.config(&topic, "cleanup.policy");
+    let is_compacted = [CONSUMER_OFFSETS, TRANSACTION_STATE, SCHEMAS].contains(&topic.as_str())
+        || policy.is_some_and(|policy| policy.contains("compact"))
+        || replicas
+            .iter()
+            .any(|replica| replica.checkpointed.cleaner_offset.is_some());
+    if is_compacted {
+        for replica in &mut replicas {
+            drop_replaced_segments(&mut replica.files.segments);
+        }
+    }
+    let equals = rank(&mut replicas);
+    Partition {
+        log_start: log_start(&replicas),
+        is_selected: scope.has(&topic, index),
+        topic,
+        index,
+        replicas,
+        is_compacted,
+        equals,
+    }
+}
+
+/// The highest start that a broker states. A copy that merely begins later may lack its older
+/// segments, so that counts only where no copy has them.
+fn log_start(replicas: &[Replica]) -> i64 {
+    let stated = replicas.iter().filter_map(Replica::stated_start).max();
+    let first_held = replicas.iter().map(|replica| replica.first_offset).min();
+    stated.or(first_held).unwrap_or(0)
+}
+
+/// Puts the best copy first, and returns how many end as it does.
+fn rank(replicas: &mut Vec<Replica>) -> usize {
+    if replicas.len() == 1 {
+        return 1;
+    }
+    let mut ranked: Vec<_> = replicas.drain(..).map(|it| (Ending::of(&it), it)).collect();
+    // Of copies that end alike, the larger has lost less to retention and compaction.
+    ranked.sort_by_key(|(ending, replica)| {
+        Reverse((
+            *ending,
+            replica.files.size(),
+            replica.checkpointed.high_watermark,
+        ))
+    });
+    let equals = ranked
+        .iter()
+        .take_while(|(ending, _)| *ending == ranked[0].0)
+        .count();
+    replicas.extend(ranked.into_iter().map(|(_, replica)| replica));
+    equals
+}
+
+/// How a copy ends. The epoch counts first, since the longest log may be a deposed leader's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Ending {
+    leader_epoch: i32,
+    log_end: i64,
+}
+
+impl Ending {
+    fn of(replica: &Replica) -> Self {
+        let last = replica.files.last_header();
+        let log_end = last.map_or(0, |last| last.next_offset());
+        let log_end = log_end.max(replica.files.active_base_offset());
+        // A new leader notes its election before it has written any batch.
+        let elections = replica.leader_epochs.iter();
+        let elected = elections.rev().find(|epoch| epoch.start_offset == log_end);
+        let written = last.map_or(-1, |last| last.leader_epoch);
+        Self {
+            leader_epoch: elected.map_or(written, |it| it.leader_epoch.max(written)),
+            log_end,
+        }
+    }
+}
+
+/// A copy taken during a cleaning may hold the merged segment beside those that it replaces.
+fn drop_replaced_segments(segments: &mut Vec<Segment>) {
+    let mut next = 1;
+    while next < segments.len() {
+        let (segment, later) = (&segments[next - 1], &segments[next..]);
+        if let Some(last) = segment.last_header() {
+            let covered = later.partition_point(|other| other.base_offset <= last.last_offset);
+            if covered > 0 && is_merged(segment, &last, &later[..covered]) {
+                segments.drain(next..next + covered);
+            }
+        }
+        next += 1;
+    }
+}
+
+/// The last batch alone may reach into later segments by a damaged base offset, unless they have
+/// that batch too.
+fn is_merged(segment: &Segment, last: &Header, covered: &[Segment]) -> bool {
+    let write = |header: &Header| (header.last_offset, header.producer_id, header.base_sequence);
+    let is_last = |other: &Header| {
+        write(other) == write(last) && (other.crc == last.crc || last.shows_cleaning())
+    };
+    count_batches(segment, |header| {
+        header.last_offset >= covered[0].base_offset
+    }) > 1
+        || count_batches(&covered[covered.len() - 1], is_last) > 0
+}
+
+fn count_batches(segment: &Segment, counts: impl Fn(&Header) -> bool) -> usize {
+    let mut reader = Reader::whole(segment);
+    let mut count = 0;
+    while let Some(item) = reader.read() {
+        if matches!(item, Item::Batch(_, batch) if counts(&batch.header)) {
+            count += 1;
+        }
+    }
+    count
+}

@@ -1,0 +1,40 @@
+//! Turns the analyzers' typed results into findings, tables and pictures. Every sentence about a
+//! log is written here.
+
+pub mod coverage;
+mod replica;
+
+use anyhow::Result;
+
+use crate::analyze::Inspection;
+use crate::log::{Coverage, Histories};
+use crate::report::Report;
+
+/// Adds what no report may leave out: the damage, what was read, and what was not.
+///
+/// Fails if the filters selected no record and nothing was found.
+pub fn conclude(
+    inspection: &Inspection,
+    coverage: &Coverage<'_>,
+    report: Report,
+) -> Result<Report> {
+    let report = inspection.conclude(coverage.histories, report);
+    coverage::ensure_selection(coverage, &report)?;
+    Ok(report)
+}
+
+impl Inspection {
+    pub fn conclude(&self, histories: &Histories, mut report: Report) -> Report {
+        let damage = crate::analyze::integrity::damage::findings(&self.catalog, histories);
+        report.findings.extend(damage);
+        report.merge(coverage::report(&Coverage::new(&self.catalog, histories)));
+        if self.is_illustrated
+            && let Err(error) = crate::analyze::picture::illustrate(self, histories, &mut report)
+        {
+            report
+                .summary
+                .push(format!("The partitions could not be drawn: {error:#}."));
+        }
+        report
+    }
+}

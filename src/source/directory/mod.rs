@@ -1,0 +1,119 @@
+//! The source for what a broker keeps on disk, in directories or in archives of them. Nothing is
+//! ever opened for writing.
+
+mod archive;
+mod discover;
+mod files;
+mod kraft;
+mod list;
+mod root;
+mod seek;
+mod since;
+mod span;
+mod tree;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+pub use archive::Mounter;
+pub use files::{PARTITION_FILES, ReplicaFiles, numbered};
+pub use root::{LogDir, ROOT_FILES};
+pub use since::{first_needed_segment, skip_older};
+pub use span::{Span, stream_spans};
+pub(super) use tree::Opened;
+pub use tree::{Stat, Tree};
+
+use super::{BatchAddress, Item, Listing, Reader, Replica, Scope, Source, Stream, Wanted};
+use crate::format::index::AbortedTxn;
+use crate::format::snapshot::{self, ProducerEntry};
+use crate::format::{Batch, CLUSTER_METADATA};
+use crate::report::words;
+
+/// Finds the replicas that `scope` needs under `paths`. `tree` has the archives among them.
+pub fn open(tree: &Arc<Tree>, paths: &[PathBuf], scope: &Scope, threads: usize) -> Result<Listing> {
+    let mut found = discover::discover(tree, paths, scope)?;
+    let replicas = list::replicas(tree, &mut found, threads);
+    let metadata_logs = replicas
+        .iter()
+        .filter(|replica| replica.topic == CLUSTER_METADATA);
+    let newest = metadata_logs.max_by_key(|replica| {
+        let last = replica.files.last_header();
+        last.map(|last| (last.leader_epoch, last.last_offset))
+    });
+    Ok(Listing {
+        source: Arc::new(Directories),
+        location: format!(
+            "under {}",
+            words::list(paths.iter().map(|path| path.display()), 3)
+        ),
+        metadata: newest
+            .map(|replica| kraft::read(&replica.files))
+            .unwrap_or_default(),
+        replicas,
+        topics: found.topics,
+        shortfalls: found.shortfalls,
+        unreadable: found.unreadable,
+    })
+}
+
+/// Each replica knows its own files, so the source has no state.
+pub struct Directories;
+
+impl Source for Directories {
+    fn stream<'a>(&'a self, wanted: &'a [Wanted<'a>], part_bytes: u64) -> Stream<'a> {
+        let mut spans = Vec::new();
+        for (index, range) in wanted.iter().enumerate() {
+            if range.offsets.is_empty() {
+                continue;
+            }
+            for mut span in seek::spans(&range.replica.files.segments, &range.offsets) {
+                span.wanted = index;
+
+                spans.push(span);
+            }
+        }
+        stream_spans(&spans, part_bytes)
+    }
+
+    fn reread(
+        &self,
+        replica: &Replica,
+        addresses: &[BatchAddress],
+        visit: &mut dyn FnMut(BatchAddress, Batch<'_>),
+    ) {
+        let (Some(first), Some(last)) = (addresses.first(), addresses.last()) else {
+            return;
+        };
+        let segment = &replica.files.segments[first.segment];
+        let mut reader = Reader::new(segment, first.position..last.position + 1);
+        for &address in addresses {
+            reader.seek(address.position);
+            if let Some(Item::Batch(_, batch)) = reader.read() {
+                visit(address, batch);
+            }
+        }
+    }
+
+    /// Like a broker, this passes over a snapshot that is damaged or lies outside the log.
+    fn producer_snapshot(
+        &self,
+        replica: &Replica,
+        log_end: i64,
+        visit: &mut dyn FnMut(ProducerEntry),
+    ) -> Option<i64> {
+        let in_log = replica.first_offset..=log_end;
+        let snapshots = replica.files.numbered_files(".snapshot").rev();
+        snapshots
+            .filter(|(offset, _)| in_log.contains(offset))
+            .find_map(|(offset, path)| {
+                let bytes = replica.files.tree.read(&path).ok()?;
+                snapshot::parse(&bytes).ok()?.for_each(&mut *visit);
+                Some(offset)
+            })
+    }
+
+    fn aborted_transactions(&self, replica: &Replica) -> Vec<AbortedTxn> {
+        replica.files.indexed_aborts()
+    }
+}
