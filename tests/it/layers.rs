@@ -14,7 +14,7 @@ const ARROWS: &[(&str, &str)] = &[
         "format log payload present render report scan source",
     ),
     ("render", "report"),
-    ("lint", "report"),
+    ("lint", "properties report"),
     (
         "present",
         "analyze export format log payload report scan source spill state",
@@ -27,12 +27,13 @@ const ARROWS: &[(&str, &str)] = &[
     ("scan", "format log parallel source spill"),
     ("log", "format parallel report source state"),
     ("source", "client format parallel report"),
-    ("client", "format report"),
+    ("client", "format properties report"),
     ("payload", "format"),
     ("state", "format"),
     ("format", ""),
     ("report", ""),
     ("spill", ""),
+    ("properties", ""),
     ("parallel", ""),
 ];
 

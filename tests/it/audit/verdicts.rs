@@ -402,6 +402,7 @@ fn agrees_with_counting_in_memory_however_little_memory_it_has() {
         redaction: Default::default(),
         paths,
         is_illustrated: false,
+        options: Vec::new(),
     };
     let query = Query {
         inputs,

@@ -29,6 +29,7 @@ fn inspection(path: &Path, settings: Settings) -> Inspection {
         redaction: Default::default(),
         paths,
         is_illustrated: false,
+        options: Vec::new(),
     }
 }
 

@@ -41,6 +41,7 @@ fn inspect(data: &Path, seed: u64) -> Result<Inspection> {
     let paths = vec![data.into()];
     Ok(Inspection {
         is_illustrated: false,
+        options: Vec::new(),
         catalog: Catalog::open(&paths, Scope::default(), 1)?,
         settings,
         redaction: Redaction::new(false),
