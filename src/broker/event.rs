@@ -32,9 +32,13 @@ pub enum Event {
     TimedOut {
         transactional_id: String,
     },
-    /// A request could not be served, so its connection was closed.
-    Malformed {
+    /// The broker closed a connection, other than by a fault.
+    Closed {
         reason: String,
+    },
+    /// A client needed something that Kafka has and this broker lacks.
+    Unserved {
+        what: String,
     },
 }
 
@@ -65,7 +69,8 @@ impl fmt::Display for Event {
                 offset,
             } => write!(
                 f,
-                "deduplicated a retry: {partition} has sequence {base_sequence} of producer {producer_id} at offset {offset}"
+                "deduplicated a retry: {partition} has sequence {base_sequence} \
+                 of producer {producer_id} at offset {offset}"
             ),
             Self::Released {
                 partition,
@@ -92,7 +97,8 @@ impl fmt::Display for Event {
                     "aborted the transaction of {transactional_id}: it timed out"
                 )
             }
-            Self::Malformed { reason } => write!(f, "closed a connection: {reason}"),
+            Self::Closed { reason } => write!(f, "closed a connection: {reason}"),
+            Self::Unserved { what } => write!(f, "a client needs {what}, which this broker lacks"),
         }
     }
 }

@@ -110,8 +110,8 @@ impl Armed {
     }
 }
 
-const ACTIONS: &str =
-    "delay=MS, lose-answer, drop, error=NAME, error-after=NAME, hold, kill-before or kill-after";
+const ACTIONS: &str = "delay=MS, lose-answer, drop, error=NAME, error-after=NAME, hold, \
+    kill-before or kill-after, or is crash-each";
 
 /// `ACTION[,request=TYPE][,topic=NAME][,nth=N][,count=N|all][,chance=P]`
 impl FromStr for Fault {
@@ -122,7 +122,8 @@ impl FromStr for Fault {
             .split(',')
             .map(|part| part.split_once('=').unwrap_or((part, "")));
         let (name, value) = parts.next().unwrap_or_default();
-        let (mut fault, mut count) = (Self::new(parse_action(name.trim(), value.trim())?), None);
+        let mut fault = Self::new(parse_action(name.trim(), value.trim())?);
+        let mut count = None;
         for (name, value) in parts.map(|(name, value)| (name.trim(), value.trim())) {
             let positive = || {
                 value
@@ -131,12 +132,12 @@ impl FromStr for Fault {
                     .filter(|&n| n > 0)
                     .with_context(|| format!("{name} must be 1 or more"))
             };
-            match plain(name).as_str() {
+            match normalized(name).as_str() {
                 "request" => fault.request = Some(parse_request(value)?),
                 "topic" => fault.topic = Some(value.into()),
                 "nth" => fault.nth = positive()?,
                 "count" => {
-                    count = Some(if plain(value) == "all" {
+                    count = Some(if normalized(value) == "all" {
                         u64::MAX
                     } else {
                         positive()?
@@ -170,7 +171,7 @@ impl FromStr for Fault {
 }
 
 fn parse_action(name: &str, value: &str) -> Result<Action> {
-    Ok(match (plain(name).as_str(), value) {
+    Ok(match (normalized(name).as_str(), value) {
         ("delay", _) => {
             let ms = value.trim_end_matches("ms").parse().ok();
             Action::Delay(ms.context("delay takes milliseconds, as in delay=600")?)
@@ -194,7 +195,7 @@ fn parse_request(name: &str) -> Result<ApiKey> {
             .join(", ")
     };
     requests::served()
-        .find(|key| plain(&format!("{key:?}")) == plain(name))
+        .find(|key| normalized(&format!("{key:?}")) == normalized(name))
         .with_context(|| {
             format!(
                 "the broker serves no request '{name}'; it serves {}",
@@ -209,7 +210,8 @@ fn parse_error(name: &str) -> Result<ResponseError> {
         .filter(|e| !matches!(e, ResponseError::Unknown(_)));
     known
         .find(|error| {
-            plain(&format!("{error:?}")) == plain(name) || name.parse() == Ok(error.code())
+            normalized(&format!("{error:?}")) == normalized(name)
+                || name.parse() == Ok(error.code())
         })
         .with_context(|| {
             format!(
@@ -219,20 +221,20 @@ fn parse_error(name: &str) -> Result<ResponseError> {
 }
 
 /// So that `NOT_COORDINATOR`, `not-coordinator` and `NotCoordinator` are the same.
-fn plain(name: &str) -> String {
+fn normalized(name: &str) -> String {
     name.replace(['_', '-'], "").to_ascii_lowercase()
 }
 
 /// As Kafka spells it: `NOT_COORDINATOR`.
 pub fn error_name(error: ResponseError) -> String {
-    let name = format!("{error:?}");
-    let letters = name.char_indices().flat_map(|(at, letter)| {
-        [
-            (at > 0 && letter.is_uppercase()).then_some('_'),
-            Some(letter),
-        ]
-    });
-    letters.flatten().collect::<String>().to_uppercase()
+    let mut name = String::new();
+    for letter in format!("{error:?}").chars() {
+        if letter.is_uppercase() && !name.is_empty() {
+            name.push('_');
+        }
+        name.push(letter.to_ascii_uppercase());
+    }
+    name
 }
 
 impl fmt::Display for Action {

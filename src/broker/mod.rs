@@ -2,6 +2,7 @@
 //!
 //! [`Broker`] has no socket and no clock: it maps a request and a given time to a reply. [`Server`] adds both.
 
+mod activity;
 mod coordinator;
 mod event;
 mod fault;
@@ -20,6 +21,7 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 use kafka_protocol::protocol::Request;
 
+pub use activity::Activity;
 use coordinator::{Group, Transaction};
 pub use event::Event;
 pub use fault::{Action, Armed, Fault, error_name};
@@ -38,19 +40,23 @@ pub struct Options {
     pub leader_epoch: i32,
     /// Decides the faults that are left to chance and, with the time of opening, every id.
     pub seed: u64,
-    /// The host and port that clients are told to use.
-    pub advertised: (String, u16),
+    /// Clients are told to use this host and port.
+    pub advertised_host: String,
+    pub advertised_port: u16,
+    /// Also advertises some requests that are not served, so that a client that needs one shows it.
+    pub invites_unserved: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let advertised = (Ipv4Addr::LOCALHOST.to_string(), 9092);
         Self {
             settings: Settings::default(),
             node_id: 1,
             leader_epoch: 0,
             seed: 1,
-            advertised,
+            advertised_host: Ipv4Addr::LOCALHOST.to_string(),
+            advertised_port: 9092,
+            invites_unserved: false,
         }
     }
 }
@@ -65,6 +71,8 @@ pub struct Handled<T> {
 /// Dropping it leaves the files as `kill -9` would. Times are in milliseconds since 1970.
 /// An `Err` from any method means that the files could not be read or written, and the broker must not go on.
 pub struct Broker {
+    /// Since the broker was opened, or this was last reset.
+    pub activity: Activity,
     options: Options,
     now: i64,
     store: Store,
@@ -75,7 +83,8 @@ pub struct Broker {
     dice: fastrand::Rng,
     held: Vec<write::Held>,
     events: Vec<Event>,
-    deduplicated: u64,
+    /// Whether so many responses wait for their clients that further ones must be small.
+    is_backlogged: bool,
 }
 
 impl Broker {
@@ -91,7 +100,8 @@ impl Broker {
                 faults: Vec::new(),
                 held: Vec::new(),
                 events: Vec::new(),
-                deduplicated: 0,
+                activity: Activity::default(),
+                is_backlogged: false,
             };
             broker.load_groups()?;
             broker.load_transactions()?;
@@ -151,16 +161,15 @@ impl Broker {
         self.faults.clear();
     }
 
-    pub fn faults(&self) -> &[Armed] {
-        &self.faults
+    /// No fault hits from now on, but each keeps its counts.
+    pub fn disarm_faults(&mut self) {
+        for armed in &mut self.faults {
+            armed.fault.count = armed.fired;
+        }
     }
 
-    /// Whether no client has made a topic of its own.
-    pub fn is_unused(&self) -> bool {
-        self.store
-            .topics
-            .keys()
-            .all(|topic| store::is_internal(topic))
+    pub fn faults(&self) -> &[Armed] {
+        &self.faults
     }
 
     /// What has happened since the last call.
@@ -168,8 +177,11 @@ impl Broker {
         std::mem::take(&mut self.events)
     }
 
-    /// How many retried batches were recognised and not written again.
-    pub fn deduplicated(&self) -> u64 {
-        self.deduplicated
+    /// Creates a topic with the default settings, unless it exists.
+    pub fn ensure_topic(&mut self, name: &str) -> Result<()> {
+        if self.store.topics.contains_key(name) {
+            return Ok(());
+        }
+        self.store.create_default_topic(name, self.now)
     }
 }

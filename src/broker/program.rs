@@ -9,8 +9,14 @@ pub struct Program {
     command: Command,
     child: Child,
     restarts: u32,
-    /// Once it has ended by itself.
-    pub status: Option<ExitStatus>,
+    /// When it was last started.
+    pub started_ms: i64,
+}
+
+#[derive(Clone, Copy)]
+enum Signal {
+    Terminate,
+    Kill,
 }
 
 impl Program {
@@ -21,30 +27,47 @@ impl Program {
             child: spawn(&mut command, 0)?,
             command,
             restarts: 0,
-            status: None,
+            started_ms: super::now(),
         })
     }
 
-    pub(super) fn has_ended(&mut self) -> Result<bool> {
-        self.status = self.child.try_wait()?;
-        Ok(self.status.is_some())
+    /// How it ended, if it has.
+    pub fn status(&mut self) -> Result<Option<ExitStatus>> {
+        Ok(self.child.try_wait()?)
     }
 
-    pub(super) fn restart(&mut self) -> Result<()> {
+    pub fn restart(&mut self) -> Result<()> {
         self.kill();
         self.restarts += 1;
+        self.started_ms = super::now();
         self.child = spawn(&mut self.command, self.restarts)?;
         Ok(())
     }
 
+    /// Asks it to shut down.
+    pub fn terminate(&mut self) {
+        self.signal(Signal::Terminate);
+    }
+
     fn kill(&mut self) {
-        // SAFETY: killpg takes no pointers, and the group is the one that `start` made.
-        #[cfg(unix)]
-        unsafe {
-            libc::killpg(self.child.id() as libc::pid_t, libc::SIGKILL)
-        };
+        self.signal(Signal::Kill);
         _ = self.child.kill();
         _ = self.child.wait();
+    }
+
+    #[cfg(unix)]
+    fn signal(&mut self, signal: Signal) {
+        let number = match signal {
+            Signal::Terminate => libc::SIGTERM,
+            Signal::Kill => libc::SIGKILL,
+        };
+        // SAFETY: killpg takes no pointers, and the group is the one that `start` made.
+        unsafe { libc::killpg(self.child.id() as libc::pid_t, number) };
+    }
+
+    #[cfg(not(unix))]
+    fn signal(&mut self, _: Signal) {
+        _ = self.child.kill();
     }
 }
 

@@ -10,13 +10,29 @@ use anyhow::{Result, bail};
 pub const MAX_PARTITIONS: i32 = 10_000;
 
 /// Each topic setting that takes effect, and the broker setting that it overrides.
-pub(super) const TOPIC_SETTINGS: [(&str, &str); 6] = [
+pub(super) const TOPIC_SETTINGS: [(&str, &str); 8] = [
     ("cleanup.policy", "log.cleanup.policy"),
     ("index.interval.bytes", "log.index.interval.bytes"),
     ("max.message.bytes", "message.max.bytes"),
+    (
+        "message.timestamp.after.max.ms",
+        "log.message.timestamp.after.max.ms",
+    ),
+    (
+        "message.timestamp.before.max.ms",
+        "log.message.timestamp.before.max.ms",
+    ),
     ("message.timestamp.type", "log.message.timestamp.type"),
     ("segment.bytes", "log.segment.bytes"),
     ("segment.ms", "log.roll.ms"),
+];
+
+/// Topic settings as this broker behaves, whatever a topic sets: one replica, and nothing expires.
+pub(super) const FIXED_TOPIC_SETTINGS: [(&str, &str); 4] = [
+    ("min.insync.replicas", "1"),
+    ("remote.storage.enable", "false"),
+    ("retention.bytes", "-1"),
+    ("retention.ms", "-1"),
 ];
 
 macro_rules! settings {
@@ -54,11 +70,15 @@ macro_rules! settings {
 
 settings! {
     "auto.create.topics.enable" auto_create_topics: bool = true, [true, false];
+    "group.consumer.heartbeat.interval.ms" consumer_heartbeat_interval_ms: i32 = 500, 1..=i32::MAX;
+    "group.consumer.session.timeout.ms" consumer_session_timeout_ms: i32 = 45_000, 1..=i32::MAX;
     "group.initial.rebalance.delay.ms" initial_rebalance_delay_ms: i32 = 0, 0..=i32::MAX;
     "group.max.session.timeout.ms" max_session_timeout_ms: i32 = 1_800_000, 1..=i32::MAX;
     "group.min.session.timeout.ms" min_session_timeout_ms: i32 = 6000, 1..=i32::MAX;
     "log.cleanup.policy" cleanup_policy: String = "delete", ["delete", "compact", "compact,delete", "delete,compact"];
     "log.index.interval.bytes" index_interval_bytes: i32 = 4096, 0..=i32::MAX;
+    "log.message.timestamp.after.max.ms" timestamp_after_max_ms: i64 = 3_600_000, 0..=i64::MAX;
+    "log.message.timestamp.before.max.ms" timestamp_before_max_ms: i64 = i64::MAX, 0..=i64::MAX;
     "log.message.timestamp.type" timestamp_type: String = "CreateTime", ["CreateTime", "LogAppendTime"];
     "log.roll.ms" roll_ms: i64 = 604_800_000, 1..=i64::MAX;
     "log.segment.bytes" segment_bytes: i32 = 1 << 30, 14..=i32::MAX;
@@ -73,6 +93,17 @@ settings! {
 }
 
 impl Settings {
+    pub(super) fn stamps_append_time(&self) -> bool {
+        self.timestamp_type == "LogAppendTime"
+    }
+
+    /// Whether a record may carry this timestamp. -1 means that it has none.
+    pub(super) fn allows_timestamp(&self, timestamp: i64, now: i64) -> bool {
+        let earliest = now.saturating_sub(self.timestamp_before_max_ms);
+        let latest = now.saturating_add(self.timestamp_after_max_ms);
+        self.stamps_append_time() || timestamp == -1 || (earliest..=latest).contains(&timestamp)
+    }
+
     /// As they hold for a topic with these configs. Other configs are kept, but have no effect.
     pub(super) fn for_topic<'a>(
         &self,

@@ -39,6 +39,7 @@ impl Broker {
         let checked = check(
             &write.records,
             &self.store.log(partition)?.settings,
+            self.now,
             &mut decompressor,
         );
         self.store.decompressor = decompressor;
@@ -56,7 +57,7 @@ impl Broker {
         }
 
         let log = self.store.log_mut(partition)?;
-        let append_time = (log.settings.timestamp_type == "LogAppendTime").then_some(self.now);
+        let append_time = log.settings.stamps_append_time().then_some(self.now);
         let log_start_offset = log.start_offset;
         let written = |base_offset, time: Option<i64>| Written {
             base_offset,
@@ -71,7 +72,7 @@ impl Broker {
                     base_sequence,
                     ..
                 } = header;
-                self.deduplicated += 1;
+                self.activity.deduplicated += 1;
                 self.events.push(Event::Deduplicated {
                     partition: partition.clone(),
                     producer_id,
@@ -99,7 +100,9 @@ impl Broker {
                 append_time.is_some(),
             );
         }
-        Ok(written(log.append(batch)?, append_time))
+        let base_offset = log.append(batch)?;
+        self.note_written(&partition.topic);
+        Ok(written(base_offset, append_time))
     }
 
     /// Keeps a write back. Its client gets an error that leaves the outcome open, so it aborts and does not retry.
@@ -116,6 +119,7 @@ impl Broker {
             };
             self.admit(writer, &write.partition, write.protocol)?;
         }
+        self.note_written(&write.partition.topic);
         self.held.push(Held {
             write,
             producer_id: header.producer_id,
@@ -153,6 +157,7 @@ impl Broker {
 fn check(
     records: &[u8],
     settings: &Settings,
+    now: i64,
     decompressor: &mut Decompressor,
 ) -> Result<(Header, i64), ResponseError> {
     let batch = Batch::parse(records).map_err(|_| CorruptMessage)?;
@@ -189,6 +194,9 @@ fn check(
             || needs_keys && record.key.is_none()
         {
             return Err(InvalidRecord);
+        }
+        if !settings.allows_timestamp(record.timestamp, now) {
+            return Err(InvalidTimestamp);
         }
         max_timestamp = max_timestamp.max(record.timestamp);
     }

@@ -5,6 +5,7 @@ pub mod escape;
 pub mod github;
 pub mod html;
 pub mod json;
+pub mod junit;
 pub mod manual;
 pub mod sarif;
 mod strip;

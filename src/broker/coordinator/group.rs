@@ -1,155 +1,130 @@
-//! A classic group, and its record in `__consumer_offsets`.
+//! What every group has, whichever protocol its members speak.
 
 use std::collections::BTreeMap;
 
-use bytes::Bytes;
+use anyhow::Result;
+use kafka_protocol::ResponseError::{self, *};
 
-use super::offsets::Offsets;
-use crate::format::message::{self, Family, Input, Struct};
-
-/// In Kafka's spelling.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum GroupState {
-    #[default]
-    Empty,
-    PreparingRebalance,
-    CompletingRebalance,
-    Stable,
-}
+use super::offsets::{Offsets, Record};
+use super::{ClassicGroup, ConsumerGroup};
+use crate::broker::{Broker, TopicPartition};
 
 #[derive(Default)]
 pub struct Group {
-    pub state: GroupState,
-    pub generation: i32,
-    pub protocol_type: String,
-    /// The assignor that this generation chose.
-    pub protocol: Option<String>,
-    /// The oldest comes first, and leads.
-    pub members: Vec<Member>,
+    pub membership: Membership,
     pub offsets: Offsets,
-    /// The offsets in each producer's open transaction.
+    /// The offsets in each producer's open transaction, by producer id.
     pub pending: BTreeMap<i64, Offsets>,
-    /// Member ids that were given out and have not joined yet, with the time at which they lapse.
-    pub(super) promised: BTreeMap<String, i64>,
-    /// A rebalance ends no sooner than the first time, and waits for no member beyond the second.
-    pub(super) rebalance_window: (i64, i64),
 }
 
-#[derive(Default)]
-pub struct Member {
-    pub id: String,
+pub enum Membership {
+    Classic(ClassicGroup),
+    Consumer(ConsumerGroup),
+}
+
+/// A group that only has offsets counts as classic.
+impl Default for Membership {
+    fn default() -> Self {
+        Self::Classic(ClassicGroup::default())
+    }
+}
+
+/// Who a request says it is from. Outside a group, the generation is -1 and the member id is empty.
+#[derive(Clone, Debug)]
+pub struct Sender {
+    pub group_id: String,
+    /// The member epoch, in a consumer group.
+    pub generation: i32,
+    pub member_id: String,
     pub instance_id: Option<String>,
-    pub client_id: String,
-    pub client_host: String,
-    pub session_timeout_ms: i32,
-    pub rebalance_timeout_ms: i32,
-    /// Each assignor's name and subscription, the preferred one first.
-    pub protocols: Vec<(String, Bytes)>,
-    pub assignment: Bytes,
-    pub last_heard: i64,
-    /// Has joined the rebalance that is under way.
-    pub is_waiting: bool,
-}
-
-impl Member {
-    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
-        self.protocols
-            .iter()
-            .map(|(name, _)| name)
-            .chain(&self.instance_id)
-            .chain([&self.client_id])
-    }
-
-    pub fn subscription(&self, protocol: &str) -> Option<&Bytes> {
-        self.protocols
-            .iter()
-            .find(|(name, _)| name == protocol)
-            .map(|(_, subscription)| subscription)
-    }
 }
 
 impl Group {
-    pub fn leader(&self) -> Option<&str> {
-        self.members.first().map(|member| member.id.as_str())
+    pub fn is_empty(&self) -> bool {
+        match &self.membership {
+            Membership::Classic(group) => group.members.is_empty(),
+            Membership::Consumer(group) => group.members.is_empty(),
+        }
     }
 
-    /// For the chosen assignor.
-    pub fn subscription(&self, member: &Member) -> Bytes {
-        self.protocol
-            .as_ref()
-            .and_then(|protocol| member.subscription(protocol))
-            .cloned()
-            .unwrap_or_default()
+    pub fn is_subscribed(&self, topic: &str) -> bool {
+        match &self.membership {
+            Membership::Classic(group) => group.is_subscribed(topic),
+            Membership::Consumer(group) => group.is_subscribed(topic),
+        }
     }
 
-    pub(super) fn key(group_id: &str) -> Vec<u8> {
-        message::encode_key(
-            Family::ConsumerOffsets,
-            "GroupMetadata",
-            &[("group", group_id.into())],
-        )
+    /// The partitions with a committed or a pending offset.
+    pub fn partitions(&self) -> impl Iterator<Item = &TopicPartition> {
+        self.pending
+            .values()
+            .chain([&self.offsets])
+            .flat_map(Offsets::keys)
+    }
+}
+
+impl Broker {
+    pub(in crate::broker) fn classic_group(
+        &mut self,
+        group_id: &str,
+    ) -> Result<&mut ClassicGroup, ResponseError> {
+        match self.membership(group_id) {
+            Some(Membership::Classic(group)) => Ok(group),
+            _ => Err(UnknownMemberId),
+        }
     }
 
-    pub(super) fn encode(&self, now: i64) -> Vec<u8> {
-        let subscriptions: Vec<_> = self
-            .members
-            .iter()
-            .map(|member| self.subscription(member))
-            .collect();
-        let members = self
-            .members
-            .iter()
-            .zip(&subscriptions)
-            .map(|(member, subscription)| {
-                Input::Struct(vec![
-                    ("memberId", member.id.as_str().into()),
-                    ("groupInstanceId", member.instance_id.as_deref().into()),
-                    ("clientId", member.client_id.as_str().into()),
-                    ("clientHost", member.client_host.as_str().into()),
-                    ("rebalanceTimeout", member.rebalance_timeout_ms.into()),
-                    ("sessionTimeout", member.session_timeout_ms.into()),
-                    ("subscription", Input::Bytes(subscription)),
-                    ("assignment", Input::Bytes(&member.assignment)),
-                ])
-            });
-        let fields = [
-            ("protocolType", self.protocol_type.as_str().into()),
-            ("generation", self.generation.into()),
-            ("protocol", self.protocol.as_deref().into()),
-            ("leader", self.leader().into()),
-            ("currentStateTimestamp", now.into()),
-            ("members", Input::List(members.collect())),
-        ];
-        message::encode_value(Family::ConsumerOffsets, "GroupMetadata", 3, &fields)
+    pub(in crate::broker) fn consumer_group(
+        &mut self,
+        group_id: &str,
+    ) -> Result<&mut ConsumerGroup, ResponseError> {
+        match self.membership(group_id) {
+            Some(Membership::Consumer(group)) => Ok(group),
+            _ => Err(GroupIdNotFound),
+        }
     }
 
-    pub(super) fn restore(&mut self, fields: Struct<'_>, now: i64) -> Option<()> {
-        self.protocol_type = fields.text("protocolType")?.into();
-        self.generation = fields.int("generation")? as i32;
-        self.protocol = fields.text("protocol").map(str::to_owned);
-        let members = fields.list("members")?.structs().map(|member| {
-            Some(Member {
-                id: member.text("memberId")?.into(),
-                instance_id: member.text("groupInstanceId").map(str::to_owned),
-                client_id: member.text("clientId")?.into(),
-                client_host: member.text("clientHost")?.into(),
-                session_timeout_ms: member.int("sessionTimeout")? as i32,
-                rebalance_timeout_ms: member.int("rebalanceTimeout")? as i32,
-                protocols: vec![(
-                    self.protocol.clone()?,
-                    Bytes::copy_from_slice(member.bytes("subscription")?),
-                )],
-                assignment: Bytes::copy_from_slice(member.bytes("assignment")?),
-                last_heard: now,
-                is_waiting: false,
-            })
-        });
-        self.members = members.collect::<Option<_>>()?;
-        self.state = if self.members.is_empty() {
-            GroupState::Empty
-        } else {
-            GroupState::Stable
+    fn membership(&mut self, group_id: &str) -> Option<&mut Membership> {
+        Some(&mut self.groups.get_mut(group_id)?.membership)
+    }
+
+    /// Creates a group, or moves an empty one to the other protocol with its offsets.
+    pub(super) fn start_group(&mut self, group_id: &str, membership: Membership) -> Result<()> {
+        if let Some(group) = self.groups.get(group_id) {
+            if !group.is_empty() {
+                self.note_unserved("a group with both classic and KIP-848 members".into());
+                return Err(InconsistentGroupProtocol.into());
+            }
+            self.delete_membership(group_id)?;
+        }
+        self.groups.entry(group_id.into()).or_default().membership = membership;
+        Ok(())
+    }
+
+    pub(super) fn delete_membership(&mut self, group_id: &str) -> Result<()> {
+        let keys = match &self.groups[group_id].membership {
+            Membership::Classic(_) => vec![ClassicGroup::key(group_id)],
+            Membership::Consumer(group) => group.records(group_id).into_keys().rev().collect(),
         };
-        Some(())
+        let tombstones: Vec<_> = keys.into_iter().map(Record::tombstone).collect();
+        self.write_group_records(group_id, None, &tombstones)
+    }
+
+    /// Removes the members whose sessions are over by `time`.
+    pub(in crate::broker) fn expire_members(&mut self, time: i64) -> Result<()> {
+        self.expire_classic_members(time)?;
+        self.expire_consumer_members(time)
+    }
+
+    /// Ends every member's session now, so that a killed client's successor need not wait for that.
+    pub fn expel_members(&mut self) -> Result<()> {
+        for group in self.groups.values_mut() {
+            if let Membership::Classic(group) = &mut group.membership {
+                for member in &mut group.members {
+                    member.is_waiting = false;
+                }
+            }
+        }
+        self.expire_members(i64::MAX)
     }
 }

@@ -1,8 +1,8 @@
 //! What the coordinator holds for a transactional id, and its record in `__transaction_state`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::by_topic;
+use super::{ProducerIdAndEpoch, by_topic};
 use crate::broker::TopicPartition;
 use crate::format::message::{self, Family, Input, Struct};
 use crate::state::Status;
@@ -41,7 +41,14 @@ impl Transaction {
         }
     }
 
-    pub fn topics(&self) -> Vec<(&str, Vec<i32>)> {
+    pub(super) fn producer(&self) -> ProducerIdAndEpoch {
+        ProducerIdAndEpoch {
+            producer_id: self.producer_id,
+            epoch: self.epoch,
+        }
+    }
+
+    pub fn topics(&self) -> BTreeMap<&str, Vec<i32>> {
         by_topic(self.partitions.iter())
     }
 

@@ -37,6 +37,12 @@ impl Protocol {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct ProducerIdAndEpoch {
+    pub producer_id: i64,
+    pub epoch: i16,
+}
+
 /// Who a transactional request says it is from.
 #[derive(Clone, Copy)]
 pub struct Writer<'a> {
@@ -51,33 +57,32 @@ impl Broker {
         &mut self,
         id: &str,
         timeout_ms: i32,
-        current: Option<(i64, i16)>,
-    ) -> Result<(i64, i16)> {
+        current: Option<ProducerIdAndEpoch>,
+    ) -> Result<ProducerIdAndEpoch> {
         ensure!(is_valid_id(id), InvalidRequest);
         ensure!(
             (1..=self.options.settings.transaction_max_timeout_ms).contains(&timeout_ms),
             InvalidTransactionTimeout
         );
-        if let Some((known, (producer_id, epoch))) = self.transactions.get(id).zip(current)
-            && (producer_id, epoch) != (known.producer_id, known.epoch)
+        if let Some(known) = self.transactions.get(id)
+            && known.status == Status::Ongoing
+            && current.is_none_or(|current| current == known.producer())
         {
-            let last_id = if epoch >= LAST_EPOCH {
+            // Kafka has the client ask again after this. To a producer that named itself, that is a retry.
+            self.fence(id)?;
+        }
+        if let Some(known) = self.transactions.get(id)
+            && let Some(current) = current
+            && current != known.producer()
+        {
+            let last_id = if current.epoch >= LAST_EPOCH {
                 known.previous_producer_id
             } else {
                 known.producer_id
             };
-            ensure!(
-                (producer_id, epoch) == (last_id, known.last_epoch),
-                ProducerFenced
-            );
-            return Ok((known.producer_id, known.epoch));
-        }
-        if self
-            .transactions
-            .get(id)
-            .is_some_and(|known| known.status == Status::Ongoing)
-        {
-            self.fence(id)?;
+            let is_retry = current.producer_id == last_id && current.epoch == known.last_epoch;
+            ensure!(is_retry, ProducerFenced);
+            return Ok(known.producer());
         }
         let mut next = match self.transactions.get(id).cloned() {
             Some(known) if known.epoch < LAST_EPOCH => known,
@@ -88,20 +93,12 @@ impl Broker {
             None => Transaction::new(self.store.new_producer_id(self.now)?),
         };
         next.epoch += 1;
-        let (last_epoch, given) = (
-            current.map_or(-1, |(_, epoch)| epoch),
-            (next.producer_id, next.epoch),
-        );
-        self.save_transaction(
-            id,
-            Transaction {
-                status: Status::Empty,
-                timeout_ms,
-                start_ms: -1,
-                last_epoch,
-                ..next
-            },
-        )?;
+        next.last_epoch = current.map_or(-1, |current| current.epoch);
+        next.status = Status::Empty;
+        next.timeout_ms = timeout_ms;
+        next.start_ms = -1;
+        let given = next.producer();
+        self.save_transaction(id, next)?;
         Ok(given)
     }
 
@@ -180,7 +177,7 @@ impl Broker {
         writer: Writer<'_>,
         commit: bool,
         protocol: Protocol,
-    ) -> Result<(i64, i16)> {
+    ) -> Result<ProducerIdAndEpoch> {
         let bumps = protocol == Protocol::EpochPerTransaction;
         let known = self
             .transactions
@@ -205,8 +202,7 @@ impl Broker {
         } else {
             bail!(InvalidTxnState);
         }
-        let ended = &self.transactions[writer.id];
-        Ok((ended.producer_id, ended.epoch))
+        Ok(self.transactions[writer.id].producer())
     }
 
     /// Aborts under a higher epoch, so that the producer can write no more.
@@ -263,9 +259,10 @@ impl Broker {
             }
         }
         if next.next_producer_id >= 0 {
-            (next.previous_producer_id, next.producer_id) =
-                (next.producer_id, next.next_producer_id);
-            (next.epoch, next.next_producer_id) = (0, -1);
+            next.previous_producer_id = next.producer_id;
+            next.producer_id = next.next_producer_id;
+            next.next_producer_id = -1;
+            next.epoch = 0;
         }
         next.status = if marker.committed {
             Status::CompleteCommit
@@ -320,8 +317,12 @@ impl Broker {
         let value = transaction.encode(self.options.settings.transaction_version.min(1), self.now);
         let mut batch = BatchBuilder::default();
         batch.push(self.now, Some(&key), Some(&value), &[]);
-        let home = self.store.home(TRANSACTION_STATE, id, self.now)?;
-        self.store.log_mut(&home)?.append(batch.build())?;
+        let coordinator_partition =
+            self.store
+                .coordinator_partition(TRANSACTION_STATE, id, self.now)?;
+        self.store
+            .log_mut(&coordinator_partition)?
+            .append(batch.build())?;
         self.transactions.insert(id.into(), transaction);
         Ok(())
     }
@@ -331,10 +332,10 @@ impl Broker {
         let mut decompressor = Decompressor::default();
         for log in self.store.logs(TRANSACTION_STATE) {
             log.scan(0, |batch| {
-                for record in batch
-                    .records(&mut decompressor)?
-                    .filter(|_| !batch.header.is_control())
-                {
+                if batch.header.is_control() {
+                    return Ok(true);
+                }
+                for record in batch.records(&mut decompressor)? {
                     let entry =
                         message::decode(Family::TransactionState, record.key, record.value)?;
                     let entry = entry

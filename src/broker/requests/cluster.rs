@@ -16,16 +16,40 @@ use kafka_protocol::messages::metadata_response::{
 };
 
 use super::*;
-use crate::broker::settings::TOPIC_SETTINGS;
+use crate::broker::settings::{FIXED_TOPIC_SETTINGS, TOPIC_SETTINGS};
 use crate::broker::store::{Id, is_internal};
 use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 
+/// The broker as clients are to know it.
+struct Node {
+    node_id: BrokerId,
+    host: StrBytes,
+    port: i32,
+}
+
 impl Broker {
-    fn node(&self) -> (BrokerId, StrBytes, i32) {
-        let (host, port) = &self.options.advertised;
-        (self.options.node_id.into(), text(host), (*port).into())
+    fn node(&self) -> Node {
+        Node {
+            node_id: self.options.node_id.into(),
+            host: text(&self.options.advertised_host),
+            port: self.options.advertised_port.into(),
+        }
     }
 }
+
+/// Requests that a client sends only when it cannot do without them.
+const UNSERVED: [ApiKey; 10] = [
+    ApiKey::SaslHandshake,
+    ApiKey::DescribeAcls,
+    ApiKey::CreateAcls,
+    ApiKey::DeleteAcls,
+    ApiKey::AlterConfigs,
+    ApiKey::IncrementalAlterConfigs,
+    ApiKey::DescribeLogDirs,
+    ApiKey::ElectLeaders,
+    ApiKey::ShareGroupHeartbeat,
+    ApiKey::StreamsGroupHeartbeat,
+];
 
 pub(super) fn api_versions() -> ApiVersionsResponse {
     ApiVersionsResponse::default().with_api_keys(each(APIS, |api| {
@@ -46,11 +70,18 @@ impl Serve for ApiVersionsRequest {
     const SERVED: RangeInclusive<i16> = 0..=4;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<ApiVersionsResponse> {
-        let mut response = api_versions().with_error_code(call.code(|| Ok(())));
-        let (name, level) = (
-            text::<StrBytes>("transaction.version"),
-            broker.options.settings.transaction_version,
-        );
+        let mut response = api_versions().with_error_code(call.injected_code());
+        if broker.options.invites_unserved {
+            response.api_keys.extend(UNSERVED.map(|key| {
+                let versions = key.valid_versions();
+                ApiVersion::default()
+                    .with_api_key(key as i16)
+                    .with_min_version(versions.min)
+                    .with_max_version(versions.max)
+            }));
+        }
+        let name: StrBytes = text("transaction.version");
+        let level = broker.options.settings.transaction_version;
         if level > 0 {
             let supported = SupportedFeatureKey::default()
                 .with_name(name.clone())
@@ -65,7 +96,7 @@ impl Serve for ApiVersionsRequest {
                 .push(finalized.with_max_version_level(level));
             response.finalized_features_epoch = 1;
         }
-        Reply::Answer(response)
+        Reply::Respond(response)
     }
 }
 
@@ -107,7 +138,11 @@ impl Serve for MetadataRequest {
                     .with_topic_id(id)
             })
         });
-        let (node_id, host, port) = broker.node();
+        let Node {
+            node_id,
+            host,
+            port,
+        } = broker.node();
         let response = MetadataResponse::default()
             .with_brokers(vec![
                 MetadataResponseBroker::default()
@@ -117,7 +152,7 @@ impl Serve for MetadataRequest {
             ])
             .with_cluster_id(Some(text(broker.store.cluster_id())))
             .with_controller_id(node_id);
-        Reply::Answer(response.with_topics(topics))
+        Reply::Respond(response.with_topics(topics))
     }
 }
 
@@ -145,7 +180,7 @@ fn describe_topic(
     });
     Ok(MetadataResponseTopic::default()
         .with_name(Some(text(name)))
-        .with_topic_id(topic.id.0.to_vec().try_into()?)
+        .with_topic_id(uuid(topic.id))
         .with_is_internal(is_internal(name))
         .with_partitions(partitions))
 }
@@ -154,15 +189,26 @@ impl Serve for FindCoordinatorRequest {
     const SERVED: RangeInclusive<i16> = 0..=5;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<FindCoordinatorResponse> {
-        let (node_id, host, port) = broker.node();
+        let Node {
+            node_id,
+            host,
+            port,
+        } = broker.node();
         let code = call.code(|| {
-            let topic = [CONSUMER_OFFSETS, TRANSACTION_STATE]
-                .get(self.key_type as usize)
-                .ok_or(ResponseError::InvalidRequest)?;
-            broker.store.home(topic, "", broker.now).map(drop)
+            const GROUP: i8 = 0;
+            const TRANSACTION: i8 = 1;
+            let topic = match self.key_type {
+                GROUP => CONSUMER_OFFSETS,
+                TRANSACTION => TRANSACTION_STATE,
+                _ => bail!(ResponseError::InvalidRequest),
+            };
+            broker
+                .store
+                .coordinator_partition(topic, "", broker.now)
+                .map(drop)
         });
         let response = FindCoordinatorResponse::default().with_error_message(None);
-        Reply::Answer(match call.version {
+        Reply::Respond(match call.version {
             ..4 => response
                 .with_node_id(node_id)
                 .with_host(host)
@@ -186,7 +232,11 @@ impl Serve for DescribeClusterRequest {
     const SERVED: RangeInclusive<i16> = 0..=0;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<DescribeClusterResponse> {
-        let (node_id, host, port) = broker.node();
+        let Node {
+            node_id,
+            host,
+            port,
+        } = broker.node();
         let response = DescribeClusterResponse::default()
             .with_brokers(vec![
                 DescribeClusterBroker::default()
@@ -196,7 +246,7 @@ impl Serve for DescribeClusterRequest {
             ])
             .with_cluster_id(text(broker.store.cluster_id()))
             .with_controller_id(node_id);
-        Reply::Answer(response.with_error_code(call.code(|| Ok(()))))
+        Reply::Respond(response.with_error_code(call.injected_code()))
     }
 }
 
@@ -204,7 +254,7 @@ impl Serve for DescribeConfigsRequest {
     const SERVED: RangeInclusive<i16> = 1..=4;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<DescribeConfigsResponse> {
-        Reply::Answer(DescribeConfigsResponse::default().with_results(each(
+        Reply::Respond(DescribeConfigsResponse::default().with_results(each(
             self.resources,
             |resource| {
                 let mut result = DescribeConfigsResult::default().with_error_message(None);
@@ -261,10 +311,14 @@ fn configs(
                     .find(|(name, from)| from == setting && !own.contains_key(*name))?;
                 Some(config(name, value, DEFAULT))
             });
+            let fixed = FIXED_TOPIC_SETTINGS
+                .iter()
+                .filter(|(name, _)| !own.contains_key(*name));
             Ok(own
                 .iter()
                 .map(|(name, value)| config(name, value, SET_ON_TOPIC))
                 .chain(inherited)
+                .chain(fixed.map(|(name, value)| config(name, value, DEFAULT)))
                 .collect())
         }
         _ => bail!(ResponseError::InvalidRequest),

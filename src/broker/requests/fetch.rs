@@ -17,6 +17,7 @@ use kafka_protocol::messages::offset_for_leader_epoch_response::{
 use super::*;
 use crate::broker::TopicPartition;
 use crate::broker::store::Log;
+use crate::format::index::TimeEntry;
 
 /// Of one response's records, unless its first batch is larger.
 const MAX_FETCH_BYTES: i32 = 8 << 20;
@@ -24,7 +25,12 @@ const MAX_WAIT_MS: i32 = 60_000;
 const READ_COMMITTED: i8 = 1;
 
 /// A partition's log, if the client's idea of its leader epoch is current.
-fn led<'a>(broker: &'a Broker, topic: &str, partition: i32, leader_epoch: i32) -> Result<&'a Log> {
+fn log_as_leader<'a>(
+    broker: &'a Broker,
+    topic: &str,
+    partition: i32,
+    leader_epoch: i32,
+) -> Result<&'a Log> {
     let log = broker.store.log(&TopicPartition::new(topic, partition))?;
     match leader_epoch.cmp(&log.leader_epoch()) {
         Ordering::Less if leader_epoch >= 0 => bail!(ResponseError::FencedLeaderEpoch),
@@ -47,9 +53,10 @@ impl Serve for FetchRequest {
         Some(|request, _| Subject::of(request.topics.iter().map(|topic| &topic.topic)));
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<FetchResponse> {
+        broker.activity.last_fetch_ms = broker.now;
         let deadline = broker.now + i64::from(self.max_wait_ms.min(MAX_WAIT_MS));
         if let Some(response) = fetch(&self, broker, call, deadline) {
-            return Reply::Answer(response);
+            return Reply::Respond(response);
         }
         let mut call = Call {
             client_id: StrBytes::new(),
@@ -66,25 +73,27 @@ impl Serve for FetchRequest {
 /// The response, unless the request would rather wait for more.
 fn fetch(
     request: &FetchRequest,
-    broker: &Broker,
+    broker: &mut Broker,
     call: &Call,
     deadline: i64,
 ) -> Option<FetchResponse> {
-    let (mut filled, mut has_failed) = (0, false);
+    let max_bytes = if broker.is_backlogged {
+        0
+    } else {
+        request.max_bytes.min(MAX_FETCH_BYTES)
+    };
+    let mut filled = 0;
+    let mut has_failed = false;
     let responses = each(&request.topics, |topic| {
         let partitions = each(&topic.partitions, |wanted| {
             let data = call.attempt(|| {
-                read(
-                    led(
-                        broker,
-                        &topic.topic,
-                        wanted.partition,
-                        wanted.current_leader_epoch,
-                    )?,
-                    request,
-                    wanted,
-                    &mut filled,
-                )
+                let log = log_as_leader(
+                    broker,
+                    &topic.topic,
+                    wanted.partition,
+                    wanted.current_leader_epoch,
+                )?;
+                read(log, wanted, request.isolation_level, max_bytes, &mut filled)
             });
             has_failed |= data.is_err();
             let refused = |code| {
@@ -100,27 +109,38 @@ fn fetch(
             .with_partitions(partitions)
     });
     let is_ready = has_failed || filled >= request.min_bytes.into() || broker.now >= deadline;
-    is_ready.then(|| FetchResponse::default().with_responses(responses))
+    if !is_ready {
+        return None;
+    }
+    for topic in &responses {
+        let mut records = topic
+            .partitions
+            .iter()
+            .flat_map(|partition| &partition.records);
+        if records.any(|records| !records.is_empty()) {
+            broker.note_read(&topic.topic);
+        }
+    }
+    Some(FetchResponse::default().with_responses(responses))
 }
 
 /// `filled` counts the bytes in the response so far.
 fn read(
     log: &Log,
-    request: &FetchRequest,
     wanted: &FetchPartition,
+    isolation_level: i8,
+    max_bytes: i32,
     filled: &mut i64,
 ) -> Result<PartitionData> {
-    let (from, end) = (
-        wanted.fetch_offset,
-        visible_end(log, request.isolation_level),
-    );
+    let from = wanted.fetch_offset;
+    let end = visible_end(log, isolation_level);
     ensure!(
         (log.start_offset..=log.end_offset).contains(&from),
         ResponseError::OffsetOutOfRange
     );
-    let limit = (*filled + i64::from(wanted.partition_max_bytes))
-        .min(request.max_bytes.min(MAX_FETCH_BYTES).into());
-    let (mut records, mut to) = (Vec::new(), from);
+    let limit = (*filled + i64::from(wanted.partition_max_bytes)).min(max_bytes.into());
+    let mut records = Vec::new();
+    let mut to = from;
     if from < end {
         log.scan(from, |batch| {
             // The first batch is sent whatever its size, so that no consumer is stuck.
@@ -134,7 +154,7 @@ fn read(
             Ok(fits)
         })?;
     }
-    let aborted = (request.isolation_level == READ_COMMITTED).then(|| {
+    let aborted = (isolation_level == READ_COMMITTED).then(|| {
         each(log.aborted(from, to), |aborted| {
             AbortedTransaction::default()
                 .with_producer_id(aborted.producer_id.into())
@@ -150,7 +170,7 @@ fn read(
 }
 
 impl Serve for ListOffsetsRequest {
-    const SERVED: RangeInclusive<i16> = 1..=7;
+    const SERVED: RangeInclusive<i16> = 1..=9;
     const SUBJECT: Option<fn(&Self, &Broker) -> Subject> =
         Some(|request, _| Subject::of(request.topics.iter().map(|topic| &topic.name)));
 
@@ -160,7 +180,7 @@ impl Serve for ListOffsetsRequest {
                 let response = ListOffsetsPartitionResponse::default()
                     .with_partition_index(wanted.partition_index);
                 let found = call.attempt(|| {
-                    let log = led(
+                    let log = log_as_leader(
                         broker,
                         &topic.name,
                         wanted.partition_index,
@@ -171,10 +191,10 @@ impl Serve for ListOffsetsRequest {
                         wanted.timestamp,
                         visible_end(log, self.isolation_level),
                     )?;
-                    Ok(found.map(|(offset, timestamp)| (offset, timestamp, log.epoch_at(offset))))
+                    Ok(found.map(|found| (found, log.epoch_at(found.offset))))
                 });
                 match found {
-                    Ok(Some((offset, timestamp, epoch))) => response
+                    Ok(Some((TimeEntry { offset, timestamp }, epoch))) => response
                         .with_offset(offset)
                         .with_timestamp(timestamp)
                         .with_leader_epoch(if call.version >= 4 { epoch } else { -1 }),
@@ -186,25 +206,31 @@ impl Serve for ListOffsetsRequest {
                 .with_name(topic.name)
                 .with_partitions(partitions)
         });
-        Reply::Answer(ListOffsetsResponse::default().with_topics(topics))
+        Reply::Respond(ListOffsetsResponse::default().with_topics(topics))
     }
 }
 
-/// An offset and its timestamp.
-fn look_up(log: &Log, timestamp: i64, end: i64) -> Result<Option<(i64, i64)>> {
+fn look_up(log: &Log, timestamp: i64, end: i64) -> Result<Option<TimeEntry>> {
     const LATEST: i64 = -1;
     const EARLIEST: i64 = -2;
     const LARGEST_TIMESTAMP: i64 = -3;
+    const EARLIEST_LOCAL: i64 = -4;
+    const LATEST_TIERED: i64 = -5;
+    let untimed = |offset| {
+        Some(TimeEntry {
+            offset,
+            timestamp: -1,
+        })
+    };
     let timestamp = match timestamp {
-        LATEST => return Ok(Some((end, -1))),
-        EARLIEST => return Ok(Some((log.start_offset, -1))),
+        LATEST => return Ok(untimed(end)),
+        EARLIEST | EARLIEST_LOCAL => return Ok(untimed(log.start_offset)),
+        LATEST_TIERED => return Ok(None),
         LARGEST_TIMESTAMP => log.largest_timestamp(),
         ..0 => bail!(ResponseError::UnsupportedVersion),
         _ => timestamp,
     };
-    Ok(log
-        .find_time(timestamp)?
-        .filter(|&(offset, _)| offset < end))
+    Ok(log.find_time(timestamp)?.filter(|found| found.offset < end))
 }
 
 impl Serve for OffsetForLeaderEpochRequest {
@@ -215,7 +241,7 @@ impl Serve for OffsetForLeaderEpochRequest {
             let partitions = each(topic.partitions, |wanted| {
                 let response = EpochEndOffset::default().with_partition(wanted.partition);
                 match call.attempt(|| {
-                    led(
+                    log_as_leader(
                         broker,
                         &topic.topic,
                         wanted.partition,
@@ -236,6 +262,6 @@ impl Serve for OffsetForLeaderEpochRequest {
                 .with_topic(topic.topic)
                 .with_partitions(partitions)
         });
-        Reply::Answer(OffsetForLeaderEpochResponse::default().with_topics(topics))
+        Reply::Respond(OffsetForLeaderEpochResponse::default().with_topics(topics))
     }
 }

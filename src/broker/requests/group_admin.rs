@@ -9,13 +9,7 @@ use kafka_protocol::messages::offset_delete_response::{
 
 use super::*;
 use crate::broker::TopicPartition;
-use crate::broker::coordinator::Group;
-
-const GROUP_TYPE: &str = "classic";
-
-fn state(group: &Group) -> StrBytes {
-    format!("{:?}", group.state).into()
-}
+use crate::broker::coordinator::{ClassicGroup, Membership};
 
 impl Serve for ListGroupsRequest {
     const SERVED: RangeInclusive<i16> = 0..=5;
@@ -27,45 +21,55 @@ impl Serve for ListGroupsRequest {
                     .iter()
                     .any(|wanted| wanted.eq_ignore_ascii_case(value))
         };
-        let wanted = broker.groups.iter().filter(|(_, group)| {
-            allows(&self.states_filter, &state(group)) && allows(&self.types_filter, GROUP_TYPE)
+        let mut groups = each(&broker.groups, |(id, group)| {
+            listed(&group.membership).with_group_id(text(id))
         });
-        let groups = each(wanted, |(id, group)| {
-            ListedGroup::default()
-                .with_group_id(text(id))
-                .with_protocol_type(text(&group.protocol_type))
-                .with_group_state(state(group))
-                .with_group_type(text(GROUP_TYPE))
+        groups.retain(|group| {
+            allows(&self.states_filter, &group.group_state)
+                && allows(&self.types_filter, &group.group_type)
         });
-        Reply::Answer(
+        Reply::Respond(
             ListGroupsResponse::default()
-                .with_error_code(call.code(|| Ok(())))
+                .with_error_code(call.injected_code())
                 .with_groups(groups),
         )
     }
 }
 
+fn listed(membership: &Membership) -> ListedGroup {
+    match membership {
+        Membership::Classic(group) => ListedGroup::default()
+            .with_group_type(text("classic"))
+            .with_protocol_type(text(&group.protocol_type))
+            .with_group_state(text(group.state.into())),
+        Membership::Consumer(group) => ListedGroup::default()
+            .with_group_type(text("consumer"))
+            .with_protocol_type(text("consumer"))
+            .with_group_state(text(group.state())),
+    }
+}
+
+/// It knows classic groups only, and calls any other dead.
 impl Serve for DescribeGroupsRequest {
     const SERVED: RangeInclusive<i16> = 0..=5;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<DescribeGroupsResponse> {
-        Reply::Answer(
-            DescribeGroupsResponse::default().with_groups(each(self.groups, |id| {
-                let dead = || DescribedGroup::default().with_group_state(text("Dead"));
-                broker
-                    .groups
-                    .get(id.as_str())
-                    .map_or_else(dead, describe)
-                    .with_group_id(id)
-                    .with_error_code(call.code(|| Ok(())))
-            })),
-        )
+        let groups = each(self.groups, |id| {
+            let described = match broker.classic_group(&id) {
+                Ok(group) => describe(group),
+                Err(_) => DescribedGroup::default().with_group_state(text("Dead")),
+            };
+            described
+                .with_group_id(id)
+                .with_error_code(call.injected_code())
+        });
+        Reply::Respond(DescribeGroupsResponse::default().with_groups(groups))
     }
 }
 
-fn describe(group: &Group) -> DescribedGroup {
+fn describe(group: &ClassicGroup) -> DescribedGroup {
     DescribedGroup::default()
-        .with_group_state(state(group))
+        .with_group_state(text(group.state.into()))
         .with_protocol_type(text(&group.protocol_type))
         .with_protocol_data(text(group.protocol.as_deref().unwrap_or_default()))
         .with_members(each(&group.members, |member| {
@@ -83,13 +87,14 @@ impl Serve for DeleteGroupsRequest {
     const SERVED: RangeInclusive<i16> = 0..=2;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<DeleteGroupsResponse> {
-        Reply::Answer(
-            DeleteGroupsResponse::default().with_results(each(self.groups_names, |id| {
+        Reply::Respond(DeleteGroupsResponse::default().with_results(each(
+            self.groups_names,
+            |id| {
                 DeletableGroupResult::default()
                     .with_error_code(call.code(|| broker.delete_group(&id)))
                     .with_group_id(id)
-            })),
-        )
+            },
+        )))
     }
 }
 
@@ -98,13 +103,13 @@ impl Serve for OffsetDeleteRequest {
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<OffsetDeleteResponse> {
         let Some(group) = broker.groups.get(self.group_id.as_str()) else {
-            return Reply::Answer(
+            return Reply::Respond(
                 OffsetDeleteResponse::default()
                     .with_error_code(ResponseError::GroupIdNotFound.code()),
             );
         };
         let in_use = each(&self.topics, |topic| group.is_subscribed(&topic.name));
-        Reply::Answer(OffsetDeleteResponse::default().with_topics(each(
+        Reply::Respond(OffsetDeleteResponse::default().with_topics(each(
             self.topics.into_iter().zip(in_use),
             |(topic, is_in_use)| {
                 let partitions = each(topic.partitions, |wanted| {

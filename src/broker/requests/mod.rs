@@ -1,9 +1,11 @@
 //! Decodes a request, aims the faults at it, serves it and encodes the answer. Each file serves one family.
 
+mod classic_group;
 mod cluster;
+mod consumer_group;
 mod fetch;
 mod group_admin;
-mod membership;
+
 mod offsets;
 mod produce;
 mod reply;
@@ -21,7 +23,9 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
 
+use super::coordinator::Sender;
 use super::fault::Subject;
+use super::store::Id;
 use super::{Action, Broker, Event, Handled};
 use crate::format::Cursor;
 pub use reply::{Pending, Reply};
@@ -71,6 +75,8 @@ static APIS: &[Api] = &[
     api::<DescribeProducersRequest>(),
     api::<DescribeTransactionsRequest>(),
     api::<ListTransactionsRequest>(),
+    api::<ConsumerGroupHeartbeatRequest>(),
+    api::<ConsumerGroupDescribeRequest>(),
 ];
 
 struct Api {
@@ -135,6 +141,16 @@ impl Call {
         self.attempt(work).err().unwrap_or(0)
     }
 
+    /// The error code of a request that only a fault can fail.
+    fn injected_code(&self) -> i16 {
+        self.code(|| Ok(()))
+    }
+
+    /// As Kafka shows it.
+    fn client_host(&self) -> String {
+        format!("/{}", self.peer)
+    }
+
     /// The older error that stands in where a request's version does not know the newer one.
     fn as_understood(&self, error: ResponseError) -> ResponseError {
         use {ApiKey::*, ResponseError::*};
@@ -155,85 +171,91 @@ pub(super) fn dispatch(
     mut request: Bytes,
     peer: IpAddr,
 ) -> Result<Handled<Bytes>> {
-    match read_header(&mut request, peer) {
-        Ok((api, call)) if api.versions.contains(&call.version) => {
-            (api.serve)(broker, call, request)
-        }
-        // The client learns from this answer which version to ask in.
-        Ok((_, call)) if call.key == ApiKey::ApiVersions => {
-            let response =
-                cluster::api_versions().with_error_code(ResponseError::UnsupportedVersion.code());
-            Ok(Handled {
-                reply: Reply::Answer(encode_response(&response, 0, call.correlation_id)?),
-                fault: None,
-            })
-        }
-        Ok((_, call)) => Ok(malformed(
+    let mut start = Cursor(&request);
+    let (Ok(key), Ok(version)) = (start.i16(), start.i16()) else {
+        return Ok(close(broker, "the request has no header".into()));
+    };
+    let Ok(key) = ApiKey::try_from(key) else {
+        return Ok(unserved(
             broker,
-            format!("version {} of {:?} is not served", call.version, call.key),
-        )),
-        Err(error) => Ok(malformed(broker, error.to_string())),
+            format!("a request with the API key {key}"),
+        ));
+    };
+    let Some(api) = APIS.iter().find(|api| api.key == key as i16) else {
+        return Ok(unserved(broker, format!("the request {key:?}")));
+    };
+    let is_served = api.versions.contains(&version);
+    if !is_served && key != ApiKey::ApiVersions {
+        return Ok(unserved(
+            broker,
+            format!("version {version} of the request {key:?}"),
+        ));
     }
+    let call = match read_header(&mut request, key, version, peer) {
+        Ok(call) => call,
+        Err(error) => return Ok(close(broker, error.to_string())),
+    };
+    if is_served {
+        return (api.serve)(broker, call, request);
+    }
+    // The client learns from this response which version to ask in.
+    let response =
+        cluster::api_versions().with_error_code(ResponseError::UnsupportedVersion.code());
+    Ok(Handled {
+        reply: Reply::Respond(encode_response(&response, 0, call.correlation_id)?),
+        fault: None,
+    })
 }
 
-fn read_header(request: &mut Bytes, peer: IpAddr) -> Result<(&'static Api, Call)> {
-    let mut start = Cursor(request);
-    let (key, version) = start
-        .i16()
-        .ok()
-        .zip(start.i16().ok())
-        .context("the request has no header")?;
-    let api = APIS
-        .iter()
-        .find(|api| api.key == key)
-        .zip(ApiKey::try_from(key).ok());
-    let (api, key) = api.with_context(|| format!("requests of type {key} are not served"))?;
-    let is_small = key == ApiKey::Produce || request.len() <= MAX_CONTROL_REQUEST_BYTES;
+fn read_header(request: &mut Bytes, key: ApiKey, version: i16, peer: IpAddr) -> Result<Call> {
     ensure!(
-        is_small,
+        key == ApiKey::Produce || request.len() <= MAX_CONTROL_REQUEST_BYTES,
         "a {key:?} request is over the limit of {MAX_CONTROL_REQUEST_BYTES} bytes"
     );
     let header = RequestHeader::decode(request, key.request_header_version(version))
-        .context("a header is malformed")?;
-    let (correlation_id, client_id) = (header.correlation_id, header.client_id.unwrap_or_default());
-    Ok((
-        api,
-        Call {
-            key,
-            version,
-            correlation_id,
-            client_id,
-            peer,
-            fault: None,
-            failure: OnceCell::new(),
-        },
-    ))
+        .context("a request's header is malformed")?;
+    Ok(Call {
+        key,
+        version,
+        correlation_id: header.correlation_id,
+        client_id: header.client_id.unwrap_or_default(),
+        peer,
+        fault: None,
+        failure: OnceCell::new(),
+    })
 }
 
-fn malformed(broker: &mut Broker, reason: String) -> Handled<Bytes> {
-    broker.events.push(Event::Malformed { reason });
-    Handled {
-        reply: Reply::Close,
-        fault: None,
-    }
+const CLOSED: Handled<Bytes> = Handled {
+    reply: Reply::Close,
+    fault: None,
+};
+
+fn close(broker: &mut Broker, reason: String) -> Handled<Bytes> {
+    broker.events.push(Event::Closed { reason });
+    CLOSED
+}
+
+fn unserved(broker: &mut Broker, what: String) -> Handled<Bytes> {
+    broker.note_unserved(what);
+    CLOSED
 }
 
 fn serve<R: Serve>(broker: &mut Broker, mut call: Call, mut body: Bytes) -> Result<Handled<Bytes>> {
     let request = match R::decode(&mut body, call.version) {
         Ok(request) => request,
         Err(error) => {
-            return Ok(malformed(
+            return Ok(close(
                 broker,
                 format!("a {:?} request is malformed: {error}", call.key),
             ));
         }
     };
-    if !broker.faults.is_empty() {
-        let subject = R::SUBJECT
-            .map(|subject| subject(&request, broker))
-            .unwrap_or_default();
-        call.fault = aim(broker, &call, subject);
-    }
+    let subject = R::SUBJECT
+        .map(|subject| subject(&request, broker))
+        .unwrap_or_default();
+    broker.activity.note_request(call.key);
+    broker.activity.offset_commits += u64::from(subject.commits_offsets);
+    call.fault = aim(broker, &call, subject);
     let reply = match call.fault {
         Some(Action::Drop | Action::KillBefore) => Reply::Close,
         Some(Action::LoseAnswer | Action::KillAfter) => {
@@ -271,12 +293,12 @@ fn aim(broker: &mut Broker, call: &Call, subject: Subject) -> Option<Action> {
         .filter_map(|armed| armed.is_due(call.key, &subject, dice).then_some(armed));
     let armed = due.reduce(|first, _| first)?;
     armed.fired += 1;
-    let (action, client_id) = (armed.fault.action, call.client_id.to_string());
+    let action = armed.fault.action;
     events.push(Event::Fired {
         action,
         request: call.key,
         nth: armed.matched,
-        client_id,
+        client_id: call.client_id.to_string(),
         topics: subject.topics,
     });
     Some(action)
@@ -316,6 +338,25 @@ pub fn decode_response<R: Request>(mut response: Bytes, version: i16) -> Result<
 /// As one of the protocol's string types.
 fn text<T: From<StrBytes>>(text: &str) -> T {
     StrBytes::from_string(text.into()).into()
+}
+
+/// As the protocol's UUID type.
+fn uuid<T: TryFrom<Vec<u8>> + Default>(id: Id) -> T {
+    id.0.to_vec().try_into().unwrap_or_default()
+}
+
+fn sender(
+    group_id: &str,
+    generation: i32,
+    member_id: &str,
+    instance_id: &Option<StrBytes>,
+) -> Sender {
+    Sender {
+        group_id: group_id.into(),
+        generation,
+        member_id: member_id.into(),
+        instance_id: instance_id.as_deref().map(str::to_owned),
+    }
 }
 
 /// Maps a list of a request to the list of its response.

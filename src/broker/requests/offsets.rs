@@ -11,15 +11,16 @@ use kafka_protocol::messages::txn_offset_commit_response::{
     TxnOffsetCommitResponsePartition, TxnOffsetCommitResponseTopic,
 };
 
-use super::membership::claim;
 use super::*;
 use crate::broker::TopicPartition;
-use crate::broker::coordinator::{Committed, Group, Offsets, Protocol, Writer, by_topic};
+use crate::broker::coordinator::{
+    Commit, Committed, Group, Membership, Offsets, Protocol, Writer, by_topic,
+};
 
 /// The two commit requests have the same fields in types of their own.
 /// Each offset is checked alone; those that pass are committed together, and share that outcome.
 macro_rules! commit {
-    ($request:ident, $broker:ident, $call:ident, $transaction:expr, $topic:ident, $partition:ident) => {{
+    ($request:ident, $broker:ident, $call:ident, $commit:expr, $topic:ident, $partition:ident) => {{
         let mut offsets = Offsets::new();
         let mut topics = each(&$request.topics, |topic| {
             $topic::default()
@@ -38,13 +39,13 @@ macro_rules! commit {
                         .with_error_code(refusal.map_or(0, |error| error.code()))
                 }))
         });
-        let claim = claim(
+        let sender = sender(
             &$request.group_id,
             $request.generation_id_or_member_epoch,
             &$request.member_id,
             &$request.group_instance_id,
         );
-        let code = $call.code(|| $broker.commit_offsets(&claim, $transaction, &offsets));
+        let code = $call.code(|| $broker.commit_offsets(&sender, $commit, &offsets));
         for partition in topics
             .iter_mut()
             .flat_map(|topic| &mut topic.partitions)
@@ -57,22 +58,25 @@ macro_rules! commit {
 }
 
 impl Serve for OffsetCommitRequest {
-    const SERVED: RangeInclusive<i16> = 2..=8;
+    const SERVED: RangeInclusive<i16> = 2..=9;
     const SUBJECT: Option<fn(&Self, &Broker) -> Subject> = Some(|request, _| Subject {
         commits_offsets: !request.topics.is_empty(),
         ..Subject::of(request.topics.iter().map(|topic| &topic.name))
     });
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<OffsetCommitResponse> {
+        let commit = Commit::Plain {
+            knows_member_epochs: call.version >= 9,
+        };
         let topics = commit!(
             self,
             broker,
             call,
-            None,
+            commit,
             OffsetCommitResponseTopic,
             OffsetCommitResponsePartition
         );
-        Reply::Answer(OffsetCommitResponse::default().with_topics(topics))
+        Reply::Respond(OffsetCommitResponse::default().with_topics(topics))
     }
 }
 
@@ -87,16 +91,16 @@ impl Serve for TxnOffsetCommitRequest {
             producer_id: self.producer_id.0,
             epoch: self.producer_epoch,
         };
-        let transaction = Some((writer, Protocol::new(call.version >= 5)));
+        let commit = Commit::InTransaction(writer, Protocol::new(call.version >= 5));
         let topics = commit!(
             self,
             broker,
             call,
-            transaction,
+            commit,
             TxnOffsetCommitResponseTopic,
             TxnOffsetCommitResponsePartition
         );
-        Reply::Answer(TxnOffsetCommitResponse::default().with_topics(topics))
+        Reply::Respond(TxnOffsetCommitResponse::default().with_topics(topics))
     }
 }
 
@@ -111,8 +115,9 @@ macro_rules! fetch {
             wanted.unwrap_or_else(|| committed_partitions(group)),
             |(name, indexes)| {
                 let partitions = each(indexes, |index| {
-                    let (committed, code) =
-                        look_up(group, &TopicPartition::new(&name, index), $require_stable);
+                    let found = look_up(group, &TopicPartition::new(&name, index), $require_stable);
+                    let code = found.as_ref().map_or_else(|error| error.code(), |_| 0);
+                    let committed = found.unwrap_or_else(|_| no_offset());
                     $partition::default()
                         .with_partition_index(index)
                         .with_committed_offset(committed.offset)
@@ -129,10 +134,10 @@ macro_rules! fetch {
 }
 
 impl Serve for OffsetFetchRequest {
-    const SERVED: RangeInclusive<i16> = 1..=8;
+    const SERVED: RangeInclusive<i16> = 1..=9;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<OffsetFetchResponse> {
-        let (response, code) = (OffsetFetchResponse::default(), call.code(|| Ok(())));
+        let response = OffsetFetchResponse::default();
         if call.version < 8 {
             let topics = fetch!(
                 self,
@@ -141,9 +146,17 @@ impl Serve for OffsetFetchRequest {
                 OffsetFetchResponseTopic,
                 OffsetFetchResponsePartition
             );
-            return Reply::Answer(response.with_topics(topics).with_error_code(code));
+            return Reply::Respond(
+                response
+                    .with_topics(topics)
+                    .with_error_code(call.injected_code()),
+            );
         }
-        Reply::Answer(response.with_groups(each(self.groups, |asked| {
+        Reply::Respond(response.with_groups(each(self.groups, |asked| {
+            let group = OffsetFetchResponseGroup::default().with_group_id(asked.group_id.clone());
+            if let Err(code) = call.attempt(|| check_fetcher(broker, &asked)) {
+                return group.with_error_code(code);
+            }
             let topics = fetch!(
                 asked,
                 broker,
@@ -151,12 +164,30 @@ impl Serve for OffsetFetchRequest {
                 OffsetFetchResponseTopics,
                 OffsetFetchResponsePartitions
             );
-            OffsetFetchResponseGroup::default()
-                .with_group_id(asked.group_id)
-                .with_topics(topics)
-                .with_error_code(code)
+            group.with_topics(topics)
         })))
     }
+}
+
+/// Anyone may ask, but a member of a consumer group that names itself must be at its current epoch.
+fn check_fetcher(
+    broker: &Broker,
+    asked: &offset_fetch_request::OffsetFetchRequestGroup,
+) -> Result<()> {
+    let membership = broker
+        .groups
+        .get(asked.group_id.as_str())
+        .map(|group| &group.membership);
+    if let Some(Membership::Consumer(group)) = membership
+        && (asked.member_id.is_some() || asked.member_epoch >= 0)
+    {
+        let member = group.member(asked.member_id.as_deref().unwrap_or_default())?;
+        ensure!(
+            member.epoch == asked.member_epoch,
+            ResponseError::StaleMemberEpoch
+        );
+    }
+    Ok(())
 }
 
 fn committed_partitions(group: Option<&Group>) -> Vec<(TopicName, Vec<i32>)> {
@@ -166,28 +197,20 @@ fn committed_partitions(group: Option<&Group>) -> Vec<(TopicName, Vec<i32>)> {
     })
 }
 
-/// With its error code.
+/// A group's offset, unless it must be stable and an open transaction may still change it.
 fn look_up(
     group: Option<&Group>,
     partition: &TopicPartition,
     require_stable: bool,
-) -> (Committed, i16) {
-    let none = Committed::new(-1, -1, None);
-    if require_stable
-        && group.is_some_and(|group| {
-            group
-                .pending
-                .values()
-                .any(|offsets| offsets.contains_key(partition))
-        })
-    {
-        return (none, ResponseError::UnstableOffsetCommit.code());
+) -> Result<Committed, ResponseError> {
+    let mut pending = group.into_iter().flat_map(|group| group.pending.values());
+    if require_stable && pending.any(|offsets| offsets.contains_key(partition)) {
+        return Err(ResponseError::UnstableOffsetCommit);
     }
-    (
-        group
-            .and_then(|group| group.offsets.get(partition))
-            .cloned()
-            .unwrap_or(none),
-        0,
-    )
+    let committed = group.and_then(|group| group.offsets.get(partition));
+    Ok(committed.cloned().unwrap_or_else(no_offset))
+}
+
+fn no_offset() -> Committed {
+    Committed::new(-1, -1, None)
 }

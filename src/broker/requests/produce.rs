@@ -57,7 +57,7 @@ impl Serve for ProduceRequest {
             // Closing is the only way to tell such a producer anything.
             0 if has_failed => Reply::Close,
             0 => Reply::Silence,
-            _ => Reply::Answer(ProduceResponse::default().with_responses(responses)),
+            _ => Reply::Respond(ProduceResponse::default().with_responses(responses)),
         }
     }
 }

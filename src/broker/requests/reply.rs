@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::broker::Broker;
 
 pub enum Reply<T> {
-    Answer(T),
+    Respond(T),
     /// A long poll, or a rebalance that waits for other members.
     Later(Pending<T>),
     /// Under `acks=0`.
@@ -37,7 +37,10 @@ impl<T: 'static> Reply<T> {
         broker: &mut Broker,
         mut poll: impl FnMut(&mut Broker) -> Option<T> + Send + 'static,
     ) -> Self {
-        poll(broker).map_or_else(|| Self::later(move |broker| Ok(poll(broker))), Self::Answer)
+        poll(broker).map_or_else(
+            || Self::later(move |broker| Ok(poll(broker))),
+            Self::Respond,
+        )
     }
 
     pub(in crate::broker) fn map<U: 'static>(
@@ -45,7 +48,7 @@ impl<T: 'static> Reply<T> {
         convert: impl Fn(T) -> Result<U> + Send + 'static,
     ) -> Result<Reply<U>> {
         Ok(match self {
-            Self::Answer(answer) => Reply::Answer(convert(answer)?),
+            Self::Respond(answer) => Reply::Respond(convert(answer)?),
             Self::Later(mut pending) => {
                 Reply::later(move |broker| (pending.0)(broker)?.map(&convert).transpose())
             }

@@ -16,7 +16,7 @@ impl Serve for CreateTopicsRequest {
     const SERVED: RangeInclusive<i16> = 2..=7;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<CreateTopicsResponse> {
-        Reply::Answer(
+        Reply::Respond(
             CreateTopicsResponse::default().with_topics(each(self.topics, |topic| {
                 let result = call.attempt(|| create(broker, &topic, self.validate_only));
                 let result = result
@@ -69,20 +69,14 @@ fn create(
     broker
         .store
         .create_topic(&topic.name, partitions, &configs, broker.now)?;
-    Ok(result.with_topic_id(
-        broker.store.topics[topic.name.as_str()]
-            .id
-            .0
-            .to_vec()
-            .try_into()?,
-    ))
+    Ok(result.with_topic_id(uuid(broker.store.topics[topic.name.as_str()].id)))
 }
 
 impl Serve for CreatePartitionsRequest {
     const SERVED: RangeInclusive<i16> = 0..=3;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<CreatePartitionsResponse> {
-        Reply::Answer(CreatePartitionsResponse::default().with_results(each(
+        Reply::Respond(CreatePartitionsResponse::default().with_results(each(
             self.topics,
             |topic| {
                 let code = call.code(|| {
@@ -119,7 +113,7 @@ impl Serve for DeleteTopicsRequest {
     const SERVED: RangeInclusive<i16> = 1..=5;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<DeleteTopicsResponse> {
-        Reply::Answer(DeleteTopicsResponse::default().with_responses(each(
+        Reply::Respond(DeleteTopicsResponse::default().with_responses(each(
             self.topic_names,
             |name| {
                 let code = call.code(|| {
@@ -141,7 +135,7 @@ impl Serve for DeleteRecordsRequest {
     const SERVED: RangeInclusive<i16> = 0..=2;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<DeleteRecordsResponse> {
-        Reply::Answer(
+        Reply::Respond(
             DeleteRecordsResponse::default().with_topics(each(self.topics, |topic| {
                 let partitions = each(topic.partitions, |wanted| {
                     let start = call.attempt(|| {

@@ -24,7 +24,7 @@ impl Serve for DescribeProducersRequest {
     const SERVED: RangeInclusive<i16> = 0..=0;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<DescribeProducersResponse> {
-        Reply::Answer(DescribeProducersResponse::default().with_topics(each(
+        Reply::Respond(DescribeProducersResponse::default().with_topics(each(
             self.topics,
             |topic| {
                 let partitions = each(topic.partition_indexes, |index| {
@@ -58,7 +58,7 @@ impl Serve for DescribeTransactionsRequest {
     const SERVED: RangeInclusive<i16> = 0..=0;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<DescribeTransactionsResponse> {
-        Reply::Answer(
+        Reply::Respond(
             DescribeTransactionsResponse::default().with_transaction_states(each(
                 self.transactional_ids,
                 |id| {
@@ -99,15 +99,21 @@ impl Serve for ListTransactionsRequest {
                     || self.producer_id_filters.contains(&known.producer_id.into()))
                 && (self.duration_filter < 0 || broker.now - known.start_ms > self.duration_filter)
         });
+        let mut unknown_states = self.state_filters.clone();
+        unknown_states.retain(|state| {
+            let is_logged = Status::LOGGED.iter().any(|&status| name(status) == *state);
+            !is_logged && !["Dead", "PrepareEpochFence"].contains(&state.as_str())
+        });
         let listed = each(wanted, |(id, known)| {
             let listed = Listed::default()
                 .with_transactional_id(text(id))
                 .with_producer_id(known.producer_id.into());
             listed.with_transaction_state(name(known.status))
         });
-        Reply::Answer(
+        Reply::Respond(
             ListTransactionsResponse::default()
-                .with_error_code(call.code(|| Ok(())))
+                .with_error_code(call.injected_code())
+                .with_unknown_state_filters(unknown_states)
                 .with_transaction_states(listed),
         )
     }
@@ -117,7 +123,7 @@ impl Serve for WriteTxnMarkersRequest {
     const SERVED: RangeInclusive<i16> = 1..=1;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<WriteTxnMarkersResponse> {
-        Reply::Answer(WriteTxnMarkersResponse::default().with_markers(each(
+        Reply::Respond(WriteTxnMarkersResponse::default().with_markers(each(
             self.markers,
             |wanted| {
                 let marker = Marker {

@@ -6,7 +6,7 @@ use kafka_protocol::messages::add_partitions_to_txn_response::{
 
 use super::*;
 use crate::broker::TopicPartition;
-use crate::broker::coordinator::{Protocol, Writer};
+use crate::broker::coordinator::{ProducerIdAndEpoch, Protocol, Writer};
 use crate::format::CONSUMER_OFFSETS;
 use crate::state::Status;
 
@@ -14,17 +14,24 @@ impl Serve for InitProducerIdRequest {
     const SERVED: RangeInclusive<i16> = 0..=5;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<InitProducerIdResponse> {
-        let current =
-            (self.producer_id.0 >= 0).then_some((self.producer_id.0, self.producer_epoch));
+        let current = (self.producer_id.0 >= 0).then_some(ProducerIdAndEpoch {
+            producer_id: self.producer_id.0,
+            epoch: self.producer_epoch,
+        });
         let given = call.attempt(|| match &self.transactional_id {
             Some(id) => broker.init_transactions(id, self.transaction_timeout_ms, current),
-            None => Ok((broker.store.new_producer_id(broker.now)?, 0)),
+            None => Ok(ProducerIdAndEpoch {
+                producer_id: broker.store.new_producer_id(broker.now)?,
+                epoch: 0,
+            }),
         });
-        let (producer_id, epoch) = given.unwrap_or((-1, -1));
-        let response = InitProducerIdResponse::default()
-            .with_producer_id(producer_id.into())
-            .with_producer_epoch(epoch);
-        Reply::Answer(response.with_error_code(given.err().unwrap_or(0)))
+        let response = InitProducerIdResponse::default();
+        Reply::Respond(match given {
+            Ok(given) => response
+                .with_producer_id(given.producer_id.into())
+                .with_producer_epoch(given.epoch),
+            Err(code) => response.with_producer_epoch(-1).with_error_code(code),
+        })
     }
 }
 
@@ -72,7 +79,7 @@ impl Serve for AddPartitionsToTxnRequest {
                 .with_name(topic.name.clone())
                 .with_results_by_partition(results)
         });
-        Reply::Answer(
+        Reply::Respond(
             AddPartitionsToTxnResponse::default().with_results_by_topic_v3_and_below(results),
         )
     }
@@ -87,12 +94,14 @@ impl Serve for AddOffsetsToTxnRequest {
             producer_id: self.producer_id.0,
             epoch: self.producer_epoch,
         };
-        Reply::Answer(
+        Reply::Respond(
             AddOffsetsToTxnResponse::default().with_error_code(call.code(|| {
-                let home = broker
-                    .store
-                    .home(CONSUMER_OFFSETS, &self.group_id, broker.now)?;
-                broker.add_partitions(writer, &[home], Protocol::Classic)
+                let coordinator_partition = broker.store.coordinator_partition(
+                    CONSUMER_OFFSETS,
+                    &self.group_id,
+                    broker.now,
+                )?;
+                broker.add_partitions(writer, &[coordinator_partition], Protocol::Classic)
             })),
         )
     }
@@ -132,8 +141,8 @@ impl Serve for EndTxnRequest {
         let next = call.attempt(|| {
             broker.end_transaction(writer, self.committed, Protocol::new(call.version >= 5))
         });
-        Reply::Answer(match next {
-            Ok((producer_id, epoch)) => EndTxnResponse::default()
+        Reply::Respond(match next {
+            Ok(ProducerIdAndEpoch { producer_id, epoch }) => EndTxnResponse::default()
                 .with_producer_id(producer_id.into())
                 .with_producer_epoch(epoch),
             Err(code) => EndTxnResponse::default().with_error_code(code),

@@ -13,7 +13,7 @@ const SIGNATURE: &str = "#Written by eos broker\n";
 const CLEAN_SHUTDOWN: &str = ".kafka_cleanshutdown";
 
 /// Of a cluster, a directory or a topic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id(pub [u8; 16]);
 
 impl Id {

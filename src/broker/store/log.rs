@@ -10,7 +10,7 @@ use super::segment::{Segment, file_name};
 use super::{Id, replace};
 use crate::broker::Settings;
 use crate::format::checkpoint::{self, EpochStart, LEADER_EPOCHS};
-use crate::format::index::AbortedTxn;
+use crate::format::index::{AbortedTxn, TimeEntry};
 use crate::format::{Batch, Decompressor, Header, Marker, assign_offset, snapshot};
 use crate::state;
 
@@ -39,15 +39,15 @@ impl Log {
         if !metadata.exists() {
             replace(&metadata, format!("version: 0\ntopic_id: {topic_id}"))?;
         }
-        let (producers, epochs, segments) = Default::default();
+
         let mut log = Self {
             directory,
             settings,
             start_offset: 0,
             end_offset: 0,
-            producers,
-            epochs,
-            segments,
+            producers: Producers::default(),
+            epochs: Vec::new(),
+            segments: Vec::new(),
         };
         let mut bases = log.offsets_of_files(".log")?;
         if bases.is_empty() {
@@ -277,6 +277,28 @@ impl Log {
         Ok(())
     }
 
+    /// Like [`Log::scan`], for the batches whose records a `read_committed` consumer gets.
+    pub fn scan_committed(
+        &self,
+        offset: i64,
+        mut visit: impl FnMut(Batch<'_>) -> Result<bool>,
+    ) -> Result<()> {
+        let end = self.last_stable_offset();
+        self.scan(offset.max(self.start_offset), |batch| {
+            let header = batch.header;
+            if header.base_offset >= end {
+                return Ok(false);
+            }
+            let mut aborted = self.aborted(header.base_offset, header.next_offset());
+            let is_aborted = header.is_transactional()
+                && aborted.any(|transaction| transaction.producer_id == header.producer_id);
+            if header.is_control() || is_aborted {
+                return Ok(true);
+            }
+            visit(batch)
+        })
+    }
+
     /// The aborted transactions that overlap the offsets `from..to`.
     pub fn aborted(&self, from: i64, to: i64) -> impl Iterator<Item = &AbortedTxn> {
         let ended_since = self.segments_from(from).iter().flat_map(move |segment| {
@@ -301,29 +323,29 @@ impl Log {
             .unwrap_or(-1)
     }
 
-    /// The offset and timestamp of the first record that is as late as `timestamp`.
-    pub fn find_time(&self, timestamp: i64) -> Result<Option<(i64, i64)>> {
-        let (mut found, mut decompressor) = (None, Decompressor::default());
-        if let Some(segment) = self
-            .segments
-            .iter()
-            .find(|segment| segment.largest.timestamp >= timestamp)
-        {
-            self.scan(
-                segment.offset_before(timestamp).max(self.start_offset),
-                |batch| {
-                    if batch.header.max_timestamp >= timestamp {
-                        let mut records = batch
-                            .records(&mut decompressor)?
-                            .map(|record| (record.offset, record.timestamp));
-                        found = records.find(|&(offset, time)| {
-                            offset >= self.start_offset && time >= timestamp
-                        });
-                    }
-                    Ok(found.is_none())
-                },
-            )?;
-        }
+    /// The first record that is as late as `timestamp`.
+    pub fn find_time(&self, timestamp: i64) -> Result<Option<TimeEntry>> {
+        let mut segments = self.segments.iter();
+        let Some(segment) = segments.find(|segment| segment.largest.timestamp >= timestamp) else {
+            return Ok(None);
+        };
+        let from = segment.offset_before(timestamp).max(self.start_offset);
+        let mut decompressor = Decompressor::default();
+        let mut found = None;
+        self.scan(from, |batch| {
+            if batch.header.max_timestamp >= timestamp {
+                found = batch
+                    .records(&mut decompressor)?
+                    .find(|record| {
+                        record.offset >= self.start_offset && record.timestamp >= timestamp
+                    })
+                    .map(|record| TimeEntry {
+                        offset: record.offset,
+                        timestamp: record.timestamp,
+                    });
+            }
+            Ok(found.is_none())
+        })?;
         Ok(found)
     }
 

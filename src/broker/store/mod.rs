@@ -148,7 +148,12 @@ impl Store {
     }
 
     /// Where an internal topic keeps a group or a transactional id. The first call creates the topic.
-    pub fn home(&mut self, topic: &str, id: &str, now: i64) -> Result<TopicPartition> {
+    pub fn coordinator_partition(
+        &mut self,
+        topic: &str,
+        id: &str,
+        now: i64,
+    ) -> Result<TopicPartition> {
         if !self.topics.contains_key(topic) {
             self.create_default_topic(topic, now)?;
         }

@@ -20,7 +20,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let mut kinds = [analyze::kinds(), lint::kinds()].concat();
+        let mut kinds = [
+            analyze::kinds(),
+            lint::kinds(),
+            super::broker::KINDS.to_vec(),
+        ]
+        .concat();
         kinds.sort_by_key(|kind| kind.id);
         if let Some(typed) = &self.id {
             kinds = vec![find(&kinds, typed)?];

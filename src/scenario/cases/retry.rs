@@ -50,7 +50,7 @@ fn play(plan: &Plan, guarantee: Guarantee, cause: &str, fix: &str) -> Result<Sto
         fix,
     );
     stage.note("producer_saw", json!({PAYMENTS: saw}));
-    stage.note("deduplicated", stage.broker.deduplicated().into());
+    stage.note("deduplicated", stage.broker.activity.deduplicated.into());
     stage.show("the copies, and their cause", "dupes ./data --key order_id");
     stage.finish(Ending::Stop)
 }

@@ -101,7 +101,7 @@ impl Stage {
             self.broker
                 .call(request, version, "eos-scenario", self.now)?;
         let answer = match reply {
-            Reply::Answer(response) => {
+            Reply::Respond(response) => {
                 ResponseError::try_from_code(R::error_code(&response)).map_or(Ok(response), Err)
             }
             Reply::Silence => Ok(R::Response::default()),

@@ -181,6 +181,16 @@ pub fn join(member_id: &str) -> JoinGroupRequest {
         ])
 }
 
+/// Joins the group "invoicing", for the topic "orders".
+pub fn consumer_join(member_id: &str) -> ConsumerGroupHeartbeatRequest {
+    ConsumerGroupHeartbeatRequest::default()
+        .with_group_id(text("invoicing"))
+        .with_member_id(text(member_id))
+        .with_rebalance_timeout_ms(60_000)
+        .with_subscribed_topic_names(Some(vec![text("orders")]))
+        .with_topic_partitions(Some(Vec::new()))
+}
+
 /// The values in some batches, without markers.
 pub fn values(records: &[u8]) -> Vec<String> {
     let mut values = Vec::new();
@@ -252,7 +262,7 @@ impl Lab {
     }
 
     pub fn ask<R: Request + 'static>(&mut self, request: &R, version: i16) -> R::Response {
-        let Reply::Answer(response) = self.call(request, version).reply else {
+        let Reply::Respond(response) = self.call(request, version).reply else {
             panic!("no answer")
         };
         response

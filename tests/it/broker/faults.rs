@@ -37,7 +37,7 @@ fn each_action_decides_whether_a_write_lands_and_what_its_client_hears() {
             9,
         );
         let heard = match handled.reply {
-            Reply::Answer(response) => Some(outcome(
+            Reply::Respond(response) => Some(outcome(
                 response.responses[0].partition_responses[0].error_code,
                 (),
             )),

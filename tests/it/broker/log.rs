@@ -38,7 +38,10 @@ fn a_retry_is_recognised_among_the_last_five_batches() {
         lab.send(producer, 13, &["a"]),
         Err(OutOfOrderSequenceNumber)
     );
-    assert_eq!((lab.bounds().1, lab.broker().deduplicated()), (12, 1));
+    assert_eq!(
+        (lab.bounds().1, lab.broker().activity.deduplicated),
+        (12, 1)
+    );
     assert_eq!(
         [lab.send(PLAIN, -1, &["a"]), lab.send(PLAIN, -1, &["a"])],
         [Ok(12), Ok(13)]

@@ -89,6 +89,8 @@ fn advertised_samples(lab: &mut Lab) -> Vec<Sample> {
         message!(SyncGroupRequest, group_id: billing.clone());
         message!(HeartbeatRequest, group_id: billing.clone());
         message!(LeaveGroupRequest, group_id: billing.clone());
+        consumer_join("a");
+        message!(ConsumerGroupDescribeRequest, group_ids: vec![text("invoicing")]);
         message!(DeleteGroupsRequest, groups_names: vec![billing]);
     }
     let apis = lab.ask(&ApiVersionsRequest::default(), 3).api_keys;
@@ -123,7 +125,7 @@ fn whatever_is_advertised_is_answered() {
     let mut lab = Lab::new(&[]);
     for sample in advertised_samples(&mut lab) {
         let answer = match lab.handle(sample.bytes) {
-            Reply::Answer(answer) => answer,
+            Reply::Respond(answer) => answer,
             mut later => (lab.wait(60_001), lab.poll(&mut later).unwrap()).1,
         };
         (sample.check_response)(answer, sample.version);
@@ -133,7 +135,7 @@ fn whatever_is_advertised_is_answered() {
 #[test]
 fn a_client_from_the_future_learns_which_versions_to_use() {
     let mut lab = Lab::new(&[]);
-    let Reply::Answer(answer) =
+    let Reply::Respond(answer) =
         lab.handle(Bytes::from_static(&[0, 18, 0, 99, 0, 0, 0, 1, 0, 0, 0]))
     else {
         panic!()

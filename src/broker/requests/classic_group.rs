@@ -4,32 +4,17 @@ use kafka_protocol::messages::join_group_response::JoinGroupResponseMember;
 use kafka_protocol::messages::leave_group_response::MemberResponse;
 
 use super::*;
-use crate::broker::coordinator::{Claim, Group, GroupState, Join, Member};
-
-pub(super) fn claim(
-    group_id: &str,
-    generation: i32,
-    member_id: &str,
-    instance_id: &Option<StrBytes>,
-) -> Claim {
-    let instance_id = instance_id.as_deref().map(str::to_owned);
-    Claim {
-        group_id: group_id.into(),
-        generation,
-        member_id: member_id.into(),
-        instance_id,
-    }
-}
+use crate::broker::coordinator::{ClassicGroup, ClassicMember, ClassicState, Join};
 
 impl Serve for JoinGroupRequest {
     const SERVED: RangeInclusive<i16> = 0..=9;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<JoinGroupResponse> {
-        let member = Member {
+        let member = ClassicMember {
             id: self.member_id.to_string(),
             instance_id: self.group_instance_id.as_deref().map(str::to_owned),
             client_id: call.client_id.to_string(),
-            client_host: format!("/{}", call.peer),
+            client_host: call.client_host(),
             session_timeout_ms: self.session_timeout_ms,
             rebalance_timeout_ms: if call.version == 0 {
                 self.session_timeout_ms
@@ -39,7 +24,7 @@ impl Serve for JoinGroupRequest {
             protocols: each(self.protocols, |protocol| {
                 (protocol.name.to_string(), protocol.metadata)
             }),
-            ..Member::default()
+            ..ClassicMember::default()
         };
         let refused = |code, member_id: &str| {
             JoinGroupResponse::default()
@@ -58,18 +43,15 @@ impl Serve for JoinGroupRequest {
                 member_id,
                 generation,
             }) => {
-                let claim = claim(
+                let sender = sender(
                     &self.group_id,
                     generation,
                     &member_id,
                     &self.group_instance_id,
                 );
                 Reply::when_ready(broker, move |broker| {
-                    let group = broker
-                        .groups
-                        .get(&claim.group_id)
-                        .ok_or(ResponseError::UnknownMemberId);
-                    match group.and_then(|group| group.member(&claim).and(Ok(group))) {
+                    let group = broker.classic_group(&sender.group_id);
+                    match group.and_then(|group| group.member(&sender).and(Ok(&*group))) {
                         Ok(group) => {
                             (group.generation >= generation).then(|| joined(group, &member_id))
                         }
@@ -78,18 +60,16 @@ impl Serve for JoinGroupRequest {
                 })
             }
             Ok(Join::Again(member_id)) => {
-                Reply::Answer(refused(ResponseError::MemberIdRequired.code(), &member_id))
+                Reply::Respond(refused(ResponseError::MemberIdRequired.code(), &member_id))
             }
-            Err(code) => Reply::Answer(refused(code, &self.member_id)),
+            Err(code) => Reply::Respond(refused(code, &self.member_id)),
         }
     }
 }
 
-fn joined(group: &Group, member_id: &str) -> JoinGroupResponse {
-    let shown = group
-        .members
-        .iter()
-        .filter(|_| group.leader() == Some(member_id));
+fn joined(group: &ClassicGroup, member_id: &str) -> JoinGroupResponse {
+    let is_leader = group.leader() == Some(member_id);
+    let shown = if is_leader { &group.members[..] } else { &[] };
     JoinGroupResponse::default()
         .with_generation_id(group.generation)
         .with_protocol_type(Some(text(&group.protocol_type)))
@@ -108,7 +88,7 @@ impl Serve for SyncGroupRequest {
     const SERVED: RangeInclusive<i16> = 0..=5;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<SyncGroupResponse> {
-        let claim = claim(
+        let sender = sender(
             &self.group_id,
             self.generation_id,
             &self.member_id,
@@ -119,16 +99,16 @@ impl Serve for SyncGroupRequest {
             .iter()
             .map(|given| (given.member_id.as_str(), &given.assignment[..]));
         let refused = |code| SyncGroupResponse::default().with_error_code(code);
-        if let Err(code) = call.attempt(|| broker.assign(&claim, assignments)) {
-            return Reply::Answer(refused(code));
+        if let Err(code) = call.attempt(|| broker.assign(&sender, assignments)) {
+            return Reply::Respond(refused(code));
         }
-        Reply::when_ready(broker, move |broker| match broker.hear(&claim) {
-            Ok(group) if group.state != GroupState::Stable => None,
+        Reply::when_ready(broker, move |broker| match broker.hear(&sender) {
+            Ok(group) if group.state != ClassicState::Stable => None,
             Ok(group) => Some(
                 SyncGroupResponse::default()
                     .with_protocol_type(Some(text(&group.protocol_type)))
                     .with_protocol_name(group.protocol.as_deref().map(text))
-                    .with_assignment(group.member(&claim).ok()?.assignment.clone()),
+                    .with_assignment(group.member(&sender).ok()?.assignment.clone()),
             ),
             Err(error) => Some(refused(error.code())),
         })
@@ -139,15 +119,15 @@ impl Serve for HeartbeatRequest {
     const SERVED: RangeInclusive<i16> = 0..=4;
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<HeartbeatResponse> {
-        let claim = claim(
+        let sender = sender(
             &self.group_id,
             self.generation_id,
             &self.member_id,
             &self.group_instance_id,
         );
-        Reply::Answer(
+        Reply::Respond(
             HeartbeatResponse::default()
-                .with_error_code(call.code(|| Ok(broker.hear(&claim).map(drop)?))),
+                .with_error_code(call.code(|| Ok(broker.hear(&sender).map(drop)?))),
         )
     }
 }
@@ -159,7 +139,7 @@ impl Serve for LeaveGroupRequest {
         let mut leave = |member_id: &str, instance_id: Option<&str>| {
             call.code(|| broker.leave(&self.group_id, member_id, instance_id))
         };
-        Reply::Answer(match call.version {
+        Reply::Respond(match call.version {
             ..3 => LeaveGroupResponse::default().with_error_code(leave(&self.member_id, None)),
             _ => LeaveGroupResponse::default().with_members(each(self.members, |member| {
                 MemberResponse::default()

@@ -1,21 +1,14 @@
 //! Joining, syncing and leaving a classic group.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use bytes::Bytes;
 use kafka_protocol::ResponseError::{self, *};
 
-use super::GroupState::*;
-use super::{Group, MAX_NAME_BYTES, Member, is_valid_id};
+use super::ClassicState::*;
+use super::{ClassicGroup, ClassicMember};
 use crate::broker::Broker;
-
-/// Who a request says it is from. Outside a group, the generation is -1 and the member id is empty.
-#[derive(Clone, Debug)]
-pub struct Claim {
-    pub group_id: String,
-    pub generation: i32,
-    pub member_id: String,
-    pub instance_id: Option<String>,
-}
+use crate::broker::coordinator::offsets::Record;
+use crate::broker::coordinator::{MAX_NAME_BYTES, Membership, Sender, is_valid_id};
 
 pub enum Join {
     /// The client must ask again under this member id.
@@ -24,7 +17,7 @@ pub enum Join {
     Wait { member_id: String, generation: i32 },
 }
 
-impl Group {
+impl ClassicGroup {
     fn position(&self, member_id: &str, instance_id: Option<&str>) -> Result<usize, ResponseError> {
         let Some(instance_id) = instance_id else {
             return self
@@ -46,14 +39,14 @@ impl Group {
         }
     }
 
-    pub fn member(&self, claim: &Claim) -> Result<&Member, ResponseError> {
-        Ok(&self.members[self.position(&claim.member_id, claim.instance_id.as_deref())?])
+    pub fn member(&self, sender: &Sender) -> Result<&ClassicMember, ResponseError> {
+        Ok(&self.members[self.position(&sender.member_id, sender.instance_id.as_deref())?])
     }
 
-    /// Checks that the claim is of this generation, which also counts as a heartbeat.
-    pub fn hear(&mut self, claim: &Claim, now: i64) -> Result<(), ResponseError> {
-        let position = self.position(&claim.member_id, claim.instance_id.as_deref())?;
-        if claim.generation != self.generation {
+    /// Checks that the sender is of this generation, which also counts as a heartbeat.
+    pub fn hear(&mut self, sender: &Sender, now: i64) -> Result<(), ResponseError> {
+        let position = self.position(&sender.member_id, sender.instance_id.as_deref())?;
+        if sender.generation != self.generation {
             return Err(IllegalGeneration);
         }
         self.members[position].last_heard = now;
@@ -73,22 +66,25 @@ impl Group {
                 .map(|member| member.rebalance_timeout_ms)
                 .max()
                 .unwrap_or(0);
-            self.rebalance_window = (now + i64::from(delay), now + i64::from(timeout));
+            self.rebalance_earliest = now + i64::from(delay);
+            self.rebalance_deadline = now + i64::from(timeout);
             self.state = PreparingRebalance;
         }
     }
 
     /// Starts the next generation if every member has joined or the wait is over. Tells whether that emptied the group.
     fn try_end_rebalance(&mut self, now: i64) -> bool {
-        let (earliest, latest) = self.rebalance_window;
         let has_all =
             self.promised.is_empty() && self.members.iter().all(|member| member.is_waiting);
-        if self.state != PreparingRebalance || now < earliest || !has_all && now < latest {
+        let must_wait = now < self.rebalance_earliest || !has_all && now < self.rebalance_deadline;
+        if self.state != PreparingRebalance || must_wait {
             return false;
         }
         self.members.retain(|member| member.is_waiting);
         for member in &mut self.members {
-            (member.is_waiting, member.last_heard, member.assignment) = (false, now, Bytes::new());
+            member.is_waiting = false;
+            member.last_heard = now;
+            member.assignment = Bytes::new();
         }
         self.generation += 1;
         self.protocol = self
@@ -105,7 +101,7 @@ impl Group {
     }
 
     /// The member's most preferred assignor that all the others have.
-    fn common_protocol<'a>(&self, member: &'a Member) -> Option<&'a str> {
+    fn common_protocol<'a>(&self, member: &'a ClassicMember) -> Option<&'a str> {
         let mut names = member.protocols.iter().map(|(name, _)| name.as_str());
         names.find(|name| {
             self.members
@@ -118,7 +114,7 @@ impl Group {
     fn admit(
         &mut self,
         position: Option<usize>,
-        member: Member,
+        member: ClassicMember,
         now: i64,
         initial_delay_ms: i32,
     ) -> i32 {
@@ -144,14 +140,13 @@ impl Broker {
         &mut self,
         group_id: &str,
         protocol_type: &str,
-        mut member: Member,
+        mut member: ClassicMember,
         must_know_id: bool,
     ) -> Result<Join> {
-        let (now, settings) = (self.now, &self.options.settings);
-        let (timeouts, delay_ms) = (
-            settings.min_session_timeout_ms..=settings.max_session_timeout_ms,
-            settings.initial_rebalance_delay_ms,
-        );
+        let now = self.now;
+        let settings = &self.options.settings;
+        let timeouts = settings.min_session_timeout_ms..=settings.max_session_timeout_ms;
+        let delay_ms = settings.initial_rebalance_delay_ms;
         ensure!(
             member.names().all(|name| name.len() <= MAX_NAME_BYTES),
             InvalidRequest
@@ -161,12 +156,13 @@ impl Broker {
             timeouts.contains(&member.session_timeout_ms),
             InvalidSessionTimeout
         );
-        if !self.groups.contains_key(group_id) {
+        if self.classic_group(group_id).is_err() {
             ensure!(member.id.is_empty(), UnknownMemberId);
-            self.groups.insert(group_id.into(), Group::default());
+            self.start_group(group_id, Membership::default())?;
             self.save_group(group_id)?;
         }
-        let group = self.groups.get_mut(group_id).ok_or(UnknownMemberId)?;
+        let unique = self.store.random.u128(..);
+        let group = self.classic_group(group_id)?;
         let is_of_type = is_valid_id(protocol_type)
             && (group.members.is_empty() || group.protocol_type == protocol_type);
         ensure!(
@@ -176,7 +172,6 @@ impl Broker {
 
         let position = group.position(&member.id, member.instance_id.as_deref());
         if member.id.is_empty() {
-            let unique = self.store.random.u128(..);
             member.id = format!(
                 "{}-{unique:032x}",
                 member.instance_id.as_ref().unwrap_or(&member.client_id)
@@ -195,7 +190,7 @@ impl Broker {
         group.protocol_type = protocol_type.into();
         let generation = group.admit(
             position.ok(),
-            Member {
+            ClassicMember {
                 last_heard: now,
                 is_waiting: true,
                 ..member
@@ -213,29 +208,30 @@ impl Broker {
     /// Takes the leader's assignments; a follower's call changes nothing.
     pub(in crate::broker) fn assign<'a>(
         &mut self,
-        claim: &Claim,
+        sender: &Sender,
         assignments: impl Iterator<Item = (&'a str, &'a [u8])>,
     ) -> Result<()> {
-        let group = self.hear(claim)?;
-        if group.state == CompletingRebalance && group.leader() == Some(&claim.member_id) {
+        let group = self.hear(sender)?;
+        if group.state == CompletingRebalance && group.leader() == Some(&sender.member_id) {
             for (member_id, assignment) in assignments {
                 if let Ok(position) = group.position(member_id, None) {
                     group.members[position].assignment = Bytes::copy_from_slice(assignment);
                 }
             }
             group.state = Stable;
-            self.save_group(&claim.group_id)?;
+            self.save_group(&sender.group_id)?;
         }
         Ok(())
     }
 
     /// The group of a member that need not rejoin.
-    pub(in crate::broker) fn hear(&mut self, claim: &Claim) -> Result<&mut Group, ResponseError> {
-        let group = self
-            .groups
-            .get_mut(&claim.group_id)
-            .ok_or(UnknownMemberId)?;
-        group.hear(claim, self.now)?;
+    pub(in crate::broker) fn hear(
+        &mut self,
+        sender: &Sender,
+    ) -> Result<&mut ClassicGroup, ResponseError> {
+        let now = self.now;
+        let group = self.classic_group(&sender.group_id)?;
+        group.hear(sender, now)?;
         if group.state == PreparingRebalance {
             Err(RebalanceInProgress)
         } else {
@@ -249,22 +245,27 @@ impl Broker {
         member_id: &str,
         instance_id: Option<&str>,
     ) -> Result<()> {
-        let Some(group) = self.groups.get_mut(group_id) else {
-            bail!(UnknownMemberId)
-        };
+        let now = self.now;
+        let group = self.classic_group(group_id)?;
         if group.promised.remove(member_id).is_none() {
             group
                 .members
                 .remove(group.position(member_id, instance_id)?);
-            group.begin_rebalance(self.now, 0);
+            group.begin_rebalance(now, 0);
         }
         self.settle(group_id)
     }
 
     /// Removes the members whose sessions are over by `time`.
-    pub(in crate::broker) fn expire_members(&mut self, time: i64) -> Result<()> {
+    pub(in crate::broker::coordinator) fn expire_classic_members(
+        &mut self,
+        time: i64,
+    ) -> Result<()> {
         let mut emptied = Vec::new();
         for (group_id, group) in &mut self.groups {
+            let Membership::Classic(group) = &mut group.membership else {
+                continue;
+            };
             let before = group.members.len();
             group.promised.retain(|_, lapses| time <= *lapses);
             group.members.retain(|member| {
@@ -274,36 +275,30 @@ impl Broker {
             if group.members.len() < before {
                 group.begin_rebalance(self.now, 0);
             }
-            emptied.extend(group.try_end_rebalance(self.now).then(|| group_id.clone()));
+            if group.try_end_rebalance(self.now) {
+                emptied.push(group_id.clone());
+            }
         }
         emptied
             .iter()
             .try_for_each(|group_id| self.save_group(group_id))
     }
 
-    /// Ends every member's session now, so that a killed client's successor need not wait for that.
-    pub fn expel_members(&mut self) -> Result<()> {
-        self.groups
-            .values_mut()
-            .flat_map(|group| &mut group.members)
-            .for_each(|member| member.is_waiting = false);
-        self.expire_members(i64::MAX)
-    }
-
     fn settle(&mut self, group_id: &str) -> Result<()> {
-        let is_emptied = self
-            .groups
-            .get_mut(group_id)
-            .is_some_and(|group| group.try_end_rebalance(self.now));
-        if is_emptied {
-            self.save_group(group_id)
-        } else {
-            Ok(())
+        let now = self.now;
+        if self.classic_group(group_id)?.try_end_rebalance(now) {
+            self.save_group(group_id)?;
         }
+        Ok(())
     }
 
     fn save_group(&mut self, group_id: &str) -> Result<()> {
-        let value = self.groups[group_id].encode(self.now);
-        self.write_group_records(group_id, None, &[(Group::key(group_id), Some(value))])
+        let now = self.now;
+        let value = self.classic_group(group_id)?.encode(now);
+        self.write_group_records(
+            group_id,
+            None,
+            &[Record::new(ClassicGroup::key(group_id), value)],
+        )
     }
 }

@@ -1,0 +1,71 @@
+//! Effects that are out of the order of their events.
+
+use super::order::{Effect, Order, Reorderings};
+use crate::report::{Evidence, Finding, Kind, NotCovered, Redaction, Report, Severity, words};
+
+pub static KINDS: &[&Kind] = &[&REORDERED_EFFECTS];
+
+static REORDERED_EFFECTS: Kind = Kind {
+    id: "reordered-effects",
+    severity: Severity::Error,
+    title: "A service wrote its effects in another order than it read their events",
+    explanation: "`eos broker` compares events that share a source partition and a record key, \
+        and whose effects share a sink partition. Events with different keys may take effect in \
+        any order. For events without a key it is a warning, since their order may not matter.",
+    remedy: "set enable.idempotence=true, so that a retry cannot be overtaken, and process the \
+        events of one key one at a time.",
+};
+
+pub fn report(order: &Order, source: &str, sink: &str, redaction: &Redaction) -> Report {
+    let finding = |reorderings: &Reorderings, which: &str| -> Finding {
+        let shown = |effect: &Effect| {
+            let key = redaction.text(String::from_utf8_lossy(&effect.key));
+            let place = effect.event_at;
+            format!(
+                "{key} ({source}-{} offset {})",
+                place.partition, place.offset
+            )
+        };
+        let evidence = reorderings.examples.iter().map(|example| {
+            let at = example.late.at;
+            let text = format!(
+                "{} is at {sink}-{} offset {}, after {}",
+                shown(&example.late),
+                at.partition,
+                at.offset,
+                shown(&example.early)
+            );
+            Evidence::new(text).offset(at.offset)
+        });
+        let events = words::count(reorderings.count, "event");
+        REORDERED_EFFECTS
+            .finding(format!(
+                "{events} in {source} reached {sink} after a later event {which}"
+            ))
+            .at(sink, None)
+            .count(reorderings.count)
+            .evidence(evidence)
+    };
+    let mut report = Report::default();
+    if order.keyed.count > 0 {
+        report
+            .findings
+            .push(finding(&order.keyed, "with the same record key"));
+    }
+    if order.keyless.count > 0 {
+        let finding = finding(&order.keyless, "of the same partition")
+            .severity(Severity::Warning)
+            .cause("the events have no record key. If their order does not matter, add --fail-on error.");
+        report.findings.push(finding);
+    }
+    if order.compared == 0 {
+        report.not_covered.push(NotCovered::new(
+            "the order of the effects: no two events share a record key and their partitions",
+        ));
+    } else if order.reordered() == 0 {
+        report.all_clear.push(format!(
+            "for each record key, the effects in {sink} are in the order of their events"
+        ));
+    }
+    report
+}
