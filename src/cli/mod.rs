@@ -1,5 +1,6 @@
 //! The command line. Only this module touches arguments, the standard streams and exit codes.
 
+mod allow;
 mod commands;
 mod output;
 mod resources;

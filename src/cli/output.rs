@@ -16,6 +16,15 @@ pub enum Format {
     Table,
     Json,
     Html,
+    /// Only `triage` offers it.
+    #[value(skip)]
+    Prometheus,
+}
+
+/// The parser of `--format` for a report that has metrics.
+pub fn formats_with_metrics() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(["table", "json", "html", "prometheus"])
+        .map(|name| clap::ValueEnum::from_str(&name, true).unwrap_or(Format::Prometheus))
 }
 
 /// For a result that has nothing to draw.
@@ -105,6 +114,7 @@ pub fn print(format: Format, report: &Report) -> Result<()> {
     match format {
         Format::Table => styled(|out| render::terminal::write(report, width(), out)),
         Format::Json => plain(|out| render::json::write(report, out)),
+        Format::Prometheus => plain(|out| render::prometheus::write(report, out)),
         Format::Html => {
             let command = std::env::args_os().nth(1).unwrap_or_default();
             plain(|out| render::html::write(report, &command.to_string_lossy(), out))

@@ -27,6 +27,17 @@ pub struct SchemaArgs {
 }
 
 impl SchemaArgs {
+    /// The flags that a suggested command must repeat to read the same keys.
+    pub fn options(&self) -> Vec<(&'static str, String)> {
+        let text = |path: &PathBuf| path.display().to_string();
+        let avro = self.avro_schema.iter();
+        avro.map(|file| ("--avro-schema", text(file)))
+            .chain(self.proto.iter().map(|file| ("--proto", text(file))))
+            .chain(self.message.iter().map(|name| ("--message", name.clone())))
+            .chain(self.schemas.iter().map(|path| ("--schemas", text(path))))
+            .collect()
+    }
+
     pub fn load(&self) -> Result<Schemas> {
         let cannot_use =
             |flag: &str, path: &PathBuf| format!("cannot use {flag} {}", path.display());

@@ -7,6 +7,7 @@ pub mod html;
 pub mod json;
 pub mod junit;
 pub mod manual;
+pub mod prometheus;
 pub mod sarif;
 mod strip;
 pub mod table;

@@ -1,11 +1,14 @@
 //! What a command concluded, as data. Analyzers and lint rules build it; renderers know nothing else.
 
+mod allow;
 mod finding;
+pub mod metrics;
 pub mod picture;
 mod redact;
 mod table;
 pub mod words;
 
+pub use allow::Allowance;
 pub use finding::{Certainty, EXAMPLES, Evidence, Excerpt, Finding, Kind, Severity};
 pub use redact::Redaction;
 pub use table::{Emit, Table, Value};
@@ -41,6 +44,9 @@ pub struct Report {
     /// What was checked and found sound, in plain words: the verdict when nothing is wrong.
     pub all_clear: Vec<String>,
     pub findings: Vec<Finding>,
+    /// The findings that `--allow` has accepted.
+    pub allowed: Vec<Finding>,
+    pub metrics: metrics::Metrics,
     pub tables: Vec<Table>,
     /// Closing sentences: what was read, totals and caveats.
     pub summary: Vec<String>,

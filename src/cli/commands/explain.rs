@@ -20,16 +20,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let mut kinds = [
-            analyze::kinds(),
-            lint::kinds(),
-            super::broker::KINDS.to_vec(),
-        ]
-        .concat();
-        kinds.sort_by_key(|kind| kind.id);
-        if let Some(typed) = &self.id {
-            kinds = vec![find(&kinds, typed)?];
-        }
+        let kinds = match &self.id {
+            Some(typed) => vec![find_kind(typed)?],
+            None => all_kinds(),
+        };
         match self.format {
             output::Plain::Json => output::print(output::Format::Json, &report(kinds)),
             output::Plain::Table if self.id.is_some() => {
@@ -43,8 +37,20 @@ impl Args {
     }
 }
 
+fn all_kinds() -> Vec<&'static Kind> {
+    let mut kinds = [
+        analyze::kinds(),
+        lint::kinds(),
+        super::broker::KINDS.to_vec(),
+    ]
+    .concat();
+    kinds.sort_by_key(|kind| kind.id);
+    kinds
+}
+
 /// Also takes `error[duplicate-records]:` as it is pasted, and `DUPLICATE_RECORDS`.
-fn find(kinds: &[&'static Kind], typed: &str) -> Result<&'static Kind> {
+pub fn find_kind(typed: &str) -> Result<&'static Kind> {
+    let kinds = all_kinds();
     let id = typed
         .split(['[', ']'])
         .nth(1)

@@ -15,6 +15,8 @@ mod triage;
 mod txns;
 mod verify;
 
+pub use explain::find_kind;
+
 use super::Exit;
 
 #[derive(clap::Subcommand)]

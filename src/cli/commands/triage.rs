@@ -6,7 +6,8 @@ use super::lint::ClientArgs;
 use crate::analyze::duplicates::Query;
 use crate::checks::triage::{self, Triage};
 use crate::cli::Exit;
-use crate::cli::output::Inspecting;
+use crate::cli::allow::AllowArgs;
+use crate::cli::output::{Inspecting, formats_with_metrics};
 use crate::cli::schemas::SchemaArgs;
 use crate::cli::selection::Selection;
 use crate::lint::{self, Observed, Seen};
@@ -22,6 +23,7 @@ use crate::report::{Evidence, Redaction, Report};
   eos triage /var/lib/kafka/data
   eos triage broker-1 broker-2 --topic payments --key order_id
   eos triage logs/ --config producer.properties --format json")]
+#[command(mut_arg("format", |format| format.value_parser(formats_with_metrics())))]
 pub struct Args {
     /// The business key, as for `eos dupes`. Records that lack it are compared whole
     #[arg(long)]
@@ -29,6 +31,8 @@ pub struct Args {
     /// A client's config, project directory or start-up log, to hold against the log; repeatable
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
+    #[command(flatten)]
+    allow: AllowArgs,
     #[command(flatten)]
     client: ClientArgs,
     #[command(flatten)]
@@ -52,11 +56,17 @@ impl Args {
             ..Query::default()
         };
         self.inspecting.run(|inspection| {
+            inspection.options.extend(self.schemas.options());
             let mut triage = triage::check(inspection, query)?;
             if !self.config.is_empty() {
                 triage.report.merge(against_log(&observed(&triage))?);
             }
-            Ok(triage.report)
+            let mut report = triage.report;
+            if !self.allow.allowances.is_empty() {
+                report.allow(&self.allow.allowances);
+                report.tables.push(report.allowed_table());
+            }
+            Ok(report)
         })
     }
 }
