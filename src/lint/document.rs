@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::secret;
 use super::version::Release;
@@ -15,20 +15,20 @@ pub const SWALLOWED: char = '\\';
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Entry {
     /// As the file spells it, with YAML levels joined by dots.
-    pub key: Rc<str>,
+    pub key: Arc<str>,
     /// What is left of the key to match: dialects strip their prefixes from it.
     pub path: String,
     pub value: String,
-    pub file: Rc<Path>,
+    pub file: Arc<Path>,
     pub line: usize,
     /// The line, rebuilt from this key and value alone, so that a neighbour's secret cannot show.
-    pub source: Rc<str>,
+    pub source: Arc<str>,
     pub is_variable: bool,
 }
 
 impl Entry {
     /// `lead` is the line up to the value.
-    pub fn new(key: &str, value: &str, lead: &str, file: &Rc<Path>, line: usize) -> Self {
+    pub fn new(key: &str, value: &str, lead: &str, file: &Arc<Path>, line: usize) -> Self {
         let value = if secret::is_secret(key.rsplit('.').next().unwrap_or(key)) {
             secret::HIDDEN
         } else {
@@ -121,7 +121,7 @@ pub enum Syntax {
 /// One file, one document of a file, or one section of a deployment.
 #[derive(Clone, Debug)]
 pub struct Document {
-    pub file: Rc<Path>,
+    pub file: Arc<Path>,
     /// The file's name, or that of the service, resource or table.
     pub name: String,
     pub syntax: Syntax,

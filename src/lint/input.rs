@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use hashbrown::HashMap;
@@ -64,7 +64,7 @@ pub struct Input {
     pub documents: Vec<Document>,
     pub logged: Vec<Client>,
     /// Files that were asked for by name and parsed, in each of which a dialect must find something.
-    pub named: Vec<Rc<Path>>,
+    pub named: Vec<Arc<Path>>,
     pub problems: Vec<Finding>,
     pub not_covered: Vec<NotCovered>,
     releases: HashMap<PathBuf, Option<Release>>,
@@ -161,7 +161,7 @@ impl Input {
         is_named: bool,
         options: &Options,
     ) -> io::Result<()> {
-        let (file, mut head) = (Rc::from(path), Vec::new());
+        let (file, mut head) = (Arc::from(path), Vec::new());
         reader
             .by_ref()
             .take(LARGEST_CONFIG as u64 + 1)
@@ -206,7 +206,7 @@ impl Input {
 
     fn log(
         &mut self,
-        file: &Rc<Path>,
+        file: &Arc<Path>,
         reader: impl Read,
         is_large: bool,
         options: &Options,

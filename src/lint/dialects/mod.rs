@@ -17,7 +17,7 @@ mod strimzi;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub use application::MOST_PROFILES;
 pub use connect::OFF_BY_DEFAULT as CONNECT_DEFAULT;
@@ -50,7 +50,7 @@ pub struct Reading<'a> {
     pub clients: Vec<Client>,
     pub servers: Vec<Server>,
     /// The files that gave something.
-    pub understood: BTreeSet<Rc<Path>>,
+    pub understood: BTreeSet<Arc<Path>>,
     /// The profiles that the files define.
     pub profiles: BTreeSet<String>,
     /// What the verdicts do not speak for.

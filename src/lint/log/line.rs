@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::lint::document::Entry;
 
@@ -12,7 +12,7 @@ pub struct Line<'a> {
     /// Where the clue is.
     pub start: usize,
     pub thread: Option<&'a str>,
-    pub file: &'a Rc<Path>,
+    pub file: &'a Arc<Path>,
     pub number: usize,
 }
 

@@ -9,7 +9,7 @@ mod witness;
 
 use std::io::{self, Read};
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -60,7 +60,7 @@ pub fn is_log(text: &str) -> bool {
 
 /// The clients that started, and whether some were left out.
 pub fn read(
-    file: &Rc<Path>,
+    file: &Arc<Path>,
     mut input: impl Read,
     options: &Options,
 ) -> io::Result<(Vec<Client>, bool)> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use hashbrown::HashSet;
 
@@ -22,7 +22,7 @@ const MOST_PENDING: usize = 256;
 const PATIENCE: usize = 20;
 
 pub struct Witness<'a> {
-    file: &'a Rc<Path>,
+    file: &'a Arc<Path>,
     options: &'a Options,
     processes: BTreeMap<String, Process>,
     /// The processes inside a block, and the line at which each is given up.
@@ -33,7 +33,7 @@ pub struct Witness<'a> {
 }
 
 impl<'a> Witness<'a> {
-    pub fn new(file: &'a Rc<Path>, options: &'a Options) -> Self {
+    pub fn new(file: &'a Arc<Path>, options: &'a Options) -> Self {
         let (processes, open, clients, seen) = Default::default();
         Self {
             file,

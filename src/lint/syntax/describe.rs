@@ -1,7 +1,7 @@
 //! The output of `kafka-topics.sh --describe`, one document for each topic.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Collector, Parsed, lines};
 use crate::lint::document::{BOM, Entry};
@@ -10,7 +10,7 @@ pub fn is_topic(line: &str) -> bool {
     line.starts_with("Topic:") && line.contains("ReplicationFactor:")
 }
 
-pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
+pub fn parse(file: &Arc<Path>, text: &str) -> Parsed {
     let mut collector = Collector::default();
     for (number, line) in (1..)
         .zip(lines(text.trim_start_matches(BOM)))

@@ -1,7 +1,7 @@
 //! The usual shape of HOCON, as Akka, Pekko and Play applications write it: one key or one brace on a line.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::variables::unquoted;
 use super::{Collector, Parsed, SyntaxError, is_content, lines};
@@ -13,7 +13,7 @@ pub fn opens_block(line: &str) -> bool {
     line.ends_with('{')
 }
 
-pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
+pub fn parse(file: &Arc<Path>, text: &str) -> Parsed {
     let (mut collector, mut blocks) = (Collector::default(), Vec::new());
     for (number, line) in (1..).zip(lines(text.trim_start_matches(BOM)).map(str::trim)) {
         let (key, value) = line.split_once(['=', ':', '{']).unwrap_or((line, ""));

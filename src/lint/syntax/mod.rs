@@ -10,7 +10,7 @@ mod variables;
 mod yaml;
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::document::{BOM, Document, Entry, Syntax};
 use crate::properties::lines;
@@ -29,7 +29,7 @@ pub struct SyntaxError {
 type Parsed = Result<Vec<Vec<Entry>>, SyntaxError>;
 
 /// Reads a file, and whatever files and environments it holds.
-pub fn parse(file: &Rc<Path>, text: &str) -> Result<Vec<Document>, SyntaxError> {
+pub fn parse(file: &Arc<Path>, text: &str) -> Result<Vec<Document>, SyntaxError> {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let documents = documents(file, &name, text)?
         .into_iter()
@@ -48,7 +48,7 @@ pub fn parse(file: &Rc<Path>, text: &str) -> Result<Vec<Document>, SyntaxError> 
     Ok(documents)
 }
 
-fn documents(file: &Rc<Path>, name: &str, text: &str) -> Result<Vec<Document>, SyntaxError> {
+fn documents(file: &Arc<Path>, name: &str, text: &str) -> Result<Vec<Document>, SyntaxError> {
     let lines = || {
         lines(text.trim_start_matches(BOM))
             .map(str::trim)

@@ -1,14 +1,14 @@
 //! Java properties files.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Collector, Parsed, SyntaxError};
 use crate::lint::document::{Entry, SWALLOWED};
 use crate::lint::key::PRODUCER;
 use crate::properties::{logical_lines, split, unescape};
 
-pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
+pub fn parse(file: &Arc<Path>, text: &str) -> Parsed {
     let mut collector = Collector::default();
     // Spring alone splits a file into documents; to the others this is a comment.
     let is_spring = text.contains("spring.");
@@ -37,7 +37,7 @@ pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
 }
 
 /// A continuation line that was surely meant as a line of its own.
-fn delivery_key(line: &str, file: &Rc<Path>, number: usize) -> Option<Entry> {
+fn delivery_key(line: &str, file: &Arc<Path>, number: usize) -> Option<Entry> {
     let (key, value) = split(line);
     let entry = Entry::new(key, value, &line[..line.len() - value.len()], file, number);
     PRODUCER

@@ -1,7 +1,7 @@
 //! The `'key' = 'value'` options of Flink SQL, one document for each statement.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Collector, Parsed, SyntaxError};
 use crate::lint::document::Entry;
@@ -11,7 +11,7 @@ pub fn is_table(line: &str) -> bool {
         .starts_with("'connector'")
 }
 
-pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
+pub fn parse(file: &Arc<Path>, text: &str) -> Parsed {
     let mut collector = Collector::default();
     // Other databases quote in other ways, and their scripts are no concern.
     let (mut rest, mut line, mut key) = (

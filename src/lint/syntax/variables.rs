@@ -1,7 +1,7 @@
 //! `.env` files, as a shell reads them.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Collector, MOST_ENTRIES, Parsed, lines, yaml};
 use crate::lint::document::{BOM, Entry};
@@ -14,7 +14,7 @@ pub fn is_mostly<'a>(lines: impl Iterator<Item = &'a str>) -> bool {
         > 0
 }
 
-pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
+pub fn parse(file: &Arc<Path>, text: &str) -> Parsed {
     let mut collector = Collector::default();
     for (number, line) in (1..).zip(lines(text.trim_start_matches(BOM))) {
         if let Some((name, value)) = assignment(line) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle, Span};
@@ -14,7 +14,7 @@ use crate::lint::document::{BOM, Entry};
 /// Of keys and values, once aliases are expanded.
 const MOST_BYTES: usize = 32 << 20;
 
-pub fn parse(file: &Rc<Path>, text: &str) -> Parsed {
+pub fn parse(file: &Arc<Path>, text: &str) -> Parsed {
     let text = mended(text.trim_start_matches(BOM));
     let (collector, levels, anchors) = Default::default();
     let mut flattener = Flattener {
@@ -57,10 +57,10 @@ enum Anchored {
 }
 
 struct Flattener<'a> {
-    file: &'a Rc<Path>,
+    file: &'a Arc<Path>,
     collector: Collector,
     levels: Vec<Level>,
-    anchors: HashMap<usize, Rc<Anchored>>,
+    anchors: HashMap<usize, Arc<Anchored>>,
     path: String,
     bytes: usize,
 }
