@@ -24,3 +24,5 @@ pub mod scenario;
 pub mod source;
 pub mod spill;
 pub mod state;
+
+pub use source::mappings;

@@ -22,14 +22,14 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    /// Runs a pass, and again in the rare case that a leading copy was damaged and an equal one may not be.
+    /// Runs a pass, and again if other copies can fill the gaps that it has met.
     pub fn survey<T>(
         &mut self,
         pass: impl Fn(&Catalog, &Settings) -> Result<(T, Histories)>,
     ) -> Result<(T, Histories)> {
         loop {
             let (states, histories) = pass(&self.catalog, &self.settings)?;
-            if !self.catalog.demote_damaged(&histories) {
+            if !self.catalog.complete(&histories) {
                 return Ok((states, histories));
             }
         }

@@ -8,10 +8,10 @@ mod schemas;
 mod selection;
 mod time;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
-pub use resources::Allocator;
 
 use crate::render::escape;
 
@@ -33,19 +33,15 @@ pub enum Exit {
 }
 
 pub fn run() -> ExitCode {
-    resources::tune_allocator();
     let exit = Cli::parse().command.run().unwrap_or_else(|error| {
         if output::is_closed_pipe(&error) {
             return Exit::Clean;
         }
-        let message = format!("{error:#}");
-        eprintln!(
+        // A name in the message may hold a line break, which must not begin a line of its own.
+        _ = writeln!(
+            std::io::stderr(),
             "eos: {}",
-            message
-                .lines()
-                .map(escape::terminal)
-                .collect::<Vec<_>>()
-                .join("\n")
+            escape::terminal(&format!("{error:#}"))
         );
         Exit::Failed
     });

@@ -5,22 +5,21 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use globset::{Glob, GlobMatcher};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::time;
+use super::time::{self, Moment};
 use crate::analyze::Inspection;
 use crate::log::Catalog;
 use crate::report::Redaction;
 use crate::scan::Settings;
-use crate::source::Listing;
-use crate::source::Scope;
 use crate::source::directory::{self, Mounter, Tree};
+use crate::source::{Listing, Scope, text};
 
 #[derive(Default, clap::Args)]
 pub struct Selection {
-    /// Segment files, partition directories, log directories, folders that hold several brokers' copies, or archives of them (tar, tar.gz, tar.zst, zip); - is a tar on stdin
+    /// Segment files, partition directories, log directories, folders that hold several brokers' copies, or archives of them (tar, tar.gz, tar.zst, zip); - is a tar on stdin. Or saved output of kafka-dump-log.sh, kcat -J or the console consumer
     #[arg(value_name = "PATH", default_value = ".")]
     pub paths: Vec<PathBuf>,
     /// Only this topic: a name or a glob; repeatable
@@ -34,12 +33,12 @@ pub struct Selection {
         help_heading = "Scope"
     )]
     pub partitions: Vec<i32>,
-    /// Only from this time on: 2027-01-02, "2027-01-02 04:05", 2027-01-02T13:05+09:00 or Unix time; UTC unless it says otherwise
+    /// Only from this time on: 2027-01-02, "2027-01-02 04:05", 2027-01-02T13:05+09:00 or Unix time, in UTC unless it says otherwise; or 15m, 2h, 7d back
     #[arg(long, value_name = "TIME", value_parser = time::start, help_heading = "Scope")]
-    pub since: Option<i64>,
+    pub since: Option<Moment>,
     /// Only up to this time; a date alone includes its whole day
     #[arg(long, value_name = "TIME", value_parser = time::end, help_heading = "Scope")]
-    pub until: Option<i64>,
+    pub until: Option<Moment>,
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Resources")]
     pub threads: Option<u16>,
@@ -68,30 +67,60 @@ fn topic(pattern: &str) -> Result<GlobMatcher, globset::Error> {
 impl Selection {
     /// Reads everything, whatever `--since` says.
     pub fn open(&self) -> Result<(Catalog, Settings)> {
-        self.open_with(|_| {})
+        self.open_with(|_, _| {})
     }
 
     /// `narrow` may leave out what the command does not need.
-    pub fn open_with(&self, narrow: impl FnOnce(&mut Listing)) -> Result<(Catalog, Settings)> {
-        ensure!(
-            self.since
-                .zip(self.until)
-                .is_none_or(|(since, until)| since <= until),
-            "--since is later than --until"
-        );
+    pub fn open_with(
+        &self,
+        narrow: impl FnOnce(&mut Listing, &Scope),
+    ) -> Result<(Catalog, Settings)> {
         let settings = self.settings()?;
-        let scope = self.scope();
-        let mut listing = directory::open(self.tree()?, &self.paths, &scope, settings.threads)?;
-        narrow(&mut listing);
+        let mut listing = self.list(settings.threads)?;
+        let scope = self.scope(|| listing.newest_time())?;
+        narrow(&mut listing, &scope);
         Ok((Catalog::new(listing, scope, settings.threads)?, settings))
     }
 
-    fn scope(&self) -> Scope {
+    fn list(&self, threads: usize) -> Result<Listing> {
+        let scope = self.timeless_scope();
+        let (texts, others): (Vec<_>, Vec<_>) =
+            self.paths.iter().partition(|path| text::is_text(path));
+        match (texts.first(), others.first()) {
+            (Some(_), None) => text::open(&self.paths, &scope),
+            (Some(text), Some(other)) => bail!(
+                "{} is text and {} is not; give each a run of its own",
+                text.display(),
+                other.display()
+            ),
+            (None, _) => directory::open(self.tree()?, &self.paths, &scope, threads),
+        }
+    }
+
+    pub fn has_time_range(&self) -> bool {
+        self.since.or(self.until).is_some()
+    }
+
+    /// `now` is asked only if a time counts back.
+    pub fn scope(&self, now: impl Fn() -> i64) -> Result<Scope> {
+        let since = self.since.map(|moment| moment.resolve(&now));
+        let until = self.until.map(|moment| moment.resolve(&now));
+        ensure!(
+            since.zip(until).is_none_or(|(since, until)| since <= until),
+            "--since is later than --until"
+        );
+        Ok(Scope {
+            since,
+            until,
+            ..self.timeless_scope()
+        })
+    }
+
+    fn timeless_scope(&self) -> Scope {
         Scope {
             topics: self.topics.clone(),
             partitions: self.partitions.clone(),
-            since: self.since,
-            until: self.until,
+            ..Scope::default()
         }
     }
 
@@ -101,7 +130,7 @@ impl Selection {
             return Ok(tree);
         }
         let settings = self.settings()?;
-        let scope = self.scope();
+        let scope = self.timeless_scope();
         let mut tree = Tree::default();
         let wants = &|topic: &str| scope.needs(topic);
         let mounter = Mounter {

@@ -6,14 +6,46 @@ use jiff::{Timestamp, ZonedDateTime};
 
 const DAY_MS: i64 = 86_400_000;
 
-/// In milliseconds since 1970.
-pub fn start(typed: &str) -> Result<i64, String> {
-    parse(typed).map(|(time, _)| time)
+/// A time in `--since` or `--until`, in milliseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    /// Since 1970.
+    At(i64),
+    /// Before now on a cluster, and before the newest broker timestamp in a copy.
+    Ago(i64),
+}
+
+impl Moment {
+    pub fn resolve(self, now: impl FnOnce() -> i64) -> i64 {
+        match self {
+            Self::At(time) => time,
+            Self::Ago(duration) => now().saturating_sub(duration),
+        }
+    }
+}
+
+pub fn start(typed: &str) -> Result<Moment, String> {
+    match duration(typed) {
+        Ok(ago) => Ok(Moment::Ago(ago)),
+        Err(_) => parse(typed).map(|(time, _)| Moment::At(time)),
+    }
 }
 
 /// A date alone means the end of that day.
-pub fn end(typed: &str) -> Result<i64, String> {
-    parse(typed).map(|(time, is_date)| if is_date { time + DAY_MS - 1 } else { time })
+pub fn end(typed: &str) -> Result<Moment, String> {
+    match parse(typed) {
+        Ok((midnight, true)) => Ok(Moment::At(midnight + DAY_MS - 1)),
+        _ => start(typed),
+    }
+}
+
+/// `15m`, `2h`, `7d` or `1 hour ago`, in milliseconds.
+pub fn duration(typed: &str) -> Result<i64, String> {
+    let as_duration =
+        |span: jiff::Span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours());
+    let duration = typed.trim().to_lowercase().parse().and_then(as_duration);
+    let duration = duration.map_err(|_| "write a length of time as in 30s, 15m, 2h or 7d")?;
+    Ok(duration.abs().as_millis() as i64)
 }
 
 fn parse(typed: &str) -> Result<(i64, bool), String> {
@@ -37,7 +69,7 @@ fn parse(typed: &str) -> Result<(i64, bool), String> {
     let exact = zoned.or_else(|_| iso.parse::<Timestamp>());
     let time = exact.or_else(|_| TimeZone::UTC.to_timestamp(iso.parse::<DateTime>()?)).map_err(|_| {
         "write the year first, as in 2027-01-02 or \"2027-01-02 04:05\", and a zone as an offset such as +09:00; \
-         01/02/2027 is ambiguous, and \"1 hour ago\" means nothing for a copy"
+         01/02/2027 is ambiguous. A length of time such as 15m, 2h or 7d counts back"
     })?;
     Ok((time.as_millisecond(), iso.len() <= 10))
 }
@@ -94,7 +126,7 @@ mod tests {
             Sat, 02 Jan 2027 04:05:00 GMT| 2027-01-02t04:05z ";
         spellings
             .split('|')
-            .for_each(|typed| assert_eq!(start(typed), Ok(MOMENT), "{typed}"));
+            .for_each(|typed| assert_eq!(start(typed), Ok(Moment::At(MOMENT)), "{typed}"));
     }
 
     #[test]
@@ -102,12 +134,14 @@ mod tests {
         let midnight = MOMENT - 245 * 60_000;
         assert_eq!(
             (start("2027-01-02"), end("2027-01-02")),
-            (Ok(midnight), Ok(midnight + DAY_MS - 1))
+            (
+                Ok(Moment::At(midnight)),
+                Ok(Moment::At(midnight + DAY_MS - 1))
+            )
         );
         for typed in [
             "01/02/2027",
             "01.02.27",
-            "1h",
             "yesterday",
             "2027-01-02 04:05 KST",
             "42",

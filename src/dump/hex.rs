@@ -2,6 +2,7 @@
 
 use super::text::put;
 use crate::format::{Batch, Codec, Header};
+use crate::report::Redaction;
 
 /// Each field's name and size.
 const MAGIC_2: &[(&str, usize)] = &[
@@ -29,17 +30,26 @@ const MAGIC_1: &[(&str, usize)] = &[
     ("timestamp", 8),
 ];
 
-pub fn put_header(out: &mut Vec<u8>, batch: &Batch<'_>) {
+pub fn put_header(out: &mut Vec<u8>, batch: &Batch<'_>, redaction: &Redaction) {
     let fields = [&MAGIC_1[..5], MAGIC_1, MAGIC_2][batch.header.magic as usize];
     let mut at = 0;
     for &(name, size) in fields {
         let bytes = &batch.bytes[at..at + size];
-        let hex = bytes
+        let mut hex = bytes
             .iter()
             .map(|byte| format!("{byte:02x}"))
             .collect::<Vec<_>>()
             .join(" ");
         let meaning = match name {
+            "crc" if redaction.is_on() => {
+                hex = "redacted".into();
+                if batch.crc_is_valid() {
+                    "(valid)"
+                } else {
+                    "(not valid)"
+                }
+                .into()
+            }
             "crc" if batch.crc_is_valid() => format!("{} (valid)", batch.header.crc),
             "crc" => format!(
                 "{} (the bytes give {})",

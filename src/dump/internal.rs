@@ -6,7 +6,10 @@ use crate::format::message::{ConsumerProtocol, Struct, Value};
 use crate::report::Redaction;
 
 /// A config whose name holds one of these words is a secret.
-const SECRET_WORDS: [&str; 9] = [
+const SECRET_WORDS: [&str; 12] = [
+    "license",
+    "passphrase",
+    "private.key",
     "password",
     "secret",
     "jaas",

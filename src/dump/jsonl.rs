@@ -77,7 +77,7 @@ impl Sink for JsonLines<'_> {
             ",\"codec\":\"",
             header.codec().map_or("unknown", Codec::name),
             "\",\"crc\":",
-            header.crc
+            self.contents.redaction.crc(header.crc)
         );
         put!(
             out,

@@ -26,7 +26,7 @@ pub use contents::Contents;
 pub use filter::{Filter, Isolation, Limit};
 pub use jsonl::JsonLines;
 pub use pick::{Picked, Row, Sink};
-pub use query::{Query, replicas};
+pub use query::{Query, complete_copies, replicas};
 pub use stream::Page;
 pub use table::Table;
 

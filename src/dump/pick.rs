@@ -95,8 +95,13 @@ impl<S: Sink> Render for Picker<'_, S> {
             catalog,
             ..
         } = self.query;
-        let keys = filter
-            .key
+        // KRaft's records hold passwords, which only their decoded form hides.
+        let selector = if log.replica.partition.is_metadata() {
+            &None
+        } else {
+            &filter.key
+        };
+        let keys = selector
             .as_ref()
             .map(|selector| KeyReader::new(selector, schemas));
 

@@ -74,6 +74,16 @@ pub fn replicas(catalog: &Catalog) -> Vec<ReplicaRef<'_>> {
     replicas
 }
 
+/// Fills the gaps of the chosen copies from the others, as every check does.
+pub fn complete_copies(catalog: &mut Catalog, settings: &Settings) -> Result<()> {
+    let has_others = |it: ReplicaRef<'_>| {
+        it.is_chosen() && it.partition.is_selected && it.partition.copy_count() > 1
+    };
+    let histories = scan::pass(catalog, settings, &[], has_others)?;
+    catalog.complete(&histories);
+    Ok(())
+}
+
 impl<'a> Query<'a> {
     pub(super) fn logs(self) -> Vec<Log<'a>> {
         let log = |replica| Log::new(self.catalog, replica, self.settings);

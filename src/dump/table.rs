@@ -99,7 +99,7 @@ impl Sink for Table<'_> {
         out.pop_if(|last| *last == b' ');
         put!(out, "\n");
         if self.has_hex {
-            hex::put_header(out, &picked.batch);
+            hex::put_header(out, &picked.batch, self.contents.redaction);
         }
     }
 
@@ -162,7 +162,7 @@ impl Sink for Table<'_> {
         );
         put!(out, flaw.to_string(), "\n");
         if let Some(batch) = batch.filter(|_| self.has_hex) {
-            hex::put_header(out, batch);
+            hex::put_header(out, batch, self.contents.redaction);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Builds magic 2 batches.
 
-use super::batch::{ATTRIBUTES_AT, CONTROL, MAGIC_AT, TRANSACTIONAL};
+use super::batch::{ATTRIBUTES_AT, CONTROL, LOG_APPEND_TIME, MAGIC_AT, TRANSACTIONAL};
 use super::{Codec, HEADER_SIZE, Header, LOG_OVERHEAD, Marker};
 
 /// Collects records into a batch at offset 0; [`assign_offset`] then gives it a place in a log.
@@ -9,6 +9,7 @@ pub struct BatchBuilder {
     header: Header,
     codec: Codec,
     records: Vec<u8>,
+    next_offset_delta: i32,
 }
 
 impl Default for BatchBuilder {
@@ -17,6 +18,7 @@ impl Default for BatchBuilder {
             header: Header::EMPTY,
             codec: Codec::None,
             records: Vec::new(),
+            next_offset_delta: 0,
         }
     }
 }
@@ -43,6 +45,20 @@ impl BatchBuilder {
         self
     }
 
+    pub fn log_append_time(mut self, is_log_append_time: bool) -> Self {
+        self.header.attributes |= if is_log_append_time {
+            LOG_APPEND_TIME
+        } else {
+            0
+        };
+        self
+    }
+
+    /// Leaves offsets out, as compaction does. There is no way back to a lower one.
+    pub fn skip_to(&mut self, offset_delta: i32) -> Option<()> {
+        (offset_delta >= self.next_offset_delta).then(|| self.next_offset_delta = offset_delta)
+    }
+
     pub fn push(
         &mut self,
         timestamp: i64,
@@ -57,13 +73,14 @@ impl BatchBuilder {
         header.max_timestamp = header.max_timestamp.max(timestamp);
         put_record(
             &mut self.records,
-            timestamp - header.base_timestamp,
-            header.count.into(),
+            timestamp.wrapping_sub(header.base_timestamp),
+            self.next_offset_delta.into(),
             key,
             value,
             headers,
         );
         header.count += 1;
+        self.next_offset_delta = self.next_offset_delta.saturating_add(1);
     }
 
     pub fn build(&self) -> Vec<u8> {
@@ -71,7 +88,7 @@ impl BatchBuilder {
         let mut bytes = Vec::with_capacity(HEADER_SIZE + self.records.len());
         bytes.resize(ATTRIBUTES_AT, 0);
         bytes.extend((header.attributes | self.codec as i16).to_be_bytes());
-        bytes.extend((header.count - 1).to_be_bytes());
+        bytes.extend((self.next_offset_delta - 1).to_be_bytes());
         bytes.extend(
             [
                 header.base_timestamp,

@@ -127,7 +127,8 @@ impl<'a> Coverage<'a> {
     /// marker may be lost.
     pub fn has_sure_outcomes(&self, replica: ReplicaRef<'_>) -> bool {
         let is_lost = |unread: &Unread| unread.reason == UnreadReason::Lost;
-        !self.unread(replica).iter().any(is_lost)
+        !replica.is_consumer_output
+            && !self.unread(replica).iter().any(is_lost)
             && self
                 .histories
                 .get(replica)
@@ -138,7 +139,7 @@ impl<'a> Coverage<'a> {
     /// producer snapshot would show it.
     pub fn lacks_snapshot(&self, replica: ReplicaRef<'_>) -> bool {
         let has_none = |history: &History| history.snapshot.is_none();
-        replica.first_offset > 0
+        (replica.first_offset > 0 || replica.is_consumer_output)
             && !replica.partition.is_metadata()
             && self.histories.get(replica).is_some_and(has_none)
     }
@@ -186,7 +187,18 @@ impl Unread {
         for gap in history.losses().filter(|gap| gap.loses_records()) {
             add(gap.least_offsets(), UnreadReason::Lost);
         }
-        if let Some(end) = history.unread_end() {
+        // Another copy may know of records that it lacks itself, and that this one lacks too.
+        let others = if replica.is_chosen() && history.known_end.is_some() {
+            &replica.partition.replicas[1..]
+        } else {
+            &[]
+        };
+        let known_elsewhere = others.iter().filter_map(|other| {
+            other
+                .known_end
+                .filter(|end| end.offset > history.log_end && end.offset > other.end_offset())
+        });
+        if let Some(end) = known_elsewhere.chain(history.unread_end()).max() {
             add(
                 history.log_end..end.offset,
                 UnreadReason::Later(end.witness),

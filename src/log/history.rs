@@ -292,12 +292,17 @@ impl Histories {
         replicas.filter_map(|replica| Some((replica, self.get(replica)?)))
     }
 
-    /// The chosen copy of each partition that was read.
+    /// Of each partition that was read, the best copy that was.
     pub fn chosen<'a>(
         &'a self,
         catalog: &'a Catalog,
     ) -> impl Iterator<Item = (ReplicaRef<'a>, &'a History)> {
-        let replicas = catalog.all_replicas().filter(|replica| replica.is_chosen());
+        let is_best = |replica: &ReplicaRef<'_>| {
+            self.0[replica.id][..replica.rank]
+                .iter()
+                .all(Option::is_none)
+        };
+        let replicas = catalog.all_replicas().filter(is_best);
         replicas.filter_map(|replica| Some((replica, self.get(replica)?)))
     }
 

@@ -36,8 +36,6 @@ pub struct Partition {
     pub is_compacted: bool,
     /// Whether the user asked about it. The others are here to explain it.
     pub is_selected: bool,
-    /// How many of the first replicas end alike, and so could be chosen.
-    pub(super) equals: usize,
 }
 
 impl Partition {

@@ -162,7 +162,7 @@ impl<'a> Replay<'a> {
             .filter(|&due| due < offset && !begins_excerpt)
         {
             self.history.last_hole_end = self.history.last_hole_end.max(Some(offset));
-            if !is_after_damage && !self.replica.is_partial {
+            if !is_after_damage && !self.replica.is_partial && !self.replica.is_consumer_output {
                 self.hole(address, start, offset);
             }
         }

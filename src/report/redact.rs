@@ -33,6 +33,11 @@ impl Redaction {
         self.0.as_ref().map_or(number, |salt| salt.hash_one(number))
     }
 
+    /// For a checksum of payloads, for the same reason.
+    pub fn crc(&self, crc: u32) -> u32 {
+        self.number(crc.into()) as u32
+    }
+
     fn hash(&self, bytes: &[u8]) -> Option<String> {
         self.0
             .as_ref()

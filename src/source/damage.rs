@@ -41,9 +41,8 @@ pub enum Flaw {
 impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Crc { stored, computed } => {
-                write!(f, "its CRC is {computed}, not the stored {stored}")
-            }
+            // A CRC would let a reader test guesses at a payload that --redact hides.
+            Self::Crc { .. } => f.write_str("it fails its CRC"),
             Self::Length(length) => write!(f, "its length field of {length} is wrong"),
             Self::Magic(magic) => write!(f, "its magic byte of {magic} is unknown"),
             Self::Records(reason) => reason.fmt(f),

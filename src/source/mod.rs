@@ -5,12 +5,14 @@
 
 mod damage;
 pub mod directory;
+pub mod mappings;
 mod metadata;
 mod part;
 mod reader;
 mod replica;
 mod scope;
 mod segment;
+pub mod text;
 mod window;
 
 use std::collections::BTreeSet;
@@ -26,9 +28,9 @@ pub use scope::Scope;
 pub use segment::Segment;
 pub use window::Window;
 
-use crate::format::Batch;
 use crate::format::index::AbortedTxn;
 use crate::format::snapshot::ProducerEntry;
+use crate::format::{Batch, is_internal};
 
 pub trait Source: Send + Sync {
     /// Cuts the wanted ranges into parts of about `part_bytes`, in the order of `wanted` and in log
@@ -76,6 +78,40 @@ pub struct Listing {
     pub shortfalls: Vec<Shortfall>,
     /// Directories that could not be listed.
     pub unreadable: Vec<(std::path::PathBuf, std::io::Error)>,
+}
+
+impl Listing {
+    /// The latest time that a broker wrote into the copy. Without any, the latest record's.
+    pub fn newest_time(&self) -> i64 {
+        let last_of = |replica: &Replica| {
+            let mut last = replica.files.last_header();
+            if !replica.has_files() {
+                let position = replica
+                    .end_offset()
+                    .abs_diff(replica.first_offset)
+                    .checked_sub(1)?;
+                let address = BatchAddress {
+                    segment: 0,
+                    position,
+                };
+                self.source.reread(replica, &[address], &mut |_, batch| {
+                    last = Some(batch.header)
+                });
+            }
+            let last = last?;
+            let is_brokers =
+                last.is_control() || last.is_log_append_time() || is_internal(&replica.topic);
+            Some((is_brokers, last.max_timestamp))
+        };
+        let by_metadata = self.metadata.time.map(|time| (true, time));
+        let newest = self
+            .replicas
+            .iter()
+            .filter_map(last_of)
+            .chain(by_metadata)
+            .max();
+        newest.map_or(0, |(_, time)| time)
+    }
 }
 
 /// Something that a source has or knows of, and did not read.

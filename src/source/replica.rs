@@ -58,6 +58,9 @@ pub struct Replica {
     pub is_partial: bool,
     /// Made of the segments of several copies, where no single one has all the records.
     pub is_composite: bool,
+    /// The records are as a consumer printed them. Their producers, batches and transactions are
+    /// unknown, and offsets are left out where it skipped markers.
+    pub is_consumer_output: bool,
     /// Where the batches at hand begin.
     pub first_offset: i64,
     /// Whether older batches were left out on purpose, because of `--since`.

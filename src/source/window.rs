@@ -5,16 +5,17 @@ use std::io;
 use std::ops::{Deref, Range};
 
 use bytes::Bytes;
-use memmap2::{Mmap, MmapOptions};
+use memmap2::MmapOptions;
 
 use super::directory::Opened;
+use super::mappings::{self, Mapping};
 
 /// Below this, setting up a map costs more than the copy that it saves.
 const SMALLEST_MAP: u64 = 256 << 10;
 
 /// If the file shrinks meanwhile, the lost part of a map reads as zeros, and a copy is short.
 pub enum Window {
-    Mapped(Mmap),
+    Mapped(Mapping),
     Copied(Bytes),
 }
 
@@ -25,17 +26,17 @@ impl Window {
             opened.start + range.start,
             range.end.saturating_sub(range.start),
         );
-        if length >= SMALLEST_MAP {
-            #[cfg(unix)]
-            truncation::survive();
-            // SAFETY: another process may change these bytes. Every reader treats them as untrusted and checks its bounds.
-            if let Ok(map) = unsafe {
+        if length >= SMALLEST_MAP && mappings::is_allowed() {
+            // SAFETY: another process may change these bytes. Every reader treats them as untrusted
+            // and checks its bounds.
+            let map = unsafe {
                 MmapOptions::new()
                     .offset(start)
                     .len(length as usize)
                     .map(file)
-            } {
-                return Ok(Self::Mapped(map));
+            };
+            if let Some(mapping) = map.ok().and_then(Mapping::register) {
+                return Ok(Self::Mapped(mapping));
             }
         }
         // Some mounts cannot be mapped.
@@ -96,70 +97,5 @@ pub(super) fn prefetch(bytes: &[u8], length: usize) {
                 _line.as_ptr().cast(),
             );
         }
-    }
-}
-
-/// Touching a mapped page past the end of a truncated file raises SIGBUS, which would kill the process.
-/// Windows refuses to truncate a mapped file.
-#[cfg(unix)]
-mod truncation {
-    use std::sync::OnceLock;
-
-    use libc::{
-        BUS_ADRERR, MAP_ANON, MAP_FAILED, MAP_FIXED, MAP_PRIVATE, PROT_READ, SIGBUS, c_int, c_void,
-        siginfo_t,
-    };
-
-    static PAGE_SIZE: OnceLock<usize> = OnceLock::new();
-
-    pub fn survive() {
-        // SAFETY: a zeroed `sigaction` is valid, and the handler has the signature that SA_SIGINFO demands.
-        PAGE_SIZE.get_or_init(|| unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            action.sa_sigaction = replace_with_zeros as *const () as usize;
-            action.sa_flags = libc::SA_SIGINFO;
-            libc::sigaction(SIGBUS, &action, std::ptr::null_mut());
-            libc::sysconf(libc::_SC_PAGESIZE) as usize
-        });
-    }
-
-    extern "C" fn replace_with_zeros(_signal: c_int, info: *mut siginfo_t, _context: *mut c_void) {
-        // SAFETY: the kernel passes a valid `info`, and the page that is replaced has no contents left to lose.
-        unsafe {
-            let is_replaced = PAGE_SIZE.get().is_some_and(|&size| {
-                let page = ((*info).si_addr() as usize & !(size - 1)) as *mut c_void;
-                (*info).si_code == BUS_ADRERR
-                    && libc::mmap(
-                        page,
-                        size,
-                        PROT_READ,
-                        MAP_PRIVATE | MAP_ANON | MAP_FIXED,
-                        -1,
-                        0,
-                    ) != MAP_FAILED
-            });
-            if !is_replaced {
-                libc::signal(SIGBUS, libc::SIG_DFL);
-            }
-        }
-    }
-}
-
-#[cfg(all(test, unix))]
-mod tests {
-    use std::io::Write;
-
-    #[test]
-    fn a_map_outlives_the_truncation_of_its_file() {
-        let mut file = tempfile::NamedTempFile::new().unwrap();
-        file.write_all(&[1; 1 << 20]).unwrap();
-        let window = crate::source::directory::Tree::default()
-            .read(file.path())
-            .unwrap();
-        file.as_file().set_len(1000).unwrap();
-        assert_eq!(
-            window.iter().map(|&byte| usize::from(byte)).sum::<usize>(),
-            1000
-        );
     }
 }

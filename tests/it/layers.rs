@@ -43,13 +43,18 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("indicatif", &["cli"]),
     ("io::stdin", &["cli"]),
     ("io::stdout", &["cli"]),
-    ("io::stderr", &["cli"]),
+    ("io::stderr", &["cli", "process"]),
     ("println!", &["cli"]),
-    ("process::exit", &["cli/resources.rs"]),
+    ("process::exit", &["cli/resources.rs", "process"]),
     ("comfy_table", &["render"]),
     (
         "unsafe ",
-        &["source/window.rs", "broker/program.rs", "cli/resources.rs"],
+        &[
+            "source/window.rs",
+            "process",
+            "broker/program.rs",
+            "cli/resources.rs",
+        ],
     ),
 ];
 
@@ -115,7 +120,7 @@ fn imports_follow_the_arrows() {
     }
     for (path, module, code) in sources()
         .iter()
-        .filter(|(_, module, _)| !["lib", "main"].contains(&&**module))
+        .filter(|(_, module, _)| !["lib", "main", "process"].contains(&&**module))
     {
         let (_, allowed) = ARROWS
             .iter()

@@ -82,6 +82,9 @@ pub struct Args {
     kafka: KafkaArgs,
 }
 
+const NO_SUCH_KEY: &str =
+    "no record has that key; --key alone shows the key that eos reads in each record";
+
 impl Args {
     pub fn run(mut self) -> Result<Exit> {
         let has_side_file = self
@@ -165,7 +168,7 @@ impl Args {
         let settings = self.settings(&filter)?;
         if format == Format::Kafka
             && self.filter.is_empty()
-            && self.selection.since.or(self.selection.until).is_none()
+            && !self.selection.has_time_range()
             && let Some(files) = self.files(console)?
         {
             return dump_files(self.selection.tree()?, &files, &options, &settings, console);
@@ -175,13 +178,14 @@ impl Args {
             "--max-bytes does not go with a filter; use --head"
         );
 
-        let (catalog, _) = self.selection.open_with(|listing| {
-            if let Some(since) = self.selection.since {
+        let (mut catalog, _) = self.selection.open_with(|listing, scope| {
+            if let Some(since) = scope.since {
                 for replica in &mut listing.replicas {
                     skip_older(replica, since, filter.isolation.is_some());
                 }
             }
         })?;
+        dump::complete_copies(&mut catalog, &settings)?;
         let mut schemas = self.schemas.load()?;
         console.unreadable(&catalog);
         if filter.has_records || self.at.is_some() {
@@ -233,8 +237,13 @@ impl Args {
         }?;
         if rows == 0 {
             ensure!(
-                equals.is_none(),
-                "no record has that key; --key alone shows the key that eos reads in each record"
+                !self.selection.has_time_range() && !self.filter.selects(),
+                "{}",
+                if equals.is_some() {
+                    NO_SUCH_KEY
+                } else {
+                    "the filters select no record"
+                }
             );
             (console.tell)(
                 Trouble::Note,

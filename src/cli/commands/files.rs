@@ -55,21 +55,25 @@ impl Args {
     }
 }
 
-/// tar takes a line that starts with a dash for an option, and undoes C's escapes.
+/// tar takes a line that starts with a dash for an option, and undoes C's escapes. Those also carry
+/// the bytes of a name that is not UTF-8.
 fn for_tar(path: &Path) -> String {
-    let path = path
-        .to_string_lossy()
-        .replace(std::path::MAIN_SEPARATOR, "/");
-    let mut line = String::from(if path.starts_with(['-', ' ']) {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let mut line = String::from(if matches!(bytes, [b'-' | b' ', ..]) {
         "./"
     } else {
         ""
     });
-    for c in path.chars() {
-        match c {
-            '\\' | '\0'..='\x1f' | '\x7f' => line += &format!("\\{:03o}", c as u8),
-            _ => line.push(c),
+    let escaped = |byte: u8| format!("\\{byte:03o}");
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match c {
+                std::path::MAIN_SEPARATOR => line.push('/'),
+                _ if c == '\\' || c.is_ascii_control() => line += &escaped(c as u8),
+                _ => line.push(c),
+            }
         }
+        line.extend(chunk.invalid().iter().map(|&byte| escaped(byte)));
     }
     line
 }

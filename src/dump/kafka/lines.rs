@@ -117,7 +117,14 @@ impl Lines {
             " compresscodec: ",
             header.codec().map_or("unknown", Codec::name)
         );
-        put!(out, " crc: ", header.crc, " isvalid: ", is_valid, "\n");
+        put!(
+            out,
+            " crc: ",
+            self.redaction.crc(header.crc),
+            " isvalid: ",
+            is_valid,
+            "\n"
+        );
     }
 
     /// `checksum` is the message's own, in magic 0 and 1. The line is written even where the decoder fails.
@@ -137,6 +144,10 @@ impl Lines {
             },
         );
         if self.has_record_metadata {
+            let checksum = checksum.map(|it| Checksum {
+                crc: self.redaction.crc(it.crc),
+                ..it
+            });
             put_metadata(out, header, record, checksum);
             if header.is_control() {
                 put_control(out, record, json);

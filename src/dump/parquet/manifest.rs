@@ -46,7 +46,14 @@ impl Exported {
             partition.index,
             first,
             replica.files.size(),
-            last.map(|last| last.crc),
+            // A CRC would let a reader test guesses at a payload.
+            last.map(|last| {
+                if sink.redaction.is_on() {
+                    last.max_timestamp
+                } else {
+                    last.crc.into()
+                }
+            }),
         );
         let hash = xxh3_64(serde_json::json!(state).to_string().as_bytes());
         Self {

@@ -24,7 +24,7 @@ pub(super) fn partition(
             drop_replaced_segments(&mut replica.files.segments);
         }
     }
-    let equals = rank(&mut replicas);
+    rank(&mut replicas);
     Partition {
         log_start: log_start(&replicas),
         is_selected: scope.has(&topic, index),
@@ -32,7 +32,6 @@ pub(super) fn partition(
         index,
         replicas,
         is_compacted,
-        equals,
     }
 }
 
@@ -44,26 +43,16 @@ fn log_start(replicas: &[Replica]) -> i64 {
     stated.or(first_held).unwrap_or(0)
 }
 
-/// Puts the best copy first, and returns how many end as it does.
-fn rank(replicas: &mut Vec<Replica>) -> usize {
-    if replicas.len() == 1 {
-        return 1;
-    }
-    let mut ranked: Vec<_> = replicas.drain(..).map(|it| (Ending::of(&it), it)).collect();
+/// Puts the best copy first.
+fn rank(replicas: &mut [Replica]) {
     // Of copies that end alike, the larger has lost less to retention and compaction.
-    ranked.sort_by_key(|(ending, replica)| {
+    replicas.sort_by_cached_key(|replica| {
         Reverse((
-            *ending,
+            Ending::of(replica),
             replica.files.size(),
             replica.checkpointed.high_watermark,
         ))
     });
-    let equals = ranked
-        .iter()
-        .take_while(|(ending, _)| *ending == ranked[0].0)
-        .count();
-    replicas.extend(ranked.into_iter().map(|(_, replica)| replica));
-    equals
 }
 
 /// How a copy ends. The epoch counts first, since the longest log may be a deposed leader's.
@@ -76,8 +65,7 @@ struct Ending {
 impl Ending {
     fn of(replica: &Replica) -> Self {
         let last = replica.files.last_header();
-        let log_end = last.map_or(0, |last| last.next_offset());
-        let log_end = log_end.max(replica.files.active_base_offset());
+        let log_end = replica.end_offset();
         // A new leader notes its election before it has written any batch.
         let elections = replica.leader_epochs.iter();
         let elected = elections.rev().find(|epoch| epoch.start_offset == log_end);

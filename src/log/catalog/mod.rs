@@ -1,6 +1,7 @@
 //! The live partitions of a source, each with its copies ranked.
 
 mod assemble;
+mod complete;
 mod topic_ids;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,7 +11,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{CLOCK_SKEW_MS, Histories, History, Partition, PartitionIdx, ReplicaRef};
+use super::{CLOCK_SKEW_MS, Histories, Partition, PartitionIdx, ReplicaRef};
 use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE, coordinator_partition};
 use crate::parallel;
 use crate::report::words;
@@ -266,18 +267,17 @@ impl Catalog {
         }
     }
 
-    /// Chooses an equal copy where the chosen one proved damaged. Returns whether any changed, and
-    /// the pass must run again.
-    pub fn demote_damaged(&mut self, histories: &Histories) -> bool {
+    /// Where a chosen copy has turned out to lack records that other copies have, chooses a
+    /// composite of them. Returns whether there is a new one, and the pass must run again.
+    pub fn complete(&mut self, histories: &Histories) -> bool {
         let mut has_changed = false;
         for id in 0..self.partitions.len() {
-            let is_damaged = histories
-                .get(self.replica(id, 0))
-                .is_some_and(History::has_losses);
+            let Some(history) = histories.get(self.replica(id, 0)) else {
+                continue;
+            };
             let partition = &mut self.partitions[id];
-            if is_damaged && partition.equals > 1 {
-                partition.replicas[..partition.equals].rotate_left(1);
-                partition.equals -= 1;
+            if let Some(composite) = complete::composite(partition, history) {
+                partition.replicas.insert(0, composite);
                 has_changed = true;
             }
         }

@@ -13,7 +13,9 @@ use crate::source::{Item, Reader, Scope, Segment, Shortfall};
 
 /// Deep enough for a support bundle, and it ends a loop of links.
 const MAX_DEPTH: usize = 16;
-const ARCHIVE_SUFFIXES: [&str; 5] = [".tar", ".tar.gz", ".tgz", ".tar.zst", ".zip"];
+const ARCHIVE_SUFFIXES: [&str; 8] = [
+    ".tar", ".tar.gz", ".tgz", ".tar.zst", ".zip", ".tar.xz", ".tar.bz2", ".7z",
+];
 /// Folders that tools and file systems put beside the partitions.
 const NOT_PARTITIONS: [&str; 3] = ["lost+found", "remote-log-index-cache", "__MACOSX"];
 
@@ -106,7 +108,7 @@ impl Search<'_> {
         for (name, kind) in &entries {
             let child = path.join(name);
             if *kind == Child::File {
-                continue;
+                self.loose_file(&child, name);
             } else if *kind == Child::Link && !child.is_dir() {
                 self.dangling_link(child, name);
             } else if let Some(topic) = leftover_topic(name) {
@@ -117,7 +119,7 @@ impl Search<'_> {
                     _ => real.join(name),
                 };
                 let has_log = || self.tree.exists(&child.join("00000000000000000000.log"));
-                if split(name).is_some() && (is_log_dir || has_log()) {
+                if split_partition_name(name).is_some() && (is_log_dir || has_log()) {
                     self.candidate(&child, real, name, None);
                 } else if let Err(error) = self.directory(&child, real, depth + 1) {
                     self.found.unreadable.push((child, error));
@@ -127,9 +129,26 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// An archive is read only if the user names it.
+    fn loose_file(&mut self, file: &Path, name: &str) {
+        if archive_stem(name).is_none() || self.tree.is_mounted(file) {
+            return;
+        }
+        let remedy = match self.tree.is_in_archive(file) {
+            true => "an archive inside an archive; unpack the outer one, and name this as PATH",
+            false => "an archive; name it as PATH to have it read",
+        };
+        self.found.shortfalls.push(Shortfall {
+            topic: None,
+            partition: None,
+            message: format!("{} is {remedy}", file.display()),
+            hides_records: false,
+        });
+    }
+
     /// A partition that was moved to a disk which is gone must not pass for one that never was.
     fn dangling_link(&mut self, link: PathBuf, name: &str) {
-        if split(name).is_some_and(|(topic, _)| self.scope.needs(topic))
+        if split_partition_name(name).is_some_and(|(topic, _)| self.scope.needs(topic))
             && let Err(error) = link.metadata()
         {
             self.found.unreadable.push((link, error));
@@ -183,8 +202,14 @@ fn is_of_segment(name: &str) -> bool {
     numbered(name).is_some_and(|(_, suffix)| suffix.starts_with(".log") || suffix == ".index")
 }
 
+fn archive_stem(name: &str) -> Option<&str> {
+    ARCHIVE_SUFFIXES
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix))
+}
+
 fn is_ignored(name: &str) -> bool {
-    NOT_PARTITIONS.contains(&name) || name.starts_with('.') && split(name).is_none()
+    NOT_PARTITIONS.contains(&name) || name.starts_with('.') && split_partition_name(name).is_none()
 }
 
 fn file_name(path: &Path) -> String {
@@ -196,19 +221,16 @@ fn file_name(path: &Path) -> String {
 
 /// A name that is not `topic-partition` stands for the topic, so that a renamed copy can be read.
 pub(super) fn partition_of(name: &str) -> (&str, i32) {
-    let stem = ARCHIVE_SUFFIXES
-        .iter()
-        .find_map(|suffix| name.strip_suffix(suffix));
-    let name = stem.unwrap_or(name);
+    let name = archive_stem(name).unwrap_or(name);
     let live_name = match (leftover_topic(name), name.rsplit_once('.')) {
         (Some(_), Some((live, _))) => live,
         _ => name,
     };
-    split(live_name).unwrap_or((name, 0))
+    split_partition_name(live_name).unwrap_or((name, 0))
 }
 
 /// Topic names may hold dashes, so the last one counts.
-fn split(name: &str) -> Option<(&str, i32)> {
+pub fn split_partition_name(name: &str) -> Option<(&str, i32)> {
     match name.rsplit_once('-')? {
         ("", _) => None,
         (topic, partition) => Some((topic, partition.parse().ok()?)),
@@ -220,5 +242,5 @@ fn leftover_topic(name: &str) -> Option<&str> {
     let stem = ["-delete", "-stray", "-future"]
         .iter()
         .find_map(|end| name.strip_suffix(end))?;
-    Some(split(stem.rsplit_once('.')?.0)?.0)
+    Some(split_partition_name(stem.rsplit_once('.')?.0)?.0)
 }

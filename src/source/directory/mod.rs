@@ -6,19 +6,24 @@ mod discover;
 mod files;
 mod kraft;
 mod list;
+mod renamed;
 mod root;
 mod seek;
 mod since;
 mod span;
+mod strays;
 mod tree;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 pub use archive::Mounter;
+pub use discover::split_partition_name;
 pub use files::{PARTITION_FILES, ReplicaFiles, numbered};
 pub use root::{LogDir, ROOT_FILES};
+pub use seek::{clip, header_with};
 pub use since::{first_needed_segment, skip_older};
 pub use span::{Span, stream_spans};
 pub(super) use tree::Opened;
@@ -33,7 +38,7 @@ use crate::report::words;
 /// Finds the replicas that `scope` needs under `paths`. `tree` has the archives among them.
 pub fn open(tree: &Arc<Tree>, paths: &[PathBuf], scope: &Scope, threads: usize) -> Result<Listing> {
     let mut found = discover::discover(tree, paths, scope)?;
-    let replicas = list::replicas(tree, &mut found, threads);
+    let mut replicas = list::replicas(tree, &mut found, threads);
     let metadata_logs = replicas
         .iter()
         .filter(|replica| replica.topic == CLUSTER_METADATA);
@@ -41,18 +46,36 @@ pub fn open(tree: &Arc<Tree>, paths: &[PathBuf], scope: &Scope, threads: usize) 
         let last = replica.files.last_header();
         last.map(|last| (last.leader_epoch, last.last_offset))
     });
+    let metadata = newest
+        .map(|replica| kraft::read(&replica.files))
+        .unwrap_or_default();
+
+    let mut shortfalls = found.shortfalls;
+    shortfalls.extend(renamed::restore_names(&mut replicas, &metadata));
+    renamed::ensure_distinct(&replicas)?;
+    renamed::tell_copies_apart(&mut replicas);
+    shortfalls.extend(replicas.iter().flat_map(strays::in_partition));
+    let log_dirs: BTreeMap<_, _> = replicas
+        .iter()
+        .map(|it| (&it.files.log_dir.path, &*it.files.log_dir))
+        .collect();
+    let is_known =
+        |topic: &str| found.topics.contains(topic) || metadata.topics.contains_key(topic);
+    shortfalls.extend(strays::only_checkpointed(
+        log_dirs.into_values(),
+        is_known,
+        scope,
+    ));
     Ok(Listing {
         source: Arc::new(Directories),
         location: format!(
             "under {}",
             words::list(paths.iter().map(|path| path.display()), 3)
         ),
-        metadata: newest
-            .map(|replica| kraft::read(&replica.files))
-            .unwrap_or_default(),
+        metadata,
         replicas,
         topics: found.topics,
-        shortfalls: found.shortfalls,
+        shortfalls,
         unreadable: found.unreadable,
     })
 }

@@ -88,6 +88,15 @@ impl LogDir {
             .unwrap_or_default()
     }
 
+    pub(super) fn partitions_with_records(&self) -> impl Iterator<Item = (&str, i32)> {
+        self.checkpoints.iter().flat_map(|(topic, partitions)| {
+            let written = partitions
+                .iter()
+                .filter(|(_, offsets)| offsets.high_watermark > Some(0));
+            written.map(|(number, _)| (topic.as_str(), *number))
+        })
+    }
+
     /// Of those that the broker held when it last wrote its checkpoints.
     pub fn highest_partition(&self, topic: &str) -> Option<i32> {
         self.checkpoints

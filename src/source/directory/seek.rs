@@ -1,6 +1,6 @@
 //! Finds offsets and times in a segment. Whatever an index claims is checked against the segment first.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::Span;
 use crate::format::Header;
@@ -33,7 +33,7 @@ pub fn spans<'s>(segments: &'s [Segment], offsets: &RangeInclusive<i64>) -> Vec<
         })
         .collect();
     if let Some(span) = spans.first_mut() {
-        span.bytes.start = before(span.segment, from).max(span.segment.start);
+        span.bytes.start = before(span.segment, from);
     }
     if let Some(span) = spans.last_mut().filter(|_| to < i64::MAX) {
         span.bytes.end = after(span.segment, to);
@@ -44,11 +44,12 @@ pub fn spans<'s>(segments: &'s [Segment], offsets: &RangeInclusive<i64>) -> Vec<
 /// The position of a batch, with only lower offsets before it.
 fn before(segment: &Segment, offset: i64) -> u64 {
     if offset <= segment.base_offset || segment.size <= NEAR {
-        return 0;
+        return segment.start;
     }
     by_index(segment, offset)
         .or_else(|| by_bisection(segment, offset))
         .unwrap_or(0)
+        .max(segment.start)
 }
 
 /// A position with only higher offsets from there on.
@@ -140,10 +141,7 @@ pub fn before_time(segment: &Segment, time: i64) -> Option<(u64, Header)> {
 
 /// The position and header of the first batch that reaches `offset`, unless damage precedes it.
 pub fn batch_with(segment: &Segment, offset: i64) -> Option<(u64, Header)> {
-    let mut reader = Reader::new(
-        segment,
-        before(segment, offset).max(segment.start)..segment.size,
-    );
+    let mut reader = Reader::new(segment, before(segment, offset)..segment.size);
     while let Item::Batch(position, batch) = reader.read()? {
         if batch.header.last_offset >= offset {
             return Some((position, batch.header));
@@ -178,4 +176,35 @@ fn bisect_index<E: Entry>(
         }
     }
     Some((entry, low))
+}
+
+/// The header of the first batch that reaches `offset`.
+pub fn header_with(segments: &[Segment], offset: i64) -> Option<Header> {
+    let begun = segments.partition_point(|segment| segment.base_offset <= offset);
+    Some(batch_with(segments.get(begun.saturating_sub(1))?, offset)?.1)
+}
+
+/// The pieces of `segments` that hold just these offsets, unless a batch reaches across an end.
+pub fn clip(segments: &[Segment], offsets: &Range<i64>) -> Option<Vec<Segment>> {
+    let mut pieces = Vec::new();
+    for span in spans(segments, &(offsets.start..=offsets.end - 1)) {
+        let mut piece = span.segment.clone();
+        if piece.base_offset < offsets.start {
+            let (position, header) = batch_with(&piece, offsets.start)?;
+            if header.base_offset < offsets.start {
+                return None;
+            }
+            piece.start = position;
+            piece.base_offset = offsets.start;
+        }
+        piece.size = span.bytes.end;
+        if piece
+            .last_header()
+            .is_some_and(|last| last.last_offset >= offsets.end)
+        {
+            return None;
+        }
+        pieces.push(piece);
+    }
+    Some(pieces)
 }

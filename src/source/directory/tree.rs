@@ -78,6 +78,16 @@ impl Tree {
         self.roots.iter().any(|root| path.starts_with(root))
     }
 
+    /// Whether this very file is one of the archives.
+    pub(super) fn is_mounted(&self, file: &Path) -> bool {
+        let real = file.canonicalize().ok();
+        real.is_some()
+            && self
+                .roots
+                .iter()
+                .any(|root| root.canonicalize().ok() == real)
+    }
+
     fn node(&self, path: &Path) -> io::Result<&Node> {
         let absent = || io::Error::new(io::ErrorKind::NotFound, "the archive has no such entry");
         self.nodes.get(path).ok_or_else(absent)

@@ -5,6 +5,7 @@ mod resync;
 use std::ops::Range;
 
 use super::directory::Opened;
+use super::mappings;
 use super::segment::Content;
 use super::window::prefetch;
 use super::{Damage, Flaw, Segment, Window};
@@ -35,6 +36,8 @@ pub struct Reader<'s> {
     window_start: u64,
     /// The furthest that any map has reached.
     mapped_end: u64,
+    /// How many mappings had failed when the reader began.
+    faults: usize,
     position: u64,
     limit: u64,
     /// Known from the last search.
@@ -63,6 +66,7 @@ impl<'s> Reader<'s> {
             window: Window::Copied(window),
             window_start,
             mapped_end: 0,
+            faults: mappings::faults(),
             position: range.start,
             limit: range.end.min(segment.size),
             next_sound: 0,
@@ -95,13 +99,14 @@ impl<'s> Reader<'s> {
         self.position = position;
     }
 
-    /// Whether the file shrank under a map, so that what was read may have been zeros.
+    /// Whether the file shrank or failed under a map, so that what was read may have been zeros.
     pub fn is_stale(&self) -> bool {
         let has_shrunk = |Opened { file, start, .. }: &Opened| {
             file.metadata()
                 .is_ok_and(|now| now.len() < start + self.mapped_end)
         };
-        self.mapped_end > 0 && self.file.as_ref().is_ok_and(has_shrunk)
+        self.mapped_end > 0
+            && (mappings::faults() != self.faults || self.file.as_ref().is_ok_and(has_shrunk))
     }
 
     #[inline(always)]

@@ -62,6 +62,18 @@ impl FilterArgs {
         *self == Self::default()
     }
 
+    /// Whether the flags ask for particular records, so that finding none is a failure. That a
+    /// consumer gets nothing is an answer.
+    pub fn selects(&self) -> bool {
+        self.offset
+            .or(self.from_offset)
+            .or(self.to_offset)
+            .is_some()
+            || !self.producer_id.is_empty()
+            || !self.outcome.is_empty()
+            || self.equals.is_some()
+    }
+
     /// A filter that only a record can meet implies `has_records`.
     pub fn filter(&self, has_records: bool) -> Result<Filter> {
         let key = if self.key.is_none() && self.equals.is_some() {

@@ -33,8 +33,16 @@ pub fn unpack(input: impl Read, unpacked: &mut Unpacked<'_>) -> Result<()> {
 
 /// A tar ends with two empty blocks, of which one has been read. After them, gzip and zstd check their sums.
 fn ensure_end(input: impl Read) -> Result<()> {
-    let rest = io::copy(&mut input.take(MAX_HEADER_BYTES), &mut io::sink()).map_err(cut_short)?;
-    ensure!(rest >= BLOCK as u64, CUT_SHORT);
+    let mut rest = Vec::new();
+    input
+        .take(MAX_HEADER_BYTES)
+        .read_to_end(&mut rest)
+        .map_err(cut_short)?;
+    ensure!(rest.len() >= BLOCK, CUT_SHORT);
+    ensure!(
+        rest.iter().all(|&byte| byte == 0),
+        "it holds several archives one after another; name each of them as a PATH"
+    );
     Ok(())
 }
 
