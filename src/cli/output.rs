@@ -78,6 +78,12 @@ pub struct Inspecting {
 }
 
 impl Inspecting {
+    /// For a command that need not read what is older than `--since`.
+    pub fn skipping_older(mut self) -> Self {
+        self.selection.skips_older = true;
+        self
+    }
+
     pub fn run(self, check: impl FnOnce(&mut Inspection) -> Result<Report>) -> Result<Exit> {
         self.output
             .print(check(&mut self.output.inspection(&self.selection)?)?)

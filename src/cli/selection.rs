@@ -17,6 +17,11 @@ use crate::scan::Settings;
 use crate::source::directory::{self, Mounter, Tree};
 use crate::source::{Listing, Scope, text};
 
+/// A copy of this size is read in a moment, so `--since` leaves nothing out of it.
+const ALWAYS_READ_BYTES: u64 = 64 << 20;
+/// How long before `--since` the reading starts at most. Most re-sends follow within minutes.
+const LONGEST_MARGIN_MS: i64 = 3_600_000;
+
 #[derive(Default, clap::Args)]
 pub struct Selection {
     /// Segment files, partition directories, log directories, folders that hold several brokers' copies, or archives of them (tar, tar.gz, tar.zst, zip); - is a tar on stdin. Or saved output of kafka-dump-log.sh, kcat -J or the console consumer
@@ -45,6 +50,9 @@ pub struct Selection {
     /// Where to unpack archives, and to spill what does not fit in memory [default: the system's temporary directory]
     #[arg(long, value_name = "DIR", help_heading = "Resources")]
     pub temp_dir: Option<PathBuf>,
+    /// Whether the command may leave out what is older than `--since`.
+    #[arg(skip)]
+    pub skips_older: bool,
     /// A pipe can be read only once.
     #[arg(skip)]
     pub tree: OnceLock<Arc<Tree>>,
@@ -65,9 +73,24 @@ fn topic(pattern: &str) -> Result<GlobMatcher, globset::Error> {
 }
 
 impl Selection {
-    /// Reads everything, whatever `--since` says.
     pub fn open(&self) -> Result<(Catalog, Settings)> {
-        self.open_with(|_, _| {})
+        let threads = self.settings()?.threads;
+        self.open_with(|listing, scope| {
+            let bytes: u64 = listing
+                .replicas
+                .iter()
+                .map(|replica| replica.files.size())
+                .sum();
+            if let Some(since) = scope.since
+                && self.skips_older
+                && bytes > ALWAYS_READ_BYTES
+            {
+                // The first copy of a duplicate is older than the second.
+                let margin =
+                    (listing.newest_time().saturating_sub(since) / 2).clamp(0, LONGEST_MARGIN_MS);
+                directory::skip_older(&mut listing.replicas, since - margin, true, threads);
+            }
+        })
     }
 
     /// `narrow` may leave out what the command does not need.

@@ -138,8 +138,15 @@ impl<'a> Coverage<'a> {
     /// Whether a transaction may be open that began before the batches that were read. Only a
     /// producer snapshot would show it.
     pub fn lacks_snapshot(&self, replica: ReplicaRef<'_>) -> bool {
+        // Files are skipped only where they hold no open transaction.
+        let is_skimmed = replica.skips_older && replica.has_files();
+        let start = if is_skimmed {
+            replica.partition.log_start
+        } else {
+            replica.first_offset
+        };
         let has_none = |history: &History| history.snapshot.is_none();
-        (replica.first_offset > 0 || replica.is_consumer_output)
+        (start > 0 || replica.is_consumer_output)
             && !replica.partition.is_metadata()
             && self.histories.get(replica).is_some_and(has_none)
     }

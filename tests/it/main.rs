@@ -14,5 +14,6 @@ mod parquet;
 mod paths;
 mod payload;
 mod scenario;
+mod spoiled;
 mod support;
 mod verify;

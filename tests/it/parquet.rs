@@ -249,3 +249,28 @@ fn an_interrupted_export_leaves_nothing_and_one_under_nohup_goes_on() {
         );
     }
 }
+
+/// The sample is what the first release wrote. Its files and today's must read as one dataset.
+#[test]
+fn an_export_of_format_version_1_is_still_what_eos_writes() {
+    let stored = crate::support::testdata("stored/parquet-1");
+    let out = tempfile::tempdir().unwrap();
+    eos![
+        "dump",
+        data("retry"),
+        "--topic",
+        "plain",
+        "--key",
+        "order_id",
+        "--payloads",
+        "--format",
+        "parquet",
+        "--out",
+        out.path()
+    ];
+    assert_eq!(rows(&stored).len(), 6);
+    assert_eq!(rows(out.path()), rows(&stored));
+    let manifest =
+        |export: &Path| std::fs::read_to_string(&files(&export.join("replicas"))[0]).unwrap();
+    assert_eq!(manifest(out.path()), manifest(&stored));
+}

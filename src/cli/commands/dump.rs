@@ -180,9 +180,12 @@ impl Args {
 
         let (mut catalog, _) = self.selection.open_with(|listing, scope| {
             if let Some(since) = scope.since {
-                for replica in &mut listing.replicas {
-                    skip_older(replica, since, filter.isolation.is_some());
-                }
+                skip_older(
+                    &mut listing.replicas,
+                    since,
+                    filter.isolation.is_some(),
+                    settings.threads,
+                );
             }
         })?;
         dump::complete_copies(&mut catalog, &settings)?;

@@ -55,7 +55,7 @@ impl Args {
             falls_back: true,
             ..Query::default()
         };
-        self.inspecting.run(|inspection| {
+        self.inspecting.skipping_older().run(|inspection| {
             inspection.options.extend(self.schemas.options());
             let mut triage = triage::check(inspection, query)?;
             if !self.config.is_empty() {

@@ -125,7 +125,11 @@ impl Source for Directories {
         log_end: i64,
         visit: &mut dyn FnMut(ProducerEntry),
     ) -> Option<i64> {
-        let in_log = replica.first_offset..=log_end;
+        let in_log = if replica.skips_older {
+            0
+        } else {
+            replica.first_offset
+        }..=log_end;
         let snapshots = replica.files.numbered_files(".snapshot").rev();
         snapshots
             .filter(|(offset, _)| in_log.contains(offset))

@@ -139,15 +139,16 @@ pub fn before_time(segment: &Segment, time: i64) -> Option<(u64, Header)> {
     (header.max_timestamp == timestamp && timestamp < time).then_some((position, header))
 }
 
-/// The position and header of the first batch that reaches `offset`, unless damage precedes it.
+/// The position and header of the first batch that reaches `offset`.
 pub fn batch_with(segment: &Segment, offset: i64) -> Option<(u64, Header)> {
     let mut reader = Reader::new(segment, before(segment, offset)..segment.size);
-    while let Item::Batch(position, batch) = reader.read()? {
-        if batch.header.last_offset >= offset {
+    loop {
+        if let Item::Batch(position, batch) = reader.read()?
+            && batch.header.last_offset >= offset
+        {
             return Some((position, batch.header));
         }
     }
-    None
 }
 
 /// The entries of an index by their number, and how many of them are `is_below`.

@@ -2,8 +2,9 @@
 
 use super::seek;
 use crate::format::index::{Entry, TimeEntry};
-use crate::format::snapshot;
-use crate::source::{Replica, Segment};
+use crate::format::{Header, SCHEMAS, is_internal, snapshot};
+use crate::parallel;
+use crate::source::{Reader, Replica, Segment};
 
 /// The first segment that reaches `since`, or the one where a transaction began that is still open
 /// in it.
@@ -16,26 +17,55 @@ pub fn first_needed_segment(replica: &Replica, since: i64) -> usize {
     segment_with(segments, from)
 }
 
-/// Leaves out the batches that are older than `since`, as far as the time indexes tell.
+/// Leaves out the batches that are older than `since`.
 ///
 /// With `keeps_open`, the reading still starts early enough to see every open transaction. Kafka's
-/// own topics stay whole, since their oldest record may still be in force.
-pub fn skip_older(replica: &mut Replica, since: i64, keeps_open: bool) {
-    let segments = &replica.files.segments;
-    let explains_others =
-        crate::format::is_internal(&replica.topic) || replica.topic == crate::format::SCHEMAS;
-    let Some(segment) = segments.get(first_reaching(segments, since)) else {
-        return;
-    };
-    if explains_others {
-        return;
+/// own topics and the schemas stay whole, since their oldest record may still be in force.
+pub fn skip_older(replicas: &mut [Replica], since: i64, keeps_open: bool, threads: usize) {
+    let holds_events = |it: &&mut Replica| !is_internal(&it.topic) && it.topic != SCHEMAS;
+    parallel::map(
+        replicas.iter_mut().filter(holds_events).collect(),
+        threads,
+        |replica| {
+            let segments = &replica.files.segments;
+            let Some(segment) = segments.get(first_reaching(segments, since)) else {
+                return;
+            };
+            let older = seek::before_time(segment, since);
+            let mut from = older.map_or(segment.base_offset, |(_, header)| header.base_offset);
+            if keeps_open {
+                from = from.min(oldest_open(replica, i64::MAX));
+            }
+            let is_needed = |header: &Header| {
+                header.max_timestamp >= since || keeps_open && header.is_transactional()
+            };
+            let start = skim(segments, from, is_needed);
+            start_at(replica, start);
+        },
+    );
+}
+
+/// Goes from header to header where no index helps. Returns the base offset of the last batch before
+/// one that `is_needed`, or that is out of order or does not frame.
+fn skim(segments: &[Segment], from: i64, is_needed: impl Fn(&Header) -> bool) -> i64 {
+    let mut skipped_to = from;
+    for segment in &segments[segment_with(segments, from)..] {
+        let Some((position, first)) = seek::batch_with(segment, from) else {
+            continue;
+        };
+        let mut due = first.base_offset;
+        let mut reader = Reader::new(segment, position..segment.size);
+        while let Some(header) = reader
+            .skip_if(|header| header.magic == 2 && header.base_offset == due && !is_needed(header))
+        {
+            skipped_to = header.base_offset;
+            due = header.next_offset();
+        }
+        if reader.position() < segment.size {
+            break;
+        }
     }
-    let older = seek::before_time(segment, since);
-    let mut from = older.map_or(segment.base_offset, |(_, header)| header.base_offset);
-    if keeps_open {
-        from = from.min(oldest_open(replica, i64::MAX));
-    }
-    start_at(replica, from);
+    skipped_to
 }
 
 /// Leaves out the batches below the one that holds `offset`.
@@ -50,8 +80,13 @@ fn start_at(replica: &mut Replica, offset: i64) {
         first.start = position;
         first.base_offset = header.base_offset;
     }
-    replica.skips_older = first.base_offset > replica.first_offset;
-    replica.first_offset = first.base_offset;
+    let first_offset = first.base_offset;
+    if first_offset > replica.first_offset {
+        // What was skipped must not pass for deleted.
+        replica.checkpointed.log_start = replica.stated_start().or(Some(replica.first_offset));
+        replica.skips_older = true;
+        replica.first_offset = first_offset;
+    }
 }
 
 fn segment_with(segments: &[Segment], offset: i64) -> usize {

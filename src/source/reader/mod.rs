@@ -132,6 +132,16 @@ impl<'s> Reader<'s> {
         }
     }
 
+    /// Passes over the next batch without checking its CRC, if `is_skipped` says so.
+    pub fn skip_if(&mut self, is_skipped: impl FnOnce(&Header) -> bool) -> Option<Header> {
+        if self.position >= self.limit {
+            return None;
+        }
+        let header = self.frame(self.position).ok().filter(is_skipped)?;
+        self.position += u64::from(header.size);
+        Some(header)
+    }
+
     #[inline]
     fn loaded(&self, from: u64) -> &[u8] {
         self.window

@@ -3,6 +3,7 @@
 mod damage;
 mod drop_in;
 mod rows;
+mod secrets;
 mod seeking;
 
 use std::path::{Path, PathBuf};

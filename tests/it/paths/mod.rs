@@ -1,10 +1,12 @@
 //! Logs as people bring them.
 
 mod archives;
+mod copies;
 #[cfg(unix)]
 mod directories;
 mod files;
 mod refusals;
+mod text;
 
 use std::io::Write;
 use std::path::Path;
