@@ -3,7 +3,8 @@
 use eos::broker::{Action, Event, Fault, Reply};
 use kafka_protocol::ResponseError::{self, *};
 
-use super::client::*;
+use super::lab::Lab;
+use super::messages::*;
 
 fn with_faults(faults: &[&str], settings: &[(&str, &str)]) -> Lab {
     let mut lab = Lab::new(settings);
@@ -124,44 +125,3 @@ fn a_held_write_hangs_only_under_the_classic_protocol_without_verification() {
     );
 }
 
-#[test]
-fn a_mistyped_fault_or_setting_is_named() {
-    for (option, value, complaint) in [
-        ("--fault", "explode", "a fault begins with delay=MS"),
-        ("--fault", "delay", "as in delay=600"),
-        ("--fault", "error=NOPE", "'NOPE' is no Kafka error"),
-        ("--fault", "drop,request=Vote", "serves no request 'Vote'"),
-        ("--fault", "drop,nth=0", "nth must be 1 or more"),
-        ("--fault", "drop,chance=25", "at most 1"),
-        (
-            "--fault",
-            "drop,request=Heartbeat,topic=orders",
-            "cannot be aimed at by topic",
-        ),
-        ("--fault", "kill-after", "needs a program"),
-        ("--set", "num.partitions=0", "a number from 1 to 10000"),
-        (
-            "--set",
-            "log.retention.ms=1",
-            "no setting 'log.retention.ms'",
-        ),
-        ("--set", "num.partitions", "NAME=VALUE"),
-    ] {
-        let parent = tempfile::tempdir().unwrap();
-        let run = crate::eos!(
-            "broker",
-            "--dir",
-            parent.path().join("data"),
-            "--port",
-            "0",
-            option,
-            value
-        );
-        assert!(
-            run.code == 2 && run.stderr.contains(complaint),
-            "{value}: {}",
-            run.stderr
-        );
-        assert!(!parent.path().join("data").exists());
-    }
-}

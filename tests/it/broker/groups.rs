@@ -4,7 +4,8 @@ use bytes::Bytes;
 use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::*;
 
-use super::client::*;
+use super::lab::Lab;
+use super::messages::*;
 
 fn sync(joined: &JoinGroupResponse) -> SyncGroupRequest {
     let assignments = joined.members.iter().map(|member| {

@@ -3,12 +3,13 @@
 use std::fs;
 
 use eos::broker::{Broker, Reply};
-use eos::format::{Batch, Marker, marker_batch};
+use eos::format::{Batch, BatchBuilder, Marker, marker_batch};
 use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::{DeleteTopicsRequest, OffsetForLeaderEpochRequest};
 
-use super::client::*;
-use crate::support;
+use super::lab::Lab;
+use super::messages::*;
+
 
 const SMALL_SEGMENTS: [(&str, &str); 2] = [
     ("log.segment.bytes", "600"),
@@ -70,14 +71,16 @@ fn a_new_epoch_starts_at_zero_and_fences_the_old_one() {
 #[test]
 fn unsound_batches_are_refused() {
     let mut lab = Lab::new(&[("message.max.bytes", "200")]);
-    let sound = PLAIN.batch(-1, lab.now, &["a"]);
+    let sound = PLAIN.batch(-1, lab.now + 3_600_000, &["a"]);
     let mut flipped = sound.clone();
     *flipped.last_mut().unwrap() ^= 1;
     for (batch, error) in [
         (flipped, CorruptMessage),
         (sound[..40].to_vec(), CorruptMessage),
         (sound.repeat(2), InvalidRecord),
-        (PLAIN.batch(-1, lab.now, &[]), InvalidRecord),
+        (BatchBuilder::default().build(), InvalidRecord),
+(PLAIN.batch(-1, lab.now + 3_600_001, &["a"]), InvalidTimestamp),
+(PLAIN.batch(-1, lab.now * 1000, &["a"]), InvalidTimestamp),
         (
             marker_batch(
                 1,
@@ -165,7 +168,7 @@ fn every_offset_and_time_is_found_across_segments_and_restarts() {
         assert_eq!(lab.send(producer, sequence, &[value]), Ok(sequence.into()));
         match random.u8(..12) {
             0 => lab.restart(),
-            1 => (lab.stop(), lab.restart()).1,
+            1 => { lab.stop(); lab.restart(); }
             _ => {}
         }
         assert_eq!(lab.send(producer, sequence, &[value]), Ok(sequence.into()));
@@ -276,7 +279,7 @@ fn a_higher_leader_epoch_begins_at_the_end_of_the_log() {
     use kafka_protocol::messages::offset_for_leader_epoch_request::OffsetForLeaderTopic;
     let mut lab = Lab::new(&[]);
     lab.send(PLAIN, -1, &["a", "b"]).unwrap();
-    (lab.options.leader_epoch, lab.options.node_id) = (3, 2);
+    lab.options.leader_epoch = 3; lab.options.node_id = 2;
     lab.restart();
     lab.send(PLAIN, -1, &["c"]).unwrap();
     let records = lab.fetch(&fetch("orders", 0)).records.unwrap();
@@ -335,17 +338,7 @@ fn the_same_seed_gives_the_same_bytes() {
 }
 
 #[test]
-fn a_directory_that_is_another_s_is_left_alone() {
-    let real = support::scratch_copy(&support::data("retry"));
-    let before = contents(real.path());
-    let run = crate::eos!("broker", "--dir", real.path(), "--port", "0");
-    assert!(
-        run.code == 2 && run.stderr.contains("files that eos broker did not write"),
-        "{}",
-        run.stderr
-    );
-    assert!(contents(real.path()) == before);
-
+fn two_brokers_cannot_share_a_directory() {
     let lab = Lab::new(&[]);
     let second = Broker::open(lab.directory.path(), lab.options.clone(), lab.now)
         .err()

@@ -9,7 +9,8 @@ use kafka_protocol::ResponseError::UnsupportedVersion;
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Message, Request};
 
-use super::client::*;
+use super::lab::Lab;
+use super::messages::*;
 
 struct Sample {
     key: i16,
@@ -66,7 +67,7 @@ fn advertised_samples(lab: &mut Lab) -> Vec<Sample> {
         producer.add("orders");
         producer.produce("orders", producer.batch(0, lab.now, &["a"]));
         PLAIN.produce("orders", PLAIN.batch(-1, lab.now, &["b"]));
-        message!(AddOffsetsToTxnRequest, transactional_id: checkout.clone(), group_id: billing.clone());
+        producer.add_offsets();
         producer.commit_offset(1);
         message!(DescribeTransactionsRequest, transactional_ids: vec![checkout]);
         message!(DescribeProducersRequest, topics: vec![message!(describe_producers_request::TopicRequest, name: orders.clone(), partition_indexes: vec![0])]);
@@ -197,7 +198,7 @@ fn the_manual_lists_every_request_and_setting() {
     }
     for (name, default) in eos::broker::Settings::default().entries() {
         assert!(
-            manual.contains(&format!("| `{name}` | {default}")),
+            manual.contains(&format!("\n{name}={default}")),
             "{name}"
         );
     }

@@ -1,14 +1,14 @@
 //! `eos broker` itself: sockets, signals and the program under test.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::path::Path;
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
-use eos::broker::{decode_response, encode_request};
-use kafka_protocol::protocol::Request;
+use kafka_protocol::messages::{ApiVersionsRequest, DescribeTransactionsRequest};
 
-use super::client::*;
+use super::messages::*;
+use super::wire::{ask, insist, now, receive, send, send_bytes, send_on};
 use crate::support::{self, Run};
 
 /// Prints its address and how often it was restarted, and ends with the status that it reads. The test acts for it.
@@ -26,8 +26,11 @@ struct Server {
 
 impl Server {
     fn start(directory: &Path, arguments: &[&str]) -> Self {
-        let mut command = support::command();
-        command
+        Self::start_as(support::command(), directory, arguments)
+}
+
+fn start_as(mut command: Command, directory: &Path, arguments: &[&str]) -> Self {
+command
             .args([
                 "broker",
                 "--port",
@@ -84,38 +87,14 @@ impl Drop for Server {
     }
 }
 
-/// On a new connection; `None` if the broker closes it.
-fn exchange(address: &str, size: i32, request: &[u8]) -> Option<Vec<u8>> {
-    let mut stream = TcpStream::connect(address).unwrap();
-    stream
-        .write_all(&[&size.to_be_bytes(), request].concat())
-        .unwrap();
-    let mut size = [0; 4];
-    stream.read_exact(&mut size).ok()?;
-    let mut response = vec![0; u32::from_be_bytes(size) as usize];
-    stream.read_exact(&mut response).unwrap();
-    Some(response)
-}
-
-fn ask<R: Request>(address: &str, request: &R, version: i16) -> Option<R::Response> {
-    let request = encode_request(request, version, "test\x1b[2J").unwrap();
-    Some(
-        decode_response::<R>(
-            exchange(address, request.len() as i32, &request)?.into(),
-            version,
-        )
-        .unwrap(),
-    )
-}
-
 /// Retries until there is an answer.
 fn pay(address: &str, producer: Producer) {
     ask(address, &metadata("orders"), 12).unwrap();
     let request = producer.produce(
         "orders",
-        producer.batch(0, eos::broker::now(), &[r#"{"order_id":1}"#]),
+        producer.batch(0, now(), &[r#"{"order_id":1}"#]),
     );
-    while ask(address, &request, 9).is_none() {}
+    insist(address, &request, 9);
 }
 
 #[test]
@@ -130,7 +109,7 @@ fn acknowledged_records_survive_a_kill_and_bad_requests_harm_no_one_else() {
         (4, &[0, 3, 0, 1]),
         (4, &[99; 4]),
     ] {
-        assert_eq!(exchange(&address, size, request), None);
+        assert_eq!(receive(&send_bytes(&address, size, request)), None);
     }
     pay(&address, PLAIN);
     drop(server);
@@ -142,7 +121,7 @@ fn acknowledged_records_survive_a_kill_and_bad_requests_harm_no_one_else() {
         [r#"{"order_id":1}"#]
     );
     assert!(
-        std::process::Command::new("sh")
+        Command::new("sh")
             .args(["-c", &format!("kill {}", server.process.id())])
             .status()
             .unwrap()
@@ -270,9 +249,8 @@ fn a_held_write_that_lands_fails_the_run() {
             ask(&address, &producer.end(true), 3).unwrap();
         }
         let run = server.end_program(0);
-        let found = run.stdout.lines().find_map(|line| {
-            Some(line.split_once(']')?.0.split_once('[')?.1).filter(|_| !line.starts_with("note"))
-        });
+        let mut alarms = run.stdout.lines().filter(|line| !line.starts_with("note"));
+let found = alarms.find_map(|line| Some(line.split_once(']')?.0.split_once('[')?.1));
         assert_eq!(
             (run.code, found),
             (error.is_some().into(), error),
@@ -280,4 +258,116 @@ fn a_held_write_that_lands_fails_the_run() {
             run.stdout
         );
     }
+}
+
+#[test]
+fn a_mistyped_fault_or_setting_is_named() {
+    for (option, value, complaint) in [
+        ("--fault", "explode", "a fault begins with delay=MS"),
+        ("--fault", "delay", "as in delay=600"),
+        ("--fault", "error=NOPE", "'NOPE' is no Kafka error"),
+        ("--fault", "drop,request=Vote", "serves no request 'Vote'"),
+        ("--fault", "drop,nth=0", "nth must be 1 or more"),
+        ("--fault", "drop,chance=25", "at most 1"),
+        (
+            "--fault",
+            "drop,request=Heartbeat,topic=orders",
+            "cannot be aimed at by topic",
+        ),
+        ("--fault", "kill-after", "needs a program"),
+        ("--set", "num.partitions=0", "a number from 1 to 10000"),
+        (
+            "--set",
+            "log.retention.ms=1",
+            "no setting 'log.retention.ms'",
+        ),
+        ("--set", "num.partitions", "NAME=VALUE"),
+    ] {
+        let parent = tempfile::tempdir().unwrap();
+        let run = crate::eos!(
+            "broker",
+            "--dir",
+            parent.path().join("data"),
+            "--port",
+            "0",
+            option,
+            value
+        );
+        assert!(
+            run.code == 2 && run.stderr.contains(complaint),
+            "{value}: {}",
+            run.stderr
+        );
+        assert!(!parent.path().join("data").exists());
+    }
+}
+
+#[test]
+fn a_real_broker_s_directory_is_left_alone() {
+let real = support::scratch_copy(&support::data("retry"));
+let files = || {
+let entries = walkdir::WalkDir::new(real.path()).sort_by_file_name().into_iter();
+let paths = entries.map(|entry| entry.unwrap().into_path());
+paths.map(|path| (std::fs::read(&path).ok(), path)).collect::<Vec<_>>()
+};
+let before = files();
+let run = crate::eos!("broker", "--dir", real.path(), "--port", "0");
+assert!(run.code == 2 && run.stderr.contains("files that eos broker did not write"), "{}", run.stderr);
+assert!(files() == before);
+}
+
+/// `testdata/README.md` says what the client did.
+#[test]
+fn a_directory_of_release_0_1_opens_whole() {
+let copy = support::scratch_copy(&support::testdata("broker-0.1"));
+let mut server = Server::start(copy.path(), &[]);
+let address = server.address("Listening on");
+let fetched = insist(&address, &fetch("orders", 0), 12);
+let orders = &fetched.responses[0].partitions[0];
+assert_eq!(values(orders.records.as_ref().unwrap()), ["a0", "a1", "c0", "c1"]);
+assert_eq!(orders.aborted_transactions.as_ref().unwrap()[0].first_offset, 0);
+assert_eq!(insist(&address, &fetch_offset(), 7).topics[0].partitions[0].committed_offset, 5);
+let describe = DescribeTransactionsRequest::default().with_transactional_ids(vec![text("checkout")]);
+let known = &insist(&address, &describe, 0).transaction_states[0];
+assert_eq!(known.transaction_state.as_str(), "CompleteCommit");
+assert_eq!(insist(&address, &join(""), 3).generation_id, 3);
+}
+
+#[cfg(unix)]
+#[test]
+fn more_clients_than_file_descriptors_are_refused_and_the_rest_is_served() {
+let directory = tempfile::tempdir().unwrap();
+let mut limited = Command::new("sh");
+limited.args(["-c", "ulimit -n 64; exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_eos")]);
+let mut server = Server::start_as(limited, directory.path(), &[]);
+let address = server.address("Listening on");
+let clients: Vec<_> = (0..80).map(|_| TcpStream::connect(&address).unwrap()).collect();
+assert_eq!(receive(&clients[79]), None);
+// A new topic needs new files.
+send_on(&clients[0], &metadata("orders"), 12);
+assert!(receive(&clients[0]).is_some());
+drop(clients);
+assert_eq!(insist(&address, &ApiVersionsRequest::default(), 3).error_code, 0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn fetchers_that_do_not_read_hold_little_memory() {
+let directory = tempfile::tempdir().unwrap();
+let mut server = Server::start(directory.path(), &[]);
+let address = server.address("Listening on");
+insist(&address, &metadata("orders"), 12);
+let batch = PLAIN.batch(-1, now(), &[&"x".repeat(1_000_000)]);
+for _ in 0..8 { insist(&address, &PLAIN.produce("orders", batch.clone()), 9); }
+let mut everything = fetch("orders", 0);
+everything.topics[0].partitions[0].partition_max_bytes = i32::MAX;
+let stalled: Vec<_> = (0..60).map(|_| send(&address, &everything, 12)).collect();
+for stream in &stalled { stream.peek(&mut [0]).unwrap(); }
+let fetched = insist(&address, &everything, 12);
+assert!(fetched.responses[0].partitions[0].records.as_ref().unwrap().len() >= batch.len());
+
+let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id())).unwrap();
+let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+let peak_kb: u64 = peak.trim_end_matches("kB").trim().parse().unwrap();
+assert!(peak_kb < 240_000, "60 full responses are 480 MB, and the broker took {peak}");
 }

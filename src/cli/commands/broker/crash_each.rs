@@ -199,7 +199,7 @@ fn report(trials: Vec<Trial>) -> Report {
         "doubts",
     ];
     let mut report = Report::default();
-    let matrix = Table::listed("matrix", COLUMNS, trials.iter().map(Trial::row));
+    let matrix = Table::listed("runs", COLUMNS, trials.iter().map(Trial::row));
     report
         .tables
         .push(matrix.showing(&["moment", "result", "lost", "duplicated", "reordered"]));

@@ -1,12 +1,10 @@
-//! A broker on a manual clock, and a client that does exactly as told.
+//! The requests of a client that does exactly as told.
 
 use bytes::Bytes;
-use eos::broker::{Broker, Handled, Options, Reply};
-use eos::format::{Batch, BatchBuilder, Decompressor};
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
-use kafka_protocol::protocol::{Request, StrBytes};
-use tempfile::TempDir;
+use kafka_protocol::protocol::StrBytes;
+use kafka_protocol::records::{Compression, Record, RecordBatchDecoder, RecordBatchEncoder, RecordEncodeOptions, TimestampType};
 
 pub type Outcome<T> = Result<T, ResponseError>;
 
@@ -16,13 +14,6 @@ pub fn outcome<T>(code: i16, value: T) -> Outcome<T> {
 
 pub fn text<T: From<StrBytes>>(text: &str) -> T {
     StrBytes::from_string(text.into()).into()
-}
-
-pub struct Lab {
-    broker: Option<Broker>,
-    pub options: Options,
-    pub directory: TempDir,
-    pub now: i64,
 }
 
 /// Every transactional producer has the id "checkout".
@@ -57,13 +48,20 @@ impl Producer {
     }
 
     pub fn batch(self, sequence: i32, timestamp: i64, values: &[&str]) -> Vec<u8> {
-        let builder = BatchBuilder::default().producer(self.id, self.epoch, sequence);
-        let mut builder = builder.transactional(self.kind != Kind::Idempotent);
-        values
-            .iter()
-            .for_each(|value| builder.push(timestamp, None, Some(value.as_bytes()), &[]));
-        builder.build()
-    }
+self.keyed_batch(sequence, timestamp, None, values)
+}
+
+pub fn keyed_batch(self, sequence: i32, timestamp: i64, key: Option<&str>, values: &[&str]) -> Vec<u8> {
+let bytes = |text: &str| Bytes::copy_from_slice(text.as_bytes());
+let records = values.iter().zip(0..).map(|(value, delta)| Record {
+transactional: self.kind != Kind::Idempotent, control: false, delete_horizon: false, partition_leader_epoch: -1, producer_id: self.id, producer_epoch: self.epoch,
+timestamp_type: TimestampType::Creation, offset: delta.into(), sequence: sequence.wrapping_add(delta), timestamp, key: key.map(bytes), value: Some(bytes(value)), headers: Default::default(),
+});
+let options = RecordEncodeOptions { version: 2, compression: Compression::None };
+let mut batch = Vec::new();
+RecordBatchEncoder::encode(&mut batch, &records.collect::<Vec<_>>(), &options).unwrap();
+batch
+}
 
     pub fn produce(self, topic: &str, batch: Vec<u8>) -> ProduceRequest {
         let partition =
@@ -96,7 +94,12 @@ impl Producer {
             .with_v3_and_below_topics(vec![topic.with_partitions(vec![0])])
     }
 
-    pub fn end(self, commit: bool) -> EndTxnRequest {
+    /// Of the group "billing".
+pub fn add_offsets(self) -> AddOffsetsToTxnRequest {
+AddOffsetsToTxnRequest::default().with_transactional_id(text("checkout")).with_group_id(text("billing")).with_producer_id(self.id.into()).with_producer_epoch(self.epoch)
+}
+
+pub fn end(self, commit: bool) -> EndTxnRequest {
         let request = EndTxnRequest::default()
             .with_transactional_id(text("checkout"))
             .with_committed(commit);
@@ -193,183 +196,7 @@ pub fn consumer_join(member_id: &str) -> ConsumerGroupHeartbeatRequest {
 
 /// The values in some batches, without markers.
 pub fn values(records: &[u8]) -> Vec<String> {
-    let mut values = Vec::new();
-    for batch in Batch::all(records).filter(|batch| !batch.header.is_control()) {
-        assert!(batch.crc_is_valid());
-        let mut decompressor = Decompressor::default();
-        let records = batch.records(&mut decompressor).unwrap();
-        values.extend(
-            records.map(|record| String::from_utf8_lossy(record.value.unwrap()).into_owned()),
-        );
-    }
-    values
-}
-
-impl Lab {
-    /// With the topic "orders".
-    pub fn new(settings: &[(&str, &str)]) -> Self {
-        let mut options = Options::default();
-        for (name, value) in [
-            ("offsets.topic.num.partitions", "2"),
-            ("transaction.state.log.num.partitions", "2"),
-        ]
-        .iter()
-        .chain(settings)
-        {
-            options.settings.set(name, value).unwrap();
-        }
-        let mut lab = Self {
-            broker: None,
-            options,
-            directory: tempfile::tempdir().unwrap(),
-            now: 1_700_000_000_000,
-        };
-        lab.restart();
-        lab.ask(&metadata("orders"), 12);
-        lab
-    }
-
-    pub fn broker(&mut self) -> &mut Broker {
-        self.broker.as_mut().unwrap()
-    }
-
-    pub fn stop(&mut self) {
-        self.broker.take().unwrap().stop().unwrap();
-    }
-
-    /// After a kill, unless it was stopped.
-    pub fn restart(&mut self) {
-        self.broker = None;
-        self.broker =
-            Some(Broker::open(self.directory.path(), self.options.clone(), self.now).unwrap());
-    }
-
-    pub fn wait(&mut self, ms: i64) {
-        self.now += ms;
-        self.broker.as_mut().unwrap().tick(self.now).unwrap();
-    }
-
-    pub fn call<R: Request + 'static>(
-        &mut self,
-        request: &R,
-        version: i16,
-    ) -> Handled<R::Response> {
-        self.broker
-            .as_mut()
-            .unwrap()
-            .call(request, version, "test", self.now)
-            .unwrap()
-    }
-
-    pub fn ask<R: Request + 'static>(&mut self, request: &R, version: i16) -> R::Response {
-        let Reply::Respond(response) = self.call(request, version).reply else {
-            panic!("no answer")
-        };
-        response
-    }
-
-    /// The answer that was to come later, if it has.
-    pub fn poll<T>(&mut self, reply: &mut Reply<T>) -> Option<T> {
-        let Reply::Later(pending) = reply else {
-            panic!("the reply did not wait")
-        };
-        pending
-            .poll(self.broker.as_mut().unwrap(), self.now)
-            .unwrap()
-    }
-
-    pub fn producer(&mut self, kind: Kind) -> Producer {
-        self.bump(Producer { kind, ..PLAIN }).unwrap()
-    }
-
-    pub fn bump(&mut self, producer: Producer) -> Outcome<Producer> {
-        let given = self.ask(&producer.init(), 4);
-        outcome(
-            given.error_code,
-            Producer {
-                id: given.producer_id.0,
-                epoch: given.producer_epoch,
-                ..producer
-            },
-        )
-    }
-
-    pub fn send_batch(&mut self, producer: Producer, batch: Vec<u8>) -> Outcome<i64> {
-        let written = &self
-            .ask(&producer.produce("orders", batch), producer.version(12))
-            .responses[0]
-            .partition_responses[0];
-        outcome(written.error_code, written.base_offset)
-    }
-
-    pub fn send(&mut self, producer: Producer, sequence: i32, values: &[&str]) -> Outcome<i64> {
-        self.send_batch(producer, producer.batch(sequence, self.now, values))
-    }
-
-    /// Adds the partition first, if the producer's protocol asks for that.
-    pub fn begin(&mut self, producer: Producer, sequence: i32, values: &[&str]) -> Outcome<i64> {
-        if producer.kind == Kind::Classic {
-            let added = self.ask(&producer.add("orders"), 3);
-            outcome(
-                added.results_by_topic_v3_and_below[0].results_by_partition[0].partition_error_code,
-                (),
-            )?;
-        }
-        self.send(producer, sequence, values)
-    }
-
-    pub fn end(&mut self, producer: Producer, commit: bool) -> Outcome<Producer> {
-        let ended = self.ask(&producer.end(commit), producer.version(5));
-        let next = Producer {
-            id: ended.producer_id.0,
-            epoch: ended.producer_epoch,
-            ..producer
-        };
-        outcome(
-            ended.error_code,
-            if producer.kind == Kind::Kip890 {
-                next
-            } else {
-                producer
-            },
-        )
-    }
-
-    pub fn fetch(&mut self, request: &FetchRequest) -> fetch_response::PartitionData {
-        self.ask(request, 12)
-            .responses
-            .remove(0)
-            .partitions
-            .remove(0)
-    }
-
-    /// The values below the last stable offset, aborted ones included.
-    pub fn stable_values(&mut self, offset: i64) -> Vec<String> {
-        values(&self.fetch(&fetch("orders", offset)).records.unwrap())
-    }
-
-    /// The last stable offset, the high watermark, and the first offset of each aborted transaction.
-    pub fn bounds(&mut self) -> (i64, i64, Vec<i64>) {
-        let data = self.fetch(&fetch("orders", 0));
-        let aborted = data
-            .aborted_transactions
-            .unwrap()
-            .iter()
-            .map(|aborted| aborted.first_offset)
-            .collect();
-        (data.last_stable_offset, data.high_watermark, aborted)
-    }
-
-    pub fn committed(&mut self) -> Outcome<i64> {
-        let partition = &self
-            .ask(&fetch_offset().with_require_stable(true), 7)
-            .topics[0]
-            .partitions[0];
-        outcome(partition.error_code, partition.committed_offset)
-    }
-
-    /// What `eos verify` has against the files.
-    pub fn alarms(&self) -> Vec<String> {
-        crate::eos!("verify", self.directory.path(), "--format", "json").alarms()
-    }
+let batches = RecordBatchDecoder::decode_all(&mut Bytes::copy_from_slice(records)).unwrap();
+let records = batches.into_iter().flat_map(|batch| batch.records);
+records.filter(|record| !record.control).map(|record| String::from_utf8_lossy(&record.value.unwrap()).into_owned()).collect()
 }
