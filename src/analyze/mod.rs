@@ -8,6 +8,7 @@ pub mod groups;
 mod inspection;
 pub mod integrity;
 pub mod keys;
+pub mod order;
 pub mod partitions;
 pub mod picture;
 pub mod producers;

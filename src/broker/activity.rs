@@ -1,4 +1,5 @@
-//! What clients have done, and what they have left in the topics. A run of a program is judged by both.
+//! What clients have done, and what they have left in the topics. A run of a program is judged by
+//! both.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +13,8 @@ use crate::format::{Decompressor, Record};
 pub struct Activity {
     /// The API keys of the requests that came.
     requests: BTreeSet<i16>,
-    /// The requests that commit offsets: OffsetCommit, and the EndTxn of a transaction with offsets.
+    /// The requests that commit offsets: OffsetCommit, and the EndTxn of a transaction with
+    /// offsets.
     pub offset_commits: u64,
     /// The topics whose records a client was sent.
     pub topics_read: BTreeSet<String>,

@@ -17,7 +17,7 @@ pub enum Event {
         client_id: String,
         topics: Vec<String>,
     },
-    /// A retry was answered with the offset of the original, and not written.
+    /// A retry got the offset of the original, and was not written.
     Deduplicated {
         partition: TopicPartition,
         producer_id: i64,

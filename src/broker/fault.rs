@@ -11,17 +11,17 @@ use super::requests;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// Applies the request at once, and answers this many milliseconds later.
+    /// Applies the request at once, and responds this many milliseconds later.
     Delay(u32),
     /// Applies the request, and closes the connection.
     LoseAnswer,
     /// Closes the connection.
     Drop,
-    /// Answers with the error.
+    /// Responds with the error.
     Error(ResponseError),
-    /// Applies the request, and answers with the error.
+    /// Applies the request, and responds with the error.
     ErrorAfter(ResponseError),
-    /// Answers a transactional write with an error, and applies it after the transaction's marker.
+    /// Fails a transactional write, and applies it after the transaction's marker.
     Hold,
     /// Like `Drop`, and the caller kills the client.
     KillBefore,
@@ -38,7 +38,8 @@ impl Action {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     pub action: Action,
-    /// Without one, a kill aims at offset commits, in a transaction or not, and the other actions at Produce.
+    /// Without one, a kill aims at offset commits, in a transaction or not, and the other actions
+    /// at Produce.
     pub request: Option<ApiKey>,
     pub topic: Option<String>,
     /// The first matching request to hit, from 1.

@@ -1,6 +1,7 @@
 //! A one-node Kafka broker that injects faults and writes Kafka's files.
 //!
-//! [`Broker`] has no socket and no clock: it maps a request and a given time to a reply. [`Server`] adds both.
+//! [`Broker`] has no socket and no clock: it maps a request and a given time to a reply. [`Server`]
+//! adds both.
 
 mod activity;
 mod coordinator;
@@ -64,12 +65,14 @@ impl Default for Options {
 /// What came of a request.
 pub struct Handled<T> {
     pub reply: Reply<T>,
-    /// The fault that hit it. The caller carries out a delay or a kill; `reply` already shows the rest.
+    /// The fault that hit it. The caller carries out a delay or a kill; `reply` already shows the
+    /// rest.
     pub fault: Option<Action>,
 }
 
 /// Dropping it leaves the files as `kill -9` would. Times are in milliseconds since 1970.
-/// An `Err` from any method means that the files could not be read or written, and the broker must not go on.
+/// An `Err` from any method means that the files could not be read or written, and the broker must
+/// not go on.
 pub struct Broker {
     /// Since the broker was opened, or this was last reset.
     pub activity: Activity,
@@ -79,8 +82,8 @@ pub struct Broker {
     transactions: BTreeMap<String, Transaction>,
     groups: BTreeMap<String, Group>,
     faults: Vec<Armed>,
-    /// For faults alone, so that a seed hits the same requests in every run.
-    dice: fastrand::Rng,
+    /// It is for faults alone, so that a seed hits the same requests in every run.
+    fault_random: fastrand::Rng,
     held: Vec<write::Held>,
     events: Vec<Event>,
     /// Whether so many responses wait for their clients that further ones must be small.
@@ -92,7 +95,7 @@ impl Broker {
         let open = || -> Result<Self> {
             let mut broker = Self {
                 store: Store::open(directory, &options, now)?,
-                dice: fastrand::Rng::with_seed(options.seed),
+                fault_random: fastrand::Rng::with_seed(options.seed),
                 options,
                 now,
                 transactions: BTreeMap::new(),

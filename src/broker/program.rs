@@ -1,4 +1,5 @@
-//! The user's program under test. It is killed with all that it started, since a launcher is often only a script.
+//! The user's program under test. It is killed with all that it started, since a launcher is often
+//! only a script.
 
 use std::process::{Child, Command, ExitStatus};
 

@@ -99,7 +99,8 @@ impl Server {
         }
     }
 
-    /// Lets a moment pass, and returns what happened in it. Call it in a loop: nothing times out otherwise.
+    /// Lets a moment pass, and returns what happened in it. Call it in a loop: nothing times out
+    /// otherwise.
     pub fn tick(&self) -> Result<Vec<Event>> {
         thread::sleep(TICK);
         let events = self.with(|broker, _| {

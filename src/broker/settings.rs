@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use anyhow::{Result, bail};
 
-/// In all topics together.
+/// The most partitions in all topics together.
 pub const MAX_PARTITIONS: i32 = 10_000;
 
 /// Each topic setting that takes effect, and the broker setting that it overrides.
@@ -55,7 +55,10 @@ macro_rules! settings {
                         Some(value) => self.$field = value.parse()?,
                         None => bail!("{name} must be {}, not '{value}'", $allowed.describe()),
                     },)*
-                    _ => bail!("the broker has no setting '{name}'; it has {}", [$($name),*].join(", ")),
+                    _ => {
+                        let known = [$($name),*].join(", ");
+                        bail!("the broker has no setting '{name}'; it has {known}")
+                    }
                 }
                 Ok(())
             }
@@ -69,27 +72,49 @@ macro_rules! settings {
 }
 
 settings! {
-    "auto.create.topics.enable" auto_create_topics: bool = true, [true, false];
-    "group.consumer.heartbeat.interval.ms" consumer_heartbeat_interval_ms: i32 = 500, 1..=i32::MAX;
-    "group.consumer.session.timeout.ms" consumer_session_timeout_ms: i32 = 45_000, 1..=i32::MAX;
-    "group.initial.rebalance.delay.ms" initial_rebalance_delay_ms: i32 = 0, 0..=i32::MAX;
-    "group.max.session.timeout.ms" max_session_timeout_ms: i32 = 1_800_000, 1..=i32::MAX;
-    "group.min.session.timeout.ms" min_session_timeout_ms: i32 = 6000, 1..=i32::MAX;
-    "log.cleanup.policy" cleanup_policy: String = "delete", ["delete", "compact", "compact,delete", "delete,compact"];
-    "log.index.interval.bytes" index_interval_bytes: i32 = 4096, 0..=i32::MAX;
-    "log.message.timestamp.after.max.ms" timestamp_after_max_ms: i64 = 3_600_000, 0..=i64::MAX;
-    "log.message.timestamp.before.max.ms" timestamp_before_max_ms: i64 = i64::MAX, 0..=i64::MAX;
-    "log.message.timestamp.type" timestamp_type: String = "CreateTime", ["CreateTime", "LogAppendTime"];
-    "log.roll.ms" roll_ms: i64 = 604_800_000, 1..=i64::MAX;
-    "log.segment.bytes" segment_bytes: i32 = 1 << 30, 14..=i32::MAX;
-    "message.max.bytes" message_max_bytes: i32 = 1_048_588, 0..=i32::MAX;
-    "num.partitions" partitions: i32 = 1, 1..=MAX_PARTITIONS;
-    "offsets.topic.num.partitions" offsets_partitions: i32 = 50, 1..=1000;
-    "socket.request.max.bytes" request_max_bytes: i32 = 16 << 20, 1..=i32::MAX;
-    "transaction.max.timeout.ms" transaction_max_timeout_ms: i32 = 900_000, 1..=i32::MAX;
-    "transaction.partition.verification.enable" verify_transactions: bool = true, [true, false];
-    "transaction.state.log.num.partitions" transaction_state_partitions: i32 = 50, 1..=1000;
-    "transaction.version" transaction_version: i16 = 2i16, 0..=2i16;
+    "auto.create.topics.enable"
+        auto_create_topics: bool = true, [true, false];
+    "group.consumer.heartbeat.interval.ms"
+        consumer_heartbeat_interval_ms: i32 = 500, 1..=i32::MAX;
+    "group.consumer.session.timeout.ms"
+        consumer_session_timeout_ms: i32 = 45_000, 1..=i32::MAX;
+    "group.initial.rebalance.delay.ms"
+        initial_rebalance_delay_ms: i32 = 0, 0..=i32::MAX;
+    "group.max.session.timeout.ms"
+        max_session_timeout_ms: i32 = 1_800_000, 1..=i32::MAX;
+    "group.min.session.timeout.ms"
+        min_session_timeout_ms: i32 = 6000, 1..=i32::MAX;
+    "log.cleanup.policy"
+        cleanup_policy: String = "delete",
+        ["delete", "compact", "compact,delete", "delete,compact"];
+    "log.index.interval.bytes"
+        index_interval_bytes: i32 = 4096, 0..=i32::MAX;
+    "log.message.timestamp.after.max.ms"
+        timestamp_after_max_ms: i64 = 3_600_000, 0..=i64::MAX;
+    "log.message.timestamp.before.max.ms"
+        timestamp_before_max_ms: i64 = i64::MAX, 0..=i64::MAX;
+    "log.message.timestamp.type"
+        timestamp_type: String = "CreateTime", ["CreateTime", "LogAppendTime"];
+    "log.roll.ms"
+        roll_ms: i64 = 604_800_000, 1..=i64::MAX;
+    "log.segment.bytes"
+        segment_bytes: i32 = 1 << 30, 14..=i32::MAX;
+    "message.max.bytes"
+        message_max_bytes: i32 = 1_048_588, 0..=i32::MAX;
+    "num.partitions"
+        partitions: i32 = 1, 1..=MAX_PARTITIONS;
+    "offsets.topic.num.partitions"
+        offsets_partitions: i32 = 50, 1..=1000;
+    "socket.request.max.bytes"
+        request_max_bytes: i32 = 16 << 20, 1..=i32::MAX;
+    "transaction.max.timeout.ms"
+        transaction_max_timeout_ms: i32 = 900_000, 1..=i32::MAX;
+    "transaction.partition.verification.enable"
+        verify_transactions: bool = true, [true, false];
+    "transaction.state.log.num.partitions"
+        transaction_state_partitions: i32 = 50, 1..=1000;
+    "transaction.version"
+        transaction_version: i16 = 2i16, 0..=2i16;
 }
 
 impl Settings {
@@ -104,7 +129,8 @@ impl Settings {
         self.stamps_append_time() || timestamp == -1 || (earliest..=latest).contains(&timestamp)
     }
 
-    /// As they hold for a topic with these configs. Other configs are kept, but have no effect.
+    /// The settings as they hold for a topic with these configs. Other configs are kept, but have
+    /// no effect.
     pub(super) fn for_topic<'a>(
         &self,
         configs: impl IntoIterator<Item = (&'a String, &'a String)>,
@@ -121,7 +147,7 @@ impl Settings {
 
 /// The values that a setting may take.
 trait Allowed {
-    /// In Kafka's spelling.
+    /// The value in Kafka's spelling, if it is allowed.
     fn find(&self, text: &str) -> Option<String>;
 
     fn describe(&self) -> String;

@@ -1,5 +1,7 @@
 //! A client's write to one partition: the checks, in Kafka's order, and the append.
 
+use std::ops::Range;
+
 use anyhow::{Result, bail, ensure};
 use bytes::Bytes;
 use kafka_protocol::ResponseError::{self, *};
@@ -43,7 +45,10 @@ impl Broker {
             &mut decompressor,
         );
         self.store.decompressor = decompressor;
-        let (header, max_timestamp) = checked?;
+        let Checked {
+            header,
+            max_timestamp,
+        } = checked?;
         if header.is_transactional() {
             let Some(id) = &write.transactional_id else {
                 bail!(TransactionalIdAuthorizationFailed)
@@ -105,12 +110,14 @@ impl Broker {
         Ok(written(base_offset, append_time))
     }
 
-    /// Keeps a write back. Its client gets an error that leaves the outcome open, so it aborts and does not retry.
+    /// Keeps a write back. Its client gets an error that leaves the outcome open, so it aborts and
+    /// does not retry.
     pub(super) fn hold(&mut self, write: Write) -> Result<Written> {
         let Ok(Batch { header, .. }) = Batch::parse(&write.records) else {
             bail!(CorruptMessage)
         };
-        // Under the newer protocol, only the write itself would have told the coordinator of the partition.
+        // Under the newer protocol, only the write itself would have told the coordinator of the
+        // partition.
         if let Some(id) = &write.transactional_id {
             let writer = Writer {
                 id,
@@ -153,13 +160,19 @@ impl Broker {
     }
 }
 
-/// Returns the header of the one batch that `records` must be, and its records' largest timestamp.
+struct Checked {
+    header: Header,
+    /// The largest timestamp among the records, whatever the header says.
+    max_timestamp: i64,
+}
+
+/// Checks that `records` is one sound batch that the topic accepts.
 fn check(
     records: &[u8],
     settings: &Settings,
     now: i64,
     decompressor: &mut Decompressor,
-) -> Result<(Header, i64), ResponseError> {
+) -> Result<Checked, ResponseError> {
     let batch = Batch::parse(records).map_err(|_| CorruptMessage)?;
     let header = batch.header;
     if records.len() > settings.message_max_bytes as usize {
@@ -200,13 +213,22 @@ fn check(
         }
         max_timestamp = max_timestamp.max(record.timestamp);
     }
-    Ok((header, max_timestamp))
+    Ok(Checked {
+        header,
+        max_timestamp,
+    })
 }
 
 /// Sets a batch's largest timestamp, and its CRC to match.
 fn stamp(batch: &mut [u8], max_timestamp: i64, is_log_append_time: bool) {
-    batch[22] |= u8::from(is_log_append_time) << 3;
-    batch[35..43].copy_from_slice(&max_timestamp.to_be_bytes());
-    let crc = crc32c::crc32c(&batch[21..]);
-    batch[17..21].copy_from_slice(&crc.to_be_bytes());
+    const CRC: Range<usize> = 17..21;
+    const ATTRIBUTES_LOW_BYTE: usize = 22;
+    const LOG_APPEND_TIME: u8 = 1 << 3;
+    const MAX_TIMESTAMP: Range<usize> = 35..43;
+    if is_log_append_time {
+        batch[ATTRIBUTES_LOW_BYTE] |= LOG_APPEND_TIME;
+    }
+    batch[MAX_TIMESTAMP].copy_from_slice(&max_timestamp.to_be_bytes());
+    let crc = crc32c::crc32c(&batch[CRC.end..]);
+    batch[CRC].copy_from_slice(&crc.to_be_bytes());
 }

@@ -2,6 +2,7 @@
 //! log is written here.
 
 pub mod coverage;
+pub mod gate;
 mod replica;
 
 use anyhow::Result;

@@ -1,4 +1,5 @@
-//! The admin client: it makes topics, and asks the running broker for all that eos must work out from the files.
+//! The admin client: it makes topics, and asks the running broker for all that eos must work out
+//! from the files.
 
 use anyhow::Result;
 use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
@@ -45,7 +46,7 @@ impl Stage {
             .map(drop)
     }
 
-    /// As retention would.
+    /// Deletes records as retention would.
     pub fn delete_records(&mut self, partition: &TopicPartition, before: i64) -> Result<()> {
         let wanted = DeleteRecordsPartition::default()
             .with_partition_index(partition.partition)
@@ -120,7 +121,9 @@ impl Stage {
     /// The `cluster` of `truth.json`.
     pub(super) fn describe_cluster(&mut self) -> Result<Value> {
         let transactions = self.transactions()?;
-        let (mut partitions, mut producers, mut hanging) = (Vec::new(), Vec::new(), Vec::new());
+        let mut partitions = Vec::new();
+        let mut producers = Vec::new();
+        let mut hanging = Vec::new();
         for partition in self.partitions()? {
             partitions.push(self.describe_partition(&partition)?);
             for producer in self.producers(&partition)? {
@@ -174,13 +177,14 @@ impl Stage {
         let start = self.start_offset(partition)?;
         let deliveries =
             Consumer::new("", partition, Isolation::ReadCommitted).fetch(self, start)?;
+        let offsets: Vec<_> = deliveries.iter().map(|delivery| delivery.offset).collect();
         Ok(json!({
             "topic": partition.topic,
             "partition": partition.partition,
             "log_start_offset": start,
             "high_watermark": self.end_offset(partition, Isolation::ReadUncommitted)?,
             "last_stable_offset": self.end_offset(partition, Isolation::ReadCommitted)?,
-            "read_committed_offsets": Value::from_iter(deliveries.iter().map(|delivery| delivery.offset)),
+            "read_committed_offsets": offsets,
         }))
     }
 

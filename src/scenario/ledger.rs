@@ -132,7 +132,8 @@ impl Ledger {
         }
     }
 
-    /// A marker decides all that its producer id has open in the partition, whichever transaction sent it.
+    /// A marker decides all that its producer id has open in the partition, whichever transaction
+    /// sent it.
     pub(super) fn mark(&mut self, transaction: &Transaction, fate: Fate) {
         for record in self
             .written

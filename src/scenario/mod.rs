@@ -1,7 +1,8 @@
 //! Failures that play out on the mini broker, with a built-in client and a simulated clock.
 //!
-//! A case ([`SCENARIOS`]) directs clients on a [`Stage`]. They tell what they do to the [`Story`], and note it in the
-//! [`Ledger`], from which `truth.json` is written. Nothing here opens a log file.
+//! A case ([`SCENARIOS`]) directs clients on a [`Stage`]. They tell what they do to the [`Story`],
+//! and note it in the [`Ledger`], from which `truth.json` is written. Nothing here opens a log
+//! file.
 
 mod cases;
 mod client;
@@ -20,7 +21,7 @@ pub use client::{Consumer, Guarantee, Isolation, Producer, ProducerConfig, Timeo
 pub use ledger::{End, Fate, Ledger, Session, Written};
 pub use payment::Payment;
 pub use stage::{Ending, Stage};
-pub use story::{Look, Step, Story};
+pub use story::{Step, Story, Suggestion};
 
 use crate::report::words;
 
@@ -43,7 +44,7 @@ pub enum Tuning {
 pub struct Plan {
     pub out: PathBuf,
     pub seed: u64,
-    /// How long a slow answer takes.
+    /// How long a slow response takes.
     pub delay_ms: u32,
     /// Of the producer that waits for it.
     pub timeouts: Timeouts,

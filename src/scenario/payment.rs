@@ -29,7 +29,7 @@ pub fn order_ids<'a>(payments: impl IntoIterator<Item = &'a Payment>) -> Vec<&'a
         .collect()
 }
 
-/// As a story names them.
+/// Lists the order ids for a story.
 pub fn named<'a>(payments: impl IntoIterator<Item = &'a Payment>) -> String {
     let ids = order_ids(payments);
     if ids.is_empty() {

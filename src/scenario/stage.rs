@@ -1,4 +1,4 @@
-//! A broker, a clock and dice, with the record of what happens there.
+//! A broker, a clock and a source of chance, with the record of what happens there.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -7,14 +7,16 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::{End, Ledger, Look, Payment, Plan, Step, Story, Written};
+use super::{End, Ledger, Payment, Plan, Step, Story, Suggestion, Written};
 use crate::broker::{Broker, Event, Fault, Options, Settings, error_name};
 
 /// 2026-01-05T09:00Z
 const OPENING_MS: i64 = 1_767_603_600_000;
+const BROKER_RESTART_MS: i64 = 2000;
 const DATA: &str = "data";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Ending {
     Stop,
     /// Leaves what a copy of a running broker holds.
@@ -67,32 +69,28 @@ impl Plan {
 impl Stage {
     /// `log_dir` is `data`, or a directory in it.
     pub fn open(out: PathBuf, log_dir: &str, seed: u64, settings: Settings) -> Result<Self> {
-        let (log_dir, options) = (
-            out.join(log_dir),
-            Options {
-                settings,
-                seed,
-                ..Options::default()
-            },
-        );
+        let log_dir = out.join(log_dir);
+        let options = Options {
+            settings,
+            seed,
+            ..Options::default()
+        };
         let broker = Broker::open(&log_dir, options.clone(), OPENING_MS)?;
-        let (dice, (ledger, story, workload)) =
-            (fastrand::Rng::with_seed(seed), Default::default());
         Ok(Self {
             now: OPENING_MS,
-            dice,
-            ledger,
-            story,
+            dice: fastrand::Rng::with_seed(seed),
+            ledger: Ledger::default(),
+            story: Story::default(),
             broker,
             options,
             out,
             log_dir,
             orders: 0,
-            workload,
+            workload: Map::new(),
         })
     }
 
-    /// For orders that no one has sent yet.
+    /// Makes payments for orders that no one has sent yet.
     pub fn payments(&mut self, count: usize) -> Vec<Payment> {
         self.orders += count;
         (self.orders - count..self.orders)
@@ -100,7 +98,7 @@ impl Stage {
             .collect()
     }
 
-    /// As many as the seed decides.
+    /// Makes two or three payments, as the seed decides.
     pub fn a_few_payments(&mut self) -> Vec<Payment> {
         let count = self.dice.usize(2..=3);
         self.payments(count)
@@ -134,7 +132,7 @@ impl Stage {
         Ok(())
     }
 
-    /// Of what the broker does unasked.
+    /// Notes what the broker has done unasked.
     fn note_events(&mut self) {
         for event in self.broker.take_events() {
             match event {
@@ -167,7 +165,8 @@ impl Stage {
 
     /// The broker comes back under a new leader epoch.
     pub fn restart(self, ending: Ending) -> Result<Self> {
-        let (log_dir, node_id) = (self.log_dir.clone(), self.options.node_id);
+        let log_dir = self.log_dir.clone();
+        let node_id = self.options.node_id;
         self.hand_over(ending, log_dir, node_id)
     }
 
@@ -180,7 +179,7 @@ impl Stage {
     ) -> Result<Self> {
         ending.end(self.broker)?;
         self.ledger.lose_held();
-        self.now += 2000;
+        self.now += BROKER_RESTART_MS;
         self.options = Options {
             node_id,
             leader_epoch: self.options.leader_epoch + 1,
@@ -202,8 +201,9 @@ impl Stage {
     }
 
     pub(super) fn explain(&mut self, result: impl Into<String>, cause: &str, fix: &str) {
-        (self.story.result, self.story.cause, self.story.fix) =
-            (result.into(), cause.into(), fix.into());
+        self.story.result = result.into();
+        self.story.cause = cause.into();
+        self.story.fix = fix.into();
     }
 
     /// Suggests `eos COMMAND`, in which `./` stands for the output directory.
@@ -213,7 +213,9 @@ impl Stage {
             .split(' ')
             .map(|word| word.strip_prefix("./").map_or(word.into(), placed))
             .collect();
-        self.story.looks.push(Look { purpose, arguments });
+        self.story
+            .suggestions
+            .push(Suggestion { purpose, arguments });
     }
 
     /// Adds to the `workload` of `truth.json`.
@@ -252,7 +254,7 @@ impl Stage {
         );
         let truth = json!({
             "kafka": "eos broker",
-            "ending": format!("{ending:?}").to_lowercase(),
+            "ending": <&str>::from(ending),
             "cluster": self.describe_cluster()?,
             "workload": self.workload,
         });
@@ -275,7 +277,13 @@ impl Stage {
             .iter()
             .map(|(order, copies)| (order.to_string(), places(copies)))
             .collect();
-        json!({"topic": topic, "key": "order_id", "repeated": Vec::from_iter(repeated.keys()), "cause": cause, "offsets": offsets})
+        json!({
+            "topic": topic,
+            "key": "order_id",
+            "repeated": Vec::from_iter(repeated.keys()),
+            "cause": cause,
+            "offsets": offsets,
+        })
     }
 }
 

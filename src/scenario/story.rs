@@ -10,18 +10,18 @@ pub struct Story {
     pub result: String,
     pub cause: String,
     pub fix: String,
-    pub looks: Vec<Look>,
+    pub suggestions: Vec<Suggestion>,
 }
 
 pub struct Step {
-    /// Since the stage opened.
+    /// The time since the stage opened.
     pub elapsed_ms: i64,
     pub actor: String,
     pub action: String,
 }
 
 /// An eos command that shows what happened.
-pub struct Look {
+pub struct Suggestion {
     pub purpose: &'static str,
     pub arguments: Vec<String>,
 }

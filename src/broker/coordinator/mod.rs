@@ -1,4 +1,5 @@
-//! The transaction and group coordinators. Both keep their state in Kafka's internal topics, and load it from there.
+//! The transaction and group coordinators. Both keep their state in Kafka's internal topics, and
+//! load it from there.
 
 mod classic;
 mod consumer;

@@ -1,4 +1,5 @@
-//! Committed offsets. A change is written to `__consumer_offsets`, and takes effect by the code that loads that log.
+//! Committed offsets. A change is written to `__consumer_offsets`, and takes effect by the code
+//! that loads that log.
 
 use std::collections::BTreeMap;
 
@@ -53,7 +54,7 @@ pub struct Committed {
     pub offset: i64,
     pub leader_epoch: i32,
     pub metadata: String,
-    /// Of its record. A transaction's commit does not undo a later plain one.
+    /// The offset of its record. A transaction's commit does not undo a later plain one.
     written_at: i64,
 }
 

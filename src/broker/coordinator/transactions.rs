@@ -1,4 +1,5 @@
-//! The transaction coordinator. It writes markers before it answers, so no client sees CONCURRENT_TRANSACTIONS.
+//! The transaction coordinator. It writes markers before it responds, so no client sees
+//! CONCURRENT_TRANSACTIONS.
 
 use anyhow::{Context, Result, bail, ensure};
 use kafka_protocol::ResponseError::{self, *};
@@ -52,7 +53,8 @@ pub struct Writer<'a> {
 }
 
 impl Broker {
-    /// Fences the id's earlier producer. A producer that bumps its own epoch names its `current` id and epoch.
+    /// Fences the id's earlier producer. A producer that bumps its own epoch names its `current` id
+    /// and epoch.
     pub(in crate::broker) fn init_transactions(
         &mut self,
         id: &str,
@@ -68,7 +70,8 @@ impl Broker {
             && known.status == Status::Ongoing
             && current.is_none_or(|current| current == known.producer())
         {
-            // Kafka has the client ask again after this. To a producer that named itself, that is a retry.
+            // Kafka has the client ask again after this. To a producer that named itself, that is a
+            // retry.
             self.fence(id)?;
         }
         if let Some(known) = self.transactions.get(id)
@@ -143,7 +146,8 @@ impl Broker {
         self.save_transaction(writer.id, next)
     }
 
-    /// A partition's check with the coordinator before a transaction's first write there. Without it, a late write hangs.
+    /// A partition's check with the coordinator before a transaction's first write there. Without
+    /// it, a late write hangs.
     pub(in crate::broker) fn admit(
         &mut self,
         writer: Writer<'_>,
@@ -252,7 +256,8 @@ impl Broker {
             coordinator_epoch: self.store.leader_epoch,
         };
         for partition in std::mem::take(&mut next.partitions) {
-            // As in Kafka, a partition that is gone or has seen a later epoch does not hold up the rest.
+            // As in Kafka, a partition that is gone or has seen a later epoch does not hold up the
+            // rest.
             if let Err(error) = self.write_marker(&partition, next.producer_id, next.epoch, marker)
             {
                 error.downcast::<ResponseError>()?;

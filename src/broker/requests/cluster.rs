@@ -53,7 +53,8 @@ const UNSERVED: [ApiKey; 10] = [
 
 pub(super) fn api_versions() -> ApiVersionsResponse {
     ApiVersionsResponse::default().with_api_keys(each(APIS, |api| {
-        // Kafka 4 does the same: librdkafka turns compression off unless Produce is listed from version 0.
+        // Kafka 4 does the same: librdkafka turns compression off unless Produce is listed from
+        // version 0.
         let min_version = if api.key == ProduceRequest::KEY {
             0
         } else {

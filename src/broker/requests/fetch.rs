@@ -19,7 +19,7 @@ use crate::broker::TopicPartition;
 use crate::broker::store::Log;
 use crate::format::index::TimeEntry;
 
-/// Of one response's records, unless its first batch is larger.
+/// The most bytes of records in one response, unless its first batch is larger.
 const MAX_FETCH_BYTES: i32 = 8 << 20;
 const MAX_WAIT_MS: i32 = 60_000;
 const READ_COMMITTED: i8 = 1;

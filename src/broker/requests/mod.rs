@@ -1,4 +1,5 @@
-//! Decodes a request, aims the faults at it, serves it and encodes the answer. Each file serves one family.
+//! Decodes a request, aims the faults at it, serves it and encodes the response. Each file serves
+//! one family.
 
 mod classic_group;
 mod cluster;
@@ -30,7 +31,7 @@ use super::{Action, Broker, Event, Handled};
 use crate::format::Cursor;
 pub use reply::{Pending, Reply};
 
-/// Of a request other than Produce. Decoded, it may take a hundred times as much.
+/// The limit for a request other than Produce. Decoded, it may take a hundred times as much.
 const MAX_CONTROL_REQUEST_BYTES: usize = 2 << 20;
 
 trait Serve: Request + 'static {
@@ -117,7 +118,8 @@ struct Call {
 }
 
 impl Call {
-    /// Does a part of the request's work, unless a fault forbids it, and turns a refusal into its error code.
+    /// Does a part of the request's work, unless a fault forbids it, and turns a refusal into its
+    /// error code.
     fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T, i16> {
         if let Some(Action::Error(error)) = self.fault {
             return Err(error.code());
@@ -146,7 +148,7 @@ impl Call {
         self.code(|| Ok(()))
     }
 
-    /// As Kafka shows it.
+    /// The client's address as Kafka shows it.
     fn client_host(&self) -> String {
         format!("/{}", self.peer)
     }
@@ -284,13 +286,15 @@ fn serve<R: Serve>(broker: &mut Broker, mut call: Call, mut body: Bytes) -> Resu
 fn aim(broker: &mut Broker, call: &Call, subject: Subject) -> Option<Action> {
     let Broker {
         faults,
-        dice,
+        fault_random,
         events,
         ..
     } = broker;
-    let due = faults
-        .iter_mut()
-        .filter_map(|armed| armed.is_due(call.key, &subject, dice).then_some(armed));
+    let due = faults.iter_mut().filter_map(|armed| {
+        armed
+            .is_due(call.key, &subject, fault_random)
+            .then_some(armed)
+    });
     let armed = due.reduce(|first, _| first)?;
     armed.fired += 1;
     let action = armed.fault.action;
@@ -335,12 +339,12 @@ pub fn decode_response<R: Request>(mut response: Bytes, version: i16) -> Result<
     R::Response::decode(&mut response, version)
 }
 
-/// As one of the protocol's string types.
+/// Converts to one of the protocol's string types.
 fn text<T: From<StrBytes>>(text: &str) -> T {
     StrBytes::from_string(text.into()).into()
 }
 
-/// As the protocol's UUID type.
+/// Converts to the protocol's UUID type.
 fn uuid<T: TryFrom<Vec<u8>> + Default>(id: Id) -> T {
     id.0.to_vec().try_into().unwrap_or_default()
 }

@@ -15,7 +15,7 @@ pub enum Reply<T> {
 
 type Poll<T> = dyn FnMut(&mut Broker) -> Result<Option<T>> + Send;
 
-/// An answer that is not ready. Ask again after other requests and after [`Broker::tick`].
+/// A response that is not ready. Ask again after other requests and after [`Broker::tick`].
 pub struct Pending<T>(Box<Poll<T>>);
 
 impl<T> Pending<T> {
@@ -32,7 +32,7 @@ impl<T: 'static> Reply<T> {
         Self::Later(Pending(Box::new(poll)))
     }
 
-    /// Answers at once if it can.
+    /// Responds at once if it can.
     pub(super) fn when_ready(
         broker: &mut Broker,
         mut poll: impl FnMut(&mut Broker) -> Option<T> + Send + 'static,
@@ -48,7 +48,7 @@ impl<T: 'static> Reply<T> {
         convert: impl Fn(T) -> Result<U> + Send + 'static,
     ) -> Result<Reply<U>> {
         Ok(match self {
-            Self::Respond(answer) => Reply::Respond(convert(answer)?),
+            Self::Respond(response) => Reply::Respond(convert(response)?),
             Self::Later(mut pending) => {
                 Reply::later(move |broker| (pending.0)(broker)?.map(&convert).transpose())
             }

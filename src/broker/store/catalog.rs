@@ -1,4 +1,5 @@
-//! Topics and producer ids. A change is written to `__cluster_metadata`, and takes effect by being read back.
+//! Topics and producer ids. A change is written to `__cluster_metadata`, and takes effect by being
+//! read back.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -180,7 +181,8 @@ impl Store {
         Ok(self.producer_ids.next().expect("a block was reserved"))
     }
 
-    /// As Kafka does at every start. It tells a reader of the files that the cluster has no other broker.
+    /// As Kafka does at every start. It tells a reader of the files that the cluster has no other
+    /// broker.
     pub(super) fn register(&mut self, now: i64) -> Result<()> {
         let fields = [("brokerId", self.node_id.into()), ("fenced", false.into())];
         self.commit(&[record("RegisterBrokerRecord", &fields)], now)

@@ -12,7 +12,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 const SIGNATURE: &str = "#Written by eos broker\n";
 const CLEAN_SHUTDOWN: &str = ".kafka_cleanshutdown";
 
-/// Of a cluster, a directory or a topic.
+/// The id of a cluster, a directory or a topic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id(pub [u8; 16]);
 
@@ -58,7 +58,8 @@ impl Directory {
             replace(
                 &meta,
                 format!(
-                    "{SIGNATURE}node.id={node_id}\ndirectory.id={id}\nversion=1\ncluster.id={cluster_id}\n"
+                    "{SIGNATURE}node.id={node_id}\ndirectory.id={id}\n\
+                     version=1\ncluster.id={cluster_id}\n"
                 ),
             )?;
         }

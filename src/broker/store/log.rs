@@ -27,7 +27,8 @@ pub struct Log {
 }
 
 impl Log {
-    /// Creates the log, or recovers it: what lies beyond the newest snapshot is checked and replayed.
+    /// Creates the log, or recovers it: what lies beyond the newest snapshot is checked and
+    /// replayed.
     pub fn open(
         directory: PathBuf,
         topic_id: Id,
@@ -240,7 +241,8 @@ impl Log {
         Ok(())
     }
 
-    /// Saves all that recovery needs to start from the end of the log, as Kafka does at a roll and a clean stop.
+    /// Saves all that recovery needs to start from the end of the log, as Kafka does at a roll and
+    /// a clean stop.
     pub fn snapshot(&mut self) -> Result<()> {
         self.active().index_largest_timestamp()?;
         if self.end_offset > 0 {

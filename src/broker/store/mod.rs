@@ -1,4 +1,5 @@
-//! The log directory: topics, their logs, and the checkpoints. Like Kafka by default, it never calls fsync.
+//! The log directory: topics, their logs, and the checkpoints. Like Kafka by default, it never
+//! calls fsync.
 
 mod catalog;
 mod directory;
@@ -64,16 +65,16 @@ pub struct Topic {
 
 pub struct Store {
     pub topics: BTreeMap<String, Topic>,
-    /// Also the coordinators' epoch.
+    /// It is also the coordinators' epoch.
     pub leader_epoch: i32,
-    /// For ids.
+    /// It decides every id.
     pub random: fastrand::Rng,
     pub decompressor: Decompressor,
     directory: Directory,
     settings: Settings,
     node_id: i32,
     metadata: Log,
-    /// Reserved in the metadata log, and not yet given out.
+    /// These are reserved in the metadata log, and not yet given out.
     producer_ids: Range<i64>,
     next_checkpoint: i64,
 }
@@ -147,7 +148,8 @@ impl Store {
         self.topics.get(topic).map_or(&[], |topic| &topic.logs)
     }
 
-    /// Where an internal topic keeps a group or a transactional id. The first call creates the topic.
+    /// Where an internal topic keeps a group or a transactional id. The first call creates the
+    /// topic.
     pub fn coordinator_partition(
         &mut self,
         topic: &str,

@@ -72,7 +72,7 @@ impl Producers {
         })
     }
 
-    /// For a client's batch. A producer that the partition does not know may start anywhere.
+    /// Checks a client's batch. A producer that the partition does not know may start anywhere.
     pub fn check_sequence(&self, header: &Header) -> Result<(), ResponseError> {
         let entry = self.get(header.producer_id);
         let expected = if header.producer_epoch == entry.producer_epoch {
@@ -87,7 +87,7 @@ impl Producers {
         }
     }
 
-    /// For every batch, the coordinators' too.
+    /// Checks every batch, the coordinators' too.
     pub fn check_epoch(
         &self,
         header: &Header,

@@ -1,4 +1,5 @@
-//! One segment and its three indexes. No file stays open, so any number of partitions fits the descriptor limit.
+//! One segment and its three indexes. No file stays open, so any number of partitions fits the
+//! descriptor limit.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
@@ -11,7 +12,7 @@ pub struct Segment {
     directory: PathBuf,
     pub base_offset: i64,
     pub size: u64,
-    /// Of the first batch appended; `segment.ms` counts from it.
+    /// The timestamp of the first batch appended; `segment.ms` counts from it.
     pub first_timestamp: Option<i64>,
     pub largest: TimeEntry,
     pub aborted: Vec<AbortedTxn>,
@@ -24,7 +25,8 @@ pub fn file_name(offset: i64, extension: &str) -> String {
 }
 
 impl Segment {
-    /// Opens or creates the files. Index entries from `trusted_end` on are dropped, for recovery to write again.
+    /// Opens or creates the files. Index entries from `trusted_end` on are dropped, for recovery to
+    /// write again.
     pub fn open(directory: &Path, base_offset: i64, trusted_end: i64) -> io::Result<Self> {
         let path = |extension| directory.join(file_name(base_offset, extension));
         let times = load_index(&path("timeindex"), base_offset, |entry: &TimeEntry| {
@@ -101,7 +103,7 @@ impl Segment {
         appending(&self.path(extension))?.write_all(&entry.encode(self.base_offset))
     }
 
-    /// Of a batch at or before the one that holds `offset`.
+    /// The position of a batch at or before the one that holds `offset`.
     pub fn position_before(&self, offset: i64) -> u64 {
         let before = &self.offsets[..self.offsets.partition_point(|entry| entry.offset <= offset)];
         before.last().map_or(0, |entry| entry.position as u64)

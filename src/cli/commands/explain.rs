@@ -41,7 +41,7 @@ fn all_kinds() -> Vec<&'static Kind> {
     let mut kinds = [
         analyze::kinds(),
         lint::kinds(),
-        super::broker::KINDS.to_vec(),
+        crate::present::gate::KINDS.to_vec(),
     ]
     .concat();
     kinds.sort_by_key(|kind| kind.id);

@@ -9,12 +9,13 @@ use crate::cli::output::{self, Format, Plain};
 use crate::render::{self, escape};
 use crate::report::{Report, Table, Value, words};
 use crate::row;
-use crate::scenario::{Look, Plan, SCENARIOS, Scenario, Step, Story, Timeouts, Tuning};
+use crate::scenario::{Plan, SCENARIOS, Scenario, Step, Story, Suggestion, Timeouts, Tuning};
 
 /// Reproduce a failure, and prove the fix
 ///
-/// Plays a failure on the mini broker with a built-in client and a simulated clock. It tells the story step by step, writes
-/// Kafka's files and the right answers, and names the eos command that shows what happened.
+/// Plays a failure on the mini broker with a built-in client and a simulated clock. It tells the
+/// story step by step, writes Kafka's files and the right answers, and names the eos command that
+/// shows what happened.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   eos scenario list
@@ -48,17 +49,20 @@ struct Run {
     /// The same seed gives the same bytes
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
-    /// 1 for the older transaction protocol, 2 for KIP-890's [default: 2, and 1 for hanging-transaction]
+    /// 1 for the older transaction protocol, 2 for KIP-890's [default: 2, and 1 for
+    /// hanging-transaction]
     #[arg(long, value_name = "N", value_parser = value_parser!(i16).range(1..=2))]
     transaction_version: Option<i16>,
-    /// How long the broker takes to answer [default: 600]
+    /// How long the broker takes to respond [default: 600]
     #[arg(long, value_name = "MS", help_heading = TIMEOUTS)]
     delay_ms: Option<u32>,
     /// The producer's request.timeout.ms [default: 300]
-    #[arg(long, value_name = "MS", value_parser = value_parser!(u32).range(1..), help_heading = TIMEOUTS)]
+    #[arg(long, value_name = "MS", help_heading = TIMEOUTS)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
     request_timeout_ms: Option<u32>,
     /// The producer's delivery.timeout.ms [default: 120000]
-    #[arg(long, value_name = "MS", value_parser = value_parser!(u32).range(1..=600_000), help_heading = TIMEOUTS)]
+    #[arg(long, value_name = "MS", help_heading = TIMEOUTS)]
+    #[arg(value_parser = value_parser!(u32).range(1..=600_000))]
     delivery_timeout_ms: Option<u32>,
     /// The producer's retries [default: 2]
     #[arg(long, value_name = "N", help_heading = TIMEOUTS)]
@@ -143,14 +147,13 @@ impl Run {
         } else {
             self.out
         };
-        let (delay_ms, transaction_version) =
-            (self.delay_ms.unwrap_or(600), self.transaction_version);
+
         Ok(Plan {
             out,
             seed: self.seed,
-            delay_ms,
+            delay_ms: self.delay_ms.unwrap_or(600),
             timeouts,
-            transaction_version,
+            transaction_version: self.transaction_version,
         })
     }
 }
@@ -167,22 +170,24 @@ fn list() -> Table {
     .showing(COLUMNS)
 }
 
-fn command(look: &Look) -> String {
-    look.arguments.iter().fold("eos".into(), |command, word| {
-        command + " " + &words::quoted(word)
-    })
+fn command(suggestion: &Suggestion) -> String {
+    suggestion
+        .arguments
+        .iter()
+        .fold("eos".into(), |command, word| {
+            command + " " + &words::quoted(word)
+        })
 }
 
-fn report(
-    Story {
+fn report(story: Story) -> Report {
+    let Story {
         steps,
         mut tables,
         result,
         cause,
         fix,
-        looks,
-    }: Story,
-) -> Report {
+        suggestions,
+    } = story;
     tables.push(Table::of(
         "steps",
         &["elapsed_ms", "actor", "action"],
@@ -192,12 +197,12 @@ fn report(
     tables.push(Table::of(
         "commands",
         &["purpose", "command", "arguments"],
-        looks,
-        |look| {
+        suggestions,
+        |suggestion| {
             row![
-                look.purpose,
-                command(look),
-                Value::from_iter(&look.arguments)
+                suggestion.purpose,
+                command(suggestion),
+                Value::from_iter(&suggestion.arguments)
             ]
         },
     ));
@@ -268,12 +273,12 @@ fn tell(
             )
         )
     )?;
-    story.looks.iter().try_for_each(|look| {
+    story.suggestions.iter().try_for_each(|suggestion| {
         writeln!(
             out,
             "  # {}\n  {}",
-            look.purpose,
-            escape::terminal(&command(look))
+            suggestion.purpose,
+            escape::terminal(&command(suggestion))
         )
     })
 }

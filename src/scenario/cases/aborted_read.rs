@@ -20,16 +20,26 @@ fn play(plan: &Plan) -> Result<Story> {
     let uncommitted = read_all(&mut stage, &first(PAYMENTS), Isolation::ReadUncommitted)?;
     let committed = read_all(&mut stage, &first(PAYMENTS), Isolation::ReadCommitted)?;
 
-    let (sent, all, kept) = (payments.len(), uncommitted.len(), committed.len());
+    let sent = payments.len();
+    let all = uncommitted.len();
+    let kept = committed.len();
     stage.explain(
-        format!("of {sent} payments, read_uncommitted delivers {all} records and read_committed {kept}."),
-        "an abort removes nothing: it adds a marker. The broker sends the aborted records to every consumer, and only one \
-            that reads committed waits for the marker and drops them.",
-        "set isolation.level=read_committed in every consumer of the topic. The Java default is read_uncommitted.",
+        format!(
+            "of {sent} payments, read_uncommitted delivers {all} records and \
+                read_committed {kept}."
+        ),
+        "an abort removes nothing: it adds a marker. The broker sends the aborted \
+            records to every consumer, and only one that reads committed waits for the \
+            marker and drops them.",
+        "set isolation.level=read_committed in every consumer of the topic. The Java \
+            default is read_uncommitted.",
     );
     stage.note(
         "consumer_saw",
-        json!({"read_uncommitted": order_ids(&uncommitted), "read_committed": order_ids(&committed)}),
+        json!({
+            "read_uncommitted": order_ids(&uncommitted),
+            "read_committed": order_ids(&committed),
+        }),
     );
     stage.show(
         "each record's outcome",

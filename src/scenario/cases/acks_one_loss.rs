@@ -20,10 +20,8 @@ fn play(plan: &Plan) -> Result<Story> {
     let mut sent = pay(&mut stage, &mut producer)?;
 
     copy(&plan.out.join(LEADER), &plan.out.join(FOLLOWER))?;
-    let (replicated, end) = (
-        stage.ledger.clone(),
-        stage.end_offset(&first(PAYMENTS), Isolation::ReadUncommitted)?,
-    );
+    let replicated = stage.ledger.clone();
+    let end = stage.end_offset(&first(PAYMENTS), Isolation::ReadUncommitted)?;
     stage.tell(
         "broker 2",
         format!("has fetched all below offset {end} from the leader, broker 1"),
@@ -45,10 +43,15 @@ fn play(plan: &Plan) -> Result<Story> {
 
     let lost = missing(&stage, PAYMENTS, &sent);
     stage.explain(
-        format!("{} were acknowledged and are lost. Other payments have their offsets.", named(lost.clone())),
-        "with acks=1 the leader answers before any follower has the batch. Only broker 1's files still hold it, and broker \
-            1 truncates them when it comes back.",
-        "set acks=all and min.insync.replicas=2. After such a failover, copy the old leader's directory before it restarts.",
+        format!(
+            "{} were acknowledged and are lost. Other payments have their offsets.",
+            named(lost.clone())
+        ),
+        "with acks=1 the leader responds before any follower has the batch. Only \
+            broker 1's files still hold it, and broker 1 truncates them when it comes \
+            back.",
+        "set acks=all and min.insync.replicas=2. After such a failover, copy the old \
+            leader's directory before it restarts.",
     );
     let diverged = json!({
         "topic": PAYMENTS,
@@ -61,7 +64,7 @@ fn play(plan: &Plan) -> Result<Story> {
     });
     stage.note("diverged", diverged);
     export_orders(&stage, "outbox.csv", &sent)?;
-    stage.show("where the replicas part", "diff ./data");
+    stage.show("where the replicas diverge", "diff ./data");
     stage.show(
         "the orders to send again",
         "audit ./data --key order_id --source-file ./outbox.csv --sink-topic payments",

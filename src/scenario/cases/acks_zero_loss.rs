@@ -14,15 +14,20 @@ fn play(plan: &Plan) -> Result<Story> {
     sent.extend(stage.with_fault("drop", |stage| pay(stage, &mut producer))?);
     stage.tell(
         "checkout",
-        "waits for no answer, so it marks these as sent in its outbox too",
+        "waits for no response, so it marks these as sent in its outbox too",
     );
     sent.extend(pay(&mut stage, &mut producer)?);
 
     let lost = missing(&stage, PAYMENTS, &sent);
     stage.explain(
-        format!("{} are sent according to outbox.csv, and are not in the log. No error was raised.", named(lost.clone())),
-        "with acks=0 a send succeeds once it is handed to the socket. The broker gives offsets only to what arrives, so the \
-            log has no gap: only the sender's own records show the loss.",
+        format!(
+            "{} are sent according to outbox.csv, and are not in the log. No error was \
+                raised.",
+            named(lost.clone())
+        ),
+        "with acks=0 a send succeeds once it is handed to the socket. The broker \
+            gives offsets only to what arrives, so the log has no gap: only the sender's \
+            own records show the loss.",
         "set acks=all, and mark a row as sent only in the callback of a send that succeeded.",
     );
     stage.note("sent_but_missing", json!(order_ids(lost)));

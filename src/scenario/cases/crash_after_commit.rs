@@ -3,7 +3,7 @@ use super::*;
 
 pub const SCENARIO: Scenario = Scenario {
     name: "crash-after-commit",
-    summary: "A commit's answer is lost, and the successor resumes",
+    summary: "A commit's response is lost, and the successor resumes",
     tuning: Tuning::TransactionVersion,
     play,
 };
@@ -24,9 +24,10 @@ fn play(plan: &Plan) -> Result<Story> {
     conclude(
         stage,
         &orders,
-        "the position was in the transaction with the output, so the coordinator's decision covers both. The successor \
-            need not know the outcome: it waits for the open transaction to end, and resumes at the group's offset.",
-        "none is needed. Never answer a commit that timed out by sending its records again: retry the commit, or restart \
-            from the committed offsets.",
+        "the position was in the transaction with the output, so the coordinator's \
+            decision covers both. The successor need not know the outcome: it waits for \
+            the open transaction to end, and resumes at the group's offset.",
+        "none is needed. After a commit that timed out, never send its records \
+            again: retry the commit, or restart from the committed offsets.",
     )
 }

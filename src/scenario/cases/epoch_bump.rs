@@ -29,11 +29,17 @@ fn play(plan: &Plan) -> Result<Story> {
 
     let written = times(copies(&stage, PAYMENTS, &slow[0]));
     stage.explain(
-        format!("{} are in the log {written}, all under producer id {}.", named(&slow), producer.session.producer_id),
-        "the broker recognises the client's retries. But a client that gives up on a batch bumps its epoch and counts from \
-            0, so what the application sends after that is new to the broker.",
-        "leave retrying to the client: keep retries at its default and raise delivery.timeout.ms. Where the application \
-            must send again, deduplicate on order_id in the consumer.",
+        format!(
+            "{} are in the log {written}, all under producer id {}.",
+            named(&slow),
+            producer.session.producer_id
+        ),
+        "the broker recognises the client's retries. But a client that gives up on a \
+            batch bumps its epoch and counts from 0, so what the application sends after \
+            that is new to the broker.",
+        "leave retrying to the client: keep retries at its default and raise \
+            delivery.timeout.ms. Where the application must send again, deduplicate on \
+            order_id in the consumer.",
     );
     stage.note("producer_saw", json!({PAYMENTS: saw}));
     stage.show("the copies, and their cause", "dupes ./data --key order_id");

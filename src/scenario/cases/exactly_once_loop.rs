@@ -37,10 +37,11 @@ fn play(plan: &Plan) -> Result<Story> {
     conclude(
         stage,
         &orders,
-        "the output and the position commit together or not at all. Each start aborts what its predecessor left open, and \
-            only then asks where to resume.",
-        "none is needed from Kafka to Kafka. The processing itself ran several times, so a database write or an API call \
-            in it would have been repeated: see the scenario crash-matrix.",
+        "the output and the position commit together or not at all. Each start \
+            aborts what its predecessor left open, and only then asks where to resume.",
+        "none is needed from Kafka to Kafka. The processing itself ran several \
+            times, so a database write or an API call in it would have been repeated: \
+            see the scenario crash-matrix.",
     )
 }
 
@@ -100,11 +101,9 @@ pub fn conclude(mut stage: Stage, orders: &[Payment], cause: &str, fix: &str) ->
                 .filter(|order| is_wanted(copies(&stage, PAYMENTS, order))),
         )
     };
-    let (lost, once, duplicated) = (
-        paid(|count| count == 0),
-        paid(|count| count == 1),
-        paid(|count| count > 1),
-    );
+    let lost = paid(|count| count == 0);
+    let once = paid(|count| count == 1);
+    let duplicated = paid(|count| count > 1);
     stage.explain(
         format!(
             "{} of {} orders were paid exactly once.",

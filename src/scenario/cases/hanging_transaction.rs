@@ -19,10 +19,8 @@ fn play(plan: &Plan) -> Result<Story> {
         verify_transactions: false,
         ..plan.settings()
     };
-    let (mut stage, partition) = (
-        Stage::open(plan.out.clone(), "data", plan.seed, settings)?,
-        first(PAYMENTS),
-    );
+    let mut stage = Stage::open(plan.out.clone(), "data", plan.seed, settings)?;
+    let partition = first(PAYMENTS);
     stage.create_topic(PAYMENTS, 1, &[])?;
     let mut healthy = Producer::start(&mut stage, "billing", Guarantee::Transactional)?;
     pay(&mut stage, &mut healthy)?;
@@ -32,7 +30,7 @@ fn play(plan: &Plan) -> Result<Story> {
     failure(stage.with_fault("hold", |stage| pay(stage, &mut unlucky)))?;
     stage.tell(
         "checkout",
-        "gets an error that leaves the batch's fate open",
+        "gets an error that does not say whether the batch was written",
     );
     unlucky.abort(&mut stage)?;
     stage.tell(
@@ -79,16 +77,18 @@ fn play(plan: &Plan) -> Result<Story> {
     if hangs {
         stage.explain(
             format!("{bounds} No timeout will free its readers."),
-            "the late batch opened a transaction in the partition that the coordinator knows nothing of, so no marker will \
-                come. Under the older protocol the epoch stays the same after an abort, and the broker cannot tell.",
+            "the late batch opened a transaction in the partition that the coordinator \
+                knows nothing of, so no marker will come. Under the older protocol the epoch \
+                stays the same after an abort, and the broker cannot tell.",
             "abort it with the command that `eos txns` gives. To prevent it, keep \
-                transaction.partition.verification.enable=true (Kafka 3.6 on), or use transaction.version=2 (4.0 on): add \
-                --transaction-version 2 to see that.",
+                transaction.partition.verification.enable=true (Kafka 3.6 on), or use \
+                transaction.version=2 (4.0 on): add --transaction-version 2 to see that.",
         );
     } else {
         stage.explain(
             format!("nothing hangs: {bounds}"),
-            "under transaction.version=2 every marker bumps the epoch, so the late batch has an old one and is refused.",
+            "under transaction.version=2 every marker bumps the epoch, so the late batch \
+                has an old one and is refused.",
             "none is needed, once the clients speak that protocol too.",
         );
     }

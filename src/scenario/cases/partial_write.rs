@@ -24,11 +24,16 @@ fn play(plan: &Plan) -> Result<Story> {
     )?;
 
     stage.explain(
-        format!("debited and never credited: {} without a transaction, {} with one.", named(&plain), named(&atomic)),
-        "writes to two partitions are independent, and idempotence does not tie them. In a transaction the debit is written \
-            too, but the successor's start aborts it, and read_committed consumers skip it.",
-        "write both in one transaction, under a transactional.id that survives a restart, and read with \
-            isolation.level=read_committed.",
+        format!(
+            "debited and never credited: {} without a transaction, {} with one.",
+            named(&plain),
+            named(&atomic)
+        ),
+        "writes to two partitions are independent, and idempotence does not tie \
+            them. In a transaction the debit is written too, but the successor's start \
+            aborts it, and read_committed consumers skip it.",
+        "write both in one transaction, under a transactional.id that survives a \
+            restart, and read with isolation.level=read_committed.",
     );
     stage.note(
         "half_written",
@@ -45,13 +50,15 @@ fn play(plan: &Plan) -> Result<Story> {
     stage.finish(Ending::Stop)
 }
 
-/// Makes three transfers, and crashes within the second. Returns those that readers see only half of.
+/// Makes three transfers, and crashes within the second. Returns those that readers see only half
+/// of.
 fn transfer(
     stage: &mut Stage,
     config: ProducerConfig,
     [debits, credits]: [&str; 2],
 ) -> Result<Vec<Payment>> {
-    let (mut producer, transfers) = (config.start(stage)?, stage.payments(3));
+    let mut producer = config.start(stage)?;
+    let transfers = stage.payments(3);
     for (index, transfer) in transfers.chunks(1).enumerate() {
         producer.send(stage, &first(debits), transfer)?;
         if index == 1 {

@@ -27,11 +27,15 @@ fn play(plan: &Plan) -> Result<Story> {
 
     let written = times(copies(&stage, PAYMENTS, &unmarked[0]));
     stage.explain(
-        format!("{} are in the log {written}, although idempotence was on.", named(&unmarked)),
-        "idempotence covers the client's own retries within one session. A restart gets a new producer id, so the broker \
-            has nothing to hold the batch against.",
-        "no producer setting prevents this. Deduplicate on order_id in the consumer, as the inbox of the scenario \
-            crash-matrix does.",
+        format!(
+            "{} are in the log {written}, although idempotence was on.",
+            named(&unmarked)
+        ),
+        "idempotence covers the client's own retries within one session. A restart \
+            gets a new producer id, so the broker has nothing to hold the batch \
+            against.",
+        "no producer setting prevents this. Deduplicate on order_id in the consumer, \
+            as the inbox of the scenario crash-matrix does.",
     );
     stage.show("the copies, and their cause", "dupes ./data --key order_id");
     stage.show("the two sessions", "producers ./data");

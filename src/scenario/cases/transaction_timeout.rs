@@ -33,11 +33,17 @@ fn play(plan: &Plan) -> Result<Story> {
     let saw = failure(slow.commit(&mut stage))?;
 
     stage.explain(
-        format!("readers got nothing for {blocked}, not even what checkout had committed. {} were aborted.", named(&stalled)),
-        "read_committed consumers stop at the last stable offset: the first record of the oldest open transaction. The \
-            coordinator ends it after transaction.timeout.ms, here 60 s, and fences its producer.",
-        "do slow work before the transaction begins. Keep transaction.timeout.ms as low as the work allows, since a crashed \
-            producer blocks readers that long. The aborted payments must be sent again.",
+        format!(
+            "readers got nothing for {blocked}, not even what checkout had committed. {} \
+                were aborted.",
+            named(&stalled)
+        ),
+        "read_committed consumers stop at the last stable offset: the first record \
+            of the oldest open transaction. The coordinator ends it after \
+            transaction.timeout.ms, here 60 s, and fences its producer.",
+        "do slow work before the transaction begins. Keep transaction.timeout.ms as \
+            low as the work allows, since a crashed producer blocks readers that long. \
+            The aborted payments must be sent again.",
     );
     stage.note("timed_out", "export".into());
     stage.note("producer_saw", json!({PAYMENTS: saw}));

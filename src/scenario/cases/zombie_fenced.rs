@@ -32,11 +32,16 @@ fn play(plan: &Plan) -> Result<Story> {
 
     let written = times(copies(&stage, PAYMENTS, &payments[0]));
     stage.explain(
-        format!("two instances wrote {}, and read_committed consumers get them {written}.", named(&payments)),
-        "both have the transactional.id ledger. The successor's start raised its epoch and aborted the open transaction, \
-            and the broker refuses all that comes under an older epoch.",
-        "none is needed: close the fenced producer. Fencing works only if the successor has the same transactional.id, so \
-            never make it random. If live instances fence each other in turn, they share one by mistake.",
+        format!(
+            "two instances wrote {}, and read_committed consumers get them {written}.",
+            named(&payments)
+        ),
+        "both have the transactional.id ledger. The successor's start raised its \
+            epoch and aborted the open transaction, and the broker refuses all that \
+            comes under an older epoch.",
+        "none is needed: close the fenced producer. Fencing works only if the \
+            successor has the same transactional.id, so never make it random. If live \
+            instances fence each other in turn, they share one by mistake.",
     );
     stage.note("fenced", "ledger".into());
     stage.note("zombie_saw", saw.into());

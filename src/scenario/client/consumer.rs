@@ -16,7 +16,7 @@ use crate::broker::TopicPartition;
 use crate::format::{Batch, Decompressor};
 use crate::scenario::{Payment, Stage};
 
-/// In the protocol's order.
+/// The variants have the numbers that the protocol gives them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Isolation {
     ReadUncommitted,
@@ -70,15 +70,14 @@ impl Consumer {
         })
     }
 
-    /// At most `most` records.
-    pub fn poll(&mut self, stage: &mut Stage, most: usize) -> Result<Vec<Payment>> {
+    pub fn poll(&mut self, stage: &mut Stage, max_records: usize) -> Result<Vec<Payment>> {
         let mut deliveries = self.fetch(stage, self.position)?;
         // Markers and aborted records move the position too.
         let end = stage
             .end_offset(&self.partition, self.isolation)?
             .max(self.position);
-        self.position = deliveries.get(most).map_or(end, |next| next.offset);
-        deliveries.truncate(most);
+        self.position = deliveries.get(max_records).map_or(end, |next| next.offset);
+        deliveries.truncate(max_records);
         stage.wait(1)?;
         deliveries
             .iter()
@@ -117,16 +116,13 @@ impl Consumer {
     }
 }
 
-/// Leaves out markers, and each listed producer's batches from the first offset of its aborted transaction to its marker.
+/// Leaves out markers, and each listed producer's batches from the first offset of its aborted
+/// transaction to its marker.
 fn deliver(data: &PartitionData, from: i64) -> Result<Vec<Delivery>> {
-    let (mut rest, mut decompressor) = (
-        data.records.as_deref().unwrap_or_default(),
-        Decompressor::default(),
-    );
-    let (mut ahead, mut aborting) = (
-        data.aborted_transactions.clone().unwrap_or_default(),
-        BTreeSet::new(),
-    );
+    let mut rest = data.records.as_deref().unwrap_or_default();
+    let mut decompressor = Decompressor::default();
+    let mut ahead = data.aborted_transactions.clone().unwrap_or_default();
+    let mut aborting = BTreeSet::new();
     let mut deliveries = Vec::new();
     while !rest.is_empty() {
         let batch = Batch::parse(rest)

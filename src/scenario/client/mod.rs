@@ -1,4 +1,5 @@
-//! The built-in client. It behaves as the Java client does, with one request in flight, and tells what it does.
+//! The built-in client. It behaves as the Java client does, with one request in flight, and tells
+//! what it does.
 //!
 //! What the client would throw is an `Err` that holds a [`ResponseError`]; [`failure`] catches it.
 
@@ -40,16 +41,17 @@ impl Default for Timeouts {
 }
 
 impl Timeouts {
-    /// Makes attempts until one is answered in time and for good, or the retries or the time run out.
-    fn persist<T>(
+    /// Makes attempts until one gets a final response in time, or the retries or the time run out.
+    fn with_retries<T>(
         self,
         stage: &mut Stage,
         actor: &str,
         mut attempt: impl FnMut(&mut Stage, u32) -> Result<Exchange<T>>,
     ) -> Result<T> {
-        let (deadline, mut retries) = (stage.now + i64::from(self.delivery_ms), 0);
+        let deadline = stage.now + i64::from(self.delivery_ms);
+        let mut retries = 0;
         loop {
-            let Exchange { answer, fault } = attempt(stage, retries)?;
+            let Exchange { response, fault } = attempt(stage, retries)?;
             let delay = if let Some(Action::Delay(ms)) = fault {
                 ms.into()
             } else {
@@ -57,12 +59,12 @@ impl Timeouts {
             };
             let patience = i64::from(self.request_ms).min(deadline - stage.now);
             stage.wait(delay.min(patience))?;
-            let (error, trouble) = match answer {
+            let (error, trouble) = match response {
                 _ if fault.is_some() && delay > patience => (
                     ResponseError::RequestTimedOut,
-                    format!("has no answer after {patience} ms"),
+                    format!("has no response after {patience} ms"),
                 ),
-                Ok(answer) => return Ok(answer),
+                Ok(response) => return Ok(response),
                 Err(error) if !error.is_retriable() || fault.is_some_and(Action::kills) => {
                     bail!(error)
                 }

@@ -27,7 +27,7 @@ pub enum Guarantee {
 
 #[derive(Clone, Debug)]
 pub struct ProducerConfig {
-    /// In the story.
+    /// Its name in the story.
     pub name: String,
     pub transactional_id: String,
     pub guarantee: Guarantee,
@@ -98,7 +98,8 @@ impl Producer {
             .with_producer_id(self.session.producer_id.into())
             .with_producer_epoch(self.session.epoch);
         let given = stage.ask(&request)?;
-        let (producer_id, epoch) = (given.producer_id.0, given.producer_epoch);
+        let producer_id = given.producer_id.0;
+        let epoch = given.producer_epoch;
         self.renew(Session { producer_id, epoch });
         stage.tell(
             &self.config.name,
@@ -142,14 +143,17 @@ impl Producer {
                 .attempt(stage, &request, &batch, Some(payments))
                 .and_then(|_| stage.wait(1));
         }
-        let sent = timeouts.persist(stage, name, |stage, retries| {
+        let sent = timeouts.with_retries(stage, name, |stage, retries| {
             self.attempt(stage, &request, &batch, (retries == 0).then_some(payments))
         });
         if sent.is_err() && *guarantee == Guarantee::Idempotent {
             let epoch = self.session.epoch + 1;
             stage.tell(
                 name,
-                format!("cannot know which sequence comes next, so it goes on with epoch {epoch}, sequence 0"),
+                format!(
+                    "cannot know which sequence comes next, so it goes on with epoch \
+                        {epoch}, sequence 0"
+                ),
             );
             self.renew(Session {
                 epoch,
@@ -237,7 +241,7 @@ impl Producer {
         let exchange = stage.exchange(request, self.bumps_every_transaction)?;
         let has_landed = stage.end_offset(partition, Isolation::ReadUncommitted)? > offset;
         let is_held = exchange.fault == Some(Action::Hold)
-            && exchange.answer == Err(ResponseError::UnknownServerError);
+            && exchange.response == Err(ResponseError::UnknownServerError);
         if has_landed {
             stage.ledger.land(batch, offset);
         } else if is_held {
@@ -259,17 +263,16 @@ impl Producer {
                 format!("writes {orders} at {partition} {place}"),
             ),
             orders => {
-                orders.inspect(|orders| {
-                    stage.tell(&self.config.name, format!("sends {orders} to {partition}"))
-                });
-                let effect = match has_landed {
-                    true => format!("writes the batch at {place}"),
-                    false => {
-                        format!(
-                            "has seen sequence {sequence} of producer {} and writes nothing",
-                            session.producer_id
-                        )
-                    }
+                if let Some(orders) = orders {
+                    stage.tell(&self.config.name, format!("sends {orders} to {partition}"));
+                }
+                let effect = if has_landed {
+                    format!("writes the batch at {place}")
+                } else {
+                    format!(
+                        "has seen sequence {sequence} of producer {} and writes nothing",
+                        session.producer_id
+                    )
                 };
                 stage.tell("broker", exchange.describe(&effect));
             }

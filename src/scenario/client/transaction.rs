@@ -21,8 +21,10 @@ impl Producer {
         stage: &mut Stage,
         partition: &TopicPartition,
     ) -> Result<()> {
-        let must_add = !self.bumps_every_transaction && !self.added.contains(partition);
-        let Some(id) = self.transactional_id().filter(|_| must_add) else {
+        if self.bumps_every_transaction || self.added.contains(partition) {
+            return Ok(());
+        }
+        let Some(id) = self.transactional_id() else {
             return Ok(());
         };
         let topic = AddPartitionsToTxnTopic::default().with_name(text(&partition.topic));
@@ -41,7 +43,8 @@ impl Producer {
 
     /// `sendOffsetsToTransaction`, with the consumer's position.
     pub fn send_offsets(&mut self, stage: &mut Stage, consumer: &Consumer) -> Result<()> {
-        let (id, Session { producer_id, epoch }) = (&self.config.transactional_id, self.session);
+        let id = &self.config.transactional_id;
+        let Session { producer_id, epoch } = self.session;
         let Consumer {
             group,
             partition,
@@ -71,12 +74,13 @@ impl Producer {
             ]);
         stage
             .exchange(&request, self.bumps_every_transaction)?
-            .answer?;
-        let home = coordinator_partition(group, stage.options.settings.offsets_partitions);
+            .response?;
+        let offsets_partition =
+            coordinator_partition(group, stage.options.settings.offsets_partitions);
         stage.ledger.add_partition(
             id,
             self.session,
-            &TopicPartition::new(CONSUMER_OFFSETS, home),
+            &TopicPartition::new(CONSUMER_OFFSETS, offsets_partition),
         );
         stage.tell(
             &self.config.name,
@@ -99,7 +103,8 @@ impl Producer {
     }
 
     fn end(&mut self, stage: &mut Stage, end: End) -> Result<()> {
-        let (name, id) = (&self.config.name, &self.config.transactional_id);
+        let name = &self.config.name;
+        let id = &self.config.transactional_id;
         let verb = if end == End::Commit {
             "commit"
         } else {
@@ -110,7 +115,7 @@ impl Producer {
             .with_producer_id(self.session.producer_id.into())
             .with_producer_epoch(self.session.epoch)
             .with_committed(end == End::Commit);
-        let next = self.config.timeouts.persist(stage, name, |stage, _| {
+        let next = self.config.timeouts.with_retries(stage, name, |stage, _| {
             let exchange = stage.exchange(&request, self.bumps_every_transaction)?;
             let has_effect =
                 exchange.was_served() && stage.ledger.ongoing(id) == Some(self.session);

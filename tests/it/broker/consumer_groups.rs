@@ -19,7 +19,11 @@ struct Member {
 
 impl Member {
     fn join(lab: &mut Lab, request: &ConsumerGroupHeartbeatRequest) -> Self {
-        let mut member = Self { id: request.member_id.to_string(), epoch: 0, owned: Vec::new() };
+        let mut member = Self {
+            id: request.member_id.to_string(),
+            epoch: 0,
+            owned: Vec::new(),
+        };
         member.send(lab, request).unwrap();
         member
     }
@@ -30,7 +34,9 @@ impl Member {
         self.epoch = response.member_epoch;
         if let Some(assignment) = response.assignment {
             let topics = assignment.topic_partitions.into_iter().map(|topic| {
-                TopicPartitions::default().with_topic_id(topic.topic_id).with_partitions(topic.partitions)
+                TopicPartitions::default()
+                    .with_topic_id(topic.topic_id)
+                    .with_partitions(topic.partitions)
             });
             self.owned = topics.collect();
         }
@@ -49,7 +55,10 @@ impl Member {
     }
 
     fn partitions(&self) -> Vec<i32> {
-        self.owned.iter().flat_map(|topic| topic.partitions.clone()).collect()
+        self.owned
+            .iter()
+            .flat_map(|topic| topic.partitions.clone())
+            .collect()
     }
 
     fn commit(&self, lab: &mut Lab, partition: i32) -> Outcome<()> {
@@ -80,7 +89,10 @@ fn a_partition_changes_hands_only_once_it_is_given_up_and_a_kill_forgets_no_step
     assert_eq!(b.beat(lab), Ok((3, vec![1])));
     lab.restart();
     assert_eq!(stale.beat(lab), Err(FencedMemberEpoch));
-    assert_eq!([0, 1].map(|partition| stale.commit(lab, partition)), [Ok(()), Err(StaleMemberEpoch)]);
+    assert_eq!(
+        [0, 1].map(|partition| stale.commit(lab, partition)),
+        [Ok(()), Err(StaleMemberEpoch)]
+    );
 
     lab.wait(45_000);
     assert_eq!(b.beat(lab), Ok((3, vec![1])));
@@ -100,7 +112,9 @@ fn no_partition_ever_has_two_owners_and_the_shares_end_up_even() {
     for step in 0..300 {
         let chosen = random.usize(..members.len().max(1));
         match random.u8(..10) {
-            _ if members.is_empty() => members.push(Member::join(&mut lab, &consumer_join("first"))),
+            _ if members.is_empty() => {
+                members.push(Member::join(&mut lab, &consumer_join("first")))
+            }
             0 => {
                 let by_pattern = consumer_join(&step.to_string())
                     .with_subscribed_topic_names(None)
@@ -115,14 +129,24 @@ fn no_partition_ever_has_two_owners_and_the_shares_end_up_even() {
             _ => _ = members[chosen].beat(&mut lab).unwrap(),
         }
         let owned: Vec<_> = members.iter().flat_map(Member::partitions).collect();
-        assert_eq!(BTreeSet::from_iter(&owned).len(), owned.len(), "step {step}");
+        assert_eq!(
+            BTreeSet::from_iter(&owned).len(),
+            owned.len(),
+            "step {step}"
+        );
         if step % 30 == 0 && !members.is_empty() {
             for position in (0..members.len()).cycle().take(3 * members.len()) {
                 members[position].beat(&mut lab).unwrap();
             }
-            let shares: Vec<_> = members.iter().map(|member| member.partitions().len()).collect();
+            let shares: Vec<_> = members
+                .iter()
+                .map(|member| member.partitions().len())
+                .collect();
             assert_eq!(shares.iter().sum::<usize>(), PARTITIONS);
-            assert!(shares.iter().max().unwrap() - shares.iter().min().unwrap() <= 1, "{shares:?}");
+            assert!(
+                shares.iter().max().unwrap() - shares.iter().min().unwrap() <= 1,
+                "{shares:?}"
+            );
         }
     }
 }
@@ -130,13 +154,23 @@ fn no_partition_ever_has_two_owners_and_the_shares_end_up_even() {
 #[test]
 fn an_empty_group_changes_its_protocol_and_keeps_its_offsets() {
     let mut lab = Lab::new(&[]);
-    let kind = |lab: &mut Lab| lab.ask(&ListGroupsRequest::default(), 5).groups[0].group_type.to_string();
+    let kind = |lab: &mut Lab| {
+        lab.ask(&ListGroupsRequest::default(), 5).groups[0]
+            .group_type
+            .to_string()
+    };
     let in_billing = consumer_join("a").with_group_id(text("billing"));
     lab.ask(&commit_offset(7), 8);
     lab.ask(&in_billing, 1);
-    assert_eq!(lab.ask(&join(""), 3).error_code, InconsistentGroupProtocol.code());
+    assert_eq!(
+        lab.ask(&join(""), 3).error_code,
+        InconsistentGroupProtocol.code()
+    );
     lab.restart();
-    assert_eq!((kind(&mut lab), lab.committed()), ("consumer".into(), Ok(7)));
+    assert_eq!(
+        (kind(&mut lab), lab.committed()),
+        ("consumer".into(), Ok(7))
+    );
 
     lab.ask(&in_billing.with_member_epoch(-1), 1);
     assert_eq!(lab.ask(&join(""), 3).generation_id, 1);

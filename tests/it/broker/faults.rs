@@ -124,4 +124,3 @@ fn a_held_write_hangs_only_under_the_classic_protocol_without_verification() {
         (Err(InvalidProducerEpoch), false)
     );
 }
-

@@ -19,12 +19,18 @@ fn command(setup: &str, flags: &str) -> std::process::Command {
 /// Runs a service's shell command, with the logs in a directory that goes when the test ends.
 fn finish(mut command: std::process::Command, service: &str) -> Run {
     let directory = tempfile::tempdir().unwrap();
-    command.arg("--dir").arg(directory.path()).args(["--", "sh", "-c", service]);
+    command
+        .arg("--dir")
+        .arg(directory.path())
+        .args(["--", "sh", "-c", service]);
     command.output().unwrap().into()
 }
 
 fn gate(seed: &str, flags: &str, behaviour: &str) -> Run {
-    finish(command(&service::command(seed), flags), &service::command(behaviour))
+    finish(
+        command(&service::command(seed), flags),
+        &service::command(behaviour),
+    )
 }
 
 /// The flags of each run that did not pass, with what it lost and duplicated.
@@ -48,9 +54,17 @@ fn crash_each_shows_which_moment_loses_or_doubles() {
         ("last", 1, at_three_commits("kill-before", 0, BATCH), 10),
         ("txn", 0, json!([]), 13),
     ] {
-        let run = gate("seed", &format!("{AUDIT} --fault crash-each --format json"), behaviour);
+        let run = gate(
+            "seed",
+            &format!("{AUDIT} --fault crash-each --format json"),
+            behaviour,
+        );
         assert_eq!(failures(&run), expected, "{behaviour}: {}", run.stderr);
-        assert_eq!((run.code, run.table("runs").len()), (code, runs), "{behaviour}");
+        assert_eq!(
+            (run.code, run.table("runs").len()),
+            (code, runs),
+            "{behaviour}"
+        );
     }
 }
 
@@ -60,17 +74,32 @@ fn a_command_reads_the_sink_and_junit_has_a_case_for_each_run() {
     let setup = format!(": > $TABLE; {}", service::command("seed"));
     let flags = "--key id --source-topic orders --fault crash-each --format junit";
     let mut command = command(&setup, flags);
-    command.env("TABLE", table.path()).args(["--sink-command", "cat $TABLE"]);
+    command
+        .env("TABLE", table.path())
+        .args(["--sink-command", "cat $TABLE"]);
     let run = finish(command, &service::command("last"));
     assert_eq!(run.code, 1, "{}", run.stderr);
 
     let xml = roxmltree::Document::parse(&run.stdout).unwrap();
-    let all = |name: &'static str| xml.descendants().filter(move |node| node.has_tag_name(name));
+    let all = |name: &'static str| {
+        xml.descendants()
+            .filter(move |node| node.has_tag_name(name))
+    };
     let suite = all("testsuite").next().unwrap();
-    assert_eq!(["tests", "failures", "errors"].map(|name| suite.attribute(name).unwrap()), ["9", "3", "0"]);
+    assert_eq!(
+        ["tests", "failures", "errors"].map(|name| suite.attribute(name).unwrap()),
+        ["9", "3", "0"]
+    );
     assert_eq!(all("testcase").count(), 9);
     let failure = all("failure").next().unwrap();
-    assert!(failure.parent().unwrap().attribute("name").unwrap().contains("kill-before,nth=1"));
+    assert!(
+        failure
+            .parent()
+            .unwrap()
+            .attribute("name")
+            .unwrap()
+            .contains("kill-before,nth=1")
+    );
     assert!(failure.text().unwrap().contains("ORD-0"));
 }
 
@@ -78,7 +107,12 @@ fn a_command_reads_the_sink_and_junit_has_a_case_for_each_run() {
 fn a_service_that_loses_every_event_fails() {
     let flags = format!("{AUDIT} --fault kill-after,count=all --format json");
     let run = gate("seed", &flags, "first");
-    assert_eq!((run.code, run.alarms()), (1, vec!["lost-events".into()]), "{}", run.stderr);
+    assert_eq!(
+        (run.code, run.alarms()),
+        (1, vec!["lost-events".into()]),
+        "{}",
+        run.stderr
+    );
     assert_eq!(run.findings("lost-events")[0]["count"], ORDERS);
 }
 
@@ -92,9 +126,17 @@ fn a_reordering_counts_unless_the_events_have_different_keys() {
     ] {
         let run = gate(seed, &format!("{AUDIT} --format json"), behaviour);
         let found = run.findings("reordered-effects");
-        let found = Vec::from_iter(found.iter().map(|each| json!([each["severity"], each["count"]])));
+        let found = Vec::from_iter(
+            found
+                .iter()
+                .map(|each| json!([each["severity"], each["count"]])),
+        );
         let expected = Vec::from_iter(severity.map(|severity| json!([severity, ORDERS / BATCH])));
-        assert_eq!((run.code, found), (severity.is_some().into(), expected), "{seed}");
+        assert_eq!(
+            (run.code, found),
+            (severity.is_some().into(), expected),
+            "{seed}"
+        );
     }
 }
 
@@ -102,17 +144,34 @@ fn a_reordering_counts_unless_the_events_have_different_keys() {
 fn repeats_in_the_input_are_not_the_service_s_fault() {
     let seed = service::command("seed");
     let table = tempfile::NamedTempFile::new().unwrap();
-    let mut command = command(&format!("{seed}; {seed}"), "--key id --source-topic orders --format json");
-    command.env("TABLE", table.path()).args(["--sink-command", "sort -u $TABLE"]);
+    let mut command = command(
+        &format!("{seed}; {seed}"),
+        "--key id --source-topic orders --format json",
+    );
+    command
+        .env("TABLE", table.path())
+        .args(["--sink-command", "sort -u $TABLE"]);
     let run = finish(command, &service::command("last"));
     assert_eq!((run.code, run.alarms()), (0, vec![]), "{}", run.stderr);
 }
 
 #[test]
 fn a_service_is_restarted_after_a_fault_and_stopped_when_idle() {
-    let fragile = gate("seed", &format!("{AUDIT} --fault lose-answer,request=OffsetCommit"), "fragile");
-    assert!(fragile.code == 0 && fragile.stderr.contains("starting it again"), "{}", fragile.stderr);
-    let forever = gate("seed", &format!("{AUDIT} --stop-when-idle 100ms"), "forever");
+    let fragile = gate(
+        "seed",
+        &format!("{AUDIT} --fault lose-answer,request=OffsetCommit"),
+        "fragile",
+    );
+    assert!(
+        fragile.code == 0 && fragile.stderr.contains("starting it again"),
+        "{}",
+        fragile.stderr
+    );
+    let forever = gate(
+        "seed",
+        &format!("{AUDIT} --stop-when-idle 100ms"),
+        "forever",
+    );
     assert_eq!(forever.code, 0, "{}", forever.stderr);
 }
 
@@ -132,14 +191,32 @@ fn a_run_that_proves_nothing_exits_with_2_and_says_why() {
         (&seed, AUDIT, &quits, "6 events in orders still to do"),
         (&seed, AUDIT, "exit 4", "sh ended with exit status: 4"),
         (&seed, failing_sink, &last, "--sink-command ended with"),
-        ("sleep 1000", "--timeout 200ms", "true", "--setup timed out after 0.2 s"),
+        (
+            "sleep 1000",
+            "--timeout 200ms",
+            "true",
+            "--setup timed out after 0.2 s",
+        ),
         ("true", "--timeout 1", "sleep 1000", "timed out after 1.0 s"),
         (&seed, "--fault crash-each", &last, "only an audit shows"),
     ] {
         let run = finish(command(setup, flags), service);
-        assert!(run.code == 2 && run.stderr.contains(reason), "{reason}: {}", run.stderr);
+        assert!(
+            run.code == 2 && run.stderr.contains(reason),
+            "{reason}: {}",
+            run.stderr
+        );
         assert!(!run.stdout.contains("ok:"), "{}", run.stdout);
     }
-    let run = gate("seed", &format!("{AUDIT} --fault crash-each --format junit"), "wrong-topic");
-    assert!(run.code == 2 && run.stdout.contains("<error message=\"the service consumed nothing"));
+    let run = gate(
+        "seed",
+        &format!("{AUDIT} --fault crash-each --format junit"),
+        "wrong-topic",
+    );
+    assert!(
+        run.code == 2
+            && run
+                .stdout
+                .contains("<error message=\"the service consumed nothing")
+    );
 }

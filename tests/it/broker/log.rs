@@ -10,7 +10,6 @@ use kafka_protocol::messages::{DeleteTopicsRequest, OffsetForLeaderEpochRequest}
 use super::lab::Lab;
 use super::messages::*;
 
-
 const SMALL_SEGMENTS: [(&str, &str); 2] = [
     ("log.segment.bytes", "600"),
     ("log.index.interval.bytes", "100"),
@@ -79,8 +78,11 @@ fn unsound_batches_are_refused() {
         (sound[..40].to_vec(), CorruptMessage),
         (sound.repeat(2), InvalidRecord),
         (BatchBuilder::default().build(), InvalidRecord),
-(PLAIN.batch(-1, lab.now + 3_600_001, &["a"]), InvalidTimestamp),
-(PLAIN.batch(-1, lab.now * 1000, &["a"]), InvalidTimestamp),
+        (
+            PLAIN.batch(-1, lab.now + 3_600_001, &["a"]),
+            InvalidTimestamp,
+        ),
+        (PLAIN.batch(-1, lab.now * 1000, &["a"]), InvalidTimestamp),
         (
             marker_batch(
                 1,
@@ -168,7 +170,10 @@ fn every_offset_and_time_is_found_across_segments_and_restarts() {
         assert_eq!(lab.send(producer, sequence, &[value]), Ok(sequence.into()));
         match random.u8(..12) {
             0 => lab.restart(),
-            1 => { lab.stop(); lab.restart(); }
+            1 => {
+                lab.stop();
+                lab.restart();
+            }
             _ => {}
         }
         assert_eq!(lab.send(producer, sequence, &[value]), Ok(sequence.into()));
@@ -279,7 +284,8 @@ fn a_higher_leader_epoch_begins_at_the_end_of_the_log() {
     use kafka_protocol::messages::offset_for_leader_epoch_request::OffsetForLeaderTopic;
     let mut lab = Lab::new(&[]);
     lab.send(PLAIN, -1, &["a", "b"]).unwrap();
-    lab.options.leader_epoch = 3; lab.options.node_id = 2;
+    lab.options.leader_epoch = 3;
+    lab.options.node_id = 2;
     lab.restart();
     lab.send(PLAIN, -1, &["c"]).unwrap();
     let records = lab.fetch(&fetch("orders", 0)).records.unwrap();

@@ -4,7 +4,9 @@ use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::StrBytes;
-use kafka_protocol::records::{Compression, Record, RecordBatchDecoder, RecordBatchEncoder, RecordEncodeOptions, TimestampType};
+use kafka_protocol::records::{
+    Compression, Record, RecordBatchDecoder, RecordBatchEncoder, RecordEncodeOptions, TimestampType,
+};
 
 pub type Outcome<T> = Result<T, ResponseError>;
 
@@ -48,20 +50,40 @@ impl Producer {
     }
 
     pub fn batch(self, sequence: i32, timestamp: i64, values: &[&str]) -> Vec<u8> {
-self.keyed_batch(sequence, timestamp, None, values)
-}
+        self.keyed_batch(sequence, timestamp, None, values)
+    }
 
-pub fn keyed_batch(self, sequence: i32, timestamp: i64, key: Option<&str>, values: &[&str]) -> Vec<u8> {
-let bytes = |text: &str| Bytes::copy_from_slice(text.as_bytes());
-let records = values.iter().zip(0..).map(|(value, delta)| Record {
-transactional: self.kind != Kind::Idempotent, control: false, delete_horizon: false, partition_leader_epoch: -1, producer_id: self.id, producer_epoch: self.epoch,
-timestamp_type: TimestampType::Creation, offset: delta.into(), sequence: sequence.wrapping_add(delta), timestamp, key: key.map(bytes), value: Some(bytes(value)), headers: Default::default(),
-});
-let options = RecordEncodeOptions { version: 2, compression: Compression::None };
-let mut batch = Vec::new();
-RecordBatchEncoder::encode(&mut batch, &records.collect::<Vec<_>>(), &options).unwrap();
-batch
-}
+    pub fn keyed_batch(
+        self,
+        sequence: i32,
+        timestamp: i64,
+        key: Option<&str>,
+        values: &[&str],
+    ) -> Vec<u8> {
+        let bytes = |text: &str| Bytes::copy_from_slice(text.as_bytes());
+        let records = values.iter().zip(0..).map(|(value, delta)| Record {
+            transactional: self.kind != Kind::Idempotent,
+            control: false,
+            delete_horizon: false,
+            partition_leader_epoch: -1,
+            producer_id: self.id,
+            producer_epoch: self.epoch,
+            timestamp_type: TimestampType::Creation,
+            offset: delta.into(),
+            sequence: sequence.wrapping_add(delta),
+            timestamp,
+            key: key.map(bytes),
+            value: Some(bytes(value)),
+            headers: Default::default(),
+        });
+        let options = RecordEncodeOptions {
+            version: 2,
+            compression: Compression::None,
+        };
+        let mut batch = Vec::new();
+        RecordBatchEncoder::encode(&mut batch, &records.collect::<Vec<_>>(), &options).unwrap();
+        batch
+    }
 
     pub fn produce(self, topic: &str, batch: Vec<u8>) -> ProduceRequest {
         let partition =
@@ -95,11 +117,15 @@ batch
     }
 
     /// Of the group "billing".
-pub fn add_offsets(self) -> AddOffsetsToTxnRequest {
-AddOffsetsToTxnRequest::default().with_transactional_id(text("checkout")).with_group_id(text("billing")).with_producer_id(self.id.into()).with_producer_epoch(self.epoch)
-}
+    pub fn add_offsets(self) -> AddOffsetsToTxnRequest {
+        AddOffsetsToTxnRequest::default()
+            .with_transactional_id(text("checkout"))
+            .with_group_id(text("billing"))
+            .with_producer_id(self.id.into())
+            .with_producer_epoch(self.epoch)
+    }
 
-pub fn end(self, commit: bool) -> EndTxnRequest {
+    pub fn end(self, commit: bool) -> EndTxnRequest {
         let request = EndTxnRequest::default()
             .with_transactional_id(text("checkout"))
             .with_committed(commit);
@@ -196,7 +222,10 @@ pub fn consumer_join(member_id: &str) -> ConsumerGroupHeartbeatRequest {
 
 /// The values in some batches, without markers.
 pub fn values(records: &[u8]) -> Vec<String> {
-let batches = RecordBatchDecoder::decode_all(&mut Bytes::copy_from_slice(records)).unwrap();
-let records = batches.into_iter().flat_map(|batch| batch.records);
-records.filter(|record| !record.control).map(|record| String::from_utf8_lossy(&record.value.unwrap()).into_owned()).collect()
+    let batches = RecordBatchDecoder::decode_all(&mut Bytes::copy_from_slice(records)).unwrap();
+    let records = batches.into_iter().flat_map(|batch| batch.records);
+    records
+        .filter(|record| !record.control)
+        .map(|record| String::from_utf8_lossy(&record.value.unwrap()).into_owned())
+        .collect()
 }

@@ -197,9 +197,6 @@ fn the_manual_lists_every_request_and_setting() {
         assert!(manual.contains(&entry), "{entry}");
     }
     for (name, default) in eos::broker::Settings::default().entries() {
-        assert!(
-            manual.contains(&format!("\n{name}={default}")),
-            "{name}"
-        );
+        assert!(manual.contains(&format!("\n{name}={default}")), "{name}");
     }
 }

@@ -27,10 +27,10 @@ struct Server {
 impl Server {
     fn start(directory: &Path, arguments: &[&str]) -> Self {
         Self::start_as(support::command(), directory, arguments)
-}
+    }
 
-fn start_as(mut command: Command, directory: &Path, arguments: &[&str]) -> Self {
-command
+    fn start_as(mut command: Command, directory: &Path, arguments: &[&str]) -> Self {
+        command
             .args([
                 "broker",
                 "--port",
@@ -90,10 +90,7 @@ impl Drop for Server {
 /// Retries until there is an answer.
 fn pay(address: &str, producer: Producer) {
     ask(address, &metadata("orders"), 12).unwrap();
-    let request = producer.produce(
-        "orders",
-        producer.batch(0, now(), &[r#"{"order_id":1}"#]),
-    );
+    let request = producer.produce("orders", producer.batch(0, now(), &[r#"{"order_id":1}"#]));
     insist(address, &request, 9);
 }
 
@@ -250,7 +247,7 @@ fn a_held_write_that_lands_fails_the_run() {
         }
         let run = server.end_program(0);
         let mut alarms = run.stdout.lines().filter(|line| !line.starts_with("note"));
-let found = alarms.find_map(|line| Some(line.split_once(']')?.0.split_once('[')?.1));
+        let found = alarms.find_map(|line| Some(line.split_once(']')?.0.split_once('[')?.1));
         assert_eq!(
             (run.code, found),
             (error.is_some().into(), error),
@@ -304,70 +301,114 @@ fn a_mistyped_fault_or_setting_is_named() {
 
 #[test]
 fn a_real_broker_s_directory_is_left_alone() {
-let real = support::scratch_copy(&support::data("retry"));
-let files = || {
-let entries = walkdir::WalkDir::new(real.path()).sort_by_file_name().into_iter();
-let paths = entries.map(|entry| entry.unwrap().into_path());
-paths.map(|path| (std::fs::read(&path).ok(), path)).collect::<Vec<_>>()
-};
-let before = files();
-let run = crate::eos!("broker", "--dir", real.path(), "--port", "0");
-assert!(run.code == 2 && run.stderr.contains("files that eos broker did not write"), "{}", run.stderr);
-assert!(files() == before);
+    let real = support::scratch_copy(&support::data("retry"));
+    let files = || {
+        let entries = walkdir::WalkDir::new(real.path())
+            .sort_by_file_name()
+            .into_iter();
+        let paths = entries.map(|entry| entry.unwrap().into_path());
+        paths
+            .map(|path| (std::fs::read(&path).ok(), path))
+            .collect::<Vec<_>>()
+    };
+    let before = files();
+    let run = crate::eos!("broker", "--dir", real.path(), "--port", "0");
+    assert!(
+        run.code == 2 && run.stderr.contains("files that eos broker did not write"),
+        "{}",
+        run.stderr
+    );
+    assert!(files() == before);
 }
 
 /// `testdata/README.md` says what the client did.
 #[test]
 fn a_directory_of_release_0_1_opens_whole() {
-let copy = support::scratch_copy(&support::testdata("broker-0.1"));
-let mut server = Server::start(copy.path(), &[]);
-let address = server.address("Listening on");
-let fetched = insist(&address, &fetch("orders", 0), 12);
-let orders = &fetched.responses[0].partitions[0];
-assert_eq!(values(orders.records.as_ref().unwrap()), ["a0", "a1", "c0", "c1"]);
-assert_eq!(orders.aborted_transactions.as_ref().unwrap()[0].first_offset, 0);
-assert_eq!(insist(&address, &fetch_offset(), 7).topics[0].partitions[0].committed_offset, 5);
-let describe = DescribeTransactionsRequest::default().with_transactional_ids(vec![text("checkout")]);
-let known = &insist(&address, &describe, 0).transaction_states[0];
-assert_eq!(known.transaction_state.as_str(), "CompleteCommit");
-assert_eq!(insist(&address, &join(""), 3).generation_id, 3);
+    let copy = support::scratch_copy(&support::testdata("broker-0.1"));
+    let mut server = Server::start(copy.path(), &[]);
+    let address = server.address("Listening on");
+    let fetched = insist(&address, &fetch("orders", 0), 12);
+    let orders = &fetched.responses[0].partitions[0];
+    assert_eq!(
+        values(orders.records.as_ref().unwrap()),
+        ["a0", "a1", "c0", "c1"]
+    );
+    assert_eq!(
+        orders.aborted_transactions.as_ref().unwrap()[0].first_offset,
+        0
+    );
+    assert_eq!(
+        insist(&address, &fetch_offset(), 7).topics[0].partitions[0].committed_offset,
+        5
+    );
+    let describe =
+        DescribeTransactionsRequest::default().with_transactional_ids(vec![text("checkout")]);
+    let known = &insist(&address, &describe, 0).transaction_states[0];
+    assert_eq!(known.transaction_state.as_str(), "CompleteCommit");
+    assert_eq!(insist(&address, &join(""), 3).generation_id, 3);
 }
 
 #[cfg(unix)]
 #[test]
 fn more_clients_than_file_descriptors_are_refused_and_the_rest_is_served() {
-let directory = tempfile::tempdir().unwrap();
-let mut limited = Command::new("sh");
-limited.args(["-c", "ulimit -n 64; exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_eos")]);
-let mut server = Server::start_as(limited, directory.path(), &[]);
-let address = server.address("Listening on");
-let clients: Vec<_> = (0..80).map(|_| TcpStream::connect(&address).unwrap()).collect();
-assert_eq!(receive(&clients[79]), None);
-// A new topic needs new files.
-send_on(&clients[0], &metadata("orders"), 12);
-assert!(receive(&clients[0]).is_some());
-drop(clients);
-assert_eq!(insist(&address, &ApiVersionsRequest::default(), 3).error_code, 0);
+    let directory = tempfile::tempdir().unwrap();
+    let mut limited = Command::new("sh");
+    limited.args([
+        "-c",
+        "ulimit -n 64; exec \"$0\" \"$@\"",
+        env!("CARGO_BIN_EXE_eos"),
+    ]);
+    let mut server = Server::start_as(limited, directory.path(), &[]);
+    let address = server.address("Listening on");
+    let clients: Vec<_> = (0..80)
+        .map(|_| TcpStream::connect(&address).unwrap())
+        .collect();
+    assert_eq!(receive(&clients[79]), None);
+    // A new topic needs new files.
+    send_on(&clients[0], &metadata("orders"), 12);
+    assert!(receive(&clients[0]).is_some());
+    drop(clients);
+    assert_eq!(
+        insist(&address, &ApiVersionsRequest::default(), 3).error_code,
+        0
+    );
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn fetchers_that_do_not_read_hold_little_memory() {
-let directory = tempfile::tempdir().unwrap();
-let mut server = Server::start(directory.path(), &[]);
-let address = server.address("Listening on");
-insist(&address, &metadata("orders"), 12);
-let batch = PLAIN.batch(-1, now(), &[&"x".repeat(1_000_000)]);
-for _ in 0..8 { insist(&address, &PLAIN.produce("orders", batch.clone()), 9); }
-let mut everything = fetch("orders", 0);
-everything.topics[0].partitions[0].partition_max_bytes = i32::MAX;
-let stalled: Vec<_> = (0..60).map(|_| send(&address, &everything, 12)).collect();
-for stream in &stalled { stream.peek(&mut [0]).unwrap(); }
-let fetched = insist(&address, &everything, 12);
-assert!(fetched.responses[0].partitions[0].records.as_ref().unwrap().len() >= batch.len());
+    let directory = tempfile::tempdir().unwrap();
+    let mut server = Server::start(directory.path(), &[]);
+    let address = server.address("Listening on");
+    insist(&address, &metadata("orders"), 12);
+    let batch = PLAIN.batch(-1, now(), &[&"x".repeat(1_000_000)]);
+    for _ in 0..8 {
+        insist(&address, &PLAIN.produce("orders", batch.clone()), 9);
+    }
+    let mut everything = fetch("orders", 0);
+    everything.topics[0].partitions[0].partition_max_bytes = i32::MAX;
+    let stalled: Vec<_> = (0..60).map(|_| send(&address, &everything, 12)).collect();
+    for stream in &stalled {
+        stream.peek(&mut [0]).unwrap();
+    }
+    let fetched = insist(&address, &everything, 12);
+    assert!(
+        fetched.responses[0].partitions[0]
+            .records
+            .as_ref()
+            .unwrap()
+            .len()
+            >= batch.len()
+    );
 
-let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id())).unwrap();
-let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-let peak_kb: u64 = peak.trim_end_matches("kB").trim().parse().unwrap();
-assert!(peak_kb < 240_000, "60 full responses are 480 MB, and the broker took {peak}");
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id())).unwrap();
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))
+        .unwrap();
+    let peak_kb: u64 = peak.trim_end_matches("kB").trim().parse().unwrap();
+    assert!(
+        peak_kb < 240_000,
+        "60 full responses are 480 MB, and the broker took {peak}"
+    );
 }

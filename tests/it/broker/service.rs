@@ -26,7 +26,10 @@ pub fn command(behaviour: &str) -> String {
 #[test]
 #[ignore = "the gate's tests run it"]
 fn serve() {
-    let (Ok(address), Ok(behaviour)) = (std::env::var("KAFKA_BOOTSTRAP_SERVERS"), std::env::var("BEHAVIOUR")) else {
+    let (Ok(address), Ok(behaviour)) = (
+        std::env::var("KAFKA_BOOTSTRAP_SERVERS"),
+        std::env::var("BEHAVIOUR"),
+    ) else {
         return;
     };
     match behaviour.as_str() {
@@ -36,7 +39,11 @@ fn serve() {
         "wrong-topic" => _ = insist(&address, &fetch("odrers", 0), 12),
         "acls" => {
             let served = insist(&address, &ApiVersionsRequest::default(), 3).api_keys;
-            assert!(served.iter().any(|api| api.api_key == ApiKey::DescribeAcls as i16));
+            assert!(
+                served
+                    .iter()
+                    .any(|api| api.api_key == ApiKey::DescribeAcls as i16)
+            );
             ask(&address, &DescribeAclsRequest::default(), 2);
         }
         behaviour => invoice(&address, behaviour),
@@ -53,9 +60,17 @@ fn seed(address: &str, record_key: fn(usize) -> Option<String>) {
 }
 
 fn invoice(address: &str, behaviour: &str) {
-    let kind = if behaviour == "txn" { Kind::Classic } else { Kind::Idempotent };
+    let kind = if behaviour == "txn" {
+        Kind::Classic
+    } else {
+        Kind::Idempotent
+    };
     let given = insist(address, &Producer { kind, ..PLAIN }.init(), 4);
-    let producer = Producer { id: given.producer_id.0, epoch: given.producer_epoch, kind };
+    let producer = Producer {
+        id: given.producer_id.0,
+        epoch: given.producer_epoch,
+        kind,
+    };
     let committed = insist(address, &fetch_offset(), 7).topics[0].partitions[0].committed_offset;
     insist(address, &metadata("invoices"), 12);
     let mut position = committed.max(0);
@@ -101,7 +116,9 @@ fn invoice(address: &str, behaviour: &str) {
 fn write(address: &str, producer: Producer, sequence: i32, orders: &[String]) {
     if let Ok(table) = std::env::var("TABLE") {
         let mut table = File::options().append(true).open(table).unwrap();
-        table.write_all((orders.join("\n") + "\n").as_bytes()).unwrap();
+        table
+            .write_all((orders.join("\n") + "\n").as_bytes())
+            .unwrap();
         return;
     }
     let orders: Vec<_> = orders.iter().map(String::as_str).collect();

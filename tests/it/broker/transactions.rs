@@ -90,14 +90,14 @@ fn a_repeated_epoch_bump_gives_the_same_epoch() {
 
 #[test]
 fn a_producer_that_bumps_its_epoch_in_a_transaction_gets_the_next_one() {
-for kind in PROTOCOLS {
-let mut lab = Lab::new(&[]);
-let producer = lab.producer(kind);
-lab.begin(producer, 0, &["a"]).unwrap();
-let next = lab.bump(producer).unwrap();
-assert_eq!((next.epoch, lab.bounds()), (1, (2, 2, vec![0])));
-assert_eq!(lab.begin(next, 0, &["b"]), Ok(2));
-}
+    for kind in PROTOCOLS {
+        let mut lab = Lab::new(&[]);
+        let producer = lab.producer(kind);
+        lab.begin(producer, 0, &["a"]).unwrap();
+        let next = lab.bump(producer).unwrap();
+        assert_eq!((next.epoch, lab.bounds()), (1, (2, 2, vec![0])));
+        assert_eq!(lab.begin(next, 0, &["b"]), Ok(2));
+    }
 }
 
 #[test]

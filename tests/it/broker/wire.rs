@@ -16,14 +16,16 @@ pub fn now() -> i64 {
 /// Sends bytes on a new connection, behind any size.
 pub fn send_bytes(address: &str, size: i32, request: &[u8]) -> TcpStream {
     let mut stream = TcpStream::connect(address).unwrap();
-    stream.write_all(&[&size.to_be_bytes(), request].concat()).unwrap();
+    stream
+        .write_all(&[&size.to_be_bytes(), request].concat())
+        .unwrap();
     stream
 }
 
 pub fn send<R: Request>(address: &str, request: &R, version: i16) -> TcpStream {
-let stream = TcpStream::connect(address).unwrap();
-send_on(&stream, request, version);
-stream
+    let stream = TcpStream::connect(address).unwrap();
+    send_on(&stream, request, version);
+    stream
 }
 
 /// Its client id would clear a terminal. If the broker has closed the connection, [`receive`] shows it.
@@ -33,7 +35,9 @@ pub fn send_on<R: Request>(mut stream: &TcpStream, request: &R, version: i16) {
         .with_request_api_version(version)
         .with_client_id(Some(text("test\x1b[2J")));
     let mut bytes = Vec::new();
-    header.encode(&mut bytes, R::header_version(version)).unwrap();
+    header
+        .encode(&mut bytes, R::header_version(version))
+        .unwrap();
     request.encode(&mut bytes, version).unwrap();
     _ = stream.write_all(&[&(bytes.len() as i32).to_be_bytes()[..], &bytes].concat());
 }

@@ -82,6 +82,12 @@ fn outputs() -> Vec<(String, Run)> {
             "json"
         ),
     ));
+    let gate = "broker --fault crash-each --key id --source-topic a --sink-topic b --format json";
+    let mut idle_service = support::command();
+    idle_service
+        .args(gate.split(' '))
+        .args(["--", env!("CARGO_BIN_EXE_eos"), "--version"]);
+    outputs.push((gate.into(), idle_service.output().unwrap().into()));
     outputs
 }
 

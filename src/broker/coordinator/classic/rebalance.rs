@@ -72,7 +72,8 @@ impl ClassicGroup {
         }
     }
 
-    /// Starts the next generation if every member has joined or the wait is over. Tells whether that emptied the group.
+    /// Starts the next generation if every member has joined or the wait is over. Tells whether
+    /// that emptied the group.
     fn try_end_rebalance(&mut self, now: i64) -> bool {
         let has_all =
             self.promised.is_empty() && self.members.iter().all(|member| member.is_waiting);
@@ -135,7 +136,8 @@ impl ClassicGroup {
 }
 
 impl Broker {
-    /// `member.id` is empty for a new member. Newer clients learn their id first, if `must_know_id`.
+    /// `member.id` is empty for a new member. Newer clients learn their id first, if
+    /// `must_know_id`.
     pub(in crate::broker) fn join(
         &mut self,
         group_id: &str,

@@ -68,7 +68,8 @@ impl Broker {
         Ok(acknowledgement)
     }
 
-    /// Removes the members that have been silent, or slow to give up partitions, for too long by `time`.
+    /// Removes the members that have been silent, or slow to give up partitions, for too long by
+    /// `time`.
     pub(in crate::broker::coordinator) fn expire_consumer_members(
         &mut self,
         time: i64,
@@ -238,7 +239,8 @@ impl ConsumerMember {
         has_changed
     }
 
-    /// Takes one step towards the target. The member stays at its epoch until it has given up all that it must.
+    /// Takes one step towards the target. The member stays at its epoch until it has given up all
+    /// that it must.
     fn reconcile(
         &mut self,
         assignment_epoch: i32,

@@ -1,8 +1,9 @@
 //! A group under the consumer protocol of KIP-848, in which the broker assigns the partitions.
 //!
-//! A change of members, subscriptions or topics raises the group's epoch. The next heartbeat has the
-//! [`assignor`] give each member a target. Each member then moves to its target by its own
-//! [`heartbeat`]s: it first gives up what it must, and takes a partition once its last owner has let go.
+//! A change of members, subscriptions or topics raises the group's epoch. The next heartbeat has
+//! the [`assignor`] give each member a target. Each member then moves to its target by its own
+//! [`heartbeat`]s: it first gives up what it must, and takes a partition once its last owner has
+//! let go.
 
 mod assignor;
 mod heartbeat;

@@ -65,10 +65,12 @@ pub struct Args {
     /// A shell command that writes the input and empties the sink. It runs first, with no faults
     #[arg(long, value_name = "COMMAND", requires = "command")]
     pub(super) setup: Option<String>,
-    /// Exit with 2 if a command runs longer than this [default: 60s with --source-topic, else never]
+    /// Exit with 2 if a command runs longer than this [default: 60s with --source-topic, else
+    /// never]
     #[arg(long, value_name = "DURATION", value_parser = duration, requires = "command")]
     timeout: Option<Duration>,
-    /// For a service that never exits: send SIGTERM once it has committed all input and been idle this long
+    /// For a service that never exits: send SIGTERM once it has committed all input and been idle
+    /// this long
     #[arg(long, value_name = "DURATION", value_parser = duration, requires = "source_topic")]
     pub(super) stop_when_idle: Option<Duration>,
     /// The program to test. It finds the broker in KAFKA_BOOTSTRAP_SERVERS

@@ -12,6 +12,7 @@ use super::verdict::{Effects, Outcome, Verdict};
 use super::{Args, tell};
 use crate::broker::Activity;
 use crate::cli::Exit;
+use crate::present;
 use crate::render::junit;
 use crate::report::{NotCovered, Report, Table, Value, words};
 use crate::row;
@@ -20,7 +21,8 @@ use crate::row;
 /// that commits one batch behind.
 const COMMITS_TO_CRASH_AT: u64 = 3;
 
-/// The requests that change something, so that a client must cope with not knowing whether they did.
+/// The requests that change something, so that a client must cope with not knowing whether they
+/// did.
 const WRITES: [ApiKey; 7] = [
     ApiKey::InitProducerId,
     ApiKey::AddPartitionsToTxn,
@@ -35,7 +37,8 @@ struct Moment {
     name: String,
     /// As `--fault` takes it.
     fault: Option<String>,
-    /// A service that batches by time may commit less often than in the first run, but never not at all.
+    /// A service that batches by time may commit less often than in the first run, but never not at
+    /// all.
     may_not_come: bool,
 }
 
@@ -206,10 +209,7 @@ fn report(trials: Vec<Trial>) -> Report {
 
     let outcomes: Vec<_> = trials.iter().filter_map(Trial::outcome).collect();
     if outcomes.iter().all(|&outcome| outcome == Outcome::Passed) {
-        let runs = words::count(outcomes.len() as u64, "run");
-        report.all_clear.push(format!(
-            "every event took effect exactly once in each of {runs}"
-        ));
+        present::gate::passed_every_run(&mut report, outcomes.len() as u64);
     }
     if trials.len() == 1 {
         report.not_covered.push(NotCovered::new(

@@ -5,8 +5,7 @@
 
 mod args;
 mod crash_each;
-mod order;
-mod order_report;
+
 mod run;
 mod verdict;
 
@@ -23,7 +22,7 @@ use crate::render::{escape, junit};
 use crate::report::{Report, words};
 pub use args::Args;
 use args::Format;
-pub use order_report::KINDS;
+
 use verdict::{Outcome, Verdict};
 
 const KAFKA_PORT: u16 = 9092;

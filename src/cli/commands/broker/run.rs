@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::args::Format;
 use super::{Args, is_interrupted, tell};
-use crate::broker::{self, Activity, Broker, Event, Fault, Program, Server};
+use crate::broker::{self, Activity, Broker, Event, Fault, Program, Server, TopicPartition};
 use crate::report::words;
 
 /// How long the requests that a program sent just before it ended may take to be served.
@@ -20,8 +20,13 @@ const DRAIN_TIME: Duration = Duration::from_secs(2);
 pub struct Run {
     /// `None` if it was stopped for being idle.
     pub status: Option<ExitStatus>,
-    /// The held writes that reached their partitions.
-    pub released: Vec<Event>,
+    pub late_writes: Vec<LateWrite>,
+}
+
+/// A held write that landed after the marker of its transaction.
+pub struct LateWrite {
+    pub partition: TopicPartition,
+    pub offset: i64,
 }
 
 pub fn arm(server: &Server, faults: &[Fault]) -> Result<()> {
@@ -39,7 +44,7 @@ pub fn run(args: &Args, server: &Server, faults: &[Fault], sink_rows: &Path) -> 
     let mut runner = Runner {
         args,
         server,
-        released: Vec::new(),
+        late_writes: Vec::new(),
     };
     if let Some(setup) = &args.setup {
         runner.run_helper("--setup", setup, io::stderr().into())?;
@@ -56,7 +61,7 @@ pub fn run(args: &Args, server: &Server, faults: &[Fault], sink_rows: &Path) -> 
     }
     Ok(Run {
         status,
-        released: runner.released,
+        late_writes: runner.late_writes,
     })
 }
 
@@ -77,7 +82,7 @@ pub fn group(args: &Args, broker: &Broker, source_topic: &str) -> Result<Option<
 struct Runner<'a> {
     args: &'a Args,
     server: &'a Server,
-    released: Vec<Event>,
+    late_writes: Vec<LateWrite>,
 }
 
 impl Runner<'_> {
@@ -168,7 +173,13 @@ impl Runner<'_> {
         for event in self.server.tick()? {
             match &event {
                 Event::Unserved { what } => bail!("{name} needs {what}, which this broker lacks"),
-                Event::Released { .. } => self.released.push(event.clone()),
+                Event::Released {
+                    partition,
+                    outcome: Ok(offset),
+                } => self.late_writes.push(LateWrite {
+                    partition: partition.clone(),
+                    offset: *offset,
+                }),
                 _ => {}
             }
             tell(event);

@@ -2,24 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use kafka_protocol::messages::ApiKey;
 
-use super::order::{Order, OrderAnalyzer};
 use super::run::{self, Run};
 use super::{Args, is_interrupted, shut_down};
 use crate::analyze::audit::{self, Input, Query};
-use crate::analyze::transactions::{HANGING_TRANSACTION, LATE_WRITE};
-use crate::broker::{Activity, Armed, Broker, Event, Fault};
+use crate::analyze::order::{Order, OrderAnalyzer};
+use crate::broker::{Activity, Armed, Broker, Fault};
 use crate::cli::Exit;
 use crate::cli::commands::triage;
 use crate::cli::selection::Selection;
 use crate::payload::KeyReader;
+use crate::present::gate;
 use crate::render::junit;
-use crate::report::{Evidence, Finding, NotCovered, Redaction, Report, words};
+use crate::report::{Finding, NotCovered, Redaction, Report, words};
 
 /// The file in the log directory that keeps what `--sink-command` printed.
 const SINK_ROWS: &str = "sink-rows.txt";
+
+/// What triage finds in a sink topic, and the audit judges by the business key.
+const SEEN_BY_AUDIT: [&str; 2] = ["duplicate-records", "out-of-order"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -79,7 +82,7 @@ impl Verdict {
             verdict.doubts = vec![format!("{reason:#}")];
         }
         if verdict.outcome == Outcome::Inconclusive {
-            verdict.report.all_clear.clear();
+            gate::withdraw_all_clear(&mut verdict.report);
         }
         Ok(verdict)
     }
@@ -97,7 +100,14 @@ impl Verdict {
             Some(pipeline) => self.audit(args, directory, pipeline, redaction)?,
             None => self.triage(args, directory, redaction)?,
         };
-        add_late_writes(&mut report, &run.released);
+        for write in &run.late_writes {
+            gate::add_late_write(
+                &mut report,
+                &write.partition.topic,
+                write.partition.partition,
+                write.offset,
+            );
+        }
         report.rank();
         self.doubts.extend(unfired(&self.faults));
         self.outcome = match args.output.threshold.exit(&report) {
@@ -127,7 +137,8 @@ impl Verdict {
         }
         if !has_read && activity.topics_written.is_empty() {
             self.doubts.push(
-                "the program wrote and consumed nothing; it must connect to $KAFKA_BOOTSTRAP_SERVERS"
+                "the program wrote and consumed nothing; it must connect to \
+                    $KAFKA_BOOTSTRAP_SERVERS"
                     .into(),
             );
             return Ok(Report::default());
@@ -173,12 +184,7 @@ impl Verdict {
         });
         match order.zip(args.audit.sink_topic.as_ref()) {
             Some((order, sink_topic)) => {
-                report.merge(super::order_report::report(
-                    &order,
-                    &source_topic,
-                    sink_topic,
-                    &redaction,
-                ));
+                report.merge(gate::order(&order, &source_topic, sink_topic, &redaction));
             }
             None => report.not_covered.push(NotCovered::new(
                 "the order of the effects, which only a sink topic shows",
@@ -188,15 +194,17 @@ impl Verdict {
         report.findings.extend(
             others
                 .into_iter()
-                .filter(|finding| self.is_the_service_s(args, finding)),
+                .filter(|finding| self.adds_to_audit(args, finding)),
         );
         Ok(report)
     }
 
     /// Whether a finding of triage adds to the audit. The input may repeat events on purpose.
-    fn is_the_service_s(&self, args: &Args, finding: &Finding) -> bool {
+    fn adds_to_audit(&self, args: &Args, finding: &Finding) -> bool {
         match &finding.topic {
-            Some(topic) if args.audit.sink_topic.as_ref() == Some(topic) => is_late_write(finding),
+            Some(topic) if args.audit.sink_topic.as_ref() == Some(topic) => {
+                !SEEN_BY_AUDIT.contains(&finding.id)
+            }
             Some(topic) => self.activity.topics_written.contains(topic),
             None => true,
         }
@@ -226,7 +234,7 @@ impl Pipeline {
              write the input with --setup"
         );
         if let Some(failure) = failure(args, run) {
-            anyhow::bail!(failure);
+            bail!(failure);
         }
         ensure!(
             broker.activity.topics_read.contains(source_topic),
@@ -330,45 +338,4 @@ pub fn unfired(faults: &[Armed]) -> impl Iterator<Item = String> {
             armed.fault.action
         )
     })
-}
-
-fn is_late_write(finding: &Finding) -> bool {
-    [LATE_WRITE.id, HANGING_TRANSACTION.id].contains(&finding.id)
-}
-
-/// The broker saw these happen. Once the next transaction has swallowed one, the log may not show it.
-fn add_late_writes(report: &mut Report, released: &[Event]) {
-    for event in released {
-        let Event::Released {
-            partition,
-            outcome: Ok(offset),
-        } = event
-        else {
-            continue;
-        };
-        let is_reported = report.findings.iter().any(|finding| {
-            is_late_write(finding)
-                && finding.topic.as_ref() == Some(&partition.topic)
-                && finding.partition == Some(partition.partition)
-        });
-        if is_reported {
-            continue;
-        }
-        let evidence = format!("{partition} offset {offset}, held back by the fault");
-        let finding = LATE_WRITE
-            .finding(format!(
-                "a write reached {partition} after its transaction had ended"
-            ))
-            .at(&partition.topic, partition.partition)
-            .evidence([Evidence::new(evidence).offset(*offset)])
-            .cause(
-                "nothing refused it, so it blocks readers until the producer's next marker, \
-                 which may commit it.",
-            )
-            .next(
-                "keep transaction.partition.verification.enable=true, or use Kafka 4.0's \
-                 transaction protocol.",
-            );
-        report.findings.push(finding);
-    }
 }

@@ -1,4 +1,5 @@
-//! Runs each design of a consumer through each mishap, as a group of its own, and judges it by its table and its charges.
+//! Runs each design of a consumer through each mishap, as a group of its own, and judges it by its
+//! table and its charges.
 
 mod service;
 
@@ -24,13 +25,13 @@ struct Cell {
     design: &'static Design,
     mishap: &'static Mishap,
     service: Service,
-    table: Tally,
-    outside: Tally,
+    table: Mismatches,
+    outside: Mismatches,
 }
 
 /// The orders that did not take effect exactly once.
 #[derive(serde::Serialize)]
-struct Tally {
+struct Mismatches {
     lost: Vec<String>,
     duplicated: Vec<String>,
     pending: u64,
@@ -59,7 +60,9 @@ fn play(plan: &Plan) -> Result<Story> {
         "for each order, inserts a row in its table and charges a card through an outside API",
     );
 
-    let (mut cells, mut audits, mut outside_audits) = (Vec::new(), Map::new(), Map::new());
+    let mut cells = Vec::new();
+    let mut audits = Map::new();
+    let mut outside_audits = Map::new();
     for mishap in &MISHAPS {
         let (verb, topic) = if mishap.is_crash() {
             ("crashes ", ORDERS)
@@ -85,7 +88,7 @@ fn play(plan: &Plan) -> Result<Story> {
             export_orders(&stage, &format!("tables/{group}.csv"), &service.rows)?;
             export_orders(&stage, &format!("charges/{group}.csv"), &service.charges)?;
             let [table, outside] =
-                [&service.rows, &service.charges].map(|effects| Tally::new(&orders, effects));
+                [&service.rows, &service.charges].map(|effects| Mismatches::new(&orders, effects));
             audits.insert(group.clone(), json!(table));
             outside_audits.insert(group, json!(outside));
             cells.push(Cell {
@@ -112,12 +115,17 @@ fn conclude(stage: &mut Stage, cells: &[Cell]) {
         DESIGNS.len(),
     );
     stage.explain(
-        format!("only {safe} never loses or repeats anything. A dash marks a moment that the design does not have."),
-        "the offset, the table and the API commit separately, and a crash can fall between any two. Committing the offset \
-            first loses, and committing it last repeats. An inbox, which notes the message id in the row's own transaction, \
-            protects the table. An outbox also remembers the call to make. Neither can know whether a call went through.",
-        "commit the offset last, keep an inbox, and give the API the message id as an idempotency key (inbox-key). An \
-            outbox's relay needs that key too.",
+        format!(
+            "only {safe} never loses or repeats anything. A dash marks a moment that the \
+                design does not have."
+        ),
+        "the offset, the table and the API commit separately, and a crash can fall \
+            between any two. Committing the offset first loses, and committing it last \
+            repeats. An inbox, which notes the message id in the row's own transaction, \
+            protects the table. An outbox also remembers the call to make. Neither can \
+            know whether a call went through.",
+        "commit the offset last, keep an inbox, and give the API the message id as \
+            an idempotency key (inbox-key). An outbox's relay needs that key too.",
     );
     stage.story.tables = vec![matrix(cells), totals(cells)];
     for (purpose, file, group) in [
@@ -138,7 +146,7 @@ fn conclude(stage: &mut Stage, cells: &[Cell]) {
     }
 }
 
-impl Tally {
+impl Mismatches {
     fn new(orders: &[Payment], effects: &[Payment]) -> Self {
         let count = |order: &Payment| {
             effects

@@ -1,4 +1,5 @@
-//! A consumer with a database and an outside API. Each design is an order of steps, and each crash a moment between them.
+//! A consumer with a database and an outside API. Each design is an order of steps, and each crash
+//! a moment between them.
 
 use std::collections::BTreeSet;
 
@@ -89,7 +90,8 @@ pub const DESIGNS: [Design; 5] = [
 pub struct Mishap {
     pub name: &'static str,
     pub description: &'static str,
-    /// Whether the consumer crashes, given the steps that it has done and the next. With none, the message comes twice.
+    /// Whether the consumer crashes, given the steps that it has done and the next. With none, the
+    /// message comes twice.
     moment: Option<fn(&[Step], Step) -> bool>,
 }
 
@@ -127,6 +129,12 @@ pub const MISHAPS: [Mishap; 6] = [
 ];
 
 impl Mishap {
+    /// `None` if the design does not have this moment.
+    fn steps_before_crash(&self, design: &Design) -> Option<usize> {
+        let is_moment = self.moment?;
+        (0..design.steps.len()).find(|&done| is_moment(&design.steps[..done], design.steps[done]))
+    }
+
     pub fn is_crash(&self) -> bool {
         self.moment.is_some()
     }
@@ -157,7 +165,8 @@ pub struct Service {
 }
 
 impl Service {
-    /// Consumes a partition to its end, and crashes once while it handles the `victim`, if the design has that moment.
+    /// Consumes a partition to its end, and crashes once while it handles the `victim`, if the
+    /// design has that moment.
     pub fn run(
         stage: &mut Stage,
         group: &str,
@@ -170,10 +179,11 @@ impl Service {
         let mut consumer = Consumer::start(stage, group, partition, Isolation::ReadCommitted)?;
         while let Some(payment) = consumer.poll(stage, 1)?.pop() {
             let is_due = payment.order_id == victim.order_id && service.left_work_undone.is_none();
-            let crash = mishap.moment.filter(|_| is_due).and_then(|is_moment| {
-                (0..design.steps.len())
-                    .find(|&done| is_moment(&design.steps[..done], design.steps[done]))
-            });
+            let crash = if is_due {
+                mishap.steps_before_crash(design)
+            } else {
+                None
+            };
             let done = &design.steps[..crash.unwrap_or(design.steps.len())];
             service.handle(design, done, &payment, || consumer.commit(stage))?;
             if crash.is_some() {
@@ -224,7 +234,10 @@ impl Service {
         self.left_work_undone = Some(!done.contains(&Charge));
         self.counts.ack_failures +=
             u64::from(done.contains(&CommitDatabase) && !done.contains(&CommitOffset));
-        for payment in self.rows.clone().iter().filter(|_| design.has_outbox) {
+        if !design.has_outbox {
+            return;
+        }
+        for payment in &self.rows.clone() {
             self.charge(design, payment);
             self.recorded_charges.insert(payment.order_id.clone());
         }

@@ -1,6 +1,9 @@
-//! Effects that are out of the order of their events.
+//! What only the CI gate can tell, since its broker has seen every request of a run.
+//!
+//! That broker also has the whole log, so these verdicts need no coverage.
 
-use super::order::{Effect, Order, Reorderings};
+use crate::analyze::order::{Effect, Order, Reorderings};
+use crate::analyze::transactions::{HANGING_TRANSACTION, LATE_WRITE};
 use crate::report::{Evidence, Finding, Kind, NotCovered, Redaction, Report, Severity, words};
 
 pub static KINDS: &[&Kind] = &[&REORDERED_EFFECTS];
@@ -16,7 +19,7 @@ static REORDERED_EFFECTS: Kind = Kind {
         events of one key one at a time.",
 };
 
-pub fn report(order: &Order, source: &str, sink: &str, redaction: &Redaction) -> Report {
+pub fn order(order: &Order, source: &str, sink: &str, redaction: &Redaction) -> Report {
     let finding = |reorderings: &Reorderings, which: &str| -> Finding {
         let shown = |effect: &Effect| {
             let key = redaction.text(String::from_utf8_lossy(&effect.key));
@@ -55,7 +58,10 @@ pub fn report(order: &Order, source: &str, sink: &str, redaction: &Redaction) ->
     if order.keyless.count > 0 {
         let finding = finding(&order.keyless, "of the same partition")
             .severity(Severity::Warning)
-            .cause("the events have no record key. If their order does not matter, add --fail-on error.");
+            .cause(
+                "the events have no record key. If their order does not matter, add \
+                --fail-on error.",
+            );
         report.findings.push(finding);
     }
     if order.compared == 0 {
@@ -68,4 +74,45 @@ pub fn report(order: &Order, source: &str, sink: &str, redaction: &Redaction) ->
         ));
     }
     report
+}
+
+pub fn passed_every_run(report: &mut Report, runs: u64) {
+    let runs = words::count(runs, "run");
+    report.all_clear.push(format!(
+        "every event took effect exactly once in each of {runs}"
+    ));
+}
+
+/// A run that proves nothing must not say "ok" of anything.
+pub fn withdraw_all_clear(report: &mut Report) {
+    report.all_clear.clear();
+}
+
+/// Adds a write that the broker saw land after its marker, unless the log has shown it already.
+/// Once the next transaction has swallowed such a write, the log may not.
+pub fn add_late_write(report: &mut Report, topic: &str, partition: i32, offset: i64) {
+    let is_reported = report.findings.iter().any(|finding| {
+        [LATE_WRITE.id, HANGING_TRANSACTION.id].contains(&finding.id)
+            && finding.topic.as_deref() == Some(topic)
+            && finding.partition == Some(partition)
+    });
+    if is_reported {
+        return;
+    }
+    let evidence = format!("{topic}-{partition} offset {offset}, held back by the fault");
+    let finding = LATE_WRITE
+        .finding(format!(
+            "a write reached {topic}-{partition} after its transaction had ended"
+        ))
+        .at(topic, partition)
+        .evidence([Evidence::new(evidence).offset(offset)])
+        .cause(
+            "nothing refused it, so it blocks readers until the producer's next marker, \
+             which may commit it.",
+        )
+        .next(
+            "keep transaction.partition.verification.enable=true, or use Kafka 4.0's \
+             transaction protocol.",
+        );
+    report.findings.push(finding);
 }
