@@ -3,6 +3,7 @@
 
 pub mod coverage;
 pub mod gate;
+pub mod kafka_errors;
 mod replica;
 
 use anyhow::Result;

@@ -24,21 +24,26 @@ pub fn index(kinds: &[&Kind], width: usize, out: &mut impl Write) -> io::Result<
 pub fn page(kind: &Kind, width: usize, out: &mut impl Write) -> io::Result<()> {
     let label = format!("{BOLD}{}[{}]{BOLD:#}: ", kind.severity.name(), kind.id);
     writeln!(out, "{}\n", fill(&label, 2, kind.title, width))?;
-    for line in kind.explanation.lines() {
-        writeln!(
-            out,
-            "{}",
-            fill("", if line.starts_with("- ") { 2 } else { 0 }, line, width)
-        )?;
+    body(kind.explanation, kind.remedy, width, out)
+}
+
+/// A page about something that is no finding.
+pub fn article(
+    title: &str,
+    explanation: &str,
+    remedy: &str,
+    width: usize,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    writeln!(out, "{BOLD}{title}{BOLD:#}\n")?;
+    body(explanation, remedy, width, out)
+}
+
+fn body(explanation: &str, remedy: &str, width: usize, out: &mut impl Write) -> io::Result<()> {
+    for line in explanation.lines() {
+        let hanging = if line.starts_with("- ") { 2 } else { 0 };
+        writeln!(out, "{}", fill("", hanging, line, width))?;
     }
-    writeln!(
-        out,
-        "\n{}",
-        fill(
-            &format!("{BOLD}What to do{BOLD:#}: "),
-            0,
-            kind.remedy,
-            width
-        )
-    )
+    let label = format!("{BOLD}What to do{BOLD:#}: ");
+    writeln!(out, "\n{}", fill(&label, 0, remedy, width))
 }

@@ -1,5 +1,6 @@
 //! Data flows one way, and each library and stream has one place.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Everything that a module may import from the crate. None names a module above it.
@@ -88,24 +89,28 @@ fn sources() -> Vec<(String, String, String)> {
         .collect()
 }
 
-/// The first name after each `crate::`, and of each item in `crate::{..}`.
-fn imports(code: &str) -> impl Iterator<Item = &str> {
+/// The first name after each `prefix`, and of each item in `prefix{..}`.
+fn names_after<'c>(code: &'c str, prefix: &str) -> Vec<&'c str> {
     let items = code
-        .split("crate::")
+        .split(prefix)
         .skip(1)
         .flat_map(|rest| match rest.strip_prefix('{') {
             Some(list) => list.split('}').next().unwrap().split(',').collect(),
             None => vec![rest],
         });
-    let names = items.map(|item| {
+    let name = |item: &'c str| {
         item.trim()
             .split(|c: char| !c.is_alphanumeric() && c != '_')
             .next()
             .unwrap()
-    });
-    names
+    };
+    items.map(name).filter(|name| !name.is_empty()).collect()
+}
+
+fn imports(code: &str) -> impl Iterator<Item = &str> {
+    names_after(code, "crate::")
+        .into_iter()
         .map(|name| if name == "row" { "report" } else { name })
-        .filter(|name| !name.is_empty())
 }
 
 #[test]
@@ -152,4 +157,48 @@ fn streams_libraries_and_unsafe_code_stay_in_their_places() {
             "{path} does I/O"
         );
     }
+}
+
+/// The folders of `analyze` that a file there names.
+fn analyzers_named<'c>(path: &str, code: &'c str) -> Vec<&'c str> {
+    let depth = path.matches('/').count() - usize::from(path.ends_with("/mod.rs"));
+    let prefixes = [
+        "crate::analyze::".to_owned(),
+        "super::".repeat(depth.max(1)),
+    ];
+    prefixes
+        .iter()
+        .flat_map(|prefix| names_after(code, prefix))
+        .collect()
+}
+
+#[test]
+fn no_analyzers_import_one_another_in_a_circle() {
+    let mut needs = BTreeMap::<String, BTreeSet<String>>::new();
+    for (path, _, code) in sources()
+        .iter()
+        .filter(|(_, module, _)| module == "analyze")
+    {
+        let folder = path.split(['/', '.']).nth(1).unwrap();
+        let named = analyzers_named(path, code)
+            .into_iter()
+            .filter(|name| *name != folder);
+        needs
+            .entry(folder.into())
+            .or_default()
+            .extend(named.map(Into::into));
+    }
+    assert!(
+        needs["audit"].contains("groups"),
+        "the imports were not understood"
+    );
+    // Whatever needs nothing that is left can go. Only a circle stays.
+    loop {
+        let left: BTreeSet<_> = needs.keys().cloned().collect();
+        needs.retain(|_, needed| !needed.is_disjoint(&left));
+        if needs.len() == left.len() {
+            break;
+        }
+    }
+    assert_eq!(needs, BTreeMap::new());
 }

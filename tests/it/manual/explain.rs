@@ -51,3 +51,37 @@ fn an_id_is_taken_as_pasted_and_a_wrong_one_gets_a_hint() {
         wrong.stderr
     );
 }
+
+#[test]
+fn an_exception_is_taken_as_any_client_logs_it() {
+    let page = eos!("explain", "OutOfOrderSequenceException").stdout;
+    assert!(
+        page.contains("eos producers") && page.contains("sequence-gap"),
+        "{page}"
+    );
+    for typed in [
+        "OUT_OF_ORDER_SEQUENCE_NUMBER",
+        "outofordersequence",
+        "Broker: Broker received an out of order sequence number",
+        "TimeoutException: gave up\nCaused by: org.apache.kafka.common.errors.OutOfOrderSequenceException: ...",
+    ] {
+        assert_eq!(eos!("explain", typed).stdout, page, "{typed}");
+    }
+    assert_eq!(eos!("explain", "NullPointerException").code, 2);
+}
+
+#[test]
+fn every_exception_names_findings_that_exist() {
+    let source = read(root().join("src/present/kafka_errors.rs"));
+    let exceptions: Vec<_> = source.split("exception: \"").skip(1).collect();
+    assert!(exceptions.len() > 10);
+    for rest in exceptions {
+        let exception = rest.split('"').next().unwrap();
+        let run = eos!("explain", exception);
+        assert!(
+            run.stdout.starts_with(exception),
+            "{exception}: {}",
+            run.stderr
+        );
+    }
+}
