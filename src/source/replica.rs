@@ -90,6 +90,21 @@ impl Replica {
             .max(self.files.active_base_offset())
     }
 
+    /// The leader epoch at the end of the log, or -1. A new leader notes its election before it has
+    /// written any batch.
+    pub fn last_leader_epoch(&self) -> i32 {
+        let written = self
+            .files
+            .last_header()
+            .map_or(-1, |last| last.leader_epoch);
+        let end = self.end_offset();
+        let elected = self
+            .leader_epochs
+            .iter()
+            .rfind(|epoch| epoch.start_offset == end);
+        elected.map_or(written, |epoch| epoch.leader_epoch.max(written))
+    }
+
     /// For each segment, a bound on the positions of its [`BatchAddress`]es.
     pub fn address_spaces(&self) -> Vec<u64> {
         if self.has_files() {

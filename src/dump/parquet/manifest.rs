@@ -67,7 +67,7 @@ impl Exported {
             topic: partition.topic.clone(),
             topic_id: replica.topic_id.clone(),
             partition: partition.index,
-            leader_epoch: last.map_or(-1, |last| last.leader_epoch),
+            leader_epoch: replica.last_leader_epoch(),
             log_start_offset: partition.log_start,
             log_end_offset: excerpt.log.end(),
             bytes: replica.files.size(),

@@ -45,36 +45,16 @@ fn log_start(replicas: &[Replica]) -> i64 {
 
 /// Puts the best copy first.
 fn rank(replicas: &mut [Replica]) {
-    // Of copies that end alike, the larger has lost less to retention and compaction.
+    // The epoch counts first, since the longest log may be a deposed leader's. Of copies that end
+    // alike, the larger has lost less to retention and compaction.
     replicas.sort_by_cached_key(|replica| {
+        let ending = (replica.last_leader_epoch(), replica.end_offset());
         Reverse((
-            Ending::of(replica),
+            ending,
             replica.files.size(),
             replica.checkpointed.high_watermark,
         ))
     });
-}
-
-/// How a copy ends. The epoch counts first, since the longest log may be a deposed leader's.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Ending {
-    leader_epoch: i32,
-    log_end: i64,
-}
-
-impl Ending {
-    fn of(replica: &Replica) -> Self {
-        let last = replica.files.last_header();
-        let log_end = replica.end_offset();
-        // A new leader notes its election before it has written any batch.
-        let elections = replica.leader_epochs.iter();
-        let elected = elections.rev().find(|epoch| epoch.start_offset == log_end);
-        let written = last.map_or(-1, |last| last.leader_epoch);
-        Self {
-            leader_epoch: elected.map_or(written, |it| it.leader_epoch.max(written)),
-            log_end,
-        }
-    }
 }
 
 /// A copy taken during a cleaning may hold the merged segment beside those that it replaces.

@@ -72,7 +72,7 @@ fn an_exception_is_taken_as_any_client_logs_it() {
 
 #[test]
 fn every_exception_names_findings_that_exist() {
-    let source = read(root().join("src/present/kafka_errors.rs"));
+    let source = read(&root().join("src/present/kafka_errors.rs"));
     let exceptions: Vec<_> = source.split("exception: \"").skip(1).collect();
     assert!(exceptions.len() > 10);
     for rest in exceptions {
