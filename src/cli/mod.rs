@@ -1,6 +1,7 @@
 //! The command line. Only this module touches arguments, the standard streams and exit codes.
 
 mod allow;
+mod cluster;
 mod commands;
 mod output;
 mod resources;

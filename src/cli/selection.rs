@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use globset::{Glob, GlobMatcher};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::cluster::ClusterArgs;
 use super::time::{self, Moment};
 use crate::analyze::Inspection;
 use crate::log::Catalog;
@@ -25,8 +26,14 @@ const LONGEST_MARGIN_MS: i64 = 3_600_000;
 #[derive(Default, clap::Args)]
 pub struct Selection {
     /// Segment files, partition directories, log directories, folders that hold several brokers' copies, or archives of them (tar, tar.gz, tar.zst, zip); - is a tar on stdin. Or saved output of kafka-dump-log.sh, kcat -J or the console consumer
-    #[arg(value_name = "PATH", default_value = ".")]
+    #[arg(
+        value_name = "PATH",
+        default_value = ".",
+        conflicts_with = "bootstrap_server"
+    )]
     pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
     /// Only this topic: a name or a glob; repeatable
     #[arg(long = "topic", value_name = "TOPIC", value_parser = topic, help_heading = "Scope")]
     pub topics: Vec<GlobMatcher>,
@@ -99,8 +106,17 @@ impl Selection {
         narrow: impl FnOnce(&mut Listing, &Scope),
     ) -> Result<(Catalog, Settings)> {
         let settings = self.settings()?;
-        let mut listing = self.list(settings.threads)?;
-        let scope = self.scope(|| listing.newest_time())?;
+        let scope;
+        let mut listing;
+        if self.cluster.is_given() {
+            scope = self.scope_from_now()?;
+            let cluster = self.cluster.connect()?;
+            listing = cluster.listing(cluster.survey(&scope)?);
+        } else {
+            listing = self.list(settings.threads)?;
+            scope = self.scope(|| listing.newest_time())?;
+        }
+        listing.metadata.schemas.extend(self.cluster.schemas()?);
         narrow(&mut listing, &scope);
         Ok((Catalog::new(listing, scope, settings.threads)?, settings))
     }
@@ -137,6 +153,11 @@ impl Selection {
             until,
             ..self.timeless_scope()
         })
+    }
+
+    pub fn scope_from_now(&self) -> Result<Scope> {
+        let now = jiff::Timestamp::now().as_millisecond();
+        self.scope(|| now)
     }
 
     fn timeless_scope(&self) -> Scope {
@@ -191,7 +212,7 @@ impl Selection {
             directory.display()
         );
         let inspected = self
-            .paths
+            .inspected_paths()
             .iter()
             .filter_map(|path| path.canonicalize().ok());
         // A broker takes any directory beside its partitions for another, and refuses to start.
@@ -204,6 +225,15 @@ impl Selection {
             directory.display()
         );
         Ok(())
+    }
+
+    /// On a cluster, PATH has only its default.
+    fn inspected_paths(&self) -> &[PathBuf] {
+        if self.cluster.is_given() {
+            &[]
+        } else {
+            &self.paths
+        }
     }
 
     pub fn settings(&self) -> Result<Settings> {
@@ -220,7 +250,7 @@ impl Selection {
             settings.spill.directory = directory.clone();
         }
         if io::stderr().is_terminal() {
-            settings.progress = Box::new(progress_bar()?);
+            settings.progress = Box::new(progress_bar(self.cluster.is_given())?);
         }
         Ok(settings)
     }
@@ -231,18 +261,20 @@ impl Selection {
             catalog,
             settings,
             redaction,
-            paths: self.paths.clone(),
-            options: Vec::new(),
+            paths: self.inspected_paths().to_vec(),
+            options: self.cluster.options()?,
             is_illustrated: false,
         })
     }
 }
 
-/// Draws nothing on a short run.
-fn progress_bar() -> Result<impl Fn(u64, u64)> {
-    let style = ProgressStyle::with_template(
-        "reading {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left",
-    )?;
+/// Draws nothing on a short run. A cluster does not tell its sizes beforehand.
+fn progress_bar(counts_offsets: bool) -> Result<impl Fn(u64, u64)> {
+    let style = ProgressStyle::with_template(if counts_offsets {
+        "fetching {wide_bar} {human_pos} of {human_len} offsets, {eta} left"
+    } else {
+        "reading {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left"
+    })?;
     let bar = ProgressBar::no_length().with_style(style);
     Ok(move |done, total| {
         if bar.elapsed() > Duration::from_millis(700) && done < total {

@@ -35,6 +35,11 @@ impl Registry {
         })
     }
 
+    /// Without credentials.
+    pub fn url(&self) -> String {
+        self.endpoint.to_string()
+    }
+
     /// Every schema with its id, subject and version. Deleted ones are included, since old records still use them.
     pub fn schemas(&self) -> Result<Vec<Value>> {
         let all = match self.listed() {

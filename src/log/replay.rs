@@ -178,7 +178,8 @@ impl<'a> Replay<'a> {
     /// In a compacted partition a hole is the cleaner's work, unless a segment may be lost there.
     fn hole(&mut self, address: BatchAddress, start: i64, end: i64) {
         let mut lost_end = end;
-        if self.replica.partition.is_compacted {
+        let live = self.replica.live.as_ref();
+        if self.replica.partition.is_compacted || live.is_some_and(|live| live.may_be_compacted) {
             let segment = self.replica.files.segments.get(address.segment);
             let segment_start = segment.map_or(start, |segment| segment.base_offset);
             if end > segment_start {

@@ -78,7 +78,12 @@ pub(super) enum Body<'a> {
 impl Schemas {
     /// Takes note of a record of `_schemas`. A deleted schema stays, since old records still use it.
     pub fn learn(&mut self, record: &Record) {
-        if let Ok(registration) = serde_json::from_slice(record.value.unwrap_or_default()) {
+        self.learn_json(record.value.unwrap_or_default());
+    }
+
+    /// The same for a registry's answer about one schema.
+    pub fn learn_json(&mut self, json: &[u8]) {
+        if let Ok(registration) = serde_json::from_slice(json) {
             self.register(registration, false);
         }
     }

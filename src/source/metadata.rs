@@ -19,6 +19,8 @@ pub struct Metadata {
     pub brokers: BTreeSet<i64>,
     /// When it last changed.
     pub time: Option<i64>,
+    /// What a schema registry answered, each schema as JSON.
+    pub schemas: Vec<String>,
 }
 
 impl Metadata {

@@ -3,8 +3,10 @@
 //! Opening a source gives a [`Listing`] of its replicas. The [`Source`] then streams their batches,
 //! reads some of them again, and hands over the other evidence that it has.
 
+pub mod cluster;
 mod damage;
 pub mod directory;
+mod live;
 pub mod mappings;
 mod metadata;
 mod part;
@@ -20,6 +22,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub use damage::{Damage, Flaw};
+pub use live::{HeldOpen, Live};
 pub use metadata::{Metadata, TopicMetadata};
 pub use part::{Part, Stream};
 pub use reader::{Item, MAX_BATCH_BYTES, Reader};

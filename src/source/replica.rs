@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Live;
 use super::directory::ReplicaFiles;
 use crate::format::Header;
 use crate::format::checkpoint::EpochStart;
@@ -71,6 +72,8 @@ pub struct Replica {
     pub leader_epochs: Vec<EpochStart>,
     /// The offsets of the producer snapshots, ascending.
     pub snapshots: Vec<i64>,
+    /// Set if the batches were fetched from the partition's leader, now or by `eos fetch`.
+    pub live: Option<Live>,
     /// Empty unless the source is a directory. Only the checks of files may look here.
     pub files: ReplicaFiles,
 }

@@ -45,6 +45,10 @@ impl Scope {
 
     /// Whether the topic is in scope, or explains those that are.
     pub fn needs(&self, topic: &str) -> bool {
+        self.has_topic(topic) || Self::explains_others(topic)
+    }
+
+    pub fn explains_others(topic: &str) -> bool {
         [
             CLUSTER_METADATA,
             CONSUMER_OFFSETS,
@@ -52,7 +56,6 @@ impl Scope {
             SCHEMAS,
         ]
         .contains(&topic)
-            || self.has_topic(topic)
             || is_connect_status(topic)
     }
 }

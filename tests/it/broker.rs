@@ -5,9 +5,9 @@ mod faults;
 #[cfg(unix)]
 mod gate;
 mod groups;
-mod lab;
+pub mod lab;
 mod log;
-mod messages;
+pub mod messages;
 mod requests;
 mod server;
 #[cfg(unix)]

@@ -3,6 +3,7 @@
 mod analyze;
 mod audit;
 mod broker;
+mod cluster;
 mod dump;
 mod html;
 mod layers;

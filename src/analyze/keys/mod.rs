@@ -20,6 +20,9 @@ pub const MAX_REASONS: usize = 16;
 
 /// Adds the schemas of the copy's own `_schemas` topic.
 pub fn learn_schemas(catalog: &Catalog, schemas: &mut Schemas) {
+    for answer in &catalog.metadata.schemas {
+        schemas.learn_json(answer.as_bytes());
+    }
     for id in catalog.topic(SCHEMAS) {
         catalog.chosen(id).read_from(0, None, |_, record| {
             schemas.learn(record);

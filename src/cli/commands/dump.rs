@@ -167,6 +167,7 @@ impl Args {
         filter.has_records = options.lines.has_records;
         let settings = self.settings(&filter)?;
         if format == Format::Kafka
+            && !self.selection.cluster.is_given()
             && self.filter.is_empty()
             && !self.selection.has_time_range()
             && let Some(files) = self.files(console)?

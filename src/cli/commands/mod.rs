@@ -6,6 +6,7 @@ mod diff;
 mod dump;
 mod dupes;
 mod explain;
+mod fetch;
 mod files;
 mod groups;
 mod lint;
@@ -18,6 +19,7 @@ mod verify;
 pub use explain::find_kind;
 
 use super::Exit;
+use super::cluster::only_files;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -27,13 +29,17 @@ pub enum Command {
     Producers(producers::Args),
     Groups(groups::Args),
     Audit(audit::Args),
+    #[command(mut_args(only_files))]
     Verify(verify::Args),
+    #[command(mut_args(only_files))]
     Diff(diff::Args),
     Dump(dump::Args),
     Lint(lint::Args),
     Broker(broker::Args),
     Scenario(scenario::Args),
+    #[command(mut_args(only_files))]
     Files(files::Args),
+    Fetch(fetch::Args),
     Explain(explain::Args),
 }
 
@@ -53,6 +59,7 @@ impl Command {
             Self::Broker(args) => args.run(),
             Self::Scenario(args) => args.run(),
             Self::Files(args) => args.run(),
+            Self::Fetch(args) => args.run(),
             Self::Explain(args) => args.run(),
         }
     }

@@ -96,3 +96,36 @@ fn sign(key: &[u8], text: &str) -> Vec<u8> {
 fn sha256_hex(text: &str) -> String {
     hex::encode(digest::digest(&digest::SHA256, text.as_bytes()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The signatures are those of botocore 1.45.11's `SigV4QueryAuth`.
+    #[test]
+    fn signs_as_the_aws_sdk_does() {
+        for (session_token, signature) in [
+            (
+                None,
+                "c4b6ac8d05150fdb25d713a8c9bb0f08768adffe1662d90041423283896a0aff",
+            ),
+            (
+                Some("a+b/c="),
+                "ab0352ab81beab25747fdfea41f62d4b4527eac9bc5195574f33b9f1782d328c",
+            ),
+        ] {
+            let keys = Keys {
+                id: "AKIDEXAMPLE".into(),
+                secret: "example/secret+key".into(),
+                session_token: session_token.map(Into::into),
+                default_region: Some("us-east-1".into()),
+            };
+            let host = "b-1.demo.abc123.c2.kafka.eu-west-1.amazonaws.com";
+            let payload = keys
+                .payload(host, "2027-01-02T04:05:00Z".parse().unwrap())
+                .unwrap();
+            let payload: serde_json::Value = serde_json::from_slice(&payload).unwrap();
+            assert_eq!(payload["x-amz-signature"], signature);
+        }
+    }
+}

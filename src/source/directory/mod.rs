@@ -66,7 +66,7 @@ pub fn open(tree: &Arc<Tree>, paths: &[PathBuf], scope: &Scope, threads: usize) 
         is_known,
         scope,
     ));
-    Ok(Listing {
+    let mut listing = Listing {
         source: Arc::new(Directories),
         location: format!(
             "under {}",
@@ -77,7 +77,9 @@ pub fn open(tree: &Arc<Tree>, paths: &[PathBuf], scope: &Scope, threads: usize) 
         topics: found.topics,
         shortfalls,
         unreadable: found.unreadable,
-    })
+    };
+    super::cluster::saved::complete_listing(&mut listing, tree, scope)?;
+    Ok(listing)
 }
 
 /// Each replica knows its own files, so the source has no state.
@@ -125,6 +127,9 @@ impl Source for Directories {
         log_end: i64,
         visit: &mut dyn FnMut(ProducerEntry),
     ) -> Option<i64> {
+        if let Some(live) = &replica.live {
+            return live.producer_snapshot(replica.first_offset, log_end, visit);
+        }
         let in_log = if replica.skips_older {
             0
         } else {
