@@ -45,7 +45,7 @@ fn seeds() -> Vec<Vec<u8>> {
         b"\x02t\x02\x02t",
     ]
     .map(|field| [field.repeat(2), vec![0; 48]].concat());
-    let headers = (0..67)
+    let headers = (0..70)
         .flat_map(|key| [0, 1, 3, 5, 9, 12].map(|version| [0, key, 0, version, 0, 0, 0, 1, 0, 0]));
     headers
         .zip(bodies.iter().cycle())

@@ -21,3 +21,8 @@ def check(mode: str, protocol: str) -> None:
 with ThreadPoolExecutor(6) as pool:
     for done in [pool.submit(check, *case) for case in product(EXPECTED, ["classic", "consumer"])]:
         done.result()
+
+# Once librdkafka knows its group's coordinator, it hangs if a closed connection leaves it with no broker.
+audit = ["--key", "id", "--source-topic", "payments", "--sink-topic", "invoices"]
+service = [*gate.INVOICER, "txn", "classic"]
+lab.run(lab.EOS, "broker", "--setup", gate.SEED, "--fault", "lose-answer,nth=3", *audit, "--", *service)

@@ -44,8 +44,9 @@ pub struct Options {
     /// Clients are told to use this host and port.
     pub advertised_host: String,
     pub advertised_port: u16,
-    /// Also advertises some requests that are not served, so that a client that needs one shows it.
-    pub invites_unserved: bool,
+    /// Whether a program is under test. The broker then also advertises some requests that it does not
+    /// serve, so that a program that needs one shows it.
+    pub is_gate: bool,
 }
 
 impl Default for Options {
@@ -57,7 +58,7 @@ impl Default for Options {
             seed: 1,
             advertised_host: Ipv4Addr::LOCALHOST.to_string(),
             advertised_port: 9092,
-            invites_unserved: false,
+            is_gate: false,
         }
     }
 }

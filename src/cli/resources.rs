@@ -39,6 +39,15 @@ pub fn fit(settings: &mut Settings) {
     settings.threads = settings.threads.min(most).max(1);
 }
 
+/// For many threads that work in turn. With a heap each, each would keep what it has freed.
+pub fn share_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: no other thread runs yet.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
 /// Calls `handler` on Ctrl-C, SIGTERM and, unless `nohup` has said otherwise, SIGHUP.
 pub fn on_interrupt(handler: impl FnMut() + Send + 'static) -> Result<(), ctrlc::Error> {
     // SAFETY: ignoring a signal runs no code.

@@ -28,6 +28,14 @@ struct Node {
 }
 
 impl Broker {
+    /// When its only broker closes a connection, librdkafka 2.16 takes the cluster for down, and can
+    /// then wait for ever in `send_offsets_to_transaction`. A second node that leads nothing prevents that.
+    fn lists_spare_node(&self) -> bool {
+        let mut actions = self.faults.iter().map(|armed| armed.fault.action);
+        self.options.is_gate
+            && actions.any(|action| matches!(action, Action::LoseAnswer | Action::Drop))
+    }
+
     fn node(&self) -> Node {
         Node {
             node_id: self.options.node_id.into(),
@@ -72,7 +80,7 @@ impl Serve for ApiVersionsRequest {
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<ApiVersionsResponse> {
         let mut response = api_versions().with_error_code(call.injected_code());
-        if broker.options.invites_unserved {
+        if broker.options.is_gate {
             response.api_keys.extend(UNSERVED.map(|key| {
                 let versions = key.valid_versions();
                 ApiVersion::default()
@@ -144,13 +152,15 @@ impl Serve for MetadataRequest {
             host,
             port,
         } = broker.node();
+        let node = MetadataResponseBroker::default()
+            .with_host(host)
+            .with_port(port);
+        let mut nodes = vec![node.clone().with_node_id(node_id)];
+        if broker.lists_spare_node() {
+            nodes.push(node.with_node_id(BrokerId(node_id.0 + 1)));
+        }
         let response = MetadataResponse::default()
-            .with_brokers(vec![
-                MetadataResponseBroker::default()
-                    .with_node_id(node_id)
-                    .with_host(host)
-                    .with_port(port),
-            ])
+            .with_brokers(nodes)
             .with_cluster_id(Some(text(broker.store.cluster_id())))
             .with_controller_id(node_id);
         Reply::Respond(response.with_topics(topics))

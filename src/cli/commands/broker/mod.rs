@@ -35,6 +35,7 @@ fn is_interrupted() -> bool {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
+        resources::share_one_heap();
         self.check()?;
         resources::on_interrupt(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
         match &self.dir {
@@ -127,7 +128,7 @@ impl Args {
             seed: self.seed,
             advertised_host: self.advertise.as_deref().unwrap_or(host).into(),
             advertised_port: address.port(),
-            invites_unserved: is_gate,
+            is_gate,
             ..Options::default()
         };
         Server::start(listener, Broker::open(directory, options, broker::now())?)

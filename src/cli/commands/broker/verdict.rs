@@ -177,6 +177,16 @@ impl Verdict {
                 "the service ended with {events} in {source_topic} still to do"
             ));
         }
+        let written = &self.activity.topics_written;
+        if let Some(sink_topic) = &args.audit.sink_topic
+            && !written.is_empty()
+            && !written.contains(sink_topic)
+        {
+            self.doubts.push(format!(
+                "the service wrote to {}, and never to {sink_topic}",
+                words::list(written, 5)
+            ));
+        }
         self.effects = Some(Effects {
             lost: total("lost-events"),
             duplicated: total("duplicate-effects"),
