@@ -7,10 +7,10 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde::de::IgnoredAny;
 
 use super::cells::is_decoration;
-use super::{Export, MAX_ROW_BYTES, columns};
+use super::text::MAX_ROW_BYTES;
+use super::{Export, Options, Origin, columns};
 use crate::format::Record;
 use crate::payload::{self, KeyReader, Schemas, Selector, Unreadable};
-use crate::report::words;
 
 /// How many lines come before the first object, if the file is JSON Lines.
 pub fn titles(head: &[u8], line_end: u8) -> Result<Option<u64>> {
@@ -34,18 +34,16 @@ pub fn read(
     text: impl Read,
     line_end: u8,
     titles: u64,
-    key: &str,
+    options: Options<'_>,
     export: &mut Export,
 ) -> Result<()> {
-    let (mut lines, schemas) = (
-        Lines {
-            text: BufReader::new(text),
-            line_end,
-            row: Vec::new(),
-            number: 0,
-        },
-        Schemas::default(),
-    );
+    let schemas = Schemas::default();
+    let mut lines = Lines {
+        text: BufReader::with_capacity(64 << 10, text),
+        line_end,
+        row: Vec::new(),
+        number: 0,
+    };
     while lines.advance()? && lines.number <= titles {}
     let fields: Vec<_> = payload::fields(&schemas, &lines.record())
         .into_iter()
@@ -56,43 +54,45 @@ pub fn read(
         "line {} is not a whole JSON object. Give one object a line, as jq -c writes",
         lines.number
     );
-    let selector = selector(key, &fields)?;
+    let selector = selector(options.key, &fields)?;
     let mut reader = KeyReader::new(&selector, &schemas);
-    export.origin = format!("field {selector}");
+    export.origin = Some(Origin::Field(selector.to_string()));
+    let keys_before = export.keys.count();
     loop {
-        match reader.read(&lines.record()) {
-            Ok(key) => export.keys.add(lines.number, key)?,
-            Err(Unreadable::Missing | Unreadable::Null) => export.keyless.add(lines.number),
-            Err(_) if is_decoration(&lines.row) => {}
-            Err(_) => export.malformed.add(lines.number),
+        for key in reader.keys(0, &lines.record()) {
+            match key {
+                Ok(key) => export.add_key(lines.number, key)?,
+                Err(Unreadable::Missing | Unreadable::Null) => export.add_keyless(lines.number),
+                Err(_) if is_decoration(&lines.row) => {}
+                Err(_) => export.add_malformed(lines.number),
+            }
         }
         if !lines.advance()? {
             break;
         }
     }
-    if export.keys.count == 0 {
-        bail!(
-            "no row has the field {selector}. The first has {}",
-            words::list(fields, 30)
-        );
-    }
+    ensure!(
+        export.keys.count() > keys_before,
+        "no row has the field {selector}. The fields of the first are {}",
+        options.list_names(&fields)
+    );
     Ok(())
 }
 
-/// The first row may spell the key's name otherwise. If it lacks the key, later rows may still have it.
-///
-/// The last name of a path alone is no match here: it would take `refund_of.id` for `id`.
+/// The first row may spell the key's name otherwise. If it lacks the key, later rows may have it.
 fn selector(key: &str, fields: &[String]) -> Result<Selector> {
-    let is_plain = |field: &&String| {
-        !field.contains(['.', '[']) || key.split(',').any(|part| part.trim() == *field)
+    let spelled = match columns::find_field(key, fields)? {
+        Some(found) => {
+            let names: Vec<_> = found.iter().map(|at| &*fields[*at]).collect();
+            names.join(",")
+        }
+        None => key.into(),
     };
-    let fields: Vec<_> = fields.iter().filter(is_plain).cloned().collect();
-    let found = columns::find(key, &fields)?
-        .map(|found| found.iter().map(|at| &*fields[*at]).collect::<Vec<_>>());
-    found
-        .map_or(key.into(), |names| names.join(","))
-        .parse()
-        .map_err(|message: String| anyhow!(message))
+    ensure!(
+        !spelled.contains("@offset") && !spelled.contains("@partition"),
+        "a row has no {key} of its own. Name the fields that hold them in --sink-key"
+    );
+    spelled.parse().map_err(|message: String| anyhow!(message))
 }
 
 struct Lines<R> {
