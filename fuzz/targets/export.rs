@@ -1,9 +1,8 @@
 //! The exports that `eos audit` reads.
 #![no_main]
 
-use std::path::Path;
-
-use eos::export::Export;
+use eos::export::{Block, Export, Options};
+use eos::report::Redaction;
 use eos::spill::Budget;
 use eos_fuzz::{files, join, seed, split};
 
@@ -20,13 +19,25 @@ fn seeds() -> impl Iterator<Item = Vec<u8>> {
     });
     tables.chain([
         join(&["id", "{\"id\":1}\n{\"id\":\"2\"}\n"]),
+        join(&["id", " n │ id\n───┼───\n 1 │ a\n"]),
         join(&["id", "[{\"id\":1},{\"id\":2}]"]),
     ])
 }
 
 libfuzzer_sys::fuzz_target!(init: seed("export", seeds()), |input: &[u8]| {
-    let ([key, bytes], budget) = (split(input), Budget { directory: std::env::temp_dir(), bytes: 1 << 20 });
-    if let Ok(export) = Export::parse(Path::new("export"), bytes, &String::from_utf8_lossy(key), &budget) {
-        export.keys.blocks().try_for_each(|block| export.keys.for_each(block, |_, _| Ok(()))).unwrap();
+    let [key, bytes] = split(input);
+    let options = Options {
+        key: &String::from_utf8_lossy(key),
+        budget: &Budget { directory: std::env::temp_dir(), bytes: 1 << 20 },
+        redaction: &Redaction::default(),
+        may_be_empty: false,
+    };
+    if let Ok(export) = Export::parse(bytes, options) {
+        let mut block = Block::default();
+        for number in 0..export.keys.count() {
+            export.keys.load(number, &mut block).unwrap();
+            block.key(number);
+            export.files.locate(block.row(number));
+        }
     }
 });

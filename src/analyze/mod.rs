@@ -30,7 +30,6 @@ pub fn kinds() -> Vec<&'static Kind> {
         producers::KINDS,
         replicas::KINDS,
         integrity::KINDS,
-        audit::KINDS,
     ]
     .concat()
 }

@@ -1,3 +1,4 @@
 //! One function for each question: it runs the pass, concludes, and presents the result.
 
+pub mod audit;
 pub mod triage;

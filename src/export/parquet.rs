@@ -19,7 +19,9 @@ pub fn read(file: File, options: Options<'_>, export: &mut Export) -> Result<()>
     let file = SerializedFileReader::new(file)?;
     let schema = file.metadata().file_metadata().schema_descr();
     let positions = key_columns(schema, options)?;
-    let names = positions.iter().map(|at| schema.column(*at).path().string());
+    let names = positions
+        .iter()
+        .map(|at| schema.column(*at).path().string());
     export.origin = Some(Origin::Columns(names.collect()));
     let mut row = 0;
     let mut key = Vec::new();
@@ -129,7 +131,9 @@ impl Column<'_> {
                 })
             }
             ColumnReader::BoolColumnReader(reader) => {
-                cells.fill(reader, column, rows, |value, out| _ = write!(out, "{value}"))
+                cells.fill(reader, column, rows, |value, out| {
+                    _ = write!(out, "{value}")
+                })
             }
             _ => bail!(
                 "the column {} is of type {}, which cannot hold a key exactly. Export it as text \

@@ -67,7 +67,8 @@ impl Dialect {
 
     /// Whether a cell looks like whole rows that a stray quote has taken in.
     fn has_swallowed(self, row: &ByteRecord) -> bool {
-        let holds_rows = |cell: &[u8]| cell.contains(&self.line_end) && cell.contains(&self.delimiter);
+        let holds_rows =
+            |cell: &[u8]| cell.contains(&self.line_end) && cell.contains(&self.delimiter);
         self.has_quotes && self.may_lack_quotes() && row.iter().any(holds_rows)
     }
 

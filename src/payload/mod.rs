@@ -5,7 +5,7 @@
 //! when the values are, whatever the format and the spelling.
 
 mod avro;
-mod canonical;
+pub(crate) mod canonical;
 mod document;
 mod field_list;
 mod fields;

@@ -1,6 +1,7 @@
 //! Turns the analyzers' typed results into findings, tables and pictures. Every sentence about a
 //! log is written here.
 
+pub mod audit;
 pub mod coverage;
 pub mod gate;
 pub mod kafka_errors;
@@ -10,7 +11,12 @@ use anyhow::Result;
 
 use crate::analyze::Inspection;
 use crate::log::{Coverage, Histories};
-use crate::report::Report;
+use crate::report::{Kind, Report};
+
+/// Every finding that a log can raise.
+pub fn kinds() -> Vec<&'static Kind> {
+    [&crate::analyze::kinds(), audit::KINDS].concat()
+}
 
 /// Adds what no report may leave out: the damage, what was read, and what was not.
 ///

@@ -1,124 +1,235 @@
-//! The part of an audit that runs in the pass: a fingerprint for each record of a topic on either side.
+//! The part of an audit that runs in the pass: a fingerprint and an ordinal for each key.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, ensure};
-use hashbrown::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Input, Query};
+use super::Query;
+use super::events::{EventReader, Role, Topic, Topics};
+use super::ordinals::{Ordinal, OrdinalSet};
+use super::positions::{Positions, Span};
+use crate::analyze::Inspection;
+use crate::analyze::groups::{Groups, Tracker};
 use crate::analyze::keys::{Fingerprint, Fingerprints, MAX_REASONS, Place, Places};
-use crate::log::{Catalog, Chunk, DecodedBatch, History, Outcome, ReplicaRef};
-use crate::payload::{KeyReader, Selector, Unreadable};
-use crate::scan::{Analyzer, Running, Settings};
+use crate::export::{Block, Export};
+use crate::log::{
+    Chunk, DecodedBatch, Histories, History, Outcome, PartitionIdx, Pending, ReplicaRef,
+};
+use crate::payload::Unreadable;
+use crate::scan::{Analyzer, Participant, Running, pass};
+use crate::source::Scope;
+use crate::spill::Budget;
 
 pub struct Collected {
+    /// The address in each place is the key's ordinal.
     pub fingerprints: Fingerprints,
-    pub seen: Seen,
-    /// By producer id, until its marker: each batch's address and offsets.
-    undecided: HashMap<i64, Vec<(u64, Range<i64>)>>,
+    pub keys: KeyFacts,
+    /// The keys of each transaction that has not ended.
+    undecided: Pending<Vec<Range<Ordinal>>>,
+    scratch: Vec<Fingerprint>,
 }
 
-/// What a fingerprint does not tell.
-#[derive(Default)]
-pub struct Seen {
-    /// The aborted and open batches, by address.
-    pub undelivered: HashMap<u64, Outcome>,
-    /// The offsets that hold no event: markers, aborted records, and records without the key.
-    pub eventless: Offsets,
-    /// For each side.
-    pub has_keys: [bool; 2],
-    pub reasons: [BTreeMap<Unreadable, u64>; 2],
+/// All that is known of the keys beside their hashes.
+pub struct KeyFacts {
+    /// In the order of their ordinals.
+    pub lanes: Vec<Lane>,
+    pub positions: Positions,
+    /// In transactions that are aborted or open.
+    pub undelivered: OrdinalSet,
+    pub open: OrdinalSet,
+    pub deletes: OrdinalSet,
+    /// In records that the user's filters leave out.
+    pub filtered_out: OrdinalSet,
+    /// How many records gave no key, and why.
+    pub keyless_in_source: BTreeMap<Unreadable, u64>,
+    pub keyless_in_sink: BTreeMap<Unreadable, u64>,
+    end: Ordinal,
 }
 
-/// A set of offsets for each partition, as words of 64 bits.
-#[derive(Default)]
-pub struct Offsets(BTreeMap<(usize, i64), u64>);
+/// A partition or an export. Keys have an order only within their lane.
+pub struct Lane {
+    pub role: Role,
+    /// An export has none.
+    pub partition: Option<PartitionIdx>,
+    pub ordinals: Range<Ordinal>,
+    /// Where the last stable offset lies.
+    pub held_back_from: Ordinal,
+    /// How far the group has committed. Without a group, how far one could have.
+    pub consumed_below: Ordinal,
+}
 
-impl Offsets {
-    fn insert(&mut self, partition: usize, offset: i64) {
-        *self.0.entry((partition, offset >> 6)).or_default() |= 1 << (offset & 63);
-    }
+/// What the passes have learned about the partitions as wholes.
+pub struct Surveyed {
+    pub histories: Histories,
+    pub sink_histories: Option<Histories>,
+    pub groups: Option<Groups>,
+}
 
-    /// The first offset from `offset` on that is not in the set.
-    pub fn skip(&self, partition: usize, mut offset: i64) -> i64 {
-        while let Some(ones @ 1..) = self
-            .0
-            .get(&(partition, offset >> 6))
-            .map(|word| (word >> (offset & 63)).trailing_ones())
-            && offset < i64::MAX
-        {
-            offset = offset.saturating_add(ones.into());
-        }
-        offset
-    }
-
-    pub fn count(&self, partition: usize, offsets: &Range<i64>) -> u64 {
-        let words = self.0.range(
-            (partition, offsets.start >> 6)..=(partition, offsets.end.max(offsets.start) >> 6),
+/// Reads the topics of both clusters. `is_futile` is set once an export has proved unusable.
+pub fn survey(
+    inspection: &mut Inspection,
+    mut sink_cluster: Option<&mut Inspection>,
+    query: &Query,
+    topics: &Topics,
+    is_futile: &AtomicBool,
+) -> Result<(Collected, Surveyed)> {
+    loop {
+        let collector = |cluster: &Inspection, is_sink_cluster| Collector {
+            query,
+            topics,
+            is_sink_cluster,
+            scope: &inspection.catalog.scope,
+            places: Places::new(&cluster.catalog),
+            is_futile,
+        };
+        let Inspection {
+            catalog, settings, ..
+        } = &*inspection;
+        let keys = Running::new(
+            collector(inspection, false),
+            Collected::new(&settings.spill),
         );
-        let members = words.flat_map(|((_, at), word)| {
-            (0..64)
-                .filter(move |bit| word >> bit & 1 == 1)
-                .map(move |bit| at << 6 | bit)
-        });
-        members.filter(|offset| offsets.contains(offset)).count() as u64
+        let group = query.group.as_deref();
+        let groups = group.map(|group| Tracker::without_backlogs(catalog, Some(group)));
+        let mut analyzers: Vec<&dyn Participant> = vec![&keys];
+        analyzers.extend(groups.as_ref().map(|groups| groups as &dyn Participant));
+        let mut surveyed = Surveyed {
+            histories: pass(catalog, settings, &analyzers, |_| false)?,
+            sink_histories: None,
+            groups: groups.map(Running::finish),
+        };
+        let mut collected = keys.finish();
+        let mut must_repeat = false;
+        if let Some(cluster) = &mut sink_cluster {
+            let keys = Running::new(collector(cluster, true), collected);
+            let histories = pass(&cluster.catalog, &cluster.settings, &[&keys], |_| false)?;
+            collected = keys.finish();
+            must_repeat = cluster.catalog.complete(&histories);
+            surveyed.sink_histories = Some(histories);
+        }
+        must_repeat |= inspection.catalog.complete(&surveyed.histories);
+        if !must_repeat {
+            return Ok((collected, surveyed));
+        }
     }
 }
 
-pub struct Collector<'q> {
+impl Collected {
+    fn new(budget: &Budget) -> Self {
+        Self {
+            fingerprints: Fingerprints::new(budget),
+            keys: KeyFacts {
+                lanes: Vec::new(),
+                positions: Positions::new(budget),
+                undelivered: OrdinalSet::default(),
+                open: OrdinalSet::default(),
+                deletes: OrdinalSet::default(),
+                filtered_out: OrdinalSet::default(),
+                keyless_in_source: BTreeMap::new(),
+                keyless_in_sink: BTreeMap::new(),
+                end: Ordinal(0),
+            },
+            undecided: Pending::default(),
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Gives the next ordinals to the keys with these hashes.
+    fn add_hashes(&mut self, hashes: impl Iterator<Item = u64>) -> io::Result<()> {
+        let fingerprint = |(hash, ordinal)| Fingerprint::new(hash, Place::new(ordinal, 0));
+        self.scratch.clear();
+        self.scratch
+            .extend(hashes.zip(self.keys.end.0..).map(fingerprint));
+        self.keys.end = self.keys.end.plus(self.scratch.len() as u64);
+        self.fingerprints.extend(&self.scratch)
+    }
+
+    /// Adds the source's export and the sink's, where there are any.
+    pub fn add_exports(&mut self, exports: &[Option<Export>; 2]) -> io::Result<()> {
+        for (role, export) in [Role::Source, Role::Sink].into_iter().zip(exports) {
+            let Some(export) = export else { continue };
+            let mut block = Block::default();
+            while block.numbers().end < export.keys.count() {
+                export.keys.load(block.numbers().end, &mut block)?;
+                self.add_hashes(block.numbers().map(|number| xxh3_64(block.key(number))))?;
+            }
+            self.keys.end_lane(role, None);
+        }
+        Ok(())
+    }
+}
+
+impl KeyFacts {
+    fn end_lane(&mut self, role: Role, partition: Option<PartitionIdx>) {
+        let start = self.lanes.last().map(|lane| lane.ordinals.end);
+        self.lanes.push(Lane {
+            role,
+            partition,
+            ordinals: start.unwrap_or_default()..self.end,
+            held_back_from: self.end,
+            consumed_below: self.end,
+        });
+    }
+
+    fn decide(&mut self, outcome: Outcome, transaction: &[Range<Ordinal>]) {
+        for ordinals in transaction {
+            if !outcome.is_delivered() {
+                self.undelivered.insert_all(ordinals);
+            }
+            if outcome == Outcome::Open {
+                self.open.insert_all(ordinals);
+            }
+        }
+    }
+
+    fn count_keyless(&mut self, role: Role, found: BTreeMap<Unreadable, u64>) {
+        let reasons = match role {
+            Role::Source => &mut self.keyless_in_source,
+            Role::Sink => &mut self.keyless_in_sink,
+            Role::DeadLetters | Role::Retries => return,
+        };
+        for (mut reason, records) in found {
+            if reasons.len() >= MAX_REASONS && !reasons.contains_key(&reason) {
+                reason = Unreadable::Malformed;
+            }
+            *reasons.entry(reason).or_default() += records;
+        }
+    }
+}
+
+struct Collector<'q> {
     query: &'q Query,
+    topics: &'q Topics,
+    is_sink_cluster: bool,
+    /// The user's filters, which hold for both clusters.
+    scope: &'q Scope,
     places: Places,
-    /// Set once the other side has proved unusable.
     is_futile: &'q AtomicBool,
 }
 
-pub struct Digest<'a> {
-    source: ReplicaRef<'a>,
-    reader: KeyReader<'a>,
-    fingerprints: Vec<Fingerprint>,
-    /// Of each transactional data batch.
-    addresses: Vec<u64>,
-    keyless: Vec<(i64, Unreadable)>,
+struct Digest<'a> {
+    replica: ReplicaRef<'a>,
+    role: Role,
+    reader: EventReader<'a>,
+    hashes: Vec<u64>,
+    spans: Vec<Span>,
+    /// Of each batch of data in a transaction, as indexes into `hashes`.
+    transactional: Vec<Range<u64>>,
+    /// Indexes into `hashes`.
+    deletes: Vec<u64>,
+    filtered_out: Vec<u64>,
+    keyless: BTreeMap<Unreadable, u64>,
 }
 
-impl Query {
-    /// The side that a partition belongs to, and its key.
-    pub(super) fn side_of(&self, source: ReplicaRef<'_>) -> Option<(usize, &Selector)> {
-        self.inputs
-            .iter()
-            .enumerate()
-            .find_map(|(side, input)| match input {
-                Input::Topic { name, key } if source.is(name) => Some((side, key)),
-                _ => None,
-            })
-    }
-}
-
-impl<'q> Collector<'q> {
-    pub fn start(
-        catalog: &Catalog,
-        settings: &Settings,
-        query: &'q Query,
-        is_futile: &'q AtomicBool,
-    ) -> Running<Self> {
-        let fingerprints = Fingerprints::new(&settings.spill);
-        let collected = Collected {
-            fingerprints,
-            seen: Seen::default(),
-            undecided: HashMap::new(),
-        };
-        Running::new(
-            Self {
-                query,
-                places: Places::new(catalog),
-                is_futile,
-            },
-            collected,
-        )
+impl Collector<'_> {
+    fn topic(&self, replica: ReplicaRef<'_>) -> Option<&Topic> {
+        self.topics
+            .find(&replica.partition.topic, self.is_sink_cluster)
     }
 }
 
@@ -129,111 +240,123 @@ impl Analyzer for Collector<'_> {
         Self: 'a;
     type State = Collected;
 
-    fn wants(&self, source: ReplicaRef<'_>) -> bool {
-        source.is_chosen() && self.query.side_of(source).is_some()
+    fn wants(&self, replica: ReplicaRef<'_>) -> bool {
+        replica.is_chosen() && self.topic(replica).is_some()
     }
 
-    fn digest<'a>(&'a self, source: ReplicaRef<'a>) -> Option<Digest<'a>> {
-        let reader = KeyReader::new(self.query.side_of(source)?.1, &self.query.schemas);
+    fn digest<'a>(&'a self, replica: ReplicaRef<'a>) -> Option<Digest<'a>> {
+        let topic = self.topic(replica)?;
         Some(Digest {
-            source,
-            reader,
-            fingerprints: Vec::new(),
-            addresses: Vec::new(),
-            keyless: Vec::new(),
+            replica,
+            role: topic.role,
+            reader: EventReader::new(topic, self.query),
+            hashes: Vec::new(),
+            spans: Vec::new(),
+            transactional: Vec::new(),
+            deletes: Vec::new(),
+            filtered_out: Vec::new(),
+            keyless: BTreeMap::new(),
         })
     }
 
     fn extract(&self, digest: &mut Digest<'_>, batch: &DecodedBatch<'_>) {
-        let (header, address) = (
-            &batch.meta.header,
-            self.places.address(digest.source, batch),
-        );
+        let header = &batch.meta.header;
         if header.is_control() {
             return;
-        } else if header.is_transactional() {
-            digest.addresses.push(address);
         }
-        let log_start = digest.source.partition.log_start;
-        for (index, record) in batch
-            .records
-            .clone()
-            .enumerate()
-            .filter(|(_, record)| record.offset >= log_start)
-        {
-            match digest.reader.read(&record) {
-                Ok(key) => digest
-                    .fingerprints
-                    .push(Fingerprint::new(xxh3_64(key), Place::new(address, index))),
-                Err(reason) => digest.keyless.push((record.offset, reason)),
+        let partition = digest.replica.partition;
+        let address = self.places.address(digest.replica, batch);
+        let numbers = &self.scope.partitions;
+        let is_selected = numbers.is_empty() || numbers.contains(&partition.index);
+        let is_filtered =
+            !self.scope.has_whole_topics() && matches!(digest.role, Role::Source | Role::Sink);
+        let first = digest.hashes.len() as u64;
+        for (index, record) in batch.records.clone().enumerate() {
+            if record.offset < partition.log_start {
+                continue;
             }
+            let time = record.timestamp;
+            let is_filtered_out = is_filtered && !(is_selected && self.scope.overlaps(time, time));
+            let mut span = Span {
+                address,
+                first_offset: record.offset,
+                first_index: index as u32,
+                keys: 1,
+                item: 0,
+            };
+            digest.reader.read(partition.index, record, |event| {
+                let event = match event {
+                    Ok(event) => event,
+                    Err(reason) => return *digest.keyless.entry(reason).or_default() += 1,
+                };
+                if event.is_delete {
+                    digest.deletes.push(digest.hashes.len() as u64);
+                }
+                if is_filtered_out {
+                    digest.filtered_out.push(digest.hashes.len() as u64);
+                }
+                digest.hashes.push(xxh3_64(event.key));
+                match digest.spans.last_mut() {
+                    Some(last) if last.is_continued_by(&span) => last.keys += 1,
+                    _ => digest.spans.push(span),
+                }
+                span.item += 1;
+            });
+        }
+        if header.is_transactional() {
+            digest.transactional.push(first..digest.hashes.len() as u64);
         }
     }
 
     fn fold(
         &self,
         state: &mut Collected,
-        source: ReplicaRef<'_>,
+        _replica: ReplicaRef<'_>,
         chunk: &Chunk,
         digest: Option<Digest<'_>>,
     ) -> Result<()> {
-        let (Some(digest), Some((side, _))) = (digest, self.query.side_of(source)) else {
+        let Some(digest) = digest else {
             return Ok(());
         };
         ensure!(!self.is_futile.load(Relaxed), "the audit was stopped");
-        state.fingerprints.extend(&digest.fingerprints)?;
-        state.seen.has_keys[side] |= !digest.fingerprints.is_empty();
-        for (offset, reason) in digest.keyless {
-            let reasons = &mut state.seen.reasons[side];
-            let is_listed = reasons.len() < MAX_REASONS || reasons.contains_key(&reason);
-            *reasons
-                .entry(if is_listed {
-                    reason
-                } else {
-                    Unreadable::Malformed
-                })
-                .or_default() += 1;
-            state.seen.eventless.insert(source.id, offset);
+        let first = state.keys.end;
+        state.add_hashes(digest.hashes.into_iter())?;
+        let keys = &mut state.keys;
+        for index in digest.deletes {
+            keys.deletes.insert(first.plus(index));
         }
-        let mut addresses = digest.addresses.into_iter();
-        for entry in &chunk.batches {
-            let header = &entry.header;
-            if header.is_control() {
-                state.seen.eventless.insert(source.id, header.base_offset);
-                let ended = entry.marker.and_then(|marker| {
-                    Some((marker, state.undecided.remove(&header.producer_id)?))
-                });
-                for (address, offsets) in ended
-                    .into_iter()
-                    .filter(|(marker, _)| !marker.committed)
-                    .flat_map(|ended| ended.1)
-                {
-                    state.seen.undelivered.insert(address, Outcome::Aborted);
-                    offsets.for_each(|offset| state.seen.eventless.insert(source.id, offset));
+        for index in digest.filtered_out {
+            keys.filtered_out.insert(first.plus(index));
+        }
+        keys.count_keyless(digest.role, digest.keyless);
+
+        let mut transactional = digest.transactional.into_iter();
+        for batch in &chunk.batches {
+            state.undecided.settle(chunk, batch, |outcome, ordinals| {
+                keys.decide(outcome, &ordinals)
+            });
+            if batch.header.is_transactional()
+                && !batch.header.is_control()
+                && let Some(indexes) = transactional.next()
+                && let Some(transaction) = state.undecided.of(batch)
+            {
+                let ordinals = first.plus(indexes.start)..first.plus(indexes.end);
+                match transaction.last_mut() {
+                    Some(last) if last.end == ordinals.start => last.end = ordinals.end,
+                    _ => transaction.push(ordinals),
                 }
-            } else if header.is_transactional() {
-                let offsets =
-                    header.base_offset..header.base_offset.saturating_add(header.count.into());
-                state
-                    .undecided
-                    .entry(header.producer_id)
-                    .or_default()
-                    .extend(addresses.next().map(|at| (at, offsets)));
             }
         }
-        Ok(())
+        Ok(keys.positions.extend(&digest.spans)?)
     }
 
-    fn close(&self, state: &mut Collected, _source: ReplicaRef<'_>, history: &History) {
-        let open = history
-            .open
-            .iter()
-            .filter_map(|open| state.undecided.get(&open.producer_id))
-            .flatten();
+    fn close(&self, state: &mut Collected, replica: ReplicaRef<'_>, history: &History) {
+        let keys = &mut state.keys;
         state
-            .seen
-            .undelivered
-            .extend(open.map(|(address, _)| (*address, Outcome::Open)));
-        state.undecided.clear();
+            .undecided
+            .close(history, |outcome, ordinals| keys.decide(outcome, &ordinals));
+        if let Some(topic) = self.topic(replica) {
+            keys.end_lane(topic.role, Some(replica.idx()));
+        }
     }
 }

@@ -1,15 +1,15 @@
 //! Where a run of lost or repeated events lies among the group's commits, and what that suggests.
 
+use super::commits::{Commit, CrashPoint};
+use super::ordinals::Ordinal;
 use super::sides::Sides;
-use super::timeline::Commit;
-use crate::report::{Evidence, words};
 
-/// Events of one partition with none between them. The offsets are inclusive.
+/// Events of one lane with none between them.
 #[derive(Clone, Copy)]
 pub struct Run {
-    pub partition: usize,
-    pub first: i64,
-    pub last: i64,
+    pub lane: usize,
+    pub first: Ordinal,
+    pub last: Ordinal,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,136 +29,82 @@ pub enum Pattern {
     /// Repeated, while earlier events under the same commit were not.
     WroteTwice,
     /// The commits of that time are gone.
-    Forgotten,
+    CommitsGone,
 }
 
 #[derive(Clone, Copy)]
 pub struct Diagnosis {
     pub pattern: Pattern,
-    commit: Option<Commit>,
-}
-
-impl Run {
-    /// A consumer commits the offset after its last record, or after the markers that follow that.
-    pub fn diagnose_loss(self, sides: &Sides<'_>) -> Option<Diagnosis> {
-        let commits = sides.timeline.as_ref()?.commits(self.partition)?;
-        let next_event = sides
-            .seen
-            .eventless
-            .skip(self.partition, self.last.saturating_add(1));
-        let closing = commits
-            .at_or_below(next_event)
-            .filter(|commit| commit.record.offset > self.last);
-        let inner = commits
-            .at_or_below(self.last)
-            .filter(|commit| commit.record.offset > self.first);
-        let (pattern, commit) = match (closing, inner) {
-            _ if self.starts_at(sides, sides.history(self.partition)?.log_start) => {
-                (Pattern::StartedLate, closing)
-            }
-            (_, Some(_)) => (Pattern::KeptCommitting, closing.or(inner)),
-            (Some(_), None) => (Pattern::CommittedFirst, closing),
-            _ if commits.may_lack(self.first) => (Pattern::Forgotten, None),
-            _ => (Pattern::Skipped, None),
-        };
-        Some(Diagnosis { pattern, commit })
-    }
-
-    pub fn diagnose_repeat(self, sides: &Sides<'_>) -> Option<Diagnosis> {
-        let Some(commits) = sides.timeline.as_ref()?.commits(self.partition) else {
-            return Some(Diagnosis {
-                pattern: Pattern::CrashedBeforeCommit,
-                commit: None,
-            });
-        };
-        let rewind = commits
-            .rewinds
-            .iter()
-            .find(|rewind| (rewind.commit.record.offset..rewind.from).contains(&self.first));
-        let before = commits.at_or_below(self.first);
-        let resumed_at = before
-            .map_or(0, |commit| commit.record.offset)
-            .max(sides.history(self.partition)?.log_start);
-        let (pattern, commit) = match rewind {
-            Some(rewind) => (Pattern::Rewound, Some(rewind.commit)),
-            None if commits.may_lack(self.first) => (Pattern::Forgotten, None),
-            None if self.starts_at(sides, resumed_at) => (Pattern::CrashedBeforeCommit, before),
-            None => (Pattern::WroteTwice, None),
-        };
-        Some(Diagnosis { pattern, commit })
-    }
-
-    pub fn starts_at(self, sides: &Sides<'_>, offset: i64) -> bool {
-        sides.seen.eventless.skip(self.partition, offset) == self.first
-    }
+    pub crash_point: Option<CrashPoint>,
 }
 
 impl Diagnosis {
-    /// The commit at the run's edge, and the rebalance that followed it.
-    pub fn evidence(self, sides: &Sides<'_>, run: Run) -> Vec<Evidence> {
-        let (Some(timeline), Some(commit)) = (&sides.timeline, self.commit) else {
-            return Vec::new();
-        };
-        let (catalog, record) = (&sides.inspection.catalog, commit.record);
-        let verb = if self.pattern == Pattern::Rewound {
-            "went back to"
-        } else {
-            "committed"
-        };
-        let (partition, time) = (&catalog.partitions[run.partition], words::time(record.time));
-        let text = format!(
-            "{} {verb} offset {} of {partition} at {time}",
-            timeline.group, record.offset
-        );
-        let is_crash = matches!(
-            self.pattern,
-            Pattern::CommittedFirst | Pattern::CrashedBeforeCommit
-        );
-        let rebalance = timeline.rebalance_after(commit).filter(|_| is_crash).map(|rebalance| {
-            let (delay, generation) =
-                (words::duration(rebalance.time.saturating_sub(record.time)), rebalance.generation);
-            Evidence::new(format!("it rebalanced {delay} later (generation {generation}), before it committed more"))
-        });
-        [catalog
-            .chosen(commit.home)
-            .evidence(record.place, record.record_offset, text)]
-        .into_iter()
-        .chain(rebalance)
-        .collect()
+    fn new(pattern: Pattern, commit: Option<&Commit>) -> Self {
+        Self {
+            pattern,
+            crash_point: commit.map(|commit| commit.point),
+        }
+    }
+
+    /// The generation that took over from the consumer that stopped here.
+    pub fn next_generation(self) -> Option<i64> {
+        Some(self.crash_point?.rebalance?.generation)
     }
 }
 
-impl Pattern {
-    pub fn cause(self) -> &'static str {
-        match self {
-            Self::CommittedFirst => {
-                "the lost run ends at a commit, so the consumer likely committed before processing, and stopped in between."
-            }
-            Self::KeptCommitting => {
-                "the group went on committing while nothing reached the sink. It likely committed before processing, or \
-                 swallowed the errors of a sink that was down."
-            }
-            Self::StartedLate => {
-                "the lost run starts with the log. The group began further on (auto.offset.reset=latest), or committed \
-                 before processing its first poll, or the sink's side covers only a later time."
-            }
-            Self::Skipped => {
-                "later events under the same commit did arrive, so this is no crash. The consumer likely swallowed an error, \
-                 filters these events, or processes in parallel."
-            }
-            Self::CrashedBeforeCommit => {
-                "the repeated run starts where the group resumed, so the consumer likely crashed before committing, or lost \
-                 the partition, and processed these again."
-            }
-            Self::Rewound => {
-                "the group's offset was moved back, and the consumer processed these again."
-            }
-            Self::WroteTwice => {
-                "the repeated run does not start at a commit. The consumer likely retried a write that had succeeded."
-            }
-            Self::Forgotten => {
-                "the group's commits from that time have been compacted away, so the crash point is unknown."
-            }
+impl Run {
+    pub fn diagnose_loss(self, sides: &Sides<'_>) -> Option<Diagnosis> {
+        let commits = sides.commits.as_ref()?.of_lane(self.lane)?;
+        let ordinals = &sides.keys.lanes[self.lane].ordinals;
+        let next_event = |from| sides.keys.undelivered.skip_members(from).min(ordinals.end);
+        let closing = commits.resuming_at(next_event(self.last.plus(1)));
+        let inner = commits
+            .at_or_below(self.last)
+            .filter(|commit| commit.resumes_at > self.first);
+        let has_crashed = closing.is_some_and(|commit| commit.point.rebalance.is_some());
+        // A consumer that loses its first poll leaves the same gap as one that starts at the
+        // latest offset. Only the first is replaced right after its commit.
+        let is_first_poll = has_crashed && inner.is_none();
+        Some(
+            if self.first == next_event(ordinals.start) && !is_first_poll {
+                Diagnosis::new(Pattern::StartedLate, closing)
+            } else if inner.is_some() {
+                Diagnosis::new(Pattern::KeptCommitting, closing.or(inner))
+            } else if closing.is_some() {
+                Diagnosis::new(Pattern::CommittedFirst, closing)
+            } else if commits.may_lack(self.first) {
+                Diagnosis::new(Pattern::CommitsGone, None)
+            } else {
+                Diagnosis::new(Pattern::Skipped, None)
+            },
+        )
+    }
+
+    pub fn diagnose_repeat(self, sides: &Sides<'_>) -> Option<Diagnosis> {
+        let Some(commits) = sides.commits.as_ref()?.of_lane(self.lane) else {
+            return Some(Diagnosis::new(Pattern::CrashedBeforeCommit, None));
+        };
+        let mut rewinds = commits.rewinds.iter();
+        if let Some(rewind) = rewinds.find(|rewind| rewind.undone.contains(&self.first)) {
+            return Some(Diagnosis {
+                pattern: Pattern::Rewound,
+                crash_point: Some(rewind.point),
+            });
         }
+        let start = sides.keys.lanes[self.lane].ordinals.start;
+        let resumed_at = match commits.at_or_below(self.first) {
+            Some(commit) => commit.resumes_at,
+            None => sides.keys.undelivered.skip_members(start),
+        };
+        Some(if commits.may_lack(self.first) {
+            Diagnosis::new(Pattern::CommitsGone, None)
+        } else if resumed_at == self.first {
+            Diagnosis::new(
+                Pattern::CrashedBeforeCommit,
+                commits.resuming_at(resumed_at),
+            )
+        } else {
+            Diagnosis::new(Pattern::WroteTwice, None)
+        })
     }
 }

@@ -1,230 +1,356 @@
-//! Sets aside the keys that each side holds exactly once, by their hashes alone.
+//! Brings the copies of each key together, and sets aside the keys that arrived as they should.
 //!
-//! Only a lost key and an unexpected one with the same 64-bit hash could pair off wrongly.
+//! Most keys are judged by their 64-bit hashes. A hash that occurs once is surely one key. Several
+//! copies raise an alarm only after their real keys have been compared. So a collision can only hide
+//! a fault, with a chance of about one in 10^11 among a hundred million keys.
 
 use std::io;
-use std::ops::Range;
+use std::ops::RangeInclusive;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
+use anyhow::Result;
 use hashbrown::HashTable;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::sides::{SINK, SOURCE, Sides};
-use crate::analyze::keys::{Fingerprint, Fingerprints, Place, Share};
-use crate::export::Export;
-use crate::parallel;
-use crate::spill::Sorter;
+use super::copies::{Copies, Status, Verdict};
+use super::ordinals::{Ordinal, OrdinalSet};
+use super::reread;
+use super::result::Totals;
+use super::sides::Sides;
+use crate::analyze::keys::{Fingerprints, Share};
+use crate::report::EXAMPLES;
+use crate::spill::{Sorted, Sorter};
 
 pub struct Matched {
-    /// The places of all other records and rows.
-    pub unsettled: Sorter,
-    /// Has every unsettled hash that occurs more than once, and a few others.
-    pub repeated: HashFilter,
+    pub settled: Settled,
+    pub unsettled: Unsettled,
+}
+
+/// What is counted of every key.
+pub struct Settled {
     pub totals: Totals,
+    /// For each lane, from its first key that the other side holds too, to its last.
+    matches: Vec<Option<RangeInclusive<Ordinal>>>,
+    pub absorbed_keys: u64,
+    /// The first few.
+    pub absorbed_examples: Vec<Copies>,
+    pub mangled_keys: u64,
+    /// Keys that only an export holds, of which the filters cannot tell whether they are meant.
+    pub unplaced_in_source: u64,
+    pub unplaced_in_sink: u64,
 }
 
-#[derive(Default)]
-pub struct Totals {
-    /// Keys that both sides hold exactly once.
-    pub once: u64,
-    /// For each lane, the first and the last place of a key that the other side holds too.
-    pub spans: Vec<Option<(Place, Place)>>,
+/// The keys that have a [`Status`].
+pub struct Unsettled {
+    /// Those with just one copy, which says all about them.
+    alone: OrdinalSet,
+    /// The [`Copies`] of the others, by their anchors.
+    others: Sorter,
 }
 
-pub struct HashFilter(Vec<AtomicU64>);
-
-impl HashFilter {
-    const WORDS: usize = 1 << 16;
-
-    fn insert(&self, hash: u64) {
-        self.0[(hash >> 16) as usize % Self::WORDS].fetch_or(1 << (hash >> 32 & 63), Relaxed);
-    }
-
-    pub fn may_hold(&self, key: &[u8]) -> bool {
-        let hash = xxh3_64(key);
-        self.0[(hash >> 16) as usize % Self::WORDS].load(Relaxed) >> (hash >> 32 & 63) & 1 == 1
-    }
-}
-
-/// A hash in the upper bits, and its occurrences in the lowest byte, so that the table stays in the cache.
-#[derive(Clone, Copy)]
-struct Slot(u64);
-
-impl Slot {
-    fn hash(self) -> u64 {
-        self.0 >> 8
-    }
-
-    /// Counts up to two in a field of two bits.
-    fn add(&mut self, field: usize) {
-        self.0 += u64::from(self.count(field) < 2) << (2 * field);
-    }
-
-    fn count(self, field: usize) -> u64 {
-        self.0 >> (2 * field) & 3
-    }
-
-    fn counts(self) -> [u64; 3] {
-        [
-            self.count(SOURCE),
-            self.count(SINK),
-            self.count(UNDELIVERED),
-        ]
-    }
-}
-
-/// The field beside those of the source and the sink.
-const UNDELIVERED: usize = 2;
-const PAIR: [u64; 3] = [1, 1, 0];
-
-pub fn pair_off(sides: &Sides<'_>, mut fingerprints: Fingerprints) -> io::Result<Matched> {
-    for (side, export) in sides.exports.iter().enumerate() {
-        let Some(Export { keys, .. }) = export else {
-            continue;
-        };
-        let hash = |(): &mut (), block| {
-            let mut hashed = Vec::new();
-            keys.for_each(block, |line, key| {
-                hashed.push(Fingerprint::new(
-                    xxh3_64(key),
-                    sides.place_of_line(side, line),
-                ));
-                Ok(())
-            })?;
-            io::Result::Ok(hashed)
-        };
-        let threads = sides.inspection.settings.threads;
-        parallel::ordered(keys.blocks(), threads, hash, |(), hashed| {
-            fingerprints.extend(&hashed?)
-        })?;
-    }
-    let repeated = HashFilter(
-        std::iter::repeat_with(AtomicU64::default)
-            .take(HashFilter::WORDS)
-            .collect(),
-    );
-    let totals = Mutex::new(Totals::new(sides));
-    let unsettled = fingerprints.select(&sides.inspection.settings, |table, share, pick| {
-        let found = pair_share(sides, table, share, &repeated, pick)?;
-        totals
-            .lock()
-            .expect("a panic has ended the run")
-            .merge(&found);
-        Ok(())
-    })?;
-    Ok(Matched {
-        unsettled,
-        repeated,
-        totals: totals.into_inner().expect("a panic has ended the run"),
-    })
-}
-
-fn pair_share(
-    sides: &Sides<'_>,
-    table: &mut HashTable<Slot>,
-    share: &Share<'_>,
-    repeated: &HashFilter,
-    pick: &mut dyn FnMut(Place),
-) -> io::Result<Totals> {
-    // The hashes of one share agree in their lowest bits, and lack their highest.
-    let spread = |hash: u64| hash.rotate_right(8).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mut lanes = LaneCache::default();
-    table.clear();
-    share.for_each(|hash, place| {
-        let field = if sides.outcome(place).is_delivered() {
-            lanes.find(sides, place).1
-        } else {
-            UNDELIVERED
-        };
-        let entry = table.entry(
-            spread(hash),
-            |slot| slot.hash() == hash,
-            |slot| spread(slot.hash()),
-        );
-        entry.or_insert(Slot(hash << 8)).into_mut().add(field);
-    })?;
-    // Most hashes pair off, and a small filter of the others spares them a second search of the table.
-    let mut may_be_odd = [false; 1 << 14];
-    let filter_position = |hash: u64| (hash >> 42) as usize;
-    table
-        .iter()
-        .filter(|slot| slot.counts() != PAIR)
-        .for_each(|slot| may_be_odd[filter_position(slot.hash())] = true);
-    let mut totals = Totals::new(sides);
-    share.for_each(|hash, place| {
-        let slot = may_be_odd[filter_position(hash)]
-            .then(|| table.find(spread(hash), |slot| slot.hash() == hash));
-        let (counts, (lane, side)) = (
-            slot.flatten().map_or(PAIR, |slot| slot.counts()),
-            lanes.find(sides, place),
-        );
-        let is_delivered = counts[UNDELIVERED] == 0 || sides.outcome(place).is_delivered();
-        // A key's later copy in the source says nothing of how far the consumer has come.
-        if counts[SOURCE] == 1 && counts[SINK] > 0 && is_delivered {
-            totals.widen(lane, (place, place));
+pub fn match_keys(sides: &Sides<'_>, fingerprints: Fingerprints) -> Result<Matched> {
+    let settings = &sides.inspection.settings;
+    let matched = Matched {
+        settled: Settled::new(sides),
+        unsettled: Unsettled {
+            alone: OrdinalSet::default(),
+            others: Sorter::new(settings.spill.share(2)),
+        },
+    };
+    let shared = Mutex::new((matched, OrdinalSet::default()));
+    fingerprints.select(settings, |table: &mut KeyTable, share, _| {
+        let found = table.judge(sides, share)?;
+        let (matched, unconfirmed) = &mut *shared.lock().expect("a panic has ended the run");
+        matched.settled.merge(found.settled);
+        for ordinal in found.alone {
+            matched.unsettled.alone.insert(ordinal);
         }
-        match counts {
-            [1, 1, _] => totals.once += u64::from(side == SOURCE && is_delivered),
-            [0, 0, _] => {}
-            [1, 0, 0] | [0, 1, 0] => pick(place),
-            _ => {
-                repeated.insert(hash);
-                pick(place);
+        for ordinal in found.unconfirmed {
+            unconfirmed.insert(ordinal);
+        }
+        let mut others = found.others.iter();
+        others.try_for_each(|copies| matched.unsettled.push(copies))
+    })?;
+    let (mut matched, unconfirmed) = shared.into_inner().expect("a panic has ended the run");
+    confirm(sides, &unconfirmed, &mut matched)?;
+    Ok(matched)
+}
+
+/// Judges these copies by their real keys.
+fn confirm(sides: &Sides<'_>, unconfirmed: &OrdinalSet, matched: &mut Matched) -> Result<()> {
+    let mut by_key = Sorter::new(sides.inspection.settings.spill.share(2));
+    reread::keys(sides, unconfirmed, |found| {
+        by_key.push_item(found.key, &found.ordinal)
+    })?;
+    let mut sorted = by_key.sorted()?;
+    let mut key = Vec::new();
+    let mut copies = Copies::default();
+    loop {
+        let next = sorted.next_item::<Ordinal>()?;
+        if copies.total > 0 && next.is_none_or(|(next_key, _)| next_key != key) {
+            let other_side = sides.export_that_lacks(&copies);
+            copies.may_be_mangled = other_side.is_some_and(|export| export.may_have_mangled(&key));
+            if matched.settled.add(sides, &copies, copies.verdict(sides)) {
+                matched.unsettled.push(&copies)?;
+            }
+            copies = Copies::default();
+        }
+        let Some((next_key, ordinal)) = next else {
+            return Ok(());
+        };
+        next_key.clone_into(&mut key);
+        copies.add(sides, sides.lane(ordinal), ordinal);
+    }
+}
+
+/// The keys of one share. Each thread reuses its own.
+#[derive(Default)]
+struct KeyTable {
+    /// Indexes into the two lists. They are small, so that the table stays in the cache.
+    indexes: HashTable<u32>,
+    hashes: Vec<u64>,
+    copies: Vec<Copies>,
+}
+
+/// What one share adds to the result.
+struct Judged {
+    settled: Settled,
+    alone: Vec<Ordinal>,
+    others: Vec<Copies>,
+    unconfirmed: Vec<Ordinal>,
+}
+
+/// The hashes of one share agree in some of their bits.
+#[inline]
+fn spread(hash: u64) -> u64 {
+    hash.rotate_right(8).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+impl KeyTable {
+    fn gather(&mut self, sides: &Sides<'_>, share: &Share<'_>) -> io::Result<()> {
+        self.indexes.clear();
+        self.hashes.clear();
+        self.copies.clear();
+        let mut lanes = sides.lane_cursor();
+        share.for_each(|hash, place| {
+            let entry = self.indexes.entry(
+                spread(hash),
+                |index| self.hashes[*index as usize] == hash,
+                |index| spread(self.hashes[*index as usize]),
+            );
+            let index = *entry.or_insert(self.hashes.len() as u32).get() as usize;
+            if index == self.hashes.len() {
+                self.hashes.push(hash);
+                self.copies.push(Copies::default());
+            }
+            let ordinal = Ordinal(place.address());
+            self.copies[index].add(sides, lanes.seek(ordinal), ordinal);
+        })
+    }
+
+    fn judge(&mut self, sides: &Sides<'_>, share: &Share<'_>) -> io::Result<Judged> {
+        self.gather(sides, share)?;
+        let mut judged = Judged {
+            settled: Settled::new(sides),
+            alone: Vec::with_capacity(self.copies.len()),
+            others: Vec::new(),
+            unconfirmed: Vec::new(),
+        };
+        let mut doubtful = hashbrown::HashSet::new();
+        for (hash, copies) in self.hashes.iter().zip(&self.copies) {
+            let verdict = copies.verdict(sides);
+            if needs_real_key(sides, copies, verdict) {
+                doubtful.insert(*hash);
+            } else if judged.settled.add(sides, copies, verdict) {
+                match copies.total {
+                    1 => judged.alone.push(copies.anchor()),
+                    _ => judged.others.push(*copies),
+                }
             }
         }
-    })?;
-    Ok(totals)
-}
-
-/// A share's places come in order, so most lie in the lane of the one before.
-#[derive(Default)]
-struct LaneCache {
-    addresses: Range<u64>,
-    lane_and_side: (usize, usize),
-}
-
-impl LaneCache {
-    #[inline]
-    fn find(&mut self, sides: &Sides<'_>, place: Place) -> (usize, usize) {
-        if !self.addresses.contains(&place.address()) {
-            let lane = sides.lane(place);
-            *self = Self {
-                addresses: place.address()..sides.end_of_file(place),
-                lane_and_side: (lane, sides.side(lane)),
-            };
+        if !doubtful.is_empty() {
+            share.for_each(|hash, place| {
+                if doubtful.contains(&hash) {
+                    judged.unconfirmed.push(Ordinal(place.address()));
+                }
+            })?;
         }
-        self.lane_and_side
+        Ok(judged)
     }
 }
 
-impl Totals {
+#[inline]
+fn needs_real_key(sides: &Sides<'_>, copies: &Copies, verdict: Option<Verdict>) -> bool {
+    let Some(status) = verdict.and_then(Verdict::status) else {
+        return false;
+    };
+    let is_alarm = !matches!(status, Status::Pending | Status::Deleted);
+    let other_side = sides.export_that_lacks(copies);
+    (is_alarm && copies.total > 1) || other_side.is_some_and(|export| export.mangled.count > 0)
+}
+
+impl Settled {
     fn new(sides: &Sides<'_>) -> Self {
         Self {
-            once: 0,
-            spans: vec![None; sides.lanes()],
+            totals: Totals::default(),
+            matches: vec![None; sides.keys.lanes.len()],
+            absorbed_keys: 0,
+            absorbed_examples: Vec::new(),
+            mangled_keys: 0,
+            unplaced_in_source: 0,
+            unplaced_in_sink: 0,
+        }
+    }
+
+    /// Counts a key, and returns whether it is to be listed.
+    #[inline]
+    fn add(&mut self, sides: &Sides<'_>, copies: &Copies, verdict: Option<Verdict>) -> bool {
+        let is_matched = copies.in_source > 0 && copies.in_sink > 0;
+        if is_matched {
+            // A key's later copies say nothing of how far the consumer has come.
+            for first in [copies.anchor(), copies.effects[0]] {
+                self.widen(sides.lane_index(first), first..=first);
+            }
+        }
+        if !copies.is_in_scope {
+            if !is_matched && verdict.is_some() && sides.is_unplaced_row(copies.anchor()) {
+                self.unplaced_in_source += u64::from(copies.in_source > 0);
+                self.unplaced_in_sink += u64::from(copies.in_sink > 0);
+            }
+            return false;
+        }
+        let Some(verdict) = verdict else {
+            self.totals.once += u64::from(is_matched);
+            return false;
+        };
+        if copies.total > 1 {
+            self.count_repeats(sides, copies, verdict);
+        }
+        match verdict {
+            Verdict::Absorbed => {
+                self.totals.once += 1;
+                self.absorbed_keys += 1;
+                self.keep_if_early(*copies);
+            }
+            Verdict::Mangled => self.mangled_keys += 1,
+            _ => return true,
+        }
+        false
+    }
+
+    fn count_repeats(&mut self, sides: &Sides<'_>, copies: &Copies, verdict: Verdict) {
+        let totals = &mut self.totals;
+        if sides.is_change_stream || sides.topics.is_mirror {
+            // Here a key rightly comes again, and only what the source lacks is a repeat.
+            if verdict.status() == Some(Status::Duplicated) {
+                let surplus = copies.in_sink.saturating_sub(copies.in_source.max(1));
+                totals.duplicate_deliveries += u64::from(surplus);
+                totals.duplicate_effects += u64::from(match verdict {
+                    Verdict::RowForEachChange => copies.in_sink - 1,
+                    _ => surplus,
+                });
+            }
+            return;
+        }
+        let deliveries = copies.consumed.max(copies.in_sink);
+        totals.duplicate_deliveries += u64::from(deliveries.saturating_sub(1));
+        totals.duplicate_effects += u64::from(copies.in_sink.saturating_sub(1));
+        if copies.in_sink > 0 {
+            totals.duplicates_absorbed += u64::from(deliveries - copies.in_sink);
+        }
+    }
+
+    fn keep_if_early(&mut self, copies: Copies) {
+        let examples = &mut self.absorbed_examples;
+        let position = examples.partition_point(|other| other.anchor() < copies.anchor());
+        if position < EXAMPLES {
+            examples.insert(position, copies);
+            examples.truncate(EXAMPLES);
         }
     }
 
     #[inline]
-    pub fn widen(&mut self, lane: usize, (first, last): (Place, Place)) {
-        let span = self.spans[lane].get_or_insert((first, last));
-        *span = (span.0.min(first), span.1.max(last));
+    fn widen(&mut self, lane: usize, more: RangeInclusive<Ordinal>) {
+        let known = self.matches[lane].get_or_insert(more.clone());
+        *known = *known.start().min(more.start())..=*known.end().max(more.end());
     }
 
-    fn merge(&mut self, other: &Self) {
-        self.once += other.once;
-        for (lane, span) in other.spans.iter().enumerate() {
-            span.iter().for_each(|span| self.widen(lane, *span));
+    fn merge(&mut self, other: Self) {
+        self.totals.once += other.totals.once;
+        self.totals.duplicate_deliveries += other.totals.duplicate_deliveries;
+        self.totals.duplicate_effects += other.totals.duplicate_effects;
+        self.totals.duplicates_absorbed += other.totals.duplicates_absorbed;
+        self.absorbed_keys += other.absorbed_keys;
+        self.mangled_keys += other.mangled_keys;
+        self.unplaced_in_source += other.unplaced_in_source;
+        self.unplaced_in_sink += other.unplaced_in_sink;
+        for copies in other.absorbed_examples {
+            self.keep_if_early(copies);
+        }
+        for (lane, matches) in other.matches.into_iter().enumerate() {
+            if let Some(matches) = matches {
+                self.widen(lane, matches);
+            }
         }
     }
 
-    pub fn is_before_first_match(&self, lane: usize, place: Place) -> bool {
-        self.spans[lane].is_some_and(|(first, _)| place < first)
+    pub fn has_matches(&self) -> bool {
+        self.matches.iter().any(Option::is_some)
     }
 
-    pub fn is_after_last_match(&self, lane: usize, place: Place) -> bool {
-        self.spans[lane].is_none_or(|(_, last)| place > last)
+    pub fn is_before_first_match(&self, lane: usize, ordinal: Ordinal) -> bool {
+        let matches = self.matches[lane].as_ref();
+        matches.is_some_and(|matches| ordinal < *matches.start())
+    }
+
+    #[inline]
+    pub fn is_after_last_match(&self, lane: usize, ordinal: Ordinal) -> bool {
+        let matches = self.matches[lane].as_ref();
+        matches.is_none_or(|matches| ordinal > *matches.end())
+    }
+}
+
+impl Unsettled {
+    fn push(&mut self, copies: &Copies) -> io::Result<()> {
+        self.others
+            .push_item(&copies.anchor().0.to_be_bytes(), copies)
+    }
+
+    /// The keys in the order of their anchors. It may be called again.
+    pub fn in_order<'a>(&'a mut self, sides: &'a Sides<'a>) -> io::Result<InOrder<'a>> {
+        let mut others = self.others.sorted()?;
+        Ok(InOrder {
+            sides,
+            lanes: sides.lane_cursor(),
+            alone: &self.alone,
+            next_alone: self.alone.next_member(Ordinal(0)),
+            next_other: others.next_item()?.map(|(_, copies)| copies),
+            others,
+        })
+    }
+}
+
+pub struct InOrder<'a> {
+    sides: &'a Sides<'a>,
+    lanes: super::sides::LaneCursor<'a>,
+    alone: &'a OrdinalSet,
+    next_alone: Option<Ordinal>,
+    others: Sorted<'a>,
+    next_other: Option<Copies>,
+}
+
+impl InOrder<'_> {
+    #[inline]
+    pub fn next_key(&mut self) -> io::Result<Option<Copies>> {
+        let next_other = self.next_other.as_ref();
+        if let Some(ordinal) = self.next_alone
+            && next_other.is_none_or(|other| ordinal < other.anchor())
+        {
+            self.next_alone = self.alone.next_member(ordinal.plus(1));
+            let mut copies = Copies::default();
+            copies.add(self.sides, self.lanes.seek(ordinal), ordinal);
+            return Ok(Some(copies));
+        }
+        let following = self.others.next_item()?.map(|(_, copies)| copies);
+        Ok(std::mem::replace(&mut self.next_other, following))
     }
 }

@@ -1,125 +1,162 @@
 //! Did every event of a source take effect exactly once in a sink?
 //!
-//! The pass hashes the keys of both sides ([`collect`]). Hashes that pair off are done with ([`matching`]). The other
-//! records are read again and judged key by key ([`judge`]), then summed up in log order ([`ledger`]), where runs of
-//! them are held against the group's commits ([`timeline`], [`crash`]).
+//! 1. The pass hashes the key of each event ([`events`], [`collect`]) and numbers the keys in log
+//!    order ([`ordinals`]). The rows of an export follow. Where each key lies goes to a spool
+//!    ([`positions`]).
+//! 2. Equal hashes meet, and their [`copies`] give a verdict ([`matching`]). Where two keys with one
+//!    hash could raise a false alarm, the real keys are read again ([`reread`]).
+//! 3. The keys that did not arrive exactly once are summed up in log order ([`tally`]). Runs of them
+//!    are held against the group's [`commits`], which shows the [`crash`].
+//! 4. What was not read decides which verdicts are only suspected ([`doubts`]).
 
+mod changes;
 mod collect;
+mod commits;
+mod copies;
 mod crash;
+pub mod dead_letters;
 mod doubts;
-mod findings;
-mod judge;
-mod kinds;
-mod ledger;
+mod events;
 mod matching;
-mod report;
+mod ordinals;
+mod positions;
+mod reread;
+mod result;
 mod sides;
-mod table;
-mod timeline;
+mod spelling;
+mod tally;
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
-pub use kinds::KINDS;
 
-use self::collect::{Collected, Collector};
+pub use self::commits::CrashPoint;
+pub use self::copies::{Status, Verdict};
+pub use self::crash::Pattern;
+pub use self::doubts::Doubt;
+pub use self::result::{Audit, Discrepancy, Example, KeyRows, Position, Side, Totals};
+pub use self::spelling::Mismatch;
+
+use self::events::Topics;
 use self::sides::Sides;
-use self::timeline::Timeline;
 use super::Inspection;
-use super::groups::{Groups, Tracker};
-use crate::export::Export;
-use crate::log::Histories;
+use crate::export::{self, Export};
 use crate::payload::{Schemas, Selector};
-use crate::report::Report;
-use crate::scan::{Participant, Running, pass};
+use crate::report::Redaction;
 use crate::spill::Budget;
 
 pub struct Query {
-    /// The source, and the sink.
-    pub inputs: [Input; 2],
+    pub source: Input,
+    pub sink: Input,
     /// The consumer group that reads the source topic.
     pub group: Option<String>,
+    /// In addition to those that their names or headers give away.
+    pub dead_letter_topics: Vec<String>,
+    /// Whether the sink was read after the consumer had stopped, so that it cannot be too old.
+    pub is_sink_final: bool,
+    /// Whether [`Audit::rows`] is wanted. It costs a second read of each key that it lists.
+    pub lists_keys: bool,
     pub schemas: Schemas,
 }
 
+impl Query {
+    pub fn new(source: Input, sink: Input, group: Option<String>) -> Self {
+        Self {
+            source,
+            sink,
+            group,
+            dead_letter_topics: Vec::new(),
+            is_sink_final: false,
+            lists_keys: true,
+            schemas: Schemas::default(),
+        }
+    }
+}
+
+#[derive(Clone)]
 pub enum Input {
     Topic { name: String, key: Selector },
     File { path: PathBuf, key: String },
 }
 
 impl Input {
-    fn export(&self, budget: &Budget) -> Result<Option<Export>> {
+    pub fn topic(&self) -> Option<&str> {
+        match self {
+            Self::Topic { name, .. } => Some(name),
+            Self::File { .. } => None,
+        }
+    }
+
+    fn export(
+        &self,
+        budget: &Budget,
+        redaction: &Redaction,
+        may_be_empty: bool,
+    ) -> Result<Option<Export>> {
         let Self::File { path, key } = self else {
             return Ok(None);
         };
-        Export::read(path, key, budget).map(Some)
+        let options = export::Options {
+            key,
+            budget,
+            redaction,
+            may_be_empty,
+        };
+        Export::read(path, options).map(Some)
     }
 }
 
-/// `eos audit`.
-pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Report> {
+/// Audits the query. `sink_cluster` holds the sink topic, if `inspection` does not.
+pub fn run(
+    inspection: &mut Inspection,
+    mut sink_cluster: Option<&mut Inspection>,
+    query: &mut Query,
+) -> Result<Audit> {
+    // A mirror copies schema ids as they are, so the source's schemas come last and prevail.
+    if let Some(sink_cluster) = &sink_cluster {
+        super::keys::learn_schemas(&sink_cluster.catalog, &mut query.schemas);
+    }
     super::keys::learn_schemas(&inspection.catalog, &mut query.schemas);
-    let (exports, ((collected, groups), histories)) = read_sides(inspection, &query)?;
-    let watched = groups
-        .zip(query.group.as_deref())
-        .zip(query.topic(sides::SOURCE));
-    let timeline = watched.map(|((groups, group), topic)| {
-        Timeline::new(&inspection.catalog, &histories, groups, group, topic)
+    let query = &*query;
+    let topics = Topics::new(&inspection.catalog, query, sink_cluster.is_some());
+
+    let budget = inspection.settings.spill.clone();
+    let redaction = inspection.redaction.clone();
+    let has_export_failed = AtomicBool::new(false);
+    let read_exports = || {
+        let source = query.source.export(&budget, &redaction, false)?;
+        let sink = query
+            .sink
+            .export(&budget, &redaction, query.is_sink_final)?;
+        anyhow::Ok([source, sink])
+    };
+    let (exports, surveyed) = std::thread::scope(|scope| {
+        let exports =
+            scope.spawn(|| read_exports().inspect_err(|_| has_export_failed.store(true, Relaxed)));
+        let surveyed = collect::survey(
+            inspection,
+            sink_cluster.as_deref_mut(),
+            query,
+            &topics,
+            &has_export_failed,
+        );
+        (exports.join(), surveyed)
     });
+    let exports = exports.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    let (mut collected, surveyed) = surveyed?;
+    collected.add_exports(&exports)?;
+
     let sides = Sides::new(
         inspection,
-        &histories,
-        &query,
+        sink_cluster.as_deref(),
+        query,
+        &topics,
+        surveyed,
         exports,
-        collected.seen,
-        timeline.transpose()?,
+        collected.keys,
     )?;
-    let mut matched = matching::pair_off(&sides, collected.fingerprints)?;
-    let verdicts = judge::judge(&sides, &mut matched)?;
-    let ledger = ledger::Ledger::sum_up(&sides, &matched.totals, verdicts)?;
-    let report = report::report(&sides, &matched.totals, ledger);
-    Ok(if inspection.catalog.partitions.is_empty() {
-        report
-    } else {
-        inspection.conclude(&histories, report)
-    })
-}
-
-type Surveyed = ((Collected, Option<Groups>), Histories);
-
-/// Reads the files while the pass reads the topics.
-fn read_sides(
-    inspection: &mut Inspection,
-    query: &Query,
-) -> Result<([Option<Export>; 2], Surveyed)> {
-    let (budget, has_failed) = (inspection.settings.spill.clone(), AtomicBool::new(false));
-    let read_files = || {
-        anyhow::Ok([
-            query.inputs[0].export(&budget)?,
-            query.inputs[1].export(&budget)?,
-        ])
-    };
-    std::thread::scope(|scope| {
-        let files = scope.spawn(|| read_files().inspect_err(|_| has_failed.store(true, Relaxed)));
-        let surveyed = inspection.survey(|catalog, settings| {
-            let collector = Collector::start(catalog, settings, query, &has_failed);
-            let tracker = query
-                .group
-                .as_deref()
-                .map(|group| Tracker::without_backlogs(catalog, Some(group)));
-            let mut analyzers: Vec<&dyn Participant> = vec![&collector];
-            analyzers.extend(tracker.as_ref().map(|tracker| tracker as &dyn Participant));
-            let histories = pass(catalog, settings, &analyzers, |_| false)?;
-            Ok((
-                (collector.finish(), tracker.map(Running::finish)),
-                histories,
-            ))
-        });
-        let exports = files
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        Ok((exports, surveyed?))
-    })
+    let matched = matching::match_keys(&sides, collected.fingerprints)?;
+    tally::sum_up(sides, matched)
 }

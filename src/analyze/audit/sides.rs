@@ -1,245 +1,226 @@
-//! The source and the sink, with one space of addresses for their records and rows.
-
-use std::ops::Range;
+//! The source and the sink, once they are read.
 
 use anyhow::Result;
 
-use super::collect::Seen;
-use super::timeline::Timeline;
-use super::{Input, Query};
+use super::collect::{KeyFacts, Lane, Surveyed};
+use super::commits::Commits;
+use super::copies::Copies;
+use super::events::{Role, Topics};
+use super::ordinals::Ordinal;
+use super::result::Side;
+use super::{Input, Query, changes};
 use crate::analyze::Inspection;
-use crate::analyze::duplicates::absent_key;
-use crate::analyze::keys::{Place, Places};
 use crate::export::Export;
-use crate::log::{Histories, History, Outcome, ReplicaRef};
-use crate::payload::Unreadable;
-use crate::report::Evidence;
-use crate::source::BatchAddress;
-
-pub const SOURCE: usize = 0;
-pub const SINK: usize = 1;
-/// Each file has so many addresses, one for each line.
-const LINES: u64 = 1 << 40;
+use crate::log::{Coverage, Histories, ReplicaRef, UnreadReason};
 
 pub struct Sides<'a> {
     pub inspection: &'a Inspection,
+    pub sink_cluster: Option<&'a Inspection>,
     pub query: &'a Query,
-    pub exports: [Option<Export>; 2],
-    pub seen: Seen,
-    pub timeline: Option<Timeline>,
-    pub places: Places,
-    pub histories: &'a Histories,
-    source_partitions: Range<usize>,
-}
-
-/// A record or a row that holds a key.
-#[derive(Clone, Copy)]
-pub struct Sighting {
-    pub place: Place,
-    /// In a file, the line.
-    pub offset: i64,
+    pub topics: &'a Topics,
+    pub histories: Histories,
+    pub sink_histories: Option<Histories>,
+    pub source: Side,
+    pub sink: Side,
+    pub keys: KeyFacts,
+    pub commits: Option<Commits>,
+    /// Whether each key names a row, which later events update or delete.
+    pub is_change_stream: bool,
+    pub is_sink_compacted: bool,
 }
 
 impl<'a> Sides<'a> {
     pub fn new(
         inspection: &'a Inspection,
-        histories: &'a Histories,
+        sink_cluster: Option<&'a Inspection>,
         query: &'a Query,
-        exports: [Option<Export>; 2],
-        seen: Seen,
-        timeline: Option<Timeline>,
+        topics: &'a Topics,
+        surveyed: Surveyed,
+        [source_export, sink_export]: [Option<Export>; 2],
+        mut keys: KeyFacts,
     ) -> Result<Self> {
         let catalog = &inspection.catalog;
-        for (side, input) in query.inputs.iter().enumerate() {
-            let has_values = seen.reasons[side]
-                .keys()
-                .any(|reason| *reason != Unreadable::Tombstone);
-            if let Input::Topic { name, key } = input
-                && has_values
-                && !seen.has_keys[side]
+        let coverage = Coverage::new(catalog, &surveyed.histories);
+        let sink_coverage = sink_cluster
+            .zip(surveyed.sink_histories.as_ref())
+            .map(|(cluster, histories)| Coverage::new(&cluster.catalog, histories));
+        let sink_coverage = sink_coverage.as_ref().unwrap_or(&coverage);
+        let coverage_of = |role| match role {
+            Role::Sink => sink_coverage,
+            _ => &coverage,
+        };
+
+        let mut locator = keys.positions.locator();
+        for lane in &mut keys.lanes {
+            let coverage = coverage_of(lane.role);
+            let replica = lane.partition.map(|idx| coverage.catalog.chosen(idx));
+            if let Some(history) = replica.and_then(|replica| coverage.histories.get(replica))
+                && history.last_stable_offset < history.log_end
             {
-                let (topic, reasons) = (
-                    catalog.topic(name).take(1),
-                    seen.reasons[side].keys().copied().collect(),
-                );
-                return Err(absent_key(catalog, &query.schemas, key, topic, reasons)
-                    .context(format!("in {name}")));
+                lane.held_back_from =
+                    locator.first_from(&lane.ordinals, history.last_stable_offset)?;
+                lane.consumed_below = lane.held_back_from;
             }
         }
-        let source_partitions = query
-            .topic(SOURCE)
-            .map_or(0..0, |topic| catalog.topic(topic));
+        let commits = match (surveyed.groups, &query.group, query.source.topic()) {
+            (Some(groups), Some(group), Some(topic)) => {
+                Some(Commits::new(&coverage, &groups, group, topic, &mut keys)?)
+            }
+            _ => None,
+        };
+
+        let source = Side::new(&query.source, Role::Source, source_export, &keys, &coverage);
+        let sink = Side::new(&query.sink, Role::Sink, sink_export, &keys, sink_coverage);
+
+        let is_change_stream = topics.with_role(Role::Source).any(|topic| {
+            let is_known = topic.deletes.as_ref().is_some_and(|it| it.is_change_stream);
+            is_known || (!keys.deletes.is_empty() && !changes::is_place(&topic.key))
+        });
+        let is_sink_compacted = query.sink.topic().is_some_and(|topic| {
+            let partitions = sink_coverage.catalog.partitions_of(topic);
+            let mut unread = partitions.flat_map(|replica| sink_coverage.unread(replica));
+            unread.any(|unread| unread.reason == UnreadReason::Compacted)
+        });
         Ok(Self {
             inspection,
+            sink_cluster,
             query,
-            exports,
-            seen,
-            timeline,
-            places: Places::new(catalog),
-            histories,
-            source_partitions,
+            topics,
+            histories: surveyed.histories,
+            sink_histories: surveyed.sink_histories,
+            source,
+            sink,
+            keys,
+            commits,
+            is_change_stream,
+            is_sink_compacted,
         })
     }
 
-    pub fn name(&self, side: usize) -> String {
-        match &self.query.inputs[side] {
-            Input::Topic { name, .. } => name.clone(),
-            Input::File { path, .. } => path
-                .file_name()
-                .unwrap_or(path.as_os_str())
-                .display()
-                .to_string(),
-        }
-    }
-
-    pub fn place_of_line(&self, side: usize, line: u64) -> Place {
-        Place::new(self.places.end + side as u64 * LINES + line, 0)
-    }
-
-    /// How many partitions and files there are.
-    pub fn lanes(&self) -> usize {
-        self.inspection.catalog.partitions.len() + 2
-    }
-
-    /// A partition's id, or a number after those for a file. Records have an order only within their lane.
     #[inline]
-    pub fn lane(&self, place: Place) -> usize {
-        match place.address().checked_sub(self.places.end) {
-            Some(line) => self.lanes() - 2 + (line / LINES) as usize,
-            None => self.places.locate(place.address()).0,
+    pub fn side(&self, role: Role) -> &Side {
+        match role {
+            Role::Sink => &self.sink,
+            _ => &self.source,
         }
     }
 
-    /// The first address after the segment or the export that holds a place.
-    pub fn end_of_file(&self, place: Place) -> u64 {
-        if let Some(line) = place.address().checked_sub(self.places.end) {
-            return self.places.end + (line + 1).next_multiple_of(LINES);
+    pub fn cluster_of(&self, role: Role) -> (&Inspection, &Histories) {
+        match (role, self.sink_cluster, &self.sink_histories) {
+            (Role::Sink, Some(cluster), Some(histories)) => (cluster, histories),
+            _ => (self.inspection, &self.histories),
         }
-        let (id, BatchAddress { segment, position }) = self.places.locate(place.address());
-        place.address() - position + self.inspection.catalog.chosen(id).address_spaces()[segment]
     }
 
     #[inline]
-    pub fn side(&self, lane: usize) -> usize {
-        if self.source_partitions.contains(&lane) || lane == self.lanes() - 2 {
-            SOURCE
-        } else {
-            SINK
+    pub fn lane_index(&self, ordinal: Ordinal) -> usize {
+        let lanes = &self.keys.lanes;
+        lanes.partition_point(|lane| lane.ordinals.end <= ordinal)
+    }
+
+    pub fn lane(&self, ordinal: Ordinal) -> &Lane {
+        &self.keys.lanes[self.lane_index(ordinal)]
+    }
+
+    pub fn lane_cursor(&self) -> LaneCursor<'_> {
+        LaneCursor {
+            lanes: &self.keys.lanes,
+            index: 0,
         }
     }
 
-    pub fn partition(&self, lane: usize) -> Option<ReplicaRef<'a>> {
-        (lane < self.lanes() - 2).then(|| self.inspection.catalog.chosen(lane))
+    /// Whether the user asked about the key of this copy. A row has no partition and no time, so it
+    /// counts only where the filters leave no record out.
+    #[inline]
+    pub fn is_in_scope(&self, lane: &Lane, ordinal: Ordinal) -> bool {
+        match (lane.role, lane.partition) {
+            (Role::DeadLetters | Role::Retries, _) => false,
+            (_, Some(_)) => !self.keys.filtered_out.contains(ordinal),
+            (_, None) => self.keys.filtered_out.is_empty() && !self.may_be_title(lane, ordinal),
+        }
     }
 
-    pub fn history(&self, lane: usize) -> Option<&'a History> {
-        self.histories.get(self.partition(lane)?)
+    /// Whether this is a row that is out of scope only for want of a partition and a time.
+    pub fn is_unplaced_row(&self, ordinal: Ordinal) -> bool {
+        let lane = self.lane(ordinal);
+        lane.partition.is_none() && !self.may_be_title(lane, ordinal)
     }
 
     #[inline]
-    pub fn outcome(&self, place: Place) -> Outcome {
-        self.seen
-            .undelivered
-            .get(&place.address())
-            .copied()
-            .unwrap_or(Outcome::Plain)
+    fn may_be_title(&self, lane: &Lane, ordinal: Ordinal) -> bool {
+        let number = ordinal.0 - lane.ordinals.start.0;
+        let export = self.side(lane.role).export.as_ref();
+        export.is_some_and(|export| export.possible_titles.contains(&number))
     }
 
-    /// Whether the group has committed past a record of the source; without a group, whether one could have.
-    pub fn is_consumed(&self, lane: usize, offset: i64) -> bool {
-        match &self.timeline {
-            Some(timeline) => timeline
-                .committed(lane)
-                .is_some_and(|committed| offset < committed),
-            None => self
-                .history(lane)
-                .is_none_or(|history| offset < history.last_stable_offset),
+    /// The side that lacks a key altogether, if it is an export.
+    #[inline]
+    pub fn export_that_lacks(&self, copies: &Copies) -> Option<&Export> {
+        match (copies.in_source, copies.in_sink) {
+            (0, _) => self.source.export.as_ref(),
+            (_, 0) => self.sink.export.as_ref(),
+            _ => None,
         }
     }
+}
 
-    /// What the copy lacks of a side's topic.
-    pub fn gaps(&self, side: usize) -> Vec<String> {
-        let Some(topic) = self.query.topic(side) else {
-            return Vec::new();
+/// Finds the lanes of ordinals that mostly ascend.
+pub struct LaneCursor<'a> {
+    lanes: &'a [Lane],
+    /// Of the lane that was found last.
+    pub index: usize,
+}
+
+impl<'a> LaneCursor<'a> {
+    #[inline]
+    pub fn seek(&mut self, ordinal: Ordinal) -> &'a Lane {
+        if !self.lanes[self.index].ordinals.contains(&ordinal) {
+            let is_earlier = |lane: &Lane| lane.ordinals.end <= ordinal;
+            self.index = self.lanes.partition_point(is_earlier);
+        }
+        &self.lanes[self.index]
+    }
+}
+
+impl Side {
+    fn new(
+        input: &Input,
+        role: Role,
+        export: Option<Export>,
+        keys: &KeyFacts,
+        coverage: &Coverage<'_>,
+    ) -> Self {
+        let has_keys = |lane: &Lane| lane.role == role && !lane.ordinals.is_empty();
+        let mut side = Self {
+            input: input.clone(),
+            export,
+            has_keys: keys.lanes.iter().any(has_keys),
+            keyless: match role {
+                Role::Sink => keys.keyless_in_sink.clone(),
+                _ => keys.keyless_in_source.clone(),
+            },
+            has_all_records: true,
+            has_sure_outcomes: true,
+            offsets_only_deleted: None,
         };
-        let catalog = &self.inspection.catalog;
-        let uncovered =
-            crate::present::coverage::report(&crate::log::Coverage::new(catalog, self.histories))
-                .not_covered
-                .into_iter();
-        let damaged = catalog
-            .topic(topic)
-            .filter(|id| self.history(*id).is_some_and(History::has_losses));
-        let damaged =
-            damaged.map(|id| format!("a damaged or missing part of {}", catalog.partitions[id]));
-        uncovered
-            .filter(|gap| gap.topic.as_deref() == Some(topic))
-            .map(|gap| gap.message)
-            .chain(damaged)
-            .collect()
-    }
-
-    /// The log start of each partition of the source.
-    pub fn log_starts(&self) -> impl Iterator<Item = i64> {
-        self.source_partitions
-            .clone()
-            .filter_map(|id| Some(self.history(id)?.log_start))
-    }
-
-    /// `orders-0 offset 7`, or `paid.csv line 8`.
-    pub fn describe(&self, sighting: Sighting) -> String {
-        let lane = self.lane(sighting.place);
-        match self.partition(lane) {
-            Some(source) => format!("{} offset {}", source.partition, sighting.offset),
-            None => format!("{} line {}", self.name(self.side(lane)), sighting.offset),
+        let Some(topic) = input.topic() else {
+            return side;
+        };
+        let partitions = || coverage.catalog.partitions_of(topic);
+        let is_sure = |replica: ReplicaRef<'_>| {
+            let history = coverage.histories.get(replica);
+            coverage.has_sure_outcomes(replica) || !history.is_some_and(|it| it.has_transactions())
+        };
+        side.has_all_records = coverage.has_all_of(topic);
+        side.has_sure_outcomes = partitions().all(is_sure);
+        let unread = || partitions().flat_map(|replica| coverage.unread(replica));
+        if unread().all(|unread| unread.reason == UnreadReason::Deleted)
+            && partitions().all(|replica| coverage.is_whole(replica))
+            && coverage.catalog.absent_partitions(topic).is_empty()
+        {
+            let lengths = unread().map(|unread| unread.offsets.end.abs_diff(unread.offsets.start));
+            side.offsets_only_deleted = Some(lengths.fold(0, u64::saturating_add));
         }
-    }
-
-    pub fn evidence(&self, sighting: Sighting, text: String) -> Evidence {
-        let lane = self.lane(sighting.place);
-        match &self.exports[self.side(lane)] {
-            Some(export) => Evidence::new(text)
-                .file(&export.path)
-                .line(sighting.offset as usize),
-            None => {
-                let position = self.places.locate(sighting.place.address()).1;
-                self.inspection
-                    .catalog
-                    .chosen(lane)
-                    .evidence(position, sighting.offset, text)
-            }
-        }
-    }
-}
-
-impl Query {
-    pub(super) fn topic(&self, side: usize) -> Option<&str> {
-        if let Input::Topic { name, .. } = &self.inputs[side] {
-            Some(name)
-        } else {
-            None
-        }
-    }
-}
-
-impl Sighting {
-    pub const SIZE: usize = 24;
-
-    /// Sorts in log order.
-    pub fn to_bytes(self) -> [u8; Self::SIZE] {
-        let mut bytes = [0; Self::SIZE];
-        bytes[..16].copy_from_slice(&self.place.to_key());
-        bytes[16..].copy_from_slice(&self.offset.to_be_bytes());
-        bytes
-    }
-
-    pub fn from_bytes(bytes: &[u8]) -> Self {
-        let offset = bytes[16..Self::SIZE]
-            .try_into()
-            .expect("an offset has 8 bytes");
-        Self {
-            place: Place::from_key(&bytes[..16]),
-            offset: i64::from_be_bytes(offset),
-        }
+        side
     }
 }

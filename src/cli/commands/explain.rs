@@ -6,7 +6,7 @@ use crate::cli::{Exit, output};
 use crate::present::kafka_errors::KafkaError;
 use crate::render::manual;
 use crate::report::{Kind, Report, Table, words};
-use crate::{analyze, lint, row};
+use crate::{lint, present, row};
 
 /// What does this finding or exception mean, and what do I do?
 #[derive(clap::Args)]
@@ -82,7 +82,7 @@ impl Args {
 
 fn all_kinds() -> Vec<&'static Kind> {
     let mut kinds = [
-        analyze::kinds(),
+        present::kinds(),
         lint::kinds(),
         crate::present::gate::KINDS.to_vec(),
     ]

@@ -1,6 +1,8 @@
 //! `eos audit`, on consumers that really crashed and on logs made to measure.
 
 mod exports;
+mod partial;
+mod pipelines;
 mod verdicts;
 
 use std::path::Path;
@@ -8,7 +10,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::eos;
-use crate::support::{Run, data, run, truth};
+use crate::support::{Run, command, data, run, truth};
 
 /// Runs an audit by `order_id` with JSON output. Files in `arguments` lie in `folder`.
 fn audit(logs: &Path, folder: &Path, arguments: &str) -> Run {
@@ -27,6 +29,19 @@ fn audit(logs: &Path, folder: &Path, arguments: &str) -> Run {
         .iter()
         .map(|word| word.as_os_str())
         .collect::<Vec<_>>())
+}
+
+/// Runs an audit with JSON output in a folder.
+fn run_in(folder: &Path, arguments: &str) -> Run {
+    let mut command = command();
+    command.current_dir(folder).args(["audit", "--format=json"]);
+    command.args(arguments.split_whitespace());
+    command.output().unwrap().into()
+}
+
+fn is_ok(run: &Run) -> bool {
+    let first = run.table("summary")[0].to_string();
+    first.contains("none was lost or repeated") && !first.contains("cannot confirm")
 }
 
 fn corpus(case: &str, arguments: &str) -> Run {

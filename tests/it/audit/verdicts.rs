@@ -3,7 +3,7 @@ use std::fs;
 use std::io::Write;
 
 use eos::analyze::Inspection;
-use eos::analyze::audit::{self, Input, Query};
+use eos::analyze::audit::{Input, Query, Verdict};
 use eos::format::message::{Family, encode_key, encode_value};
 use eos::format::{BatchBuilder, Marker, assign_offset, marker_batch};
 use eos::log::Catalog;
@@ -95,6 +95,66 @@ impl World {
             self.append("__consumer_offsets-3", batch.build());
         }
         self
+    }
+
+    fn record(
+        &mut self,
+        partition: &str,
+        key: &str,
+        value: Option<Value>,
+        headers: &[(&str, &str)],
+    ) {
+        let value = value.map(|value| value.to_string().into_bytes());
+        let headers: Vec<_> = headers
+            .iter()
+            .map(|(name, value)| (*name, Some(value.as_bytes())))
+            .collect();
+        let mut batch = BatchBuilder::default();
+        batch.push(0, Some(key.as_bytes()), value.as_deref(), &headers);
+        self.append(partition, batch.build());
+    }
+
+    fn rebalance(&mut self, generation: i64) -> &mut Self {
+        let family = Family::ConsumerOffsets;
+        let key = encode_key(family, "GroupMetadata", &[("group", "g".into())]);
+        let value = encode_value(
+            family,
+            "GroupMetadata",
+            3,
+            &[("generation", generation.into())],
+        );
+        let mut batch = BatchBuilder::default();
+        batch.push(0, Some(&key), Some(&value), &[]);
+        self.append("__consumer_offsets-3", batch.build())
+    }
+
+    /// With hardly any memory, and small chunks.
+    fn inspection(&self) -> Inspection {
+        let paths = vec![self.folder.path().to_owned()];
+        let mut settings = Settings {
+            threads: 3,
+            chunk_bytes: 4000,
+            ..Settings::default()
+        };
+        settings.spill.bytes = 8000;
+        Inspection {
+            catalog: Catalog::open(&paths, Scope::default(), 1).unwrap(),
+            settings,
+            paths,
+            ..Inspection::default()
+        }
+    }
+
+    fn query(&self) -> Query {
+        let source = Input::Topic {
+            name: "orders".into(),
+            key: "order_id".parse().unwrap(),
+        };
+        let sink = Input::File {
+            path: self.folder.path().join("sink.csv"),
+            key: "order_id".into(),
+        };
+        Query::new(source, sink, Some("g".into()))
     }
 
     fn run(&self, arguments: &str) -> Run {
@@ -303,17 +363,190 @@ fn a_row_that_cannot_be_read_makes_a_loss_suspected() {
 }
 
 #[test]
-fn a_list_may_have_a_heading_of_another_name() {
+fn one_crash_in_several_partitions_is_one_finding() {
     let mut world = World::new();
+    world.orders("a b c d").write("orders-1", "e f g");
+    world.write("orders-2", "h i");
+    world.commit(0, &[1, 3]).commit(1, &[2]).commit(2, &[2]);
+    world.rebalance(2).commit(0, &[4]).commit(1, &[3]);
+    // The crash cost the middle of one partition, the start of another and the end of a third.
+    let lost = only(&world.against("a d g h"), "lost-events");
     assert_eq!(
-        world
-            .orders("a1 b2")
-            .commit(0, &[2])
-            .save("reference a1 b2")
-            .run("--group g --sink-file sink.csv")
-            .code,
-        0
+        json!([lost["count"], lost["certainty"]]),
+        json!([5, "proven"])
     );
+    assert_eq!(
+        lost["cause"],
+        "the missing events end at a commit, so the consumer likely committed before processing, \
+         and stopped in between."
+    );
+    let mut query = world.query();
+    let audit = eos::analyze::audit::run(&mut world.inspection(), None, &mut query).unwrap();
+    let ranges = audit.lost_ranges.iter();
+    assert!(ranges.clone().all(|range| range.verdict == Verdict::Lost));
+    let offsets: Vec<_> = ranges.map(|range| range.offsets.clone()).collect();
+    assert_eq!(offsets, [1..=2, 0..=1, 1..=1]);
+}
+
+#[test]
+fn the_cause_that_a_rebalance_confirms_comes_first() {
+    let mut world = World::new();
+    world.orders("a b c d e f g").commit(0, &[4, 6]);
+    world.rebalance(2).commit(0, &[7]);
+    let lost = only(&world.against("a d e g"), "lost-events");
+    let cause = lost["cause"].as_str().unwrap();
+    assert!(cause.starts_with("the missing events end at a commit"));
+    assert_says(&cause, "For 2 of them, later events under the same commit");
+    assert_eq!(lost["evidence"][0]["offset"], 5);
+}
+
+/// The keys with a status, such as `lost:a`, in log order.
+fn statuses(run: &Run) -> String {
+    let entry = |row: &Value| format!("{}:{}", row["status"], row["key"]).replace('"', "");
+    let entries: Vec<_> = run.table("keys").iter().map(entry).collect();
+    entries.join(" ")
+}
+
+#[test]
+fn the_last_change_of_a_row_decides_whether_the_table_must_hold_it() {
+    for (changes, committed, sink, expected) in [
+        ("a a b -b c", 5, "a c", "deleted:b"),
+        ("a b -b b c", 5, "a c", "lost:b"),
+        ("a c b -b b", 4, "a c", "pending:b"),
+        ("a b -b c", 4, "a b c", "unexpected:b"),
+        ("a b c -b", 3, "a b c", ""),
+        ("a a b -b", 4, "a a", "duplicated:a deleted:b"),
+    ] {
+        for is_flagged in [false, true] {
+            let mut world = World::new();
+            for change in changes.split(' ') {
+                let key = change.trim_start_matches('-');
+                let is_delete = key != change;
+                let row = json!({"order_id": key, "__deleted": is_delete.to_string()});
+                let value = match (is_flagged, is_delete) {
+                    (true, _) => Some(row),
+                    (false, true) => None,
+                    (false, false) => Some(json!({"order_id": key})),
+                };
+                world.record("orders-0", key, value, &[]);
+            }
+            let run = world.commit(0, &[committed]).against(sink);
+            assert_eq!(statuses(&run), expected, "{changes} / {sink}");
+            // A later delete, a history table or a soft delete would explain each of these.
+            let is_sure = |it: &Value| it["certainty"] == "proven" && it["severity"] != "note";
+            assert!(!run.table("findings").iter().any(is_sure));
+        }
+    }
+}
+
+#[test]
+fn only_this_consumers_dead_letters_count() {
+    const TOPIC: &str = "kafka_dlt-original-topic";
+    const GROUP: &str = "kafka_dlt-original-consumer-group";
+    const CONNECT: &str = "__connect.errors.topic";
+    for (topic, headers, flag, expected) in [
+        ("orders.DLT", &[][..], "", "dead-lettered"),
+        ("dlq-orders", &[], "", "dead-lettered"),
+        ("error.orders.g", &[], "", "dead-lettered"),
+        ("basement", &[(CONNECT, "orders")], "", "dead-lettered"),
+        (
+            "basement",
+            &[],
+            " --dead-letter-topic basement",
+            "dead-lettered",
+        ),
+        ("basement", &[], "", "lost"),
+        ("orders-failed", &[], "", "lost"),
+        ("orders-eu-dlt", &[], "", "lost"),
+        (
+            "orders-dlt",
+            &[(TOPIC, "orders"), (GROUP, "other")],
+            "",
+            "lost",
+        ),
+        ("basement", &[(TOPIC, "refunds")], "", "lost"),
+        (
+            "orders-retry",
+            &[("kafka_original-topic", "orders")],
+            "",
+            "lost",
+        ),
+    ] {
+        let mut world = World::new();
+        world.orders("a b c").commit(0, &[3]).save("order_id a c");
+        world.record(
+            &format!("{topic}-0"),
+            "b",
+            Some(json!({"order_id": "b"})),
+            headers,
+        );
+        let run = world.run(&format!("--group g --sink-file sink.csv{flag}"));
+        assert_eq!(statuses(&run), format!("{expected}:b"), "{topic}");
+        assert_eq!(run.code, i32::from(expected == "lost"));
+        let is_suspected = run.table("findings")[0]["certainty"] == "suspected";
+        assert_eq!(is_suspected, topic == "orders-retry");
+    }
+}
+
+#[test]
+fn a_dead_letter_keeps_the_offset_that_it_had() {
+    let mut world = World::new();
+    world.orders("a b c").commit(0, &[3]).save("p,o 0,0 0,2");
+    let headers = [
+        ("__connect.errors.topic", "orders"),
+        ("__connect.errors.partition", "0"),
+        ("__connect.errors.offset", "1"),
+    ];
+    world.record("dlq-0", "b", Some(json!("b")), &headers);
+    let run = run_in(
+        world.folder.path(),
+        "--source-topic orders --group g --sink-file sink.csv --key @partition,@offset \
+         --sink-key p,o",
+    );
+    assert_eq!(statuses(&run), "dead-lettered:0,1");
+}
+
+#[test]
+fn each_item_of_a_list_is_judged_by_itself() {
+    let mut world = World::new();
+    for ids in [&["a", "b"][..], &["c"], &["d", "e", "f"]] {
+        let items: Vec<_> = ids.iter().map(|id| json!({"id": id})).collect();
+        world.record("orders-0", "k", Some(json!({"data": items})), &[]);
+    }
+    world.commit(0, &[3]).save("id a c d d f");
+    let arguments = "--source-topic orders --group g --sink-file sink.csv --key data[*].id";
+    let run = run_in(world.folder.path(), arguments);
+    assert_eq!(statuses(&run), "lost:b duplicated:d lost:e");
+}
+
+#[test]
+fn a_mirror_must_hold_each_key_as_often_as_its_source() {
+    for (mirrored, expected) in [
+        ("a b b c", ""),
+        ("a b c", "lost:b"),
+        ("a b b b c", "duplicated:b"),
+    ] {
+        let mut source = World::new();
+        source.orders("a b b c");
+        let mut target = World::new();
+        let path = target.orders(mirrored).folder.path().display().to_string();
+        let run = source.run(&format!("--sink-topic orders --sink-path {path}"));
+        assert_eq!(statuses(&run), expected);
+        assert_eq!(is_ok(&run), expected.is_empty());
+    }
+}
+
+#[test]
+fn rows_that_a_range_leaves_unjudged_get_no_ok() {
+    let mut world = World::new();
+    world.orders("a b c").save("order_id a b c z");
+    let run = run_in(
+        world.folder.path(),
+        "--source-file sink.csv --sink-topic orders --key order_id --since 1970-01-01T00:00:00.001Z",
+    );
+    assert!(!is_ok(&run));
+    assert_says(&run.json()["not_covered"], "1 key that only sink.csv holds");
+    assert_says(&run.json()["summary"], "2 events in sink.csv took effect");
 }
 
 #[test]
@@ -376,41 +609,9 @@ fn agrees_with_counting_in_memory_however_little_memory_it_has() {
         assert_eq!(keys(&run, status), expected, "{status}");
     }
 
-    let (paths, mut settings) = (
-        vec![world.folder.path().to_owned()],
-        Settings {
-            threads: 3,
-            chunk_bytes: 4000,
-            ..Settings::default()
-        },
-    );
-    settings.spill.bytes = 8000;
-    let catalog = Catalog::open(&paths, Scope::default(), 1).unwrap();
-    let inputs = [
-        Input::Topic {
-            name: "orders".into(),
-            key: "order_id".parse().unwrap(),
-        },
-        Input::File {
-            path: paths[0].join("sink.csv"),
-            key: "order_id".into(),
-        },
-    ];
-    let mut inspection = Inspection {
-        catalog,
-        settings,
-        redaction: Default::default(),
-        paths,
-        is_illustrated: false,
-        options: Vec::new(),
-    };
-    let query = Query {
-        inputs,
-        group: Some("g".into()),
-        schemas: Default::default(),
-    };
+    let report = eos::checks::audit::check(&mut world.inspection(), world.query()).unwrap();
     let mut json = Vec::new();
-    eos::render::json::write(&audit::check(&mut inspection, query).unwrap(), &mut json).unwrap();
+    eos::render::json::write(&report, &mut json).unwrap();
     assert_eq!(
         serde_json::from_slice::<Value>(&json).unwrap()["keys"],
         run.json()["keys"]

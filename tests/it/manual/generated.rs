@@ -15,7 +15,7 @@ fn reference() -> String {
          whether it is proven or suspected.\n",
     );
     for (heading, kinds) in [
-        ("In logs", eos::analyze::kinds()),
+        ("In logs", eos::present::kinds()),
         ("In configs", eos::lint::kinds()),
     ] {
         page += &format!("\n## {heading}\n\n| Id | Severity | Meaning |\n|---|---|---|\n");

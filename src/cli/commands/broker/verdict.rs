@@ -7,7 +7,7 @@ use kafka_protocol::messages::ApiKey;
 
 use super::run::{self, Run};
 use super::{Args, is_interrupted, shut_down};
-use crate::analyze::audit::{self, Input, Query};
+use crate::analyze::audit::{Input, Query};
 use crate::analyze::order::{Order, OrderAnalyzer};
 use crate::broker::{Activity, Armed, Broker, Fault};
 use crate::cli::Exit;
@@ -328,11 +328,11 @@ fn audit_sink(
         },
     };
     let query = Query {
-        inputs: [source, sink],
-        group,
+        is_sink_final: true,
         schemas: args.schemas.load()?,
+        ..Query::new(source, sink, group)
     };
-    audit::check(&mut selection.inspection(redaction)?, query)
+    crate::checks::audit::check(&mut selection.inspection(redaction)?, query)
 }
 
 fn failure(args: &Args, run: &Run) -> Option<String> {

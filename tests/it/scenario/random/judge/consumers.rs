@@ -74,19 +74,12 @@ impl Aftermath {
             name: PAYMENTS.into(),
             key: by_order().key.unwrap(),
         };
-        let inputs = [
-            source,
-            audit::Input::File {
-                path,
-                key: "order_id".into(),
-            },
-        ];
-        let query = audit::Query {
-            inputs,
-            group: Some(SETTLEMENT.into()),
-            schemas: Default::default(),
+        let sink = audit::Input::File {
+            path,
+            key: "order_id".into(),
         };
-        let report = as_json(audit::check(inspection, query)?)?;
+        let query = audit::Query::new(source, sink, Some(SETTLEMENT.into()));
+        let report = as_json(eos::checks::audit::check(inspection, query)?)?;
 
         let orders = events
             .keys()
