@@ -1,6 +1,6 @@
 -- The business keys that a read_committed consumer gets more than once, with their causes, over the Parquet exports
 -- of any number of brokers (format version 1). DuckDB and Spark both run it as it is.
--- It reads the views `records` and `replicas`; docs/clusters.md defines them.
+-- It reads the views `records` and `replicas`; docs/parquet.md defines them.
 WITH
 -- A broker that was down while a topic was re-created still exports the old one. The newest metadata knows better.
 current_topics AS (

@@ -136,7 +136,8 @@ fn answer(query: Query<'_>, log: &Log<'_>, offset: i64) -> Result<Answer> {
     .pop();
     let blocked_by = log.blocked_from(first.unwrap_or(i64::MAX))?;
     let next_offset = first.filter(|_| blocked_by.is_none());
-    let is_unread = status == Status::Missing || status == Status::Damaged;
+    let until_next = Excerpt::new(log, offset..=first.unwrap_or(i64::MAX))?;
+    let is_unread = !until_next.blind_spots(query.catalog).is_empty();
     let gets = match (next_offset, blocked_by) {
         (Some(next), _) if is_unread => format!(
             "gets what the broker has there; the next record in this copy is at offset {next}"

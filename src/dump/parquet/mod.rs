@@ -1,4 +1,4 @@
-//! A dataset that DuckDB or Spark can join across brokers. `docs/clusters.md` describes it.
+//! A dataset that DuckDB or Spark can join across brokers. `docs/parquet.md` describes it.
 
 mod columns;
 mod drafts;

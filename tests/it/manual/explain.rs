@@ -56,7 +56,7 @@ fn an_id_is_taken_as_pasted_and_a_wrong_one_gets_a_hint() {
 fn an_exception_is_taken_as_any_client_logs_it() {
     let page = eos!("explain", "OutOfOrderSequenceException").stdout;
     assert!(
-        page.contains("eos producers") && page.contains("sequence-gap"),
+        page.contains("--producer-id") && page.contains("sequence-gap"),
         "{page}"
     );
     for typed in [
