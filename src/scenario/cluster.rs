@@ -16,10 +16,9 @@ use kafka_protocol::messages::write_txn_markers_request::{
 use kafka_protocol::messages::*;
 use serde_json::{Value, json};
 
-use super::client::text;
 use super::ledger::Transaction;
 use super::{Consumer, Fate, Isolation, Session, Stage};
-use crate::broker::TopicPartition;
+use crate::broker::{TopicPartition, text};
 
 const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;

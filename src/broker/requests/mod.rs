@@ -340,7 +340,7 @@ pub fn decode_response<R: Request>(mut response: Bytes, version: i16) -> Result<
 }
 
 /// Converts to one of the protocol's string types.
-fn text<T: From<StrBytes>>(text: &str) -> T {
+pub fn text<T: From<StrBytes>>(text: &str) -> T {
     StrBytes::from_string(text.into()).into()
 }
 

@@ -11,12 +11,12 @@ mod wire;
 use anyhow::{Result, bail};
 pub use consumer::{Consumer, Isolation};
 use kafka_protocol::ResponseError;
-use kafka_protocol::protocol::StrBytes;
+
 pub use producer::{Guarantee, Producer, ProducerConfig};
 use wire::Exchange;
 
 use super::Stage;
-use crate::broker::Action;
+use crate::broker::{Action, text};
 
 /// `retry.backoff.ms`
 const BACKOFF_MS: i64 = 100;
@@ -112,9 +112,4 @@ fn exception(error: ResponseError) -> String {
             format!("{error:?}").trim_end_matches("Exception")
         ),
     }
-}
-
-/// As one of the protocol's string types.
-pub(super) fn text<T: From<StrBytes>>(text: &str) -> T {
-    StrBytes::from_string(text.into()).into()
 }

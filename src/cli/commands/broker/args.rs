@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ArgGroup;
-use jiff::SignedDuration;
 
 use crate::broker::{Fault, Settings};
 use crate::cli::output::Threshold;
 use crate::cli::schemas::SchemaArgs;
+use crate::cli::time;
 use crate::payload::Selector;
 
 /// For an audited run, which works through a test's input and should end by itself.
@@ -151,13 +151,15 @@ fn fault(typed: &str) -> Result<FaultArg> {
 }
 
 /// A bare number is in seconds.
-fn duration(typed: &str) -> Result<Duration> {
-    let seconds = typed.parse().map(SignedDuration::from_secs);
-    let duration = seconds.or_else(|_| typed.to_lowercase().parse::<SignedDuration>());
-    let positive = duration.ok().filter(SignedDuration::is_positive);
-    Ok(positive
-        .context("give a duration such as 500ms, 60s or 5m")?
-        .unsigned_abs())
+fn duration(typed: &str) -> Result<Duration, String> {
+    let ms = match typed.parse::<u32>() {
+        Ok(seconds) => i64::from(seconds) * 1000,
+        Err(_) => time::duration(typed)?,
+    };
+    if ms <= 0 {
+        return Err("give a duration above 0, such as 60s".into());
+    }
+    Ok(Duration::from_millis(ms as u64))
 }
 
 impl Args {
