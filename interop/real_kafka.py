@@ -21,9 +21,9 @@ def free_ports() -> int:
 
 
 @contextlib.contextmanager
-def started(directory: Path, *settings: str) -> Iterator[str]:
+def started(directory: Path, *settings: str, port: int | None = None) -> Iterator[str]:
     """Yields its address, which workloads find in the environment too. Its log directory is `directory`/data."""
-    os.environ["KAFKA_PORT"] = str(free_ports())
+    os.environ["KAFKA_PORT"] = str(port or free_ports())
     lab.kafka("start", directory, "offsets.topic.num.partitions=3", "transaction.state.log.num.partitions=3", *settings)
     try:
         yield f"127.0.0.1:{os.environ['KAFKA_PORT']}"

@@ -1,4 +1,4 @@
-"""Runs the checks: each file in checks/, NAME.py or an executable, passes if it exits with 0.
+"""Runs the checks: each file in checks/, NAME.py or an executable, passes if it exits with 0. Those in checks/long/ run only by name.
 
 A check starts in an empty directory of its own, which is also its TMPDIR. Whatever it leaves running is killed.
 Its environment has EOS (the binary), KAFKA (Kafka's launcher) and CLASSPATH (Kafka's jars and the compiled workloads),
@@ -62,7 +62,8 @@ def passes(check: Path, scratch: Path) -> bool:
 
 
 def main(names: list[str]) -> int:
-    checks = {path.stem: path for path in sorted(INTEROP.glob("checks/*")) if path.is_file()}
+    quick = {path.stem: path for path in sorted(INTEROP.glob("checks/*")) if path.is_file()}
+    checks = quick | {path.stem: path for path in sorted(INTEROP.glob("checks/long/*"))}
     if unknown := [name for name in names if name not in checks]:
         sys.exit(f"there is no check named {unknown[0]}; there are {', '.join(checks)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -73,7 +74,7 @@ def main(names: list[str]) -> int:
         os.environ |= {"KAFKA": str(KAFKA), "PYTHONPATH": str(INTEROP)}
         pool = ThreadPoolExecutor(int(os.environ.get("JOBS", "2")))
         try:
-            results = list(pool.map(lambda name: passes(checks[name], Path(scratch)), dict.fromkeys(names or checks)))
+            results = list(pool.map(lambda name: passes(checks[name], Path(scratch)), dict.fromkeys(names or quick)))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             for group in list(running):

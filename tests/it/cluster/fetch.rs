@@ -86,7 +86,7 @@ fn a_killed_run_says_what_it_lacks_and_the_next_goes_on() {
         "{}",
         partial.stdout
     );
-    assert_eq!(partial.table("all_clear"), [Value::Null; 0]);
+    assert!(!says_ok(&eos!("triage", out.path(), "--key", "order_id")));
     assert_eq!(fetch(&front, out.path()).code, 0);
     assert_has_the_brokers_bytes(&front, out.path());
     assert_eq!(not_covered(&triage(out.path())), "");

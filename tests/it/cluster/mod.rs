@@ -82,6 +82,11 @@ fn not_covered(run: &Run) -> String {
         .collect()
 }
 
+fn says_ok(text: &Run) -> bool {
+    assert!(text.code < 2, "{}", text.stderr);
+    text.stdout.lines().any(|line| line.starts_with("ok:"))
+}
+
 /// What does not depend on where the batches came from.
 fn verdicts(run: &Run) -> Value {
     let finding = |it: &Value| json!([it["id"], it["severity"], it["topic"], it["count"]]);

@@ -212,11 +212,7 @@ fn what_retention_takes_under_the_reader_is_not_covered() {
     let mut lab = empty_lab();
     send_orders(&mut lab, 0..200);
     let front = Front::start(lab);
-    let healthy = front.json(DUPES);
-    assert_eq!(
-        (not_covered(&healthy), healthy.table("all_clear").len()),
-        (String::new(), 1)
-    );
+    assert!(says_ok(&front.run(DUPES)));
 
     front.limit_fetches(2000);
     front.edit(|lab, request: FetchRequest, _| {
@@ -224,29 +220,26 @@ fn what_retention_takes_under_the_reader_is_not_covered() {
             lab.ask(&delete_records(150), 2);
         }
     });
-    let run = front.json(DUPES);
+    let run = front.run(DUPES);
+    let text = run.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(
-        not_covered(&run).contains("orders-0 that the broker deleted before eos reached them"),
-        "{}",
-        run.stdout
+        text.contains("orders-0 that the broker deleted before eos reached them"),
+        "{text}"
     );
-    assert_eq!((run.table("all_clear"), run.alarms()), (vec![], vec![]));
+    assert!(!says_ok(&run) && run.code == 0, "{text}");
 }
 
 #[test]
-fn a_partition_that_stays_down_is_not_covered() {
+fn a_topic_that_stays_down_fails_the_run() {
     let mut lab = empty_lab();
     send_orders(&mut lab, 0..20);
     let front = Front::start(lab);
     front.fail_fetches(&["orders"], ResponseError::KafkaStorageError);
     let run = front.dupes_with("default.api.timeout.ms=50", &["--topic", "orders"]);
-    assert!(
-        format!("{}{}", run.stdout, run.stderr).contains("KafkaStorageError"),
-        "{}{}",
-        run.stdout,
-        run.stderr
+    assert_refused(
+        &run,
+        "records of orders-0: the broker answered KafkaStorageError",
     );
-    assert_eq!(run.code, 2);
 }
 
 #[test]

@@ -99,9 +99,8 @@ fn groups_come_from_the_admin_api_and_each_missing_right_is_named() {
     let run = front.json(&["groups"]);
     assert_eq!(column(&run, "groups", "committed_offset"), [150]);
     assert_eq!(column(&run, "groups", "records_behind"), [52]);
-    assert_eq!(
-        run.table("all_clear"),
-        [Value::Null; 0],
+    assert!(
+        !says_ok(&front.run(&["groups"])),
         "no rewind can be seen without the history"
     );
     for right in [

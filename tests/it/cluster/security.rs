@@ -96,16 +96,10 @@ fn every_kind_of_trust_store_is_read() {
     }
     let directory = tempfile::tempdir().unwrap();
     let config = write_config(directory.path(), "security.protocol=SSL");
-    let mut command = front.command(&[
-        "dupes",
-        "--key",
-        "order_id",
-        "--format",
-        "json",
-        "--command-config",
-    ]);
+    let mut command = front.command(&["dupes", "--key", "order_id", "--format", "json"]);
     assert_finds_duplicates(
         &command
+            .arg("--command-config")
             .arg(config)
             .env("SSL_CERT_FILE", testdata("tls/ca.pem"))
             .output()
@@ -287,15 +281,11 @@ fn msk_iam_takes_its_keys_from_the_environment() {
         directory.path(),
         "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=AWS_MSK_IAM",
     );
-    let mut command = front.command(&[
-        "dupes",
-        "--key",
-        "order_id",
-        "--format",
-        "json",
-        "--command-config",
-    ]);
-    command.arg(config).env_remove("AWS_ACCESS_KEY_ID");
+    let mut command = front.command(&["dupes", "--key", "order_id", "--format", "json"]);
+    command
+        .arg("--command-config")
+        .arg(config)
+        .env_remove("AWS_ACCESS_KEY_ID");
     assert_refused(&command.output().unwrap().into(), "needs AWS_ACCESS_KEY_ID");
     command.envs([
         ("AWS_ACCESS_KEY_ID", "AKIDEXAMPLE"),

@@ -16,11 +16,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use bytes::Bytes;
+use kafka_protocol::ResponseError;
 
 pub(super) use self::topics::is_topic_name;
 use super::losses::Losses;
 use super::{Cluster, Loss, rights};
-use crate::client::{self, Client, FetchFrom, OffsetSpec, TopicPartition, concurrently};
+use crate::client::{self, Client, Error, FetchFrom, OffsetSpec, TopicPartition, concurrently};
 use crate::format::snapshot::ProducerEntry;
 use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 use crate::source::{
@@ -199,14 +200,23 @@ impl Surveyor<'_> {
         });
         let probes: Vec<_> = probes.collect();
         let mut forbidden = self.closed_logs.clone();
+        let mut failed = BTreeSet::new();
         for (probe, fetched) in probes.iter().zip(self.client.fetch(&probes, 1)) {
-            if fetched.is_err_and(|error| error.is_forbidden()) {
-                forbidden.insert(probe.partition.topic.clone());
+            match fetched {
+                Ok(_) | Err(Error::Code(ResponseError::OffsetOutOfRange)) => {}
+                Err(error) if error.is_forbidden() => {
+                    forbidden.insert(probe.partition.topic.clone());
+                }
+                Err(error) => {
+                    self.losses
+                        .add(probe.partition, Loss::Failed(error.to_string()));
+                    failed.insert(probe.partition.clone());
+                }
             }
         }
-        self.survey
-            .partitions
-            .retain(|it| !forbidden.contains(&it.partition.topic));
+        self.survey.partitions.retain(|it| {
+            !forbidden.contains(&it.partition.topic) && !failed.contains(&it.partition)
+        });
         for topic in forbidden {
             self.refuse(&topic);
         }
