@@ -1,19 +1,23 @@
 //! A producer or consumer, as its files configure it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::document::{BOM, Document, Entry, SWALLOWED};
+use super::document::{BOM, Document, Entry, SWALLOWED, is_placeholder};
+use super::project::Project;
 use super::libraries::Library;
-use super::setting::{Origin, Setting};
+use super::setting::Setting;
 use super::verdict::Judgement;
 use super::version::{Release, Version};
 use super::{Options, key};
-use crate::report::Finding;
+use crate::report::{Finding, Severity};
 
-/// Of one client.
+/// How many ignored keys of one client are kept. A file with more is no client's config.
 const MOST_IGNORED: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Role {
     Producer,
     Consumer,
@@ -21,11 +25,14 @@ pub enum Role {
 
 impl Role {
     pub fn name(self) -> &'static str {
-        ["producer", "consumer"][self as usize]
+        self.into()
     }
 
     pub fn keys(self) -> &'static [&'static str] {
-        [key::PRODUCER, key::CONSUMER][self as usize]
+        match self {
+Self::Producer => key::PRODUCER,
+Self::Consumer => key::CONSUMER,
+}
     }
 }
 
@@ -66,6 +73,14 @@ pub struct Client {
     pub is_evident: bool,
     /// Why findings about it are only suspected.
     pub doubt: Option<&'static str>,
+/// Whether eos only guesses that these keys are meant for a client. Its findings are then never errors.
+pub is_guess: bool,
+/// Whether `anchor` is the line of source code that builds it.
+pub is_in_code: bool,
+/// Whether it is a framework's client, which several profiles and deployments in `home` may each configure.
+pub is_deployed: bool,
+pub home: PathBuf,
+pub project: Option<Arc<Project>>,
 }
 
 #[derive(Clone)]
@@ -103,21 +118,26 @@ impl Client {
             missing: None,
             is_evident: true,
             doubt: library.doubt,
+is_guess: false,
+is_in_code: false,
+is_deployed: false,
+home: PathBuf::new(),
+project: None,
         }
     }
 
     /// Takes the version from the command line, or else from what surrounds `document`.
     pub fn released(mut self, document: &Document, options: &Options) -> Self {
-        let is_meant = options
-            .library
-            .is_none_or(|library| library.name == self.library.name);
-        let given = options
-            .version
-            .filter(|_| is_meant)
-            .map(|version| Release::stated(version, "--client-version"));
-        let built = document.release.clone().filter(|_| self.library.is_java());
-        self.release = given.or(built).unwrap_or(self.release);
-        if self.library.is_java() {
+        let is_meant = options.library.is_none_or(|library| library.name == self.library.name);
+let release = match (options.version, &document.release) {
+ (Some(version), _) if is_meant => Some(Release::stated(version, "--client-version")),
+ (_, Some(release)) if self.library.is_java() => Some(release.clone()),
+ _ => document.project.as_ref().and_then(|project| project.release(self.library)),
+};
+self.release = release.unwrap_or(self.release);
+self.home.clone_from(&document.home);
+self.project.clone_from(&document.project);
+if self.library.is_java() {
             self.release.version = self.release.version.apache();
         }
         self
@@ -136,10 +156,8 @@ impl Client {
             } else if let Some(key) = (self.library.key)(&entry.path, self.role) {
                 self.set(key, entry);
             } else if self.role == Role::Producer && self.library.opts_out(&entry.path) {
-                self.set(
-                    key::IDEMPOTENCE,
-                    &entry.with_value((!entry.is("true")).to_string()),
-                );
+                let opposite = if is_placeholder(&entry.value) { entry.value.clone() } else { (!entry.is("true")).to_string() };
+self.set(key::IDEMPOTENCE, &entry.with_value(opposite));
             } else if let Some(knows) = self.library.knows {
                 self.unknown = (!knows(&entry.path)).then(|| entry.clone());
             } else {
@@ -156,11 +174,7 @@ impl Client {
         for &(key, value) in settings {
             self.settings.insert(
                 key,
-                Setting {
-                    key,
-                    value: value.into(),
-                    origin: Origin::Framework(framework),
-                },
+                Setting::preset(key, value, framework),
             );
         }
     }
@@ -246,16 +260,19 @@ impl Client {
         }
     }
 
-    /// Gives a finding this client's certainty, and a line to point at if it has none.
-    pub fn own(&self, mut finding: Finding) -> Finding {
-        if finding
-            .evidence
-            .iter()
-            .all(|evidence| evidence.file.is_none())
-        {
-            finding.evidence.insert(0, self.anchor.place(&self.label()));
-        }
-        finding.suspected_if(self.doubt.is_some())
+    /// Gives a finding this client's certainty and identity, and the client's own line.
+pub fn own(&self, mut finding: Finding) -> Finding {
+ let anchor = self.anchor.place(&self.label());
+ if finding.evidence.iter().all(|evidence| evidence.file.is_none()) {
+   finding.evidence.insert(0, anchor);
+ } else if self.is_in_code && finding.evidence.iter().all(|evidence| (&evidence.file, evidence.line) != (&anchor.file, anchor.line)) {
+   finding.evidence.push(anchor);
+ }
+ if self.is_guess {
+   finding.severity = finding.severity.min(Severity::Warning);
+ }
+ let subject = format!("{} {}", self.label(), finding.subject);
+ finding.about(subject.trim_end()).suspected_if(self.doubt.is_some())
     }
 
     /// Whether the two differ in nothing but their names and places.

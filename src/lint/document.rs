@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::project::Project;
 use super::secret;
 use super::version::Release;
 use crate::report::{Evidence, Excerpt};
@@ -11,6 +12,8 @@ use crate::report::{Evidence, Excerpt};
 pub const BOM: char = '\u{feff}';
 /// Starts the path of a line that a backslash joined to the one above.
 pub const SWALLOWED: char = '\\';
+/// The placeholder for a transactional id that code may or may not set.
+pub const MAYBE_UNSET: &str = "${maybe-unset}";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Entry {
@@ -129,23 +132,39 @@ pub struct Document {
     pub entries: Vec<Entry>,
     /// Documents with one home belong to one application.
     pub home: PathBuf,
-    pub release: Option<Release>,
+    /// The Java client that a resource or an image comes with.
+pub release: Option<Release>,
+pub project: Option<Arc<Project>>,
+/// Whether the user named its file, so that it is surely meant for a client.
+pub is_named: bool,
     /// The dialect, where the surroundings leave no doubt.
     pub dialect: Option<&'static str>,
 }
 
 impl Document {
+    pub fn new(file: &Arc<Path>, name: &str, syntax: Syntax, entries: Vec<Entry>) -> Self {
+        Self { file: file.clone(), name: name.into(), syntax, entries, home: PathBuf::new(), release: None, project: None, is_named: false, dialect: None }
+    }
+
     /// A part of this document, unless it is empty.
     pub fn part(&self, name: &str, entries: Vec<Entry>) -> Option<Self> {
-        let (file, home, release) = (self.file.clone(), self.home.clone(), self.release.clone());
-        (!entries.is_empty()).then(|| Self {
-            file,
+        if entries.is_empty() {
+            return None;
+        }
+        Some(Self {
+            file: self.file.clone(),
             name: name.into(),
             entries,
-            home,
-            release,
+            home: self.home.clone(),
+            release: self.release.clone(),
+            project: self.project.clone(),
             ..*self
         })
+    }
+
+    /// Whether these are the variables of a whole file, and not of one container in it.
+    pub fn is_env_file(&self) -> bool {
+        self.syntax == Syntax::Variables && self.file.ends_with(&self.name)
     }
 
     pub fn get(&self, path: &str) -> Option<&Entry> {
@@ -170,11 +189,10 @@ impl Document {
         let is_file = self.file.ends_with(&self.name)
             || self.name.ends_with(".properties")
             || self.name.contains(".y");
-        self.name
-            .rsplit_once('.')
-            .map(|(stem, _)| stem)
-            .filter(|stem| is_file && !stem.is_empty())
-            .unwrap_or(&self.name)
+        match self.name.rsplit_once('.') {
+Some((stem, _)) if is_file && !stem.is_empty() => stem,
+_ => &self.name,
+}
     }
 }
 

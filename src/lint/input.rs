@@ -1,252 +1,293 @@
-//! Finds and reads the files to lint.
+//! Reads the files to lint, and sorts them into configs, logs, source code and manifests.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result};
-use hashbrown::HashMap;
-use walkdir::{DirEntry, WalkDir};
+use hashbrown::HashSet;
 
+use super::allowances::{self, Allowances, Comment, Settings};
 use super::client::Client;
-use super::document::Document;
+use super::code::{self, LARGEST_SOURCE, Language, SourceFile};
+use super::document::{Document, Syntax};
+use super::project::{Ecosystem, Project, Projects};
 use super::rules::{no_kafka_client, unreadable_config};
-use super::version::Release;
-use super::{Options, log, project, syntax};
-use crate::report::{Finding, NotCovered, Severity, words};
+use super::syntax::{LARGEST_CONFIG, SyntaxError};
+use super::{Options, log, syntax, text, walk};
+use crate::report::{Finding, Severity, words};
 
-/// Anything larger is read as a log.
-const LARGEST_CONFIG: usize = 4 << 20;
-const EXTENSIONS: &[&str] = &[
-    "properties",
-    "yml",
-    "yaml",
-    "json",
-    "conf",
-    "config",
-    "cfg",
-    "env",
-    "sql",
+const CONFIG_EXTENSIONS: &[&str] = &["properties", "yml", "yaml", "json", "conf", "config", "cfg", "env", "sql"];
+/// Read only if code loads them.
+const RESOURCE_EXTENSIONS: &[&str] = &["ini", "toml"];
+/// Languages that have Kafka clients, and that eos does not read.
+const UNREAD_LANGUAGES: &[(&str, &str)] = &[
+    ("scala", "Scala"), ("groovy", "Groovy"), ("clj", "Clojure"), ("cs", "C#"), ("rs", "Rust"), ("rb", "Ruby"), ("php", "PHP"), ("ex", "Elixir"), ("c", "C"), ("cc", "C++"), ("cpp", "C++"), ("ipynb", "Jupyter"),
 ];
-const SKIPPED_FOLDERS: &[&str] = &[
-    "target",
-    "build",
-    "out",
-    "obj",
-    "dist",
-    "node_modules",
-    "vendor",
-    "venv",
-];
-/// In a folder, only files with one of these words are parsed.
-const SIGNS: &[&str] = &[
-    "kafka",
-    "bootstrap",
-    "acks",
-    "idempot",
-    "connector",
-    "messaging",
-    "spring",
-    "replica",
-    "guarantee",
-    "converter",
-    "serializer",
-    "in.flight",
-    "transactional.id",
-    "isolation.level",
-    "group.id",
-    "unclean",
-];
+
+/// In a folder, only configs with one of these words are kept.
+static SIGNS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let signs = [
+        "kafka", "bootstrap", "acks", "idempot", "retries", "connector", "messaging", "spring", "replication", "insync", "replica.lag", "guarantee", "converter", "serializer", "in.flight", "transactional.id", "isolation.level", "group.id", "unclean",
+    ];
+    AhoCorasick::builder().ascii_case_insensitive(true).build(signs).expect("the signs are few and short")
+});
 
 #[derive(Default)]
 pub struct Input {
     pub documents: Vec<Document>,
     pub logged: Vec<Client>,
-    /// Files that were asked for by name and parsed, in each of which a dialect must find something.
+    pub sources: Vec<SourceFile>,
+    /// The config files that source code could load.
+    pub resources: Vec<PathBuf>,
+    /// The projects whose manifests lie in a folder that was searched.
+    pub manifests: Vec<Manifest>,
+    /// The files with a producer in a language that eos does not read, by language.
+    pub unread: BTreeMap<&'static str, Vec<Arc<Path>>>,
+    /// Configs that were asked for by name, in each of which a dialect must find something.
     pub named: Vec<Arc<Path>>,
+    pub allowances: Allowances,
     pub problems: Vec<Finding>,
-    pub not_covered: Vec<NotCovered>,
-    releases: HashMap<PathBuf, Option<Release>>,
+    pub gaps: Vec<String>,
+}
+
+pub struct Manifest {
+    /// The project's folder, as reports show it.
+    pub folder: PathBuf,
+    pub project: Arc<Project>,
+}
+
+/// What one file in a folder holds.
+struct Found {
+    path: Arc<Path>,
+    content: Content,
+    comments: Vec<Comment>,
+}
+
+enum Content {
+    Config(Vec<Document>),
+    Source(Box<SourceFile>),
+    Manifest(Arc<Project>),
+    UnreadLanguage(&'static str),
+    Problem(Box<Finding>),
+    /// Why the file is not covered.
+    Gap(String),
 }
 
 impl Input {
     /// `-` stands for `stdin`.
     pub fn read(paths: &[PathBuf], mut stdin: impl Read, options: &Options) -> Result<Self> {
         let mut input = Self::default();
-        let mut names = HashMap::<_, usize>::new();
-        paths
-            .iter()
-            .for_each(|path| *names.entry(path.file_name()).or_default() += 1);
+        let projects = Projects::default();
         // Files that are named together layer, unless one name turns up in several folders.
-        let is_one_application = names.values().all(|count| *count == 1);
+        let is_one_application = HashSet::<_>::from_iter(paths.iter().map(|path| path.file_name())).len() == paths.len();
+        let mut settings_files = Vec::new();
         for path in paths {
-            let result = match path {
-                _ if path.as_os_str() == "-" => {
-                    input.add(Path::new("stdin"), &mut stdin, true, options)
-                }
-                _ if path.is_dir() => input.folder(path, options),
-                _ => input.file(path, true, is_one_application, options),
+            let settings_file = Settings::find(path);
+            let settings = settings_file.as_deref().map(Settings::read).transpose()?;
+            let result = if path.as_os_str() == "-" {
+                input.add_named(Path::new("stdin"), &mut stdin, options)
+            } else if path.is_dir() {
+                input.add_folder(path, settings.as_ref(), &projects);
+                Ok(())
+            } else {
+                input.add_file(path, is_one_application, &projects, options)
             };
             result.with_context(|| format!("cannot read {}", path.display()))?;
+            if !settings_files.contains(&settings_file) {
+                settings_files.push(settings_file);
+                input.allowances.settings.extend(settings);
+            }
         }
+        projects.link();
         Ok(input)
     }
 
-    fn folder(&mut self, folder: &Path, options: &Options) -> io::Result<()> {
-        for entry in WalkDir::new(folder)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(|entry| entry.depth() == 0 || is_wanted(entry))
-        {
-            let result = entry.map_err(io::Error::from).and_then(|entry| {
-                let path = entry.path().strip_prefix("./").unwrap_or(entry.path());
-                if path.is_file() {
-                    self.file(path, false, false, options)
-                } else {
-                    Ok(())
-                }
-            });
-            self.not_covered.extend(result.err().map(|error| {
-                NotCovered::new(format!("A file under {}: {error}", folder.display()))
-            }));
-        }
-        Ok(())
-    }
-
-    fn file(
-        &mut self,
-        path: &Path,
-        is_named: bool,
-        is_one_application: bool,
-        options: &Options,
-    ) -> io::Result<()> {
-        let first = self.documents.len();
-        self.add(path, File::open(path)?, is_named, options)?;
-        if self.documents.len() == first {
-            return Ok(());
-        }
-        let absolute = std::path::absolute(path)?;
-        let folder = absolute.parent().unwrap_or(&absolute);
-        let module = project::module(folder);
-        let release = module.as_ref().and_then(|module| {
-            self.releases
-                .entry_ref(module)
-                .or_insert_with(|| project::release(module))
-                .clone()
-        });
-        let beside = folder
-            .parent()
-            .filter(|_| folder.ends_with("config"))
-            .unwrap_or(folder);
-        let home = module.unwrap_or_else(|| {
-            if is_one_application {
-                PathBuf::new()
-            } else {
-                beside.into()
-            }
-        });
-        for document in &mut self.documents[first..] {
-            // A ConfigMap is a home of its own.
-            document.home = home.join(&document.home);
-            document.release.clone_from(&release);
-        }
-        Ok(())
-    }
-
-    pub fn add(
-        &mut self,
-        path: &Path,
-        mut reader: impl Read,
-        is_named: bool,
-        options: &Options,
-    ) -> io::Result<()> {
-        let (file, mut head) = (Arc::from(path), Vec::new());
-        reader
-            .by_ref()
-            .take(LARGEST_CONFIG as u64 + 1)
-            .read_to_end(&mut head)?;
-        let is_large = head.len() > LARGEST_CONFIG;
-        if is_named && (is_large || log::is_log(&String::from_utf8_lossy(&head))) {
-            return self.log(&file, head.chain(reader), is_large, options);
-        }
-        let text = String::from_utf8_lossy(&head);
-        let lower = text.to_ascii_lowercase().replace('\0', "");
-        if !is_named && !SIGNS.iter().any(|sign| lower.contains(sign)) {
-            return Ok(());
-        }
-        let parsed = match text.contains('\0') {
-            _ if is_large => Err((1, format!("it is larger than {} MiB", LARGEST_CONFIG >> 20))),
-            true => Err((1, "it is UTF-16 or binary, and eos reads UTF-8".into())),
-            false => syntax::parse(&file, &text).map_err(|error| (error.line, error.message)),
+    fn add_folder(&mut self, folder: &Path, settings: Option<&Settings>, projects: &Projects) {
+        let read = |path: &Path| {
+            let path = Arc::from(path);
+            let mut comments = Vec::new();
+            let content = classify(&path, projects, &mut comments).unwrap_or_else(|error| Some(Content::Gap(format!("{}: {error}", path.display()))));
+            Some(Found { content: content?, path, comments })
         };
-        match parsed {
-            Ok(documents) => {
+        let (found, errors) = walk::walk(folder, settings, read);
+        self.gaps.extend(errors);
+        for Found { path, content, comments } in found {
+            self.allowances.comments.extend(comments);
+            self.keep(path, content);
+        }
+    }
+
+    fn keep(&mut self, path: Arc<Path>, content: Content) {
+        match content {
+            Content::Config(documents) => {
+                self.resources.push(path.to_path_buf());
                 self.documents.extend(documents);
-                self.named.extend(is_named.then_some(file));
             }
-            Err((line, why)) if is_named => self
-                .problems
-                .push(unreadable_config::finding(path, line, &why)),
-            Err((line, why)) if is_large || text.contains("{{") || !lower.contains("kafka") => {
-                let why = if is_large || !text.contains("{{") {
-                    &why
-                } else {
-                    "it is a template; lint what it renders to"
-                };
-                self.not_covered
-                    .push(NotCovered::new(format!("{}:{line}: {why}", path.display())));
+            Content::Source(file) => self.sources.push(*file),
+            Content::Manifest(project) if self.manifests.iter().any(|known| Arc::ptr_eq(&known.project, &project)) => {}
+            Content::Manifest(project) => self.manifests.push(Manifest { folder: path.parent().unwrap_or(&path).into(), project }),
+            Content::UnreadLanguage(language) => self.unread.entry(language).or_default().push(path),
+            Content::Problem(finding) => self.problems.push(*finding),
+            Content::Gap(message) => self.gaps.push(message),
+        }
+    }
+
+    fn add_file(&mut self, path: &Path, is_one_application: bool, projects: &Projects, options: &Options) -> io::Result<()> {
+        if let Some(language) = Language::of(path) {
+            let source = text::read(path, LARGEST_SOURCE)?;
+            self.add_source(path, source, language, || projects.nearest(&folder_of(path), language.ecosystem));
+            return Ok(());
+        }
+        let first = self.documents.len();
+        self.add_named(path, File::open(path)?, options)?;
+        self.resources.push(path.into());
+        settle(&mut self.documents[first..], path, projects, is_one_application);
+        Ok(())
+    }
+
+    pub fn add_source(&mut self, path: &Path, source: String, language: &'static Language, project: impl FnOnce() -> Option<Arc<Project>>) {
+        let path = Arc::from(path);
+        self.allowances.comments.extend(allowances::comments(&path, &source));
+        if let Some(content) = source_content(&path, source, language, project) {
+            self.keep(path, content);
+        }
+    }
+
+    /// Reads a config or a log that the user has named.
+    pub fn add_named(&mut self, path: &Path, mut reader: impl Read, options: &Options) -> io::Result<()> {
+        let file = Arc::from(path);
+        let head = read_head(&mut reader)?;
+        let text = String::from_utf8_lossy(&head);
+        let is_large = head.len() > LARGEST_CONFIG;
+        if is_large || log::is_log(&text) {
+            return self.add_log(&file, head.as_slice().chain(reader), is_large, options);
+        }
+        self.allowances.comments.extend(allowances::comments(path, &text));
+        match syntax::parse(&file, &text) {
+            Ok(documents) => {
+                self.documents.extend(documents.into_iter().map(|document| Document { is_named: true, ..document }));
+                self.named.push(file);
             }
-            Err((line, why)) => self
-                .problems
-                .push(unreadable_config::finding(path, line, &why).severity(Severity::Warning)),
+            Err(error) => self.problems.push(unreadable_config::finding(path, error.line, &error.message)),
         }
         Ok(())
     }
 
-    fn log(
-        &mut self,
-        file: &Arc<Path>,
-        reader: impl Read,
-        is_large: bool,
-        options: &Options,
-    ) -> io::Result<()> {
-        let (clients, has_dropped) = log::read(file, reader, options)?;
-        if clients.is_empty() {
-            let reason = if is_large {
-                format!(
-                    "it is over {} MiB, so it was read as a log, and ",
-                    LARGEST_CONFIG >> 20
-                )
+    fn add_log(&mut self, file: &Arc<Path>, reader: impl Read, is_large: bool, options: &Options) -> io::Result<()> {
+        let started = log::read(file, reader, options)?;
+        if started.clients.is_empty() {
+            let why = if is_large {
+                format!("it is over {} MiB, so it was read as a log, and no client starts in it", LARGEST_CONFIG >> 20)
             } else {
-                String::new()
+                "no client starts in it".into()
             };
-            self.problems.push(no_kafka_client::finding(
-                file,
-                &format!("{reason}no client starts in it"),
-            ));
+            self.problems.push(no_kafka_client::finding(file, &why));
         }
-        if has_dropped {
+        if started.has_dropped {
             let most = words::count(log::MOST_CLIENTS as u64, "client");
-            self.not_covered.push(NotCovered::new(format!(
-                "{}: past {most}, only new verdicts and causes are listed",
-                file.display()
-            )));
+            self.gaps.push(format!("{}: past {most}, only new verdicts and causes are listed", file.display()));
         }
-        self.logged.extend(clients);
+        self.logged.extend(started.clients);
         Ok(())
     }
 }
 
-fn is_wanted(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy().to_lowercase();
-    if entry.file_type().is_dir() {
-        return !name.starts_with('.')
-            && !SKIPPED_FOLDERS.contains(&name.as_str())
-            && !entry.path().ends_with("src/test");
+fn read_head(reader: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    reader.take(LARGEST_CONFIG as u64 + 1).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+fn folder_of(file: &Path) -> PathBuf {
+    let mut folder = text::absolute(file);
+    folder.pop();
+    folder
+}
+
+/// Reads a file that was found in a folder, if its name says that it can matter.
+fn classify(path: &Arc<Path>, projects: &Projects, comments: &mut Vec<Comment>) -> io::Result<Option<Content>> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default();
+    if let Some(ecosystem) = Ecosystem::of_manifest(&name) {
+        let project = projects.of_manifest(&text::absolute(path), ecosystem).filter(|project| project.clients().next().is_some());
+        if project.is_some() {
+            comments.extend(allowances::comments(path, &text::read(path, LARGEST_SOURCE)?));
+        }
+        return Ok(project.map(Content::Manifest));
     }
-    !name.contains("-lock.")
-        && name
-            .rsplit_once('.')
-            .is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
+    if let Some(language) = Language::of(path) {
+        let source = text::read(path, LARGEST_SOURCE)?;
+        comments.extend(allowances::comments(path, &source));
+        return Ok(source_content(path, source, language, || projects.nearest(&folder_of(path), language.ecosystem)));
+    }
+    if let Some((_, language)) = UNREAD_LANGUAGES.iter().find(|(known, _)| *known == extension) {
+        let source = text::read(path, LARGEST_SOURCE)?;
+        let has_producer = code::mentions_client(&source) && source.contains("roducer");
+        return Ok(has_producer.then_some(Content::UnreadLanguage(language)));
+    }
+    if !CONFIG_EXTENSIONS.contains(&extension.as_str()) {
+        return Ok(RESOURCE_EXTENSIONS.contains(&extension.as_str()).then(|| Content::Config(Vec::new())));
+    }
+    let head = read_head(&mut File::open(path)?)?;
+    let text = String::from_utf8_lossy(&head);
+    comments.extend(allowances::comments(path, &text));
+    Ok(Some(config_content(path, &text, projects)))
+}
+
+fn source_content(path: &Arc<Path>, source: String, language: &'static Language, project: impl FnOnce() -> Option<Arc<Project>>) -> Option<Content> {
+    match SourceFile::new(path, source, language, project) {
+        Ok(file) => Some(Content::Source(file?.into())),
+        Err(skip) => Some(Content::Gap(format!("{} was not read: {skip}", path.display()))),
+    }
+}
+
+fn config_content(path: &Arc<Path>, text: &str, projects: &Projects) -> Content {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_application = ["application", "bootstrap", "appsettings"].iter().any(|stem| name.starts_with(stem));
+    // UTF-16 has a zero byte after each letter.
+    let has_sign = SIGNS.is_match(text) || (text.contains('\0') && SIGNS.is_match(&text.replace('\0', "")));
+    if !has_sign && !is_application {
+        return Content::Config(Vec::new());
+    }
+    match syntax::parse(path, text) {
+        Ok(mut documents) => {
+            let is_telling = |document: &Document| document.entries.iter().any(|entry| SIGNS.is_match(&entry.path) || entry.value.contains("kafka"));
+            // Large YAML and JSON files often have one of the words in their prose.
+documents.retain(|document| is_application || document.syntax != Syntax::Yaml || is_telling(document));
+            settle(&mut documents, path, projects, false);
+            Content::Config(documents)
+        }
+        Err(_) if !has_sign => Content::Config(Vec::new()),
+        Err(SyntaxError { line, .. }) if text.contains("{{") => Content::Gap(format!("{}:{line}: this is a template; lint what it renders to", path.display())),
+        Err(SyntaxError { line, message }) if is_application && code::mentions_client(text) => {
+            Content::Problem(unreadable_config::finding(path, line, &message).severity(Severity::Warning).into())
+        }
+        Err(SyntaxError { line, message }) => Content::Gap(format!("{}:{line}: {message}", path.display())),
+    }
+}
+
+
+
+/// Tells the documents of a file which project and which application they belong to.
+fn settle(documents: &mut [Document], path: &Path, projects: &Projects, is_one_application: bool) {
+    if documents.is_empty() {
+        return;
+    }
+    let folder = folder_of(path);
+    let project = projects.around(&folder);
+    let home = match (&project, folder.parent()) {
+        (Some(project), _) if project.ecosystem == Ecosystem::Jvm => project.folder.clone(),
+        _ if is_one_application => PathBuf::new(),
+        (_, Some(parent)) if folder.ends_with("config") => parent.into(),
+        _ => folder,
+    };
+    for document in documents {
+        // A ConfigMap is a home of its own.
+        document.home = if document.home.as_os_str().is_empty() { home.clone() } else { home.join(&document.home) };
+        document.project.clone_from(&project);
+    }
 }

@@ -21,6 +21,7 @@ pub const POLL_RECORDS: &str = "max.poll.records";
 
 pub const GUARANTEE: &str = "processing.guarantee";
 pub const SOURCE_SUPPORT: &str = "exactly.once.source.support";
+pub const COMMIT_INTERVAL: &str = "commit.interval.ms";
 pub const ACK_MODE: &str = "listener.ack-mode";
 
 pub const MIN_ISR: &str = "min.insync.replicas";
@@ -64,7 +65,7 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
         TRANSACTIONAL_ID,
         &["transactionidprefix", "transactionalidprefix"],
     ),
-    (ACKS, &["ack", "requiredacks", "requestrequiredacks"]),
+    (ACKS, &["ack", "requiredacks", "requireacks", "requestrequiredacks"]),
     (
         RETRIES,
         &[

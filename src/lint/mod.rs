@@ -1,9 +1,16 @@
 //! `eos lint`: is idempotence really on?
 //!
-//! Files become flat documents ([`syntax`]), which [`dialects`] layer into clients as their frameworks do; [`log`] finds
-//! clients in application logs. [`libraries`] give each client a verdict, and [`rules`] turn that into findings.
+//! [`input`] reads the files. Configs become flat documents ([`syntax`]), and [`code`] finds what source code builds.
+//! [`dialects`] layer both into clients as their frameworks do, with the library and version that the [`project`] names;
+//! [`log`] finds clients in application logs. [`libraries`] give each client a verdict, and [`rules`] make findings.
 
+mod allowances;
 mod client;
+mod code;
+mod relaxed;
+mod text;
+mod unseen;
+mod walk;
 mod dialects;
 mod document;
 mod input;
@@ -27,6 +34,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+pub use self::allowances::rule;
 use self::input::Input;
 pub use self::libraries::{LIBRARIES, Library};
 pub use self::observed::{Observed, Seen};
@@ -68,9 +76,10 @@ pub fn lint(paths: &[PathBuf], stdin: impl Read, options: &Options) -> Result<Re
 /// Lints the bytes of one file, whose name may hint at its syntax. It touches no file.
 pub fn lint_bytes(name: &Path, bytes: &[u8], options: &Options) -> Report {
     let mut input = Input::default();
-    input
-        .add(name, bytes, true, options)
-        .expect("a slice can always be read");
+    match code::Language::of(name) {
+Some(language) => input.add_source(name, String::from_utf8_lossy(bytes).into(), language, || None),
+None => input.add_named(name, bytes, options).expect("a slice can always be read"),
+}
     let setup = Setup::new(input, &[name.into()], options);
     summary::report(&setup, rules::check(&setup, options), options)
 }

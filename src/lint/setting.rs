@@ -28,7 +28,11 @@ impl Setting {
         }
     }
 
-    pub fn default(key: &'static str, value: &str) -> Self {
+    pub fn preset(key: &'static str, value: &str, framework: &'static str) -> Self {
+ Self { key, value: value.into(), origin: Origin::Framework(framework) }
+}
+
+pub fn default(key: &'static str, value: &str) -> Self {
         Self {
             key,
             value: value.into(),

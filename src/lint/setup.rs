@@ -2,11 +2,14 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::allowances::Allowances;
 use super::client::{Client, Role};
+use super::code::Program;
 use super::document::Document;
 use super::input::Input;
 use super::rules::no_kafka_client;
@@ -14,8 +17,11 @@ use super::server::Server;
 use super::setting::Setting;
 use super::verdict::{self, Judgement, Verdict};
 use super::version::{ANY, Version};
-use super::{Options, dialects};
-use crate::report::{Finding, NotCovered, Severity, words};
+use super::{Options, dialects, unseen};
+use crate::report::{Finding, Severity, words};
+
+/// How many profiles a message lists.
+const PROFILES_SHOWN: usize = 8;
 
 pub struct Judged {
     pub client: Client,
@@ -27,114 +33,99 @@ pub struct Judged {
 pub struct Setup {
     pub clients: Vec<Judged>,
     pub servers: Vec<Server>,
-    /// About the input itself.
+    /// Findings about the input itself.
     pub problems: Vec<Finding>,
-    pub not_covered: Vec<NotCovered>,
-    /// The first transactional producer of each file, and of all.
-    transactional: HashMap<Option<PathBuf>, usize>,
+    pub gaps: Vec<String>,
+    pub allowances: Allowances,
+    /// Where in `clients` the first transactional producer of each file is.
+    transactional: HashMap<Arc<Path>, usize>,
+}
+
+/// What finds a client again when the input is read for another version.
+#[derive(PartialEq, Eq, Hash)]
+struct Identity {
+    role: Role,
+    name: String,
+    profile: Option<String>,
+    file: Arc<Path>,
+    line: usize,
+    /// Code can build several producers at one line, each with its own settings.
+    written: Vec<Setting>,
 }
 
 impl Setup {
     pub fn new(input: Input, paths: &[PathBuf], options: &Options) -> Self {
-        let Input {
-            documents,
-            logged,
-            named,
-            mut problems,
-            mut not_covered,
-            ..
-        } = input;
-        let [on_3, on_4] = [3, 4].map(|major| {
-            let documents = &documents;
-            LazyCell::new(move || judgements(documents.clone(), Version(major, ANY, ANY), options))
-        });
-        let reading = dialects::read(documents.clone(), options);
-        let judged = |client: Client| {
-            let other = if client.release.source.is_none() {
-                Some(&on_3)
-            } else {
-                Some(&on_4).filter(|_| client.version().0 < 4)
+        let program = Program::new(input.sources, input.resources);
+        let documents = input.documents;
+        let reading = dialects::read(&documents, &program, options);
+        let on_3 = LazyCell::new(|| judgements(&documents, &program, 3, options));
+        let on_4 = LazyCell::new(|| judgements(&documents, &program, 4, options));
+        let judge = |client: Client| {
+            let other_major = match client.release.source {
+                _ if !client.library.is_java() || client.role == Role::Consumer => None,
+                None => Some(&*on_3),
+                Some(_) if client.version().0 < 4 => Some(&*on_4),
+                Some(_) => None,
             };
-            let on_other_major = other
-                .filter(|_| client.library.is_java())
-                .and_then(|other| other.get(&identity(&client)).cloned());
             Judged {
                 judgement: verdict::judge(&client),
+                on_other_major: other_major.and_then(|judgements| judgements.get(&Identity::of(&client)).cloned()),
                 client,
-                on_other_major,
             }
         };
-        let clients: Vec<_> = reading
-            .clients
-            .into_iter()
-            .chain(logged)
-            .map(judged)
-            .collect();
-        let is_empty = clients.is_empty() && reading.servers.is_empty();
-        let why = "it has no key that eos knows from a client, a framework, a broker or a topic";
-        let unknown = named
-            .iter()
-            .filter(|file| is_empty || !reading.understood.contains(*file));
-        problems.extend(unknown.map(|file| no_kafka_client::finding(file, why)));
-        if is_empty && problems.is_empty() {
-            problems.extend(
-                paths
-                    .iter()
-                    .map(|path| no_kafka_client::finding(path, "no file in it configures one")),
-            );
+        let clients: Vec<_> = reading.clients.into_iter().chain(input.logged).map(judge).collect();
+
+        let seen: Vec<_> = clients.iter().map(|judged| &judged.client).collect();
+        let mut manifests = input.manifests;
+manifests.retain(|manifest| !reading.switched_off.iter().any(|project| Arc::ptr_eq(project, &manifest.project)));
+let unseen = unseen::findings(&manifests, &input.unread, &program, &seen);
+        let is_empty = clients.is_empty() && reading.servers.is_empty() && reading.switched_off.is_empty() && unseen.is_empty() && !program.files().any(|(_, file)| file.consumes);
+        let mut problems = input.problems;
+        for file in input.named.iter().filter(|file| is_empty || !reading.understood.contains(*file)) {
+            problems.push(no_kafka_client::finding(file, "it has no key that eos knows from a client, a framework, a broker or a topic"));
         }
-        problems
-            .iter_mut()
-            .filter(|_| is_empty)
-            .for_each(|problem| problem.severity = Severity::Error);
-        not_covered.extend(
-            reading
-                .gaps
-                .into_iter()
-                .chain(profile_gaps(&reading.profiles, options))
-                .map(NotCovered::new),
-        );
+        if is_empty {
+            if problems.is_empty() {
+                problems.extend(paths.iter().map(|path| no_kafka_client::finding(path, "nothing in it builds or configures one")));
+            }
+            for problem in &mut problems {
+                problem.severity = Severity::Error;
+            }
+        }
+        problems.extend(unseen);
+
+        let mut gaps = input.gaps;
+        gaps.extend(reading.gaps);
+        gaps.extend(profile_gaps(&reading.profiles, options));
+        gaps.extend(unseen::gaps(&program));
+        gaps.extend(input.allowances.mistakes());
+
         let mut transactional = HashMap::new();
-        for (index, judged) in clients
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|(_, judged)| judged.judgement.verdict == Verdict::Transactional)
-        {
-            transactional.extend([
-                (None, index),
-                (Some(judged.client.anchor.file.to_path_buf()), index),
-            ]);
+        for (index, judged) in clients.iter().enumerate() {
+            if judged.judgement.verdict == Verdict::Transactional {
+                transactional.entry(judged.client.anchor.file.clone()).or_insert(index);
+            }
         }
-        Self {
-            clients,
-            servers: reading.servers,
-            problems,
-            not_covered,
-            transactional,
-        }
+        let allowances = Allowances { everywhere: options.allowed.clone(), ..input.allowances };
+        Self { clients, servers: reading.servers, problems, gaps, allowances, transactional }
     }
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Judged> {
-        self.clients
-            .iter()
-            .filter(move |judged| judged.client.role == role)
+        self.clients.iter().filter(move |judged| judged.client.role == role)
     }
 
-    /// A transactional producer: among all the input, or only from the file of `beside`.
-    pub fn transactional(&self, beside: Option<&Client>) -> Option<&Judged> {
-        self.transactional
-            .get(&beside.map(|client| client.anchor.file.to_path_buf()))
-            .map(|index| &self.clients[*index])
+    /// A transactional producer in the same file as `client`.
+    pub fn transactional_beside(&self, client: &Client) -> Option<&Judged> {
+        Some(&self.clients[*self.transactional.get(&client.anchor.file)?])
+    }
+
+    pub fn first_transactional(&self) -> Option<&Judged> {
+        Some(&self.clients[*self.transactional.values().min()?])
     }
 
     /// A setting of the first broker, if the input has one.
     pub fn broker(&self, key: &str) -> Option<&Setting> {
-        self.servers
-            .iter()
-            .find(|server| !server.is_topic)?
-            .settings
-            .get(key)
+        self.servers.iter().find(|server| !server.is_topic)?.settings.get(key)
     }
 
     /// A server's own setting, or the one it inherits from the broker.
@@ -143,54 +134,37 @@ impl Setup {
     }
 }
 
-type Identity = (Role, String, Option<String>, PathBuf, usize);
-
-fn identity(client: &Client) -> Identity {
-    (
-        client.role,
-        client.name.clone(),
-        client.profile.clone(),
-        client.anchor.file.to_path_buf(),
-        client.anchor.line,
-    )
+impl Identity {
+    fn of(client: &Client) -> Self {
+        let written = client.settings.values().filter(|setting| client.is_in_code && setting.entry().is_some());
+        Self {
+            role: client.role,
+            name: client.name.clone(),
+            profile: client.profile.clone(),
+            file: client.anchor.file.clone(),
+            line: client.anchor.line,
+            written: written.cloned().collect(),
+        }
+    }
 }
 
-/// Frameworks' defaults follow the version too, so the files are read anew.
-fn judgements(
-    documents: Vec<Document>,
-    version: Version,
-    options: &Options,
-) -> HashMap<Identity, Judgement> {
+/// Frameworks' defaults follow the version too, so the input is read anew.
+fn judgements(documents: &[Document], program: &Program, major: u16, options: &Options) -> HashMap<Identity, Judgement> {
     let options = Options {
-        version: Some(version),
+        version: Some(Version(major, ANY, ANY)),
         library: options.library.filter(|library| library.is_java()),
         ..options.clone()
     };
-    dialects::read(documents, &options)
-        .clients
-        .iter()
-        .map(|client| (identity(client), verdict::judge(client)))
-        .collect()
+    let reading = dialects::read(documents, program, &options);
+    reading.clients.iter().map(|client| (Identity::of(client), verdict::judge(client))).collect()
 }
 
 fn profile_gaps(defined: &BTreeSet<String>, options: &Options) -> Vec<String> {
-    let known = if defined.is_empty() {
-        "none".into()
-    } else {
-        words::list(defined, 8)
-    };
-    let unknown = options
-        .profiles
-        .iter()
-        .filter(|asked| !defined.iter().any(|name| name.eq_ignore_ascii_case(asked)));
-    let mut gaps: Vec<_> = unknown
-        .map(|name| format!("Profile {name} is in none of these files; they define {known}"))
-        .collect();
+    let known = if defined.is_empty() { "none".into() } else { words::list(defined, PROFILES_SHOWN) };
+    let unknown = options.profiles.iter().filter(|asked| !defined.iter().any(|name| name.eq_ignore_ascii_case(asked)));
+    let mut gaps: Vec<_> = unknown.map(|name| format!("Profile {name} is in none of these files; they define {known}")).collect();
     if options.profiles.is_empty() && defined.len() > dialects::MOST_PROFILES {
-        gaps.push(format!(
-            "Only {} profiles of an application are judged; pass --profile",
-            dialects::MOST_PROFILES
-        ));
+        gaps.push(format!("Only {} profiles of an application are judged; pass --profile", dialects::MOST_PROFILES));
     }
     gaps
 }

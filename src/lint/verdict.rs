@@ -1,6 +1,7 @@
 //! What becomes of a client.
 
 use super::client::{Client, Role};
+use super::document::MAYBE_UNSET;
 use super::key::{ACKS, IDEMPOTENCE, IN_FLIGHT, RETRIES, TRANSACTIONAL_ID};
 use super::setting::Setting;
 use crate::report::{Evidence, Finding, Kind, words};
@@ -104,12 +105,13 @@ impl Judgement {
     }
 }
 
-/// For each key that decides idempotence, a value that allows it and one that does not.
-const DECIDING: [(&str, [&str; 2]); 4] = [
+/// For each key that decides the verdict, two values that pull it apart. An empty id is no id.
+const DECIDING: [(&str, [&str; 2]); 5] = [
     (IDEMPOTENCE, ["true", "false"]),
     (ACKS, ["-1", "1"]),
     (RETRIES, ["1", "0"]),
     (IN_FLIGHT, ["1", "6"]),
+    (TRANSACTIONAL_ID, ["", "some-id"]),
 ];
 
 pub fn judge(client: &Client) -> Judgement {
@@ -122,7 +124,12 @@ pub fn judge(client: &Client) -> Judgement {
     if client.role == Role::Consumer {
         return Judgement::new(Verdict::Reads, "");
     }
-    let is_unresolved = |key: &str| client.settings.get(key).is_some_and(Setting::is_unresolved);
+    let is_unresolved = |key: &str| match client.settings.get(key) {
+ // Any id makes the producer transactional, so only one that may be missing is open.
+ Some(id) if key == TRANSACTIONAL_ID => id.value.starts_with(MAYBE_UNSET),
+ Some(setting) => setting.is_unresolved(),
+ None => false,
+};
     let open: Vec<_> = DECIDING
         .into_iter()
         .filter(|(key, _)| is_unresolved(key))
@@ -142,14 +149,18 @@ pub fn judge(client: &Client) -> Judgement {
     if (1..1 << open.len()).all(|choices| outcome(choices).verdict == best.verdict) {
         return best;
     }
-    let keys = words::list(open.iter().map(|(key, _)| key), open.len());
-    let unknown = Judgement::new(
-        Verdict::Unknown,
-        format!("it depends on {keys}, which these files do not give"),
-    );
-    open.iter().fold(unknown, |unknown, (key, _)| {
-        unknown.because(&client.settings[key], "decided elsewhere")
-    })
+    let changes_verdict = |index: &usize| (0..1 << open.len()).any(|choices| outcome(choices).verdict != outcome(choices ^ (1 << index)).verdict);
+let deciding: Vec<_> = (0..open.len()).filter(changes_verdict).map(|index| &client.settings[open[index].0]).collect();
+let keys = words::list(deciding.iter().map(|setting| setting.key), deciding.len());
+let mut unknown = Judgement::new(Verdict::Unknown, format!("it depends on {keys}, and eos could not find the value"));
+for setting in &deciding {
+    unknown = unknown.because(setting, "eos lost the trail here");
+}
+if client.is_in_code || deciding.iter().any(|setting| setting.entry().is_none()) {
+    let spelled = words::list(deciding.iter().map(|setting| client.spell(setting.key)), deciding.len());
+    return unknown.fix(format!("Give {spelled} a value or a default that eos can see."));
+}
+unknown
 }
 
 /// The setting by which the user or the framework demands idempotence.

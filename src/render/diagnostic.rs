@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer,
 use super::{escape, table, terminal};
 use crate::report::{Certainty, Evidence, Finding, Report, Severity, words};
 
-/// Of one kind.
+/// How many findings of one kind are printed. More would scroll the other kinds out of sight.
 const FINDINGS_SHOWN: usize = 20;
 
 /// Prints the findings and tables, which it takes out of the report, and then the rest as every command does.
@@ -33,7 +33,7 @@ pub fn write(report: &mut Report, width: usize, out: &mut impl Write) -> io::Res
     if left_out > 0 {
         writeln!(
             out,
-            "... {}: add --format json\n",
+            "... {}: --format concise lists all\n",
             words::count(left_out, "more finding")
         )?;
     }

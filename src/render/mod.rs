@@ -1,5 +1,6 @@
 //! A [`Report`](crate::report::Report) as text, JSON or HTML.
 
+pub mod concise;
 pub mod diagnostic;
 pub mod escape;
 pub mod github;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use hashbrown::HashMap;
 use serde_json::{Value, json};
 
 use super::diagnostic::headline;
@@ -14,10 +15,12 @@ pub fn write(report: &Report, kinds: &[&Kind], out: &mut impl Write) -> io::Resu
         .iter()
         .map(|gap| json!({"level": "note", "message": {"text": gap.message}}))
         .collect();
-    let run = json!({
+    let mut seen = HashMap::new();
+let results = report.findings.iter().map(|finding| result(finding, fingerprint(finding, &mut seen)));
+let run = json!({
         "tool": {"driver": {"name": "eos", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
         "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": gaps}],
-        "results": report.findings.iter().map(result).collect::<Value>(),
+        "results": results.collect::<Value>(),
     });
     let schema = "https://json.schemastore.org/sarif-2.1.0.json";
     serde_json::to_writer_pretty(
@@ -37,13 +40,23 @@ fn rule(kind: &Kind) -> Value {
     })
 }
 
-fn result(finding: &Finding) -> Value {
+/// Holds no line number, so an alert survives edits above it. Findings that are alike are numbered in their order.
+fn fingerprint(finding: &Finding, seen: &mut HashMap<String, usize>) -> String {
+    let identity = finding.identity();
+    let hash = xxhash_rust::xxh3::xxh3_64(identity.as_bytes());
+    let count = seen.entry(identity).or_default();
+    *count += 1;
+    format!("{hash:016x}:{count}")
+}
+
+fn result(finding: &Finding, fingerprint: String) -> Value {
     let mut locations = finding.evidence.iter().filter_map(location);
     json!({
         "ruleId": finding.id,
         "level": finding.severity.name(),
         "message": {"text": format!("{}. {}", headline(finding), finding.next_step)},
         "locations": locations.next().into_iter().collect::<Value>(),
+        "partialFingerprints": {"eos/v1": fingerprint},
         "relatedLocations": locations.collect::<Value>(),
     })
 }
@@ -64,12 +77,6 @@ fn uri(path: &str) -> String {
             format!("%{byte:02X}")
         }
     });
-    [if path.starts_with('/') {
-        "file://".into()
-    } else {
-        String::new()
-    }]
-    .into_iter()
-    .chain(encoded)
-    .collect()
+    let scheme = if path.starts_with('/') { "file://" } else { "" };
+format!("{scheme}{}", encoded.collect::<String>())
 }

@@ -1,18 +1,19 @@
-//! What frameworks share: files that layer into one application, profiles, relaxed names and placeholders.
+//! What frameworks share: files that layer into one application, and their profiles.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::HashMap;
 
 use super::Reading;
+use super::code::Code;
 use crate::lint::client::Client;
-use crate::lint::document::{BOM, Document, Entry, Syntax};
-use crate::lint::key;
+use crate::lint::document::{ Document, Entry, Syntax};
+
 
 /// How many profiles are judged when none is asked for.
 pub const MOST_PROFILES: usize = 64;
-/// Placeholders in one value, however nested.
-const MOST_LOOKUPS: usize = 32;
+/// What teams add to an application's name to name its ConfigMap.
+const CONFIG_SUFFIXES: &[&str] = &["config", "configmap", "cm", "settings", "env", "properties"];
 
 pub struct Application {
     pub documents: Vec<Document>,
@@ -26,7 +27,8 @@ pub fn take(
     belongs: impl Fn(&Document) -> bool,
 ) -> Vec<Application> {
     let is_file = |document: &Document| document.syntax != Syntax::Variables;
-    let recognised = reading
+    separate_other_applications(&mut reading.documents, &recognises, &reading.code);
+let recognised = reading
         .documents
         .iter()
         .filter(|document| is_file(document) && recognises(document));
@@ -44,11 +46,9 @@ pub fn take(
     let mut applications = Vec::new();
     for documents in files.into_values() {
         let application = Application { documents };
-        let (home, name, wanted) = (
-            &application.documents[0].home,
-            application.name(),
-            application.placeholders(),
-        );
+        let home = &application.documents[0].home;
+let name = application.name();
+let wanted = application.placeholders();
         // Variables are this application's by name, or if it would read them and no other is nearer.
         let runs_in = |variables: &Document| {
             let is_read = || {
@@ -57,12 +57,14 @@ pub fn take(
                 })
             };
             let is_near = homes.len() == 1 || variables.home == *home;
-            home.ends_with(&variables.name)
-                || name == variables.name
-                || (is_near && (is_read() || recognises(variables)))
+            let owner = match variables.name.rsplit_once('-') {
+ Some((owner, suffix)) if CONFIG_SUFFIXES.contains(&suffix) => owner,
+ _ => &variables.name,
+};
+let is_named_after_it = [owner, &variables.name].iter().any(|owner| home.ends_with(owner) || name == *owner);
+is_named_after_it || (is_near && (is_read() || recognises(variables)))
         };
-        let environments =
-            reading.take(dialect, |document| !is_file(document) && runs_in(document));
+        let environments = reading.take(dialect, |document| !is_file(document) && runs_in(document));
         applications.extend(application.in_each(environments));
     }
     let others = reading.take(dialect, &recognises);
@@ -72,7 +74,42 @@ pub fn take(
     applications
 }
 
+/// Gives a home of its own to each file that its module's application would not load, such as those that a config
+/// server hands out. `billing-prod.yml` beside `billing.yml` becomes a profile of that application.
+fn separate_other_applications(documents: &mut [Document], recognises: impl Fn(&Document) -> bool, code: &Code<'_>) {
+    let is_foreign = |document: &Document| {
+        !document.is_named && document.syntax != Syntax::Variables && document.dialect.is_none() && document.file.ends_with(&document.name) && !is_application_file(document)
+    };
+    let is_imported = |document: &Document| {
+        let neighbours = documents.iter().filter(|other| other.home == document.home);
+        let mut entries = neighbours.flat_map(|other| &other.entries);
+        let sources = || code.files_of(document.project.as_deref());
+        entries.any(|entry| entry.path.contains("config.import") && entry.value.contains(&document.name))
+            || sources().iter().any(|(_, file)| file.text().contains("PropertySource") && file.text().contains(&document.name))
+    };
+    let is_of_framework = |document: &Document| recognises(document) || document.has_prefix("spring.");
+    let separate: Vec<_> = (0..documents.len()).filter(|index| { let document = &documents[*index]; is_foreign(document) && is_of_framework(document) && !is_imported(document) }).collect();
+    let stems: BTreeSet<_> = separate.iter().map(|index| documents[*index].file.with_extension("")).collect();
+    for index in separate {
+        let document = &mut documents[index];
+        let stem = document.stem().to_owned();
+        let (application, name) = match stem.rsplit_once('-') {
+            Some((base, profile)) if stems.contains(&document.file.with_file_name(base)) => (base, format!("application-{profile}.yml")),
+            _ => (stem.as_str(), "application.yml".into()),
+        };
+        document.home = crate::lint::text::absolute(&document.file.with_file_name(application));
+        document.name = name;
+        // The module that holds the file is not the one that runs with it.
+        document.project = None;
+    }
+}
+
 impl Application {
+    /// Whether eos has the application's own files, and not only the variables of a container.
+    pub fn has_files(&self) -> bool {
+        self.documents[0].syntax != Syntax::Variables
+    }
+
     fn placeholders(&self) -> BTreeSet<&str> {
         let entries = self.documents.iter().flat_map(|document| &document.entries);
         entries
@@ -85,7 +122,7 @@ impl Application {
     fn in_each(mut self, environments: Vec<Document>) -> Vec<Self> {
         let (files, containers): (Vec<_>, Vec<_>) = environments
             .into_iter()
-            .partition(|document| document.file.ends_with(&document.name));
+            .partition(Document::is_env_file);
         self.documents.extend(files);
         let deployed = |container: Document| Self {
             documents: [&self.documents[..], &[container]].concat(),
@@ -98,22 +135,13 @@ impl Application {
     }
 
     pub fn name(&self) -> &str {
-        let is_container = |document: &&Document| {
-            document.syntax == Syntax::Variables && !document.file.ends_with(&document.name)
-        };
-        let container = self
-            .documents
-            .iter()
-            .find(is_container)
-            .map(|document| document.name.as_str());
         let mut entries = self.documents.iter().flat_map(|document| &document.entries);
         let stated = entries
             .find(|entry| entry.path.ends_with(".application.name") && !entry.value.contains('$'));
-        let folder = || self.documents[0].home.file_name()?.to_str();
-        container
-            .or(stated.map(Entry::name))
-            .or_else(folder)
-            .unwrap_or("application")
+        let first = &self.documents[0];
+let container = (!self.has_files() && !first.is_env_file()).then_some(first.name.as_str());
+let folder = || first.home.file_name()?.to_str();
+container.or(stated.map(Entry::name)).or_else(folder).unwrap_or("application")
     }
 
     /// The entries of the active documents, the strongest last. `rank` orders those of profiles.
@@ -179,7 +207,8 @@ pub fn for_each_profile(
     let mut seen = HashMap::<_, Vec<usize>>::new();
     for active in selections {
         for client in clients(reading, &active) {
-            let variants = seen.entry((client.role, client.name.clone())).or_default();
+            let site = client.is_in_code.then(|| client.anchor.clone());
+let variants = seen.entry((client.role, client.name.clone(), site)).or_default();
             if variants
                 .iter()
                 .all(|index| !reading.clients[*index].behaves_as(&client))
@@ -187,6 +216,7 @@ pub fn for_each_profile(
                 variants.push(reading.clients.len());
                 reading.clients.push(Client {
                     profile: (!active.is_empty()).then(|| active.join(",")),
+is_deployed: true,
                     ..client
                 });
             }
@@ -203,74 +233,3 @@ pub fn names(list: &str) -> Vec<String> {
         .collect()
 }
 
-/// What follows `name` in the entry's path, matched as Spring does: whatever the letter case, dashes and underscores.
-pub fn after<'a>(entry: &'a Entry, name: &str) -> Option<&'a str> {
-    let mut rest = entry.path.trim_start_matches(BOM);
-    for wanted in name.chars() {
-        rest = rest.trim_start_matches(['-', '_']);
-        rest = match wanted {
-            '-' if entry.is_variable => rest.strip_prefix('.').unwrap_or(rest),
-            '-' | '_' => rest,
-            _ => rest.strip_prefix(|c: char| c.eq_ignore_ascii_case(&wanted))?,
-        };
-    }
-    rest.strip_prefix('.').or(rest.is_empty().then_some(""))
-}
-
-/// The entries below `name`, without it.
-pub fn below(entries: &[Entry], name: &str) -> Vec<Entry> {
-    entries
-        .iter()
-        .filter_map(|entry| Some(entry.at(after(entry, name).filter(|rest| !rest.is_empty())?)))
-        .collect()
-}
-
-/// The entry for `name` that wins.
-pub fn find<'a>(entries: &'a [Entry], name: &str) -> Option<&'a Entry> {
-    entries.iter().rfind(|entry| after(entry, name) == Some(""))
-}
-
-/// Replaces `${name}` and `${name:default}` where the entries allow it.
-pub fn resolved(entries: &[Entry]) -> Vec<Entry> {
-    let values: HashMap<_, _> = entries
-        .iter()
-        .map(|entry| (key::fold(&entry.path), entry.value.as_str()))
-        .collect();
-    let resolve = |entry: &Entry| {
-        substitute(&entry.value, &values, &mut MOST_LOOKUPS.clone())
-            .map(|value| entry.with_value(value))
-    };
-    entries
-        .iter()
-        .map(|entry| resolve(entry).unwrap_or_else(|| entry.clone()))
-        .collect()
-}
-
-fn substitute(text: &str, values: &HashMap<String, &str>, lookups: &mut usize) -> Option<String> {
-    // No delivery setting is this long, and copying long values could fill the memory.
-    if text.len() > 1000 {
-        return None;
-    }
-    let Some((before, rest)) = text.split_once("${") else {
-        return Some(text.into());
-    };
-    *lookups = lookups.checked_sub(1)?;
-    let mut depth = 1;
-    let (inside, after) = rest.split_once(|c| {
-        depth += i32::from(c == '{') - i32::from(c == '}');
-        depth == 0
-    })?;
-    let (name, default) = inside
-        .split_once(':')
-        .map_or((inside, None), |(name, default)| (name, Some(default)));
-    let value = substitute(
-        values.get(&key::fold(name)).copied().or(default)?,
-        values,
-        lookups,
-    )?;
-    Some(format!(
-        "{before}{value}{}",
-        substitute(after, values, lookups)?
-    ))
-    .filter(|value| value.len() <= 1000)
-}

@@ -153,13 +153,9 @@ pub fn task(worker: Option<&Document>, connector: Option<&Document>, options: &O
     } else {
         Role::Producer
     };
-    let mut client = java(
-        role,
-        "kafka-connect",
-        document.stem(),
-        worker.unwrap_or(document),
-        options,
-    );
+    // A worker brings its own client, whatever the project beside it builds with.
+let runtime = Document { project: None, ..worker.unwrap_or(document).clone() };
+let mut client = java(role, "kafka-connect", document.stem(), &runtime, options);
     client.anchor = document.get(CLASS).unwrap_or(&document.entries[0]).clone();
     preset(&mut client);
     let (direct, overriding) = (

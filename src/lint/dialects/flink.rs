@@ -10,6 +10,8 @@ use crate::lint::verdict::{self, Judgement, Refusal, Verdict};
 
 const DIALECT: &str = "flink";
 const DELIVERY: &str = "sink.delivery-guarantee";
+/// The older name for the guarantee. It wins over the newer one, and Flink does not check it for a prefix.
+const SEMANTIC: &str = "sink.semantic";
 const PREFIX: &str = "sink.transactional-id-prefix";
 
 pub fn read(reading: &mut Reading<'_>) {
@@ -25,7 +27,16 @@ pub fn read(reading: &mut Reading<'_>) {
         .extend(tables.iter().map(|table| client(table, reading.options)));
 }
 
-fn client(table: &Document, options: &Options) -> Client {
+/// A setting of the `KafkaSink` builder, as the option of a table.
+pub fn as_table_option(entry: &Entry) -> Entry {
+    match entry.path.as_str() {
+        DELIVERY => entry.with_value(entry.value.replace('_', "-")),
+        PREFIX => entry.clone(),
+        key => entry.at(&format!("properties.{key}")),
+    }
+}
+
+pub fn client(table: &Document, options: &Options) -> Client {
     let is_source = (table.has_prefix("scan.") || table.has_any(&["properties.group.id"]))
         && !table.has_prefix("sink.");
     let name = table.get("topic").map_or(table.stem(), Entry::name);
@@ -60,8 +71,7 @@ fn client(table: &Document, options: &Options) -> Client {
         client.stray(entry, "Flink passes only properties.* to the client");
     }
     let guarantee = table
-        .get(DELIVERY)
-        .or(table.get("sink.semantic"))
+        .get(SEMANTIC).or(table.get(DELIVERY))
         .map(|entry| Setting::written(DELIVERY, entry));
     client.ruling = guarantee.and_then(|guarantee| rule(&mut client, &guarantee, table));
     client
@@ -73,15 +83,18 @@ fn rule(client: &mut Client, guarantee: &Setting, table: &Document) -> Option<Ju
         _ if guarantee.is_unresolved() => {
             Judgement::new(Verdict::Unknown, format!("it depends on {guarantee}"))
         }
-        ("exactly-once", Some(prefix)) => {
-            client.set(TRANSACTIONAL_ID, prefix);
+        ("exactly-once", prefix) if prefix.is_some() || !table.get(DELIVERY).is_some_and(|entry| entry.is("exactly-once")) => {
+match prefix {
+ Some(prefix) => client.set(TRANSACTIONAL_ID, prefix),
+ None => client.preset("Flink", &[(TRANSACTIONAL_ID, "kafka-sink")]),
+}
             let judgement = verdict::judge(client);
             if !judgement.verdict.is_on() {
                 return Some(judgement);
             }
             Judgement::new(judgement.verdict, "")
         }
-        ("exactly-once", None) => Judgement::refusal(
+        ("exactly-once", _) => Judgement::refusal(
             Refusal::Incomplete,
             format!("Flink needs {PREFIX} for this guarantee"),
         )

@@ -1,6 +1,7 @@
 //! Micronaut Kafka: a client for each `kafka.producers.<id>` and `kafka.consumers.<group>`.
 
-use super::application::{self, file_profile, resolved};
+use super::application::{self, file_profile};
+use crate::lint::relaxed::resolved;
 use super::{Reading, java, streams};
 use crate::lint::Options;
 use crate::lint::client::{Client, Role};
@@ -19,7 +20,9 @@ pub fn read(reading: &mut Reading<'_>) {
         recognises,
         application::is_application_file,
     ) {
-        let profiles = application
+        let sources = reading.code.files_of(application.documents[0].project.as_deref());
+let may_send = sources.is_empty() || sources.iter().any(|(_, file)| file.text().contains("@KafkaClient") || file.text().contains("@SendTo"));
+let profiles = application
             .documents
             .iter()
             .filter_map(file_profile)
@@ -38,13 +41,13 @@ pub fn read(reading: &mut Reading<'_>) {
             let document = application.documents[0]
                 .part(application.name(), under(&resolved(&entries), "kafka."));
             document
-                .map(|document| clients(&document, reading.options))
+                .map(|document| clients(&document, may_send, reading.options))
                 .unwrap_or_default()
         });
     }
 }
 
-fn clients(document: &Document, options: &Options) -> Vec<Client> {
+fn clients(document: &Document, may_send: bool, options: &Options) -> Vec<Client> {
     let named = |section: &str| {
         sections(&under(&document.entries, &format!("{section}.")), |path| {
             path.split_once('.')
@@ -64,7 +67,7 @@ fn clients(document: &Document, options: &Options) -> Vec<Client> {
     let mut clients = Vec::new();
     for (role, section) in [(Role::Producer, "producers"), (Role::Consumer, "consumers")] {
         let mut sections = named(section);
-        if role == Role::Producer && sections.is_empty() {
+        if role == Role::Producer && sections.is_empty() && may_send {
             sections.insert("default".into(), Vec::new());
         }
         let mut base = java(role, DIALECT, "", document, options);

@@ -3,7 +3,9 @@
 mod application;
 mod broker;
 mod cloud_stream;
+mod code;
 mod connect;
+mod rest_proxy;
 mod connect_support;
 mod flink;
 mod micronaut;
@@ -22,29 +24,35 @@ use std::sync::Arc;
 pub use application::MOST_PROFILES;
 pub use connect::OFF_BY_DEFAULT as CONNECT_DEFAULT;
 
+use self::code::Code;
 use super::Options;
 use super::client::{Client, Role};
+use super::code::Program;
 use super::document::Document;
 use super::libraries::JAVA;
+use super::project::Project;
 use super::server::Server;
 
 /// Each takes the documents that it recognises, so the most particular come first.
 const DIALECTS: &[fn(&mut Reading<'_>)] = &[
     strimzi::read,
     mirror_maker::read,
+rest_proxy::read,
     connect::read,
     broker::read,
     flink::read,
     spring::read,
     quarkus::read,
     micronaut::read,
-    streams::read,
+    code::read,
+streams::read,
     plain::read,
     sections::read,
 ];
 
 pub struct Reading<'a> {
     options: &'a Options,
+code: Code<'a>,
     /// Those that no dialect has taken yet.
     documents: Vec<Document>,
     pub clients: Vec<Client>,
@@ -55,20 +63,29 @@ pub struct Reading<'a> {
     pub profiles: BTreeSet<String>,
     /// What the verdicts do not speak for.
     pub gaps: Vec<String>,
+/// The projects whose files turn a producer off, which explains why none is seen.
+pub switched_off: Vec<Arc<Project>>,
 }
 
-pub fn read(documents: Vec<Document>, options: &Options) -> Reading<'_> {
-    let (clients, servers, understood, profiles, gaps) = Default::default();
+pub fn read<'a>(documents: &'a [Document], program: &'a Program, options: &'a Options) -> Reading<'a> {
     let mut reading = Reading {
         options,
-        documents,
-        clients,
-        servers,
-        understood,
-        profiles,
-        gaps,
+        code: Code::new(program, documents),
+        documents: documents.to_vec(),
+        clients: Vec::new(),
+        servers: Vec::new(),
+        understood: BTreeSet::new(),
+        profiles: BTreeSet::new(),
+        gaps: Vec::new(),
+switched_off: Vec::new(),
     };
-    DIALECTS.iter().for_each(|dialect| dialect(&mut reading));
+    for dialect in DIALECTS {
+        dialect(&mut reading);
+    }
+    // A producer that a framework merely offers counts once somebody has tried to configure it.
+    reading.clients.retain(|client| client.is_evident || !client.ignored.is_empty() || client.settings.values().any(|setting| setting.entry().is_some()));
+    let derailed = reading.code.reach.take().derailed;
+    reading.gaps.extend(derailed.iter().map(|place| format!("{}:{}: eos gave up following this code", place.file.display(), place.line)));
     reading
 }
 

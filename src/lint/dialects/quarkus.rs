@@ -1,7 +1,9 @@
 //! Quarkus and SmallRye Reactive Messaging: a client for each channel.
 
-use super::application::{self, Application, file_profile, names, resolved};
-use super::{Reading, java, streams};
+use super::application::{self, Application, file_profile, names};
+use crate::lint::relaxed::resolved;
+use crate::lint::code::{Channel, Usage};
+use super::{Reading, code, java, streams};
 use crate::lint::Options;
 use crate::lint::client::{Client, Role};
 use crate::lint::document::{Document, Entry, last, sections, under};
@@ -14,6 +16,7 @@ const LOCAL_PROFILES: [&str; 2] = ["dev", "test"];
 const OTHER_BROKERS: [&str; 5] = ["amqp", "rabbitmq", "pulsar", "mqtt", "jms"];
 
 pub fn read(reading: &mut Reading<'_>) {
+add_channels_in_code(reading);
     let recognises = |document: &Document| {
         let has = |prefix| {
             document
@@ -48,8 +51,12 @@ pub fn read(reading: &mut Reading<'_>) {
         reading
             .profiles
             .extend(local.into_iter().chain(["prod".into()]));
-        let base = entries(&application, &[]);
-        let default = last(&base, "quarkus.profile")
+        let has_source = !reading.code.files_of(application.documents[0].project.as_deref()).is_empty();
+let base = entries(&application, &[]);
+        if under(&base, "mp.messaging.outgoing.").iter().any(|entry| entry.path.split('.').skip(1).eq(["enabled"]) && entry.is("false")) {
+reading.switched_off.extend(application.documents[0].project.clone());
+}
+let default = last(&base, "quarkus.profile")
             .map(|entry| names(&entry.value))
             .unwrap_or_default();
         application::for_each_profile(
@@ -60,10 +67,40 @@ pub fn read(reading: &mut Reading<'_>) {
                 let document = application.documents[0]
                     .part(application.name(), entries(&application, active));
                 document
-                    .map(|document| clients(&document, reading.options))
+                    .map(|document| clients(&document, has_source, reading.options))
                     .unwrap_or_default()
             },
         );
+    }
+}
+
+/// Quarkus attaches to Kafka each channel that leaves the application. What it supplies is the weakest layer.
+fn add_channels_in_code(reading: &mut Reading<'_>) {
+    let mut projects: Vec<_> = reading.code.program.files().filter_map(|(_, file)| file.project.as_ref()).collect();
+    projects.sort_by_key(|project| &project.folder);
+    projects.dedup_by_key(|project| &project.folder);
+    for project in projects.into_iter().filter(|project| project.uses(|name| name.starts_with("quarkus-") && name.ends_with("messaging-kafka"))) {
+        let has_other_broker = project.uses(|name| name.contains("messaging") && OTHER_BROKERS.iter().any(|broker| name.ends_with(broker)));
+        let channels = reading.code.channels(&reading.code.files_of(Some(project)));
+        let is_in_memory = |sender: &Channel| channels.iter().any(|other| other.name == sender.name && other.usage == Usage::Receives);
+        let mut entries = Vec::new();
+        for channel in channels.iter().filter(|channel| channel.usage != Usage::Receives) {
+            let mut supplied = Vec::new();
+            if !has_other_broker && !is_in_memory(channel) {
+                supplied.push(("connector", "smallrye-kafka"));
+            }
+            if channel.usage == Usage::SendsInTransactions {
+                supplied.extend([(TRANSACTIONAL_ID, "${quarkus.application.name}"), (IDEMPOTENCE, "true"), (ACKS, "all")]);
+            }
+            for (key, value) in supplied {
+                let key = format!("mp.messaging.outgoing.{}.{key}", channel.name);
+                entries.push(Entry::new(&key, value, &format!("{key}="), &channel.file, channel.line));
+            }
+        }
+        if let Some(first) = entries.first() {
+            let document = code::document("application", &first.file, first.line, Some(project));
+            reading.documents.insert(0, Document { entries, ..document });
+        }
     }
 }
 
@@ -107,7 +144,7 @@ fn entries(application: &Application, active: &[String]) -> Vec<Entry> {
         .collect()
 }
 
-fn clients(document: &Document, options: &Options) -> Vec<Client> {
+fn clients(document: &Document, has_source: bool, options: &Options) -> Vec<Client> {
     let entries = &document.entries;
     let shared = [
         under(entries, "kafka."),
@@ -119,7 +156,8 @@ fn clients(document: &Document, options: &Options) -> Vec<Client> {
             .iter()
             .any(|entry| entry.path.contains(word) || entry.value.contains(word))
     };
-    let (is_kafka, mut clients) = (mentions("kafka"), Vec::new());
+    let is_kafka = mentions("kafka") || document.project.as_ref().is_some_and(|project| project.uses(|name| name.ends_with("messaging-kafka")));
+let mut clients = Vec::new();
     let is_default_connector = is_kafka || !OTHER_BROKERS.into_iter().any(mentions);
     for (role, direction) in [(Role::Producer, "outgoing"), (Role::Consumer, "incoming")] {
         let mut base = java(role, DIALECT, &document.name, document, options);
@@ -134,9 +172,9 @@ fn clients(document: &Document, options: &Options) -> Vec<Client> {
         );
         base.apply(&shared);
         for (name, own) in channels(&under(entries, &format!("mp.messaging.{direction}."))) {
-            if last(&own, "connector").map_or(is_default_connector, |connector| {
-                connector.value.to_lowercase().contains("smallrye-kafka")
-            }) {
+            let uses_kafka = last(&own, "connector").map_or(is_default_connector, |connector| connector.value.to_lowercase().contains("smallrye-kafka"));
+let is_disabled = last(&own, "enabled").is_some_and(|enabled| enabled.is("false"));
+if uses_kafka && !is_disabled {
                 let prefix = format!("mp.messaging.{direction}.{name}.");
                 let mut client = Client {
                     name,
@@ -149,24 +187,20 @@ fn clients(document: &Document, options: &Options) -> Vec<Client> {
             }
         }
     }
-    let processor = [
-        under(entries, "quarkus.kafka-streams."),
-        under(entries, "kafka-streams."),
-    ];
-    if processor.iter().any(|entries| !entries.is_empty()) {
+    let processor = [under(entries, "quarkus.kafka-streams."),
+        under(entries, "kafka-streams.")].concat();
+if !processor.is_empty() {
         clients.extend(streams::clients(
             document,
-            &processor[1],
+            &processor,
             "kafka-streams.",
             options,
         ));
     }
-    if clients.is_empty() && !shared.is_empty() {
+    if clients.is_empty() && !shared.is_empty() && !has_source && !document.has_prefix("mp.messaging.outgoing.") {
         let mut client = java(Role::Producer, DIALECT, &document.name, document, options);
-        (client.prefix, client.doubt) = (
-            "kafka.".into(),
-            Some("the files name no channel, so the application may build its producers itself"),
-        );
+        client.prefix = "kafka.".into();
+client.doubt = Some("the files name no channel, so the application may build its producers itself");
         client.preset("SmallRye", &[(ACKS, "1")]);
         client.apply(&shared);
         clients.push(client);

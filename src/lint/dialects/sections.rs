@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use super::application::{self, Application};
 use super::{Reading, plain};
 use crate::lint::client::{Client, Role};
-use crate::lint::document::{Document, Entry};
+use crate::lint::document::{Document, Entry, Syntax};
+use crate::lint::project::Ecosystem;
+use crate::lint::relaxed::resolved;
+use crate::lint::verdict::{self, Verdict};
 use crate::lint::key;
 use crate::lint::libraries::DOTNET;
 
@@ -40,12 +43,26 @@ pub fn read(reading: &mut Reading<'_>) {
         });
     }
     for document in reading.take("sections", has_client) {
-        let application = Application {
-            documents: vec![document],
-        };
-        let clients = clients(reading, &application, &application.documents[0].entries);
-        reading.clients.extend(clients);
-    }
+  if !document.is_named && is_judged_in_code(reading, &document) {
+     continue;
+  }
+  // Outside the JVM, `${NAME:-1}` is the shell's way to give the default 1.
+  let is_jvm = document.project.as_ref().is_none_or(|project| project.ecosystem == Ecosystem::Jvm);
+  let entries = if is_jvm { resolved(&document.entries) } else { document.entries.clone() };
+  let clients = clients(reading, &Application { documents: vec![document] }, &entries);
+  reading.clients.extend(clients);
+}
+}
+
+/// Whether the code that would read this section has given its own rows, which are no guess.
+fn is_judged_in_code(reading: &Reading<'_>, document: &Document) -> bool {
+    let in_code = reading.clients.iter().filter(|client| client.is_in_code);
+    in_code.into_iter().any(|client| {
+        let is_its_container = document.syntax == Syntax::Variables && client.anchor.file.iter().any(|folder| folder == document.name.as_str());
+        let is_beside = client.home.starts_with(&document.home) || document.project.as_ref().is_some_and(|project| project.folder == client.home);
+        let is_read = client.settings.values().filter_map(|setting| setting.entry()).any(|entry| entry.file == document.file);
+        is_its_container || is_read || (is_beside && verdict::judge(client).verdict != Verdict::Unknown)
+    })
 }
 
 /// `Production` of `appsettings.Production.json`.
@@ -58,7 +75,8 @@ fn environment(document: &Document) -> Option<String> {
 }
 
 fn clients(reading: &Reading<'_>, application: &Application, entries: &[Entry]) -> Vec<Client> {
-    let (sections, mut clients) = (sections(entries), Vec::new());
+    let sections = sections(entries);
+let mut clients = Vec::new();
     for (name, own) in &sections {
         let is_parent = sections
             .range(format!("{name}.")..)
@@ -67,12 +85,12 @@ fn clients(reading: &Reading<'_>, application: &Application, entries: &[Entry]) 
         let only_connects = own
             .iter()
             .all(|entry| SERVERS.contains(&key::fold(&entry.path).as_str()));
-        let Some(document) = application.documents[0]
-            .part(name, own.clone())
-            .filter(|_| !(is_parent && only_connects))
-        else {
-            continue;
-        };
+        let Some(document) = application.documents[0].part(name, own.clone()) else {
+continue;
+};
+if (is_parent && only_connects) || plain::is_prose(&document) {
+continue;
+}
         let is_dotnet = own.iter().any(|entry| {
             entry.key.contains("__")
                 || (!entry.is_variable && entry.path.starts_with(char::is_uppercase))
@@ -87,7 +105,8 @@ fn clients(reading: &Reading<'_>, application: &Application, entries: &[Entry]) 
             let mut client = Client::new(role, dialect, name, &own[0], library)
                 .released(&document, reading.options);
             client.prefix = format!("{name}.");
-            client.is_evident = !only_connects || name.contains(role.name());
+            client.is_guess = !is_dotnet;
+client.is_evident = !only_connects || name.contains(role.name());
             client.doubt = client
                 .doubt
                 .or(Some("the application must pass this section to its client"));
@@ -107,11 +126,21 @@ fn clients(reading: &Reading<'_>, application: &Application, entries: &[Entry]) 
 
 /// The sections that speak of Kafka, each with its client keys.
 fn sections(entries: &[Entry]) -> BTreeMap<String, Vec<Entry>> {
-    let mut sections = BTreeMap::<_, Vec<_>>::new();
+    let mut sections = BTreeMap::<String, Vec<Entry>>::new();
     for (name, entry) in entries.iter().filter_map(split) {
         sections.entry(name).or_default().push(entry);
     }
-    sections.retain(|name, own| {
+    // node-rdkafka takes a producer's topic settings as a second section.
+let is_of_topic = |name: &String| name.rsplit('.').next().is_some_and(|last| last.starts_with("topicconf"));
+for name in sections.keys().filter(|name| is_of_topic(name)).cloned().collect::<Vec<_>>() {
+    let parent = &name[..name.rfind('.').map_or(0, |dot| dot + 1)];
+    let sibling = sections.keys().find(|other| other.starts_with(parent) && !is_of_topic(other)).cloned();
+    if let Some(sibling) = sibling {
+        let own = sections.remove(&name).unwrap_or_default();
+        sections.entry(sibling).or_default().extend(own);
+    }
+}
+sections.retain(|name, own| {
         let has = |wanted: &[&str]| {
             own.iter()
                 .any(|entry| wanted.contains(&key::fold(&entry.path).as_str()))

@@ -9,9 +9,9 @@ use crate::lint::setting::Setting;
 use crate::lint::verdict::{self, Judgement, Refusal, Verdict};
 use crate::lint::version::Version;
 
-const DIALECT: &str = "kafka-streams";
+pub const DIALECT: &str = "kafka-streams";
 const STREAMS: &str = "Kafka Streams";
-const COMMIT_INTERVAL: &str = "commit.interval.ms";
+
 const APPLICATION_ID: &str = "application.id";
 
 pub fn read(reading: &mut Reading<'_>) {
@@ -80,8 +80,8 @@ pub fn clients(
         ]
         .concat(),
     );
-    (producer.prefix, consumer.prefix) =
-        (format!("{prefix}producer."), format!("{prefix}consumer."));
+    producer.prefix = format!("{prefix}producer.");
+consumer.prefix = format!("{prefix}consumer.");
     for entry in entries.iter().filter(|entry| entry.path != GUARANTEE) {
         stray_guarantee(
             &mut producer,
@@ -134,7 +134,7 @@ fn rule(producer: &Client, guarantee: &Setting, entries: &[Entry]) -> Option<Jud
         _ if guarantee.is_unresolved() => {
             let unknown = Judgement::new(
                 Verdict::Unknown,
-                format!("it depends on {GUARANTEE}, which these files do not give"),
+                format!("it depends on {GUARANTEE}, and eos could not find the value"),
             );
             return Some(unknown.because(guarantee, "decided elsewhere"));
         }

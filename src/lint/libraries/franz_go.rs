@@ -10,7 +10,8 @@ pub static FRANZ_GO: Library = Library {
     aliases: &["kgo"],
     current: Version(1, ANY, ANY),
     names: &[
-        (ACKS, "RequiredAcks"),
+        (TRANSACTIONAL_ID, "TransactionalID"),
+(ACKS, "RequiredAcks"),
         (IN_FLIGHT, "MaxProduceRequestsInflightPerBroker"),
     ],
     opt_out: Some("disableidempotentwrite"),

@@ -17,6 +17,8 @@ pub struct Habits {
     pub adjusts_defaults: bool,
     pub most_in_flight: i64,
     pub transactional_id: IdEffect,
+/// For a release without idempotence: what to do instead.
+pub instead: Option<&'static str>,
 }
 
 /// What a transactional id does to idempotence.
@@ -37,6 +39,7 @@ impl Habits {
         adjusts_defaults: true,
         most_in_flight: 5,
         transactional_id: IdEffect::Implies,
+instead: None,
     };
 }
 
@@ -78,7 +81,7 @@ pub fn judge(client: &Client, habits: Habits) -> Judgement {
     if !fatal.is_empty() {
         let refusal = Judgement::refusal(
             Refusal::Conflict,
-            format!("idempotence cannot live with {}", words::list(&fatal, 3)),
+            format!("idempotence does not allow {}", words::list(&fatal, 3)),
         );
         let refusal = blame(refusal, client, &fatal, habits)
             .fix(format!("{}.", client.library.advice(client, &fatal)));
@@ -96,7 +99,7 @@ pub fn judge(client: &Client, habits: Habits) -> Judgement {
             client.spell_anew(IDEMPOTENCE),
         );
         let fix = format!(
-            "{advice}. Add {key}=true, so that the next conflict stops the producer instead."
+            "{advice}. Set {key} to true, so that the next conflict stops the producer instead."
         );
         return blame(off, client, &conflicts, habits).fix(fix);
     }

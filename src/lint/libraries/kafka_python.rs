@@ -6,11 +6,13 @@ use crate::lint::key::*;
 use crate::lint::verdict::{Judgement, Refusal, demand};
 use crate::lint::version::{ANY, Version};
 
+const FIRST_IDEMPOTENT: Version = Version(2, 2, 0);
+
 pub static KAFKA_PYTHON: Library = Library {
     name: "kafka-python",
     current: Version(3, ANY, ANY),
     names: &[
-        (IDEMPOTENCE, "enable_idempotence"),
+        (IDEMPOTENCE, "enable_idempotence"), (TRANSACTIONAL_ID, "transactional_id"), (ACKS, "acks"), (RETRIES, "retries"), (REQUEST_TIMEOUT, "request_timeout_ms"),
         (IN_FLIGHT, "max_in_flight_requests_per_connection"),
     ],
     default: |key, client| {
@@ -21,12 +23,16 @@ pub static KAFKA_PYTHON: Library = Library {
             (AUTO_COMMIT, "true"),
             (ISOLATION, "read_uncommitted"),
         ];
-        lookup(&older, key)
-            .filter(|_| client.version().0 < 3)
-            .or(lookup(&current, key))
+        match lookup(&older, key) {
+Some(value) if client.version().0 < 3 => Some(value),
+_ => lookup(&current, key),
+}
     },
     refuse: |client| {
-        let demand = demand(client).filter(|_| client.version() < Version(2, 2, 0))?;
+        if client.version() >= FIRST_IDEMPOTENT {
+return None;
+}
+let demand = demand(client)?;
         let refusal = Judgement::refusal(
             Refusal::Invalid,
             "kafka-python has no idempotence before 2.2",
@@ -44,7 +50,8 @@ pub static KAFKA_PYTHON: Library = Library {
             ..Habits::STRICT
         },
         _ => Habits {
-            most_in_flight: 1,
+most_in_flight: 1,
+instead: (version < FIRST_IDEMPOTENT).then_some("Upgrade to kafka-python 3, where it is on by default."),
             ..Habits::STRICT
         },
     },

@@ -19,6 +19,7 @@ const MESSAGE_TIMEOUT: &str = "message.timeout.ms";
 const SOCKET_TIMEOUT: &str = "socket.timeout.ms";
 const GAPLESS: &str = "enable.gapless.guarantee";
 const QUEUING: &str = "queuing.strategy";
+const BACKPRESSURE: &str = "queue.buffering.backpressure.threshold";
 const TWINS: &[(&str, &str)] = &[
     ("request.required.acks", ACKS),
     ("message.send.max.retries", RETRIES),
@@ -100,7 +101,7 @@ fn option(option: &str, role: Role) -> Option<&'static str> {
         .unwrap_or(option);
     let name = lookup(TWINS, name).unwrap_or(name);
     let own: &[_] = if role == Role::Producer {
-        &[GAPLESS, QUEUING, SOCKET_TIMEOUT]
+        &[GAPLESS, QUEUING, BACKPRESSURE, SOCKET_TIMEOUT]
     } else {
         &[]
     };
@@ -200,23 +201,15 @@ fn expected(setting: &Setting) -> Option<String> {
 }
 
 fn ordering(client: &Client) -> Option<Judgement> {
-    let (setting, why) = match demand(client) {
-        Some(_) => (
-            client
-                .settings
-                .get(QUEUING)
-                .filter(|queuing| queuing.is("lifo"))?,
-            "rules idempotence out",
-        ),
-        None => (
-            client
-                .settings
-                .get(GAPLESS)
-                .filter(|gapless| gapless.flag() == Some(true))?,
-            "needs idempotence",
-        ),
-    };
-    Some(Judgement::refusal(Refusal::Conflict, format!("{setting} {why}")).because(setting, why))
+    let given = |key, is_wrong: fn(&Setting) -> bool| client.settings.get(key).filter(|setting| is_wrong(setting));
+let (setting, why) = if demand(client).is_some() {
+ let reorders = given(QUEUING, |queuing| queuing.is("lifo"));
+ let queues_up = given(BACKPRESSURE, |threshold| threshold.number() > Some(1));
+ (reorders.or(queues_up)?, "rules idempotence out")
+} else {
+ (given(GAPLESS, |gapless| gapless.flag() == Some(true))?, "needs idempotence")
+};
+Some(Judgement::refusal(Refusal::Conflict, format!("{setting} {why}")).because(setting, why))
 }
 
 fn transaction_timeout(client: &Client) -> Option<Setting> {

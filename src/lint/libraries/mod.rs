@@ -8,8 +8,15 @@ mod kafka_python;
 mod kafkajs;
 mod librdkafka;
 mod sarama;
+mod without_idempotence;
 
+pub use aiokafka::AIOKAFKA;
+pub use franz_go::FRANZ_GO;
 pub use idempotence::need;
+pub use kafka_python::KAFKA_PYTHON;
+pub use kafkajs::KAFKAJS;
+pub use sarama::SARAMA;
+pub use without_idempotence::{KAFKA_GO, KAFKA_NODE};
 pub use java::{JAVA, has_broken_default};
 pub use librdkafka::{DOTNET, LIBRDKAFKA};
 
@@ -24,11 +31,7 @@ use crate::report::words;
 pub static LIBRARIES: &[&Library] = &[
     &JAVA,
     &LIBRDKAFKA,
-    &kafka_python::KAFKA_PYTHON,
-    &aiokafka::AIOKAFKA,
-    &kafkajs::KAFKAJS,
-    &sarama::SARAMA,
-    &franz_go::FRANZ_GO,
+    &KAFKA_PYTHON, &AIOKAFKA, &KAFKAJS, &SARAMA, &FRANZ_GO, &KAFKA_GO, &KAFKA_NODE,
 ];
 
 /// For libraries that take options in code.
@@ -43,7 +46,7 @@ pub struct Library {
     pub(super) current: Version,
     /// The Kafka key that an option sets.
     pub(super) key: fn(&str, Role) -> Option<&'static str>,
-    /// The options that have other names than Kafka's.
+    /// The options as code spells them, for a library that does not use Kafka's names.
     pub(super) names: &'static [(&'static str, &'static str)],
     /// An option, folded, that turns idempotence off when true.
     opt_out: Option<&'static str>,
@@ -99,7 +102,37 @@ impl Library {
         lookup(self.names, key).unwrap_or(key)
     }
 
-    /// The settings that idempotence cannot live with.
+    /// The Kafka key of an option that is spelled exactly as the library wants it.
+pub(super) fn option_in_code(&self, option: &str) -> Option<&'static str> {
+    self.names.iter().find(|(_, name)| *name == option).map(|(key, _)| *key)
+}
+
+/// The keys of the options that lie inside `group`, such as `retry.retries` inside `retry`.
+pub(super) fn keys_in_group(&self, group: &str) -> Vec<&'static str> {
+    let is_inside = |name: &str| name.strip_prefix(group).is_some_and(|rest| rest.starts_with('.'));
+    self.names.iter().filter(|(_, name)| is_inside(name)).map(|(key, _)| *key).collect()
+}
+
+pub(super) fn is_group_of_options(&self, group: &str) -> bool {
+    !self.keys_in_group(group).is_empty()
+}
+
+/// Whether an option in code has to do with delivery, or was meant to. No other value is ever kept or shown.
+pub(super) fn is_about_delivery(&self, option: &str) -> bool {
+    let option = option.trim_start_matches("default.topic.config.");
+    (self.key)(option, Role::Producer).is_some()
+        || self.opts_out(option)
+        || self.is_group_of_options(option)
+        || key::meant(option, key::PRODUCER).is_some()
+        || (self.is_java() && (key::meant(option, &[key::GUARANTEE, key::COMMIT_INTERVAL]).is_some() || option.starts_with("sink.")))
+}
+
+/// What to do instead, if this release cannot be idempotent.
+pub(super) fn lacks_idempotence(&self, version: Version) -> Option<&'static str> {
+    (self.habits)(version).instead
+}
+
+/// The settings that idempotence cannot live with.
     pub(super) fn conflicts(&self, client: &Client) -> Vec<Setting> {
         idempotence::conflicts(client, (self.habits)(client.version()))
     }

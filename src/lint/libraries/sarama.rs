@@ -21,7 +21,8 @@ pub static SARAMA: Library = Library {
     },
     names: &[
         (IDEMPOTENCE, "Producer.Idempotent"),
-        (ACKS, "Producer.RequiredAcks"),
+        (TRANSACTIONAL_ID, "Producer.Transaction.ID"),
+(ACKS, "Producer.RequiredAcks"),
         (RETRIES, "Producer.Retry.Max"),
         (IN_FLIGHT, "Net.MaxOpenRequests"),
     ],

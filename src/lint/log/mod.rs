@@ -58,12 +58,17 @@ pub fn is_log(text: &str) -> bool {
         .any(|line| !line.trim_start().starts_with('#') && has_sign(&line.replace(NO_BREAK, " ")))
 }
 
-/// The clients that started, and whether some were left out.
+pub struct Started {
+pub clients: Vec<Client>,
+/// Whether there were so many that some are left out.
+pub has_dropped: bool,
+}
+
 pub fn read(
     file: &Arc<Path>,
     mut input: impl Read,
     options: &Options,
-) -> io::Result<(Vec<Client>, bool)> {
+) -> io::Result<Started> {
     let mut witness = Witness::new(file, options);
     let (mut buffer, mut number) = (Vec::with_capacity(PIECE), 1);
     loop {

@@ -129,7 +129,7 @@ impl Startup {
             _ if self.role == Role::Consumer => Judgement::new(Verdict::Reads, ""),
             (Some((IDEMPOTENCE, false, _)), ..) if !causes.is_empty() => blame(Judgement::refusal(
                 Refusal::Conflict,
-                format!("transactions cannot live with {}", words::list(&causes, 3)),
+                format!("transactions do not allow {}", words::list(&causes, 3)),
             )),
             (Some((key, is_invalid, line)), ..) => refusal(key, *is_invalid, line),
             _ if !causes.is_empty() => blame(Judgement::new(

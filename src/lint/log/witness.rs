@@ -174,11 +174,11 @@ impl<'a> Witness<'a> {
         }
     }
 
-    pub fn finish(mut self) -> (Vec<Client>, bool) {
+    pub fn finish(mut self) -> super::Started {
         for (name, mut process) in std::mem::take(&mut self.processes) {
             self.settle(&name, &mut process, |_| true);
         }
         self.clients.sort_by_key(|client| client.anchor.line);
-        (self.clients, self.has_dropped)
+        super::Started { clients: self.clients, has_dropped: self.has_dropped }
     }
 }

@@ -38,7 +38,7 @@ fn check(Judged { client, .. }: &Judged, setup: &Setup) -> Option<Finding> {
                 .evidence([evidence, mode.evidence("commits by hand")]),
         );
     }
-    let producer = &setup.transactional(Some(client))?.client;
+    let producer = &setup.transactional_beside(client)?.client;
     let message = format!(
         "{} commits offsets outside the transactions of {}",
         client.label(),

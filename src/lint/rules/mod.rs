@@ -25,6 +25,7 @@ mod min_isr_equals_replicas;
 mod min_isr_too_low;
 pub mod no_kafka_client;
 mod offset_reset_latest;
+pub mod producer_not_seen;
 mod reads_uncommitted;
 mod shared_transactional_id;
 mod short_poll_interval;
@@ -67,7 +68,8 @@ pub static RULES: &[&Rule] = &[
     &few_retries::RULE,
     &short_producer_id_expiry::RULE,
     &shared_transactional_id::RULE,
-    &unreadable_config::RULE,
+    &producer_not_seen::RULE,
+&unreadable_config::RULE,
     &no_kafka_client::RULE,
 ];
 
@@ -95,17 +97,22 @@ pub fn check(setup: &Setup, options: &Options) -> Vec<Finding> {
         .iter()
         .filter(|rule| options.is_pedantic || !rule.is_quiet);
     let mut findings: Vec<_> = rules.flat_map(|rule| rule.findings(setup)).collect();
-    // Profiles and channels share lines, and one line is one fault.
-    let mut seen = HashSet::new();
-    findings.retain(|finding| {
-        let places: Vec<_> = finding
-            .evidence
-            .iter()
-            .map(|evidence| (evidence.file.clone(), evidence.line, evidence.text.clone()))
-            .collect();
-        seen.insert((finding.id, finding.severity.name(), places))
-    });
-    findings
+    findings.retain(|finding| !setup.allowances.allow(finding));
+// Producers, profiles and deployments share lines, and one line is one cause.
+let mut seen = HashSet::new();
+findings.retain(|finding| seen.insert((finding.id, finding.severity.name(), cause(finding))));
+for finding in &mut findings {
+    let file = finding.evidence.iter().find_map(|evidence| evidence.file.as_deref());
+    finding.subject = format!("{} {}", file.unwrap_or_default(), finding.subject);
+}
+findings
+}
+
+/// The lines that cause a finding: those that it quotes, or else all that it points at.
+fn cause(finding: &Finding) -> Vec<String> {
+    let quotes = finding.evidence.iter().any(|evidence| evidence.excerpt.is_some());
+    let places = finding.evidence.iter().filter(|evidence| evidence.excerpt.is_some() || !quotes);
+    places.map(|evidence| format!("{:?}:{:?} {}", evidence.file, evidence.line, evidence.text)).collect()
 }
 
 impl Rule {
@@ -135,7 +142,7 @@ impl Rule {
             Check::Server(check) => setup
                 .servers
                 .iter()
-                .filter_map(|server| check(server, setup))
+                .filter_map(|server| Some(check(server, setup)?.about(server.label())))
                 .collect(),
             Check::Input => setup
                 .problems

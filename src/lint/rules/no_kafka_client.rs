@@ -10,7 +10,7 @@ pub static RULE: Rule = Rule {
         title: "A file shows no Kafka client, broker or topic",
         explanation: "eos found nothing to judge in the file, which is not the same as finding nothing wrong. If no \
             input shows anything, it exits with 2. A log needs the lines that a Java client prints at INFO \
-            as it starts. Settings made in code show only there.",
+            as it starts.",
         remedy: "Pass the file that configures the client, or the application's log from its start. In a hook, \
             add --allow no-kafka-client.",
     },

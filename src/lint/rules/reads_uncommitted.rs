@@ -23,8 +23,7 @@ fn check(Judged { client, .. }: &Judged, setup: &Setup) -> Option<Finding> {
         .get(ISOLATION)
         .filter(|level| level.is("read_uncommitted"))?;
     let producer = &setup
-        .transactional(Some(client))
-        .or(setup.transactional(None))?
+        .transactional_beside(client).or(setup.first_transactional())?
         .client;
     let message = format!(
         "{} would be given the records that {} aborts",

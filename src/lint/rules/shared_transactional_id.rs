@@ -26,7 +26,7 @@ fn check(Judged { client, .. }: &Judged, _: &Setup) -> Option<Finding> {
             && !setting.is_unresolved()
     })?;
     let finding = RULE.kind.finding(format!(
-        "{} fences any other instance that uses this file",
+        "{} fences any other instance with these settings",
         client.label()
     ));
     Some(finding.evidence([setting.evidence("the same everywhere")]))

@@ -7,11 +7,10 @@ pub static RULE: Rule = Rule {
     kind: &Kind {
         id: "unresolved-value",
         severity: Severity::Note,
-        title: "Something outside these files decides the verdict",
-        explanation: "A deciding key is a placeholder without a default, a connector came without its worker's file, \
-            or a block in a log is cut short. A placeholder that cannot change the verdict is not reported. \
-            The default acks of Spring Cloud Stream changed while it shipped client 4.1, so there it is \
-            unknown too.",
+        title: "eos could not follow a value that decides the verdict",
+        explanation: "The value is a placeholder or a variable without a default, or comes from code that eos cannot \
+            follow. The finding points at the line where eos lost the trail. It is also raised for a connector without \
+            its worker's file, and for a log that is cut short. A value that cannot change the verdict is not reported.",
         remedy: "Pass the file that sets the value too, such as .env, or lint the application's start-up log.",
     },
     check: Check::Producer(check),

@@ -1,6 +1,7 @@
 //! Finds the environments and files inside Compose files, Kubernetes manifests and Helm values.
 
 use super::{SyntaxError, documents, variables};
+use crate::lint::version::{ANY, Release, Version};
 use crate::lint::document::{Document, Entry, Syntax, last, sections, under};
 
 const ENVIRONMENTS: [&str; 5] = [
@@ -10,6 +11,8 @@ const ENVIRONMENTS: [&str; 5] = [
     ".extraEnvVars.",
     ".environmentVariables.",
 ];
+
+const HELM_OVERRIDES: &str = "configurationOverrides.";
 
 /// The documents that `document` holds, or else itself.
 pub fn unpack(document: Document) -> Result<Vec<Document>, SyntaxError> {
@@ -30,8 +33,14 @@ pub fn unpack(document: Document) -> Result<Vec<Document>, SyntaxError> {
                 items.filter(|item| item.get("kind").is_none_or(|kind| kind.value != "List"));
             Ok(items.map(unpack).collect::<Result<Vec<_>, _>>()?.concat())
         }
-        _ => {
-            let mut found = environments(&document);
+        // The charts of Confluent's images keep a worker's or a broker's file under this key.
+_ if document.has_prefix(HELM_OVERRIDES) => {
+ let release = document.get("image").zip(document.get("imageTag")).and_then(|(image, tag)| release(&format!("{}:{}", image.value, tag.value)));
+ let file = document.part(&document.name, under(&document.entries, HELM_OVERRIDES));
+ Ok(Vec::from_iter(file.map(|file| Document { release, ..file })))
+}
+_ => {
+let mut found = environments(&document);
             found.extend(
                 (!document.has_prefix("services.") || found.is_empty()).then_some(document),
             );
@@ -89,12 +98,27 @@ fn environments(document: &Document) -> Vec<Document> {
     let resource = document
         .get("metadata.name")
         .map_or(document.stem(), |name| &name.value);
-    let named = owners
-        .iter()
-        .map(|(owner, entries)| (owner.strip_prefix("services.").unwrap_or(resource), entries));
-    named
-        .filter_map(|(name, entries)| environment(document, name, assignments(entries)))
-        .collect()
+    let container = |(owner, entries): (&String, &Vec<Entry>)| {
+  let name = owner.strip_prefix("services.").unwrap_or(resource);
+  let image = document.get(&format!("{owner}.image"));
+  Some(Document { release: image.and_then(|image| release(&image.value)), ..environment(document, name, assignments(entries))? })
+};
+owners.iter().filter_map(container).collect()
+}
+
+/// The Java client inside an image of Kafka or Kafka Connect.
+fn release(image: &str) -> Option<Release> {
+    let (name, tag) = image.rsplit_once(':')?;
+    let tag: Version = tag.rsplit("kafka-").next()?.parse().ok()?;
+    let version = match tag {
+        // Debezium 1.8 and 1.9 are left out, since they came with clients from both sides of a change.
+        Version(0, ..) | Version(1, ..=7, _) if name.contains("debezium/") => Version(2, ANY, ANY),
+        Version(2, ..) | Version(3, ..=1, _) if name.contains("debezium/") => Version(3, ANY, ANY),
+        Version(3, ..) if name.contains("debezium/") => Version(4, ANY, ANY),
+        _ if name.contains("confluentinc/cp-") || name.ends_with("/kafka") && !name.contains("debezium/") => tag,
+        _ => return None,
+    };
+    Some(Release::stated(version, format!("the image {image}")))
 }
 
 /// Reads `NAME: value`, `- NAME=value`, and `- name: NAME` with `value` or `valueFrom`.

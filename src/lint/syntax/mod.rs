@@ -15,7 +15,9 @@ use std::sync::Arc;
 use super::document::{BOM, Document, Entry, Syntax};
 use crate::properties::lines;
 
-/// Of one file.
+/// Real configs stay far below this. A larger file that the user names is read as a log.
+pub const LARGEST_CONFIG: usize = 4 << 20;
+/// The keys of one file, which bounds the memory that it can take.
 const MOST_ENTRIES: usize = 100_000;
 
 #[derive(Debug)]
@@ -30,7 +32,13 @@ type Parsed = Result<Vec<Vec<Entry>>, SyntaxError>;
 
 /// Reads a file, and whatever files and environments it holds.
 pub fn parse(file: &Arc<Path>, text: &str) -> Result<Vec<Document>, SyntaxError> {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let refusal = |message: String| Err(SyntaxError { line: 1, message });
+if text.len() > LARGEST_CONFIG {
+ return refusal(format!("it is larger than {} MiB", LARGEST_CONFIG >> 20));
+} else if text.contains('\0') {
+ return refusal("it is UTF-16 or binary, and eos reads configs as UTF-8".into());
+}
+let name = file.file_name().unwrap_or_default().to_string_lossy();
     let documents = documents(file, &name, text)?
         .into_iter()
         .map(deployment::unpack);
@@ -46,6 +54,27 @@ pub fn parse(file: &Arc<Path>, text: &str) -> Result<Vec<Document>, SyntaxError>
         variables::expand(&mut document.entries);
     }
     Ok(documents)
+}
+
+/// The keys of a file that code loads. The sections of an INI or TOML file become prefixes.
+pub fn load(file: &Arc<Path>) -> Option<Vec<Entry>> {
+    let text = super::text::read(file, LARGEST_CONFIG).ok().filter(|text| text.len() <= LARGEST_CONFIG)?;
+    let name = file.file_name()?.to_string_lossy();
+    let is_section = |line: &str| line.starts_with('[') && line.ends_with(']');
+    if name.ends_with(".json") || !lines(&text).map(str::trim).any(is_section) && !name.ends_with(".toml") {
+        return Some(documents(file, &name, &text).ok()?.into_iter().next()?.entries);
+    }
+    let mut prefix = String::new();
+    let mut entries = Vec::new();
+    for entry in properties::parse(file, &text).ok()?.concat() {
+        if is_section(&entry.path) {
+            prefix = format!("{}.", entry.path.trim_matches(['[', ']']));
+        } else if !entry.path.starts_with(';') {
+            let path = format!("{prefix}{}", entry.path.trim_matches('"'));
+            entries.push(entry.at(&path).with_value(variables::unquoted(&entry.value)));
+        }
+    }
+    Some(entries)
 }
 
 fn documents(file: &Arc<Path>, name: &str, text: &str) -> Result<Vec<Document>, SyntaxError> {
@@ -72,16 +101,7 @@ fn documents(file: &Arc<Path>, name: &str, text: &str) -> Result<Vec<Document>, 
         _ if lines().any(hocon::opens_block) => (Syntax::Yaml, hocon::parse(file, text)),
         _ => (Syntax::Properties, properties::parse(file, text)),
     };
-    let (name, home) = (name.to_owned(), Default::default());
-    let whole = Document {
-        file: file.clone(),
-        name,
-        syntax,
-        entries: Vec::new(),
-        home,
-        release: None,
-        dialect: None,
-    };
+    let whole = Document::new(file, name, syntax, Vec::new());
     Ok(parsed?
         .into_iter()
         .filter_map(|entries| whole.part(&whole.name, entries))

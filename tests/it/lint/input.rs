@@ -243,7 +243,7 @@ fn damaged_files_never_panic() {
             },
         );
         assert!(
-            !report.findings.is_empty() || report.tables[0].len > 0 || !report.all_clear.is_empty()
+            !report.findings.is_empty() || report.tables[0].len > 0 || !report.summary.is_empty()
         );
         eos::render::diagnostic::write(&mut report, 80, &mut Vec::new()).unwrap();
     }

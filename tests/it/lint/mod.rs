@@ -1,6 +1,7 @@
 //! `eos lint`.
 
 mod examples;
+mod projects;
 mod input;
 mod observed;
 mod oracle;
@@ -38,6 +39,11 @@ fn lint_in(folder: &Path, arguments: &str) -> Run {
         stdout,
         stderr,
     }
+}
+
+fn producers(run: &Run) -> Vec<Value> {
+    let clients = run.table("clients").into_iter();
+    clients.filter(|client| client["role"] == "producer").collect()
 }
 
 /// A report as `--format json` prints it.

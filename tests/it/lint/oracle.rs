@@ -5,7 +5,7 @@ use std::path::Path;
 use eos::lint::{Library, Options, lint_bytes};
 use serde_json::Value;
 
-use super::{json, lint_in};
+use super::{json, lint_in, producers};
 use crate::support::testdata;
 
 /// Returns the number of cells.
@@ -70,11 +70,7 @@ fn agrees_with_every_case() {
             &testdata("lint/cases").join(case["case"].as_str().unwrap()),
             &format!("{arguments} --format json"),
         );
-        let producers: Vec<_> = run
-            .table("clients")
-            .into_iter()
-            .filter(|client| client["role"] == "producer")
-            .collect();
+        let producers = producers(&run);
         assert_eq!(producers.len(), 1, "{case}\n{}", run.stdout);
         for column in ["client", "verdict", "cause", "ignored_keys"] {
             assert_eq!(producers[0][column], case[column], "{case}\n{}", run.stdout);
