@@ -45,6 +45,8 @@ pub struct KeyFacts {
     pub deletes: OrdinalSet,
     /// In records that the user's filters leave out.
     pub filtered_out: OrdinalSet,
+    /// Whether `--since` has kept older records from being read at all.
+    pub skips_older: bool,
     /// How many records gave no key, and why.
     pub keyless_in_source: BTreeMap<Unreadable, u64>,
     pub keyless_in_sink: BTreeMap<Unreadable, u64>,
@@ -130,6 +132,7 @@ impl Collected {
                 open: OrdinalSet::default(),
                 deletes: OrdinalSet::default(),
                 filtered_out: OrdinalSet::default(),
+                skips_older: false,
                 keyless_in_source: BTreeMap::new(),
                 keyless_in_sink: BTreeMap::new(),
                 end: Ordinal(0),
@@ -356,6 +359,7 @@ impl Analyzer for Collector<'_> {
             .undecided
             .close(history, |outcome, ordinals| keys.decide(outcome, &ordinals));
         if let Some(topic) = self.topic(replica) {
+            keys.skips_older |= replica.skips_older;
             keys.end_lane(topic.role, Some(replica.idx()));
         }
     }

@@ -45,6 +45,10 @@ impl Circumstances {
                 (!is_whole).then_some(Doubt::SourceIncomplete)
             }
             (_, Status::Lost) => self.doubt_of_loss(sides, verdict),
+            // A sink that keeps every change also keeps those that compaction has removed.
+            (_, Status::Duplicated) if sides.is_change_stream && !sides.source.has_all_records => {
+                Some(Doubt::SourceIncomplete)
+            }
             (_, Status::Duplicated) => (!has_sure_outcomes).then_some(Doubt::UnsureOutcomes),
             (_, Status::Unexpected) => self.doubt_of_surplus(sides, verdict),
             (_, Status::Pending | Status::Deleted | Status::DeadLettered) => None,
@@ -96,6 +100,7 @@ impl Circumstances {
 /// A table forgets a deleted row, and the delete may have come after the logs were copied.
 fn may_be_deleted(sides: &Sides<'_>) -> bool {
     let has_unmatched = sides.source.keyless.contains_key(&Unreadable::Tombstone);
-    let has_matched = sides.is_change_stream && !sides.keys.deletes.is_empty();
-    sides.sink.export.is_some() && (has_unmatched || (has_matched && !sides.query.is_sink_final))
+    let may_lack_deletes =
+        !sides.source.is_whole || (!sides.keys.deletes.is_empty() && !sides.query.is_sink_final);
+    sides.sink.export.is_some() && (has_unmatched || (sides.is_change_stream && may_lack_deletes))
 }

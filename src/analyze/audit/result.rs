@@ -47,6 +47,8 @@ pub struct Side {
     pub has_keys: bool,
     /// How many records of a topic gave no key, and why.
     pub keyless: BTreeMap<Unreadable, u64>,
+    /// Whether eos read every record that it was asked about and that consumers can get.
+    pub is_whole: bool,
     /// Whether eos read every record that the topic ever had.
     pub has_all_records: bool,
     /// Whether no marker of a transaction may be lost.

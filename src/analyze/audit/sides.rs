@@ -136,7 +136,10 @@ impl<'a> Sides<'a> {
         match (lane.role, lane.partition) {
             (Role::DeadLetters | Role::Retries, _) => false,
             (_, Some(_)) => !self.keys.filtered_out.contains(ordinal),
-            (_, None) => self.keys.filtered_out.is_empty() && !self.may_be_title(lane, ordinal),
+            (_, None) => {
+                let is_filtered = self.keys.skips_older || !self.keys.filtered_out.is_empty();
+                !is_filtered && !self.may_be_title(lane, ordinal)
+            }
         }
     }
 
@@ -199,6 +202,7 @@ impl Side {
                 Role::Sink => keys.keyless_in_sink.clone(),
                 _ => keys.keyless_in_source.clone(),
             },
+            is_whole: true,
             has_all_records: true,
             has_sure_outcomes: true,
             offsets_only_deleted: None,
@@ -214,10 +218,9 @@ impl Side {
         side.has_all_records = coverage.has_all_of(topic);
         side.has_sure_outcomes = partitions().all(is_sure);
         let unread = || partitions().flat_map(|replica| coverage.unread(replica));
-        if unread().all(|unread| unread.reason == UnreadReason::Deleted)
-            && partitions().all(|replica| coverage.is_whole(replica))
-            && coverage.catalog.absent_partitions(topic).is_empty()
-        {
+        side.is_whole = partitions().all(|replica| coverage.is_whole(replica))
+            && coverage.catalog.absent_partitions(topic).is_empty();
+        if side.is_whole && unread().all(|unread| unread.reason == UnreadReason::Deleted) {
             let lengths = unread().map(|unread| unread.offsets.end.abs_diff(unread.offsets.start));
             side.offsets_only_deleted = Some(lengths.fold(0, u64::saturating_add));
         }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::ArgGroup;
 use globset::{Glob, GlobBuilder, GlobMatcher};
 
@@ -12,6 +12,11 @@ use crate::cli::Exit;
 use crate::cli::output::{Format, Output};
 use crate::cli::schemas::SchemaArgs;
 use crate::cli::selection::Selection;
+use crate::cli::time::Moment;
+use crate::client::Address;
+
+/// How long before `--since` a live sink is read from, since its clock may be behind the source's.
+const SINK_MARGIN_MS: i64 = 5 * 60_000;
 
 /// Did every event take effect exactly once downstream?
 ///
@@ -23,6 +28,7 @@ use crate::cli::selection::Selection;
 #[command(
     group = ArgGroup::new("source").required(true),
     group = ArgGroup::new("sink").required(true),
+    group = ArgGroup::new("sink_cluster").conflicts_with_all(["sink_file", "source_file"]),
     mut_arg("topics", |topics| topics.hide(true)),
     after_help = "Examples:
   eos audit logs/ --key order_id --source-topic orders --sink-file settlements.csv --group settlement
@@ -44,13 +50,19 @@ pub struct Args {
     #[arg(long, value_name = "TOPIC", group = "sink")]
     sink_topic: Option<String>,
     /// The logs of another cluster, which holds the sink topic; repeatable
+    #[arg(long, value_name = "PATH", group = "sink_cluster")]
+    sink_path: Vec<PathBuf>,
+    /// The brokers of another cluster, which holds the sink topic; commas join several
     #[arg(
         long,
-        value_name = "PATH",
-        conflicts_with = "sink_file",
-        requires = "source_topic"
+        value_name = "HOST:PORT",
+        value_delimiter = ',',
+        group = "sink_cluster"
     )]
-    sink_path: Vec<PathBuf>,
+    sink_bootstrap_server: Vec<Address>,
+    /// The client.properties for those brokers, which never get that of --command-config
+    #[arg(long, value_name = "FILE", requires = "sink_bootstrap_server")]
+    sink_command_config: Option<PathBuf>,
     /// An export of their effects: a file, a pipe or a folder
     #[arg(long, value_name = "FILE", group = "sink")]
     sink_file: Option<PathBuf>,
@@ -86,41 +98,53 @@ impl Args {
             schemas: self.schemas.load()?,
             ..Query::new(source, sink, self.group.clone())
         };
-        let sink_selection = self.sink_selection()?;
-        let mut inspection = self.open(sink_selection.is_some())?;
+        let mut inspection = self.open()?;
         inspection.options.extend(self.schemas.options());
-        let mut sink_cluster = None;
-        if let Some(selection) = sink_selection {
-            let cluster = sink_cluster.insert(selection.inspection(inspection.redaction.clone())?);
-            cluster.options.extend(self.schemas.options());
-        }
+        let mut sink_cluster = self.open_sink_cluster(&inspection)?;
         let (report, _) =
             checks::audit::check_across(&mut inspection, sink_cluster.as_mut(), query)?;
         self.output.print(report)
     }
 
-    /// The other cluster is read whole, since a key's copy may lie at any time and in any partition.
-    fn sink_selection(&self) -> Result<Option<Selection>> {
-        if self.sink_path.is_empty() {
+    fn has_sink_cluster(&self) -> bool {
+        !self.sink_path.is_empty() || !self.sink_bootstrap_server.is_empty()
+    }
+
+    /// The filters narrow the source. A key's copy may lie later, or in another partition.
+    fn open_sink_cluster(&self, source: &Inspection) -> Result<Option<Inspection>> {
+        if !self.has_sink_cluster() {
             return Ok(None);
         }
-        Ok(Some(Selection {
+        let mut selection = Selection {
             paths: self.sink_path.clone(),
+            cluster: self.selection.cluster.with_servers(
+                self.sink_bootstrap_server.clone(),
+                self.sink_command_config.clone(),
+            ),
             topics: exactly(&self.sink_topic)?,
             threads: self.selection.threads,
             temp_dir: self.selection.temp_dir.clone(),
             ..Selection::default()
-        }))
+        };
+        if let Some(since) = source.catalog.scope.since
+            && selection.cluster.is_given()
+        {
+            selection.since = Some(Moment::At(since.saturating_sub(SINK_MARGIN_MS)));
+        }
+        let opened = selection.inspection(source.redaction.clone());
+        let mut cluster = opened.context("in the sink's cluster")?;
+        cluster.options.extend(self.schemas.options());
+        Ok(Some(cluster))
     }
 
     /// Opens the first cluster with the topics that the audit reads there.
-    fn open(&mut self, has_sink_cluster: bool) -> Result<Inspection> {
+    fn open(&mut self) -> Result<Inspection> {
         let mut topics = Vec::from_iter(self.source_topic.clone());
-        if !has_sink_cluster {
+        if !self.has_sink_cluster() {
             ensure!(
                 self.source_topic.is_none() || self.source_topic != self.sink_topic,
                 "the source and the sink are one topic. If the sink is in another cluster, give \
-                 its logs with --sink-path"
+                 --sink-path or --sink-bootstrap-server"
             );
             topics.extend(self.sink_topic.clone());
         }
@@ -132,7 +156,7 @@ impl Args {
             });
         }
         topics.extend(self.dead_letter_topic.clone());
-        if !has_sink_cluster || self.group.is_some() {
+        if !self.has_sink_cluster() || self.group.is_some() {
             let found = self.find_dead_letter_topics(&topics)?;
             topics.extend(found);
         }
@@ -140,7 +164,7 @@ impl Args {
         self.output.inspection(&self.selection)
     }
 
-    /// Looks at every topic of a directory, but unpacks only those with a telling name.
+    /// Looks at every topic of a directory, but fetches or unpacks only those with a telling name.
     fn find_dead_letter_topics(&mut self, named: &[String]) -> Result<Vec<String>> {
         let Some(topic) = &self.source_topic else {
             return Ok(Vec::new());
@@ -153,11 +177,15 @@ impl Args {
         let hinted = GlobBuilder::new(&hinted).case_insensitive(true).build()?;
         self.selection.topics = exactly(named)?;
         self.selection.topics.push(hinted.compile_matcher());
-        self.selection.tree()?;
-        self.selection.topics.clear();
-        // The real opening fails in the same way, and can say which topic was wanted.
-        let Ok((catalog, _)) = self.selection.open() else {
-            return Ok(Vec::new());
+        if !self.selection.cluster.is_given() {
+            self.selection.tree()?;
+            self.selection.topics.clear();
+        }
+        let catalog = match self.selection.open() {
+            Ok((catalog, _)) => catalog,
+            // The real opening fails in the same way, and can say which topic was wanted.
+            Err(_) if !self.selection.cluster.is_given() => return Ok(Vec::new()),
+            Err(error) => return Err(error),
         };
         let consumer = Consumer {
             topic,

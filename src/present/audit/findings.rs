@@ -84,7 +84,7 @@ impl View<'_> {
             DUPLICATE_EFFECTS.finding(format!("{keys} in {} more than once: {who}", sink.name))
         };
         let is_outbox = source.side.export.is_some() && sink.side.export.is_none();
-        let mut finding = match discrepancy.verdict {
+        let finding = match discrepancy.verdict {
             Verdict::RepeatedByProducer if source.side.export.is_some() => {
                 finding(&format!("{} repeats them too", source.name))
             }
@@ -126,13 +126,17 @@ impl View<'_> {
                 .commands(sink.dupes_command()),
             _ => self.repeated_by_consumer(finding("the consumer repeated them"), discrepancy),
         };
-        if let Some(Doubt::UnsureOutcomes) = discrepancy.doubt {
-            let cause = finding.cause.take().unwrap_or_default();
-            finding = finding
-                .severity(Severity::Warning)
-                .cause(format!("{UNSURE_OUTCOMES} Otherwise, {cause}"));
-        }
-        finding
+        let doubt = match discrepancy.doubt {
+            Some(Doubt::UnsureOutcomes) => UNSURE_OUTCOMES.into(),
+            Some(Doubt::SourceIncomplete) => format!(
+                "the extra copies may be of changes that eos could not see: {}.",
+                source.gaps()
+            ),
+            _ => return finding,
+        };
+        let cause = finding.cause.clone().unwrap_or_default();
+        let finding = finding.severity(Severity::Warning);
+        finding.cause(format!("{doubt} Otherwise, {cause}"))
     }
 
     fn repeated_by_consumer(&self, finding: Finding, discrepancy: &Discrepancy) -> Finding {
@@ -144,7 +148,10 @@ impl View<'_> {
             format!("the sink has more copies than the source.{hint}")
         });
         let mut patterns = discrepancy.causes.iter();
-        if !self.audit.source.is_complete() && patterns.all(|(it, _)| *it == Pattern::WroteTwice) {
+        if discrepancy.doubt.is_none()
+            && !self.audit.source.is_complete()
+            && patterns.all(|(it, _)| *it == Pattern::WroteTwice)
+        {
             let unread = self.source().gaps();
             cause +=
                 &format!(" Or the producer repeated them, in what eos could not see: {unread}.");
@@ -209,6 +216,12 @@ impl View<'_> {
                     "nothing, if these are old or from other partitions. Export only the time that \
                      the copy covers.",
                 ),
+            (_, Some(Doubt::AfterLastMatch)) if self.source().is_live() => finding
+                .severity(Severity::Note)
+                .cause(format!(
+                    "nothing after them matches, and {source} may have grown since eos read it."
+                ))
+                .next("nothing, unless the next audit finds the same keys."),
             (_, Some(Doubt::AfterLastMatch)) => finding.cause(format!(
                 "nothing after them matches, so {sink} may only have been read later than {source}."
             )),
@@ -244,6 +257,13 @@ impl View<'_> {
 }
 
 impl Named<'_> {
+    fn is_live(&self) -> bool {
+        self.side.input.topic().is_some_and(|topic| {
+            let mut partitions = self.cluster.catalog.partitions_of(topic);
+            partitions.any(|replica| replica.live.is_some())
+        })
+    }
+
     fn dupes_command(&self) -> Option<String> {
         let Input::Topic { name, key } = &self.side.input else {
             return None;

@@ -102,7 +102,7 @@ impl View<'_> {
             report.summary.push(format!("{arrived}."));
             return;
         }
-        let claim = format!("{arrived}; none was lost or repeated");
+        let claim = format!("{arrived}, and none was lost or repeated");
         let is_sink = |partition: &Partition| audit.sink.input.topic() == Some(&partition.topic);
         match self.sink_cluster {
             Some((_, coverage)) if !coverage.incomplete(is_sink).is_empty() => {
@@ -136,7 +136,7 @@ impl View<'_> {
         ] {
             if keys > 0 {
                 let verb = words::verb(keys, "was", "were");
-                sentence += &format!(", and {} more {verb} {state}", words::number(keys));
+                sentence += &format!(", {} more {verb} {state}", words::number(keys));
             }
         }
         sentence

@@ -112,13 +112,7 @@ struct SidePlaces {
 impl Named<'_> {
     /// Whether eos read the key of every record that consumers can get, or of every row.
     fn is_whole(&self) -> bool {
-        let catalog = &self.cluster.catalog;
-        let is_topic_whole = |topic| {
-            let mut partitions = catalog.partitions_of(topic);
-            partitions.all(|replica| self.coverage.is_whole(replica))
-                && catalog.absent_partitions(topic).is_empty()
-        };
-        !self.side.has_unreadable_keys() && self.side.input.topic().is_none_or(is_topic_whole)
+        self.side.is_whole && !self.side.has_unreadable_keys()
     }
 
     fn places(&self) -> SidePlaces {

@@ -1,5 +1,6 @@
 //! A running cluster as the source. `interop/run` repeats the main cases on real Kafka.
 
+mod audit;
 mod fetch;
 mod front;
 mod reading;
