@@ -28,8 +28,6 @@ pub fn kinds() -> Vec<&'static Kind> {
         transactions::KINDS,
         groups::KINDS,
         producers::KINDS,
-        replicas::KINDS,
-        integrity::KINDS,
     ]
     .concat()
 }

@@ -1,4 +1,6 @@
 //! One function for each question: it runs the pass, concludes, and presents the result.
 
 pub mod audit;
+pub mod diff;
 pub mod triage;
+pub mod verify;

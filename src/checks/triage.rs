@@ -5,10 +5,12 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::analyze::duplicates::{self, Collector, Query};
-use crate::analyze::integrity::{self, Integrity};
+use crate::analyze::integrity::{self, IntegrityAnalyzer};
 use crate::analyze::{Inspection, groups, keys, partitions, producers, replicas, transactions};
+use crate::log::Coverage;
+use crate::present;
 use crate::report::{Finding, Report};
-use crate::scan::{Running, pass};
+use crate::scan::pass;
 
 /// The report, and what a client's config can be held against.
 pub struct Triage {
@@ -26,7 +28,7 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     let (states, histories) = inspection.survey(|catalog, settings| {
         let (collector, integrity) = (
             Collector::start(catalog, settings, &query),
-            Running::new(Integrity, Default::default()),
+            IntegrityAnalyzer::start(),
         );
         let (matcher, tracker) = (
             transactions::Matcher::start(catalog),
@@ -34,7 +36,7 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
         );
         let (census, comparer) = (
             producers::Census::start(catalog, false),
-            replicas::Comparer::start(),
+            replicas::ReplicaAnalyzer::start(),
         );
         let histories = pass(
             catalog,
@@ -58,10 +60,12 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     })?;
     let (collected, integrity, transactions, groups, producers, blocks) = states;
     let catalog = &inspection.catalog;
+    let coverage = Coverage::new(catalog, &histories);
 
     // Among findings of one severity, this order ranks them: what stops consumers, what was lost, what came twice.
     let mut report = transactions::report(inspection, &histories, &transactions, &groups, None);
-    report.merge(replicas::report(inspection, &histories, &blocks, &groups)?);
+    let replicas = replicas::conclude(&blocks, &coverage, &groups, &inspection.settings)?;
+    report.merge(present::replicas::report(&coverage, &replicas));
     let duplicates = duplicates::report(inspection, &histories, Rc::new(query), collected)?;
     report.merge(duplicates.report);
     report.tables.extend(
@@ -70,10 +74,8 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
             .into_iter()
             .filter(|_| inspection.is_illustrated),
     );
-    report.merge(Report {
-        summary: Vec::new(),
-        ..integrity::report(inspection, &histories, integrity)
-    });
+    let integrity = integrity::conclude(integrity, &coverage, inspection.settings.threads);
+    report.merge(present::integrity::report(&coverage, &integrity));
     report
         .findings
         .extend(groups::findings(inspection, &histories, &groups));

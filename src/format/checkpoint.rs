@@ -7,6 +7,7 @@ pub const RECOVERY_POINTS: &str = "recovery-point-offset-checkpoint";
 pub const LOG_START_OFFSETS: &str = "log-start-offset-checkpoint";
 pub const CLEANER_OFFSETS: &str = "cleaner-offset-checkpoint";
 pub const LEADER_EPOCHS: &str = "leader-epoch-checkpoint";
+pub const QUORUM_STATE: &str = "quorum-state";
 pub const PARTITION_METADATA: &str = "partition.metadata";
 
 /// A line of the four checkpoints in a log directory's root.

@@ -4,8 +4,10 @@
 pub mod audit;
 pub mod coverage;
 pub mod gate;
+pub mod integrity;
 pub mod kafka_errors;
 mod replica;
+pub mod replicas;
 
 use anyhow::Result;
 
@@ -15,7 +17,13 @@ use crate::report::{Kind, Report};
 
 /// Every finding that a log can raise.
 pub fn kinds() -> Vec<&'static Kind> {
-    [&crate::analyze::kinds(), audit::KINDS].concat()
+    [
+        &crate::analyze::kinds(),
+        replicas::KINDS,
+        integrity::KINDS,
+        audit::KINDS,
+    ]
+    .concat()
 }
 
 /// Adds what no report may leave out: the damage, what was read, and what was not.
@@ -33,9 +41,11 @@ pub fn conclude(
 
 impl Inspection {
     pub fn conclude(&self, histories: &Histories, mut report: Report) -> Report {
-        let damage = crate::analyze::integrity::damage::findings(&self.catalog, histories);
-        report.findings.extend(damage);
-        report.merge(coverage::report(&Coverage::new(&self.catalog, histories)));
+        let coverage = Coverage::new(&self.catalog, histories);
+        report
+            .findings
+            .extend(integrity::damage_findings(&coverage));
+        report.merge(coverage::report(&coverage));
         if self.is_illustrated
             && let Err(error) = crate::analyze::picture::illustrate(self, histories, &mut report)
         {

@@ -2,180 +2,276 @@
 
 use std::cell::LazyCell;
 
-use super::kinds::*;
+use super::compaction::{Compaction, CompactionSigns};
 use super::retention;
-use crate::format::Decompressor;
 use crate::format::index::{Entry, OffsetEntry, TimeEntry};
 use crate::log::{Catalog, Gap, History, ReplicaRef};
-use crate::report::{Kind, Severity};
-use crate::source::{Flaw, Item, Reader, Segment};
+use crate::source::{Flaw, Segment, Witness};
 
-/// What a gap is reported as. Gaps with the same diagnosis share a finding.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Diagnosis {
-    pub kind: &'static Kind,
-    pub severity: Severity,
-    /// The harmless cause that cannot be ruled out.
-    pub doubt: Option<&'static str>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum DamageKind {
+    CorruptBatch,
+    OffsetRegression,
+    MissingOffsets,
+    /// The log ends before the offset that the broker had reached.
+    LostEnd,
+    /// The last write of a running or crashed broker is unfinished.
+    TornTail,
+    /// The same in the log of a broker that stopped cleanly, and so will not trim it.
+    TornAfterCleanStop,
+    ChangedFile,
+    UnreadableFile,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Confidence {
+    Proven,
+    /// A harmless cause cannot be ruled out.
+    Suspected(Doubt),
+    /// The harmless cause is the likely one.
+    Unlikely(Doubt),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Doubt {
+    CopiedBeforeRoll,
+    CopiedBeforeStop,
+    NotCopied,
+    DeletedDuringCopy,
+    LooksCompacted,
+    PolicyUnknown,
+    CleanerAhead,
+}
+
+/// Gaps with the same diagnosis share a finding.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Diagnosis {
+    pub kind: DamageKind,
+    pub confidence: Confidence,
+}
+
+impl DamageKind {
+    fn proven(self) -> Diagnosis {
+        self.with(Confidence::Proven)
+    }
+
+    fn suspected(self, doubt: Doubt) -> Diagnosis {
+        self.with(Confidence::Suspected(doubt))
+    }
+
+    fn unlikely(self, doubt: Doubt) -> Diagnosis {
+        self.with(Confidence::Unlikely(doubt))
+    }
+
+    fn with(self, confidence: Confidence) -> Diagnosis {
+        Diagnosis {
+            kind: self,
+            confidence,
+        }
+    }
 }
 
 impl Diagnosis {
-    fn proven(kind: &'static Kind) -> Self {
-        Self {
-            kind,
-            severity: kind.severity,
-            doubt: None,
-        }
-    }
-
-    fn doubted(kind: &'static Kind, severity: Severity, doubt: &'static str) -> Self {
-        Self {
-            kind,
-            severity,
-            doubt: Some(doubt),
-        }
+    /// Whether the broker's files need a repair, provided that the copy is true.
+    pub fn is_proven_damage(self) -> bool {
+        use DamageKind::{ChangedFile, TornTail, UnreadableFile};
+        self.confidence == Confidence::Proven
+            && !matches!(self.kind, TornTail | ChangedFile | UnreadableFile)
     }
 }
 
-const COPIED_BEFORE_ROLL: &str =
-    "the segment may have been copied just before it rolled; the broker then has the rest.";
-const DELETED_DURING_COPY: &str =
-    "retention may have deleted these segments while the directory was being copied.";
-const LOOKS_COMPACTED: &str =
-    "the segments look compacted, though no checkpoint or topic config in the copy says so.";
-const POLICY_UNKNOWN: &str = "compaction would explain it, and the copy has neither __cluster_metadata nor \
-    cleaner-offset-checkpoint to tell whether the topic is compacted.";
-
-#[derive(Clone, Copy, PartialEq)]
-enum Compaction {
-    Seen,
-    Unknown,
-    RuledOut,
-}
-
-/// Each of a replica's gaps, with its diagnosis.
-pub fn diagnose<'a>(
+/// Each of a replica's gaps with its diagnosis, and last the end that it lacks.
+pub(super) fn diagnose(
     catalog: &Catalog,
-    source: ReplicaRef<'_>,
-    history: &'a History,
-) -> Vec<(&'a Gap, Diagnosis)> {
-    let compaction = LazyCell::new(|| compaction(catalog, source, history));
-    let active = source.replica.files.segments.len().saturating_sub(1);
-    let is_live = !source.replica.is_shut_down;
-    let diagnose = |gap: &Gap| match gap.flaw {
-        Some(Flaw::Changed) => Diagnosis::proven(&CHANGED_FILE),
-        Some(Flaw::Unreadable(_)) => Diagnosis::proven(&UNREADABLE_FILE),
-        Some(Flaw::Torn) if gap.segment == active => Diagnosis::proven(&TORN_TAIL),
-        Some(Flaw::Torn | Flaw::Zeros) if ends_segment(source, gap) => {
-            cut_short(source, gap.segment, &CORRUPT_BATCH)
+    replica: ReplicaRef<'_>,
+    history: &History,
+) -> Vec<(Gap, Diagnosis)> {
+    if !has_broker_files(replica) {
+        let judged = |gap: &Gap| Some((gap.clone(), without_files(gap)?));
+        return history.gaps.iter().filter_map(judged).collect();
+    }
+    let signs = LazyCell::new(|| CompactionSigns::sample(replica, history));
+    let is_active = |gap: &Gap| gap.segment + 1 == replica.files.segments.len();
+    let judge = |gap: &Gap| match gap.flaw {
+        Some(Flaw::Changed) => DamageKind::ChangedFile.proven(),
+        Some(Flaw::Unreadable(_)) => DamageKind::UnreadableFile.proven(),
+        Some(Flaw::Torn) if is_active(gap) && replica.is_shut_down && !replica.is_partial => {
+            DamageKind::TornAfterCleanStop.proven()
         }
-        // The cleaner's merged segment, copied beside one that it replaces.
+        Some(Flaw::Torn) if is_active(gap) => DamageKind::TornTail.proven(),
+        Some(Flaw::Torn | Flaw::Zeros) if ends_segment(replica, gap) => {
+            cut_short(replica, gap.segment, DamageKind::CorruptBatch)
+        }
+        // This is the cleaner's merged segment, copied beside one that it replaces.
         Some(Flaw::Offset {
             is_repeat: true, ..
-        }) if gap.bytes.start == 0 && is_live && *compaction == Compaction::Seen => {
-            Diagnosis::doubted(&OFFSET_REGRESSION, Severity::Note, LOOKS_COMPACTED)
+        }) if gap.bytes.start == 0 && !replica.is_shut_down && signs.look_compacted(replica) => {
+            DamageKind::OffsetRegression.unlikely(Doubt::LooksCompacted)
         }
-        Some(Flaw::Offset { .. }) => Diagnosis::proven(&OFFSET_REGRESSION),
-        Some(_) => Diagnosis::proven(&CORRUPT_BATCH),
-        None => hole(catalog, source, history, gap, *compaction),
+        Some(Flaw::Offset { .. }) => DamageKind::OffsetRegression.proven(),
+        Some(_) => DamageKind::CorruptBatch.proven(),
+        None => hole(
+            catalog,
+            replica,
+            history,
+            gap,
+            signs.at(catalog, replica, gap),
+        ),
     };
-    history
+    let mut gaps: Vec<_> = history
         .gaps
         .iter()
-        .map(|gap| (gap, diagnose(gap)))
-        .collect()
+        .map(|gap| (gap.clone(), judge(gap)))
+        .collect();
+    if let Some((lost, diagnosis)) = lost_end(replica, history) {
+        match gaps.last_mut() {
+            // Damage at the very end is what took these offsets.
+            Some((last, _)) if last.loses_records() && last.offsets.start >= history.log_end => {
+                last.offsets.end = lost.offsets.end;
+            }
+            _ => gaps.push((lost, diagnosis)),
+        }
+    }
+    gaps
 }
 
-fn ends_segment(source: ReplicaRef<'_>, gap: &Gap) -> bool {
-    gap.bytes.end == source.replica.files.segments[gap.segment].size
+/// Whether the files are the broker's own or a copy of them, and not fetched batches or text.
+pub(super) fn has_broker_files(replica: ReplicaRef<'_>) -> bool {
+    replica.has_files() && replica.live.is_none()
+}
+
+/// Any other source says in its own words what it could not read, and that is no damage.
+fn without_files(gap: &Gap) -> Option<Diagnosis> {
+    match gap.flaw? {
+        Flaw::Changed | Flaw::Unreadable(_) => None,
+        Flaw::Offset { .. } => Some(DamageKind::OffsetRegression.proven()),
+        _ => Some(DamageKind::CorruptBatch.proven()),
+    }
+}
+
+/// A clean stop flushes the log and then notes its end, so no other file can be ahead of it. In a
+/// live copy any file can, which is no fault unless a whole segment file is absent.
+fn lost_end(replica: ReplicaRef<'_>, history: &History) -> Option<(Gap, Diagnosis)> {
+    let known_end = history.unread_end()?;
+    let files = &replica.files;
+    let offsets = history.log_end..known_end.offset;
+    let is_after_active = |(offset, _)| offset > files.active_base_offset();
+    let lacks_file =
+        files.segments.is_empty() || files.numbered_files("index").any(is_after_active);
+    let diagnosis = match (replica.is_shut_down, lacks_file) {
+        // The file that is ahead must be wrong, since the log ends where the broker flushed it.
+        _ if history.is_final => return None,
+        (true, true) => DamageKind::LostEnd.proven(),
+        (true, false) if known_end.witness == Witness::Index => return None,
+        (true, false) => DamageKind::LostEnd.suspected(Doubt::CopiedBeforeStop),
+        (false, true) if files.segments.is_empty() => {
+            DamageKind::LostEnd.suspected(Doubt::NotCopied)
+        }
+        (false, true) => DamageKind::LostEnd.unlikely(Doubt::NotCopied),
+        (false, false) => return None,
+    };
+    let size = files.segments.last().map_or(0, |active| active.size);
+    let gap = Gap {
+        segment: files.segments.len().saturating_sub(1),
+        bytes: size..size,
+        offsets,
+        flaw: None,
+    };
+    Some((gap, diagnosis))
+}
+
+fn ends_segment(replica: ReplicaRef<'_>, gap: &Gap) -> bool {
+    gap.bytes.end == replica.files.segments[gap.segment].size
 }
 
 /// Whether the hole ends where a segment begins, as it does when a file is lost or cut short.
-pub fn is_between_segments(source: ReplicaRef<'_>, gap: &Gap) -> bool {
+pub fn is_between_segments(replica: ReplicaRef<'_>, gap: &Gap) -> bool {
+    let begins_segment = |segment: &Segment| segment.base_offset == gap.offsets.end;
     gap.flaw.is_none()
         && gap.segment > 0
-        && gap.offsets.end == source.replica.files.segments[gap.segment].base_offset
+        && replica
+            .files
+            .segments
+            .get(gap.segment)
+            .is_some_and(begins_segment)
 }
 
 fn hole(
     catalog: &Catalog,
-    source: ReplicaRef<'_>,
+    replica: ReplicaRef<'_>,
     history: &History,
     gap: &Gap,
     compaction: Compaction,
 ) -> Diagnosis {
-    let is_between = is_between_segments(source, gap);
-    let diagnosis = match compaction {
-        Compaction::Seen => {
-            return Diagnosis::doubted(&MISSING_OFFSETS, Severity::Note, LOOKS_COMPACTED);
-        }
-        Compaction::Unknown if is_between => {
-            Diagnosis::doubted(&MISSING_OFFSETS, Severity::Warning, POLICY_UNKNOWN)
-        }
-        Compaction::Unknown => Diagnosis::doubted(&MISSING_OFFSETS, Severity::Note, POLICY_UNKNOWN),
-        Compaction::RuledOut => Diagnosis::proven(&MISSING_OFFSETS),
+    let missing = DamageKind::MissingOffsets;
+    let is_between = is_between_segments(replica, gap);
+    let by_compaction = match compaction {
+        Compaction::Seen => return missing.unlikely(Doubt::LooksCompacted),
+        Compaction::MayBeAhead if replica.is_shut_down => missing.suspected(Doubt::CleanerAhead),
+        Compaction::MayBeAhead => return missing.unlikely(Doubt::CleanerAhead),
+        Compaction::Unknown if is_between => missing.suspected(Doubt::PolicyUnknown),
+        Compaction::Unknown => missing.unlikely(Doubt::PolicyUnknown),
+        Compaction::RuledOut => missing.proven(),
     };
     if !is_between {
-        return diagnosis;
+        return by_compaction;
     }
-    let began_a_segment = source
-        .replica
+    let prefix = format!("{:020}.", gap.offsets.start);
+    let began_a_segment = replica
         .files
         .side_files
         .iter()
-        .any(|name| name.starts_with(&format!("{:020}.", gap.offsets.start)));
+        .any(|name| name.starts_with(&prefix));
     let before = gap.segment - 1;
-    if is_deleted(catalog, source, history, gap) {
-        Diagnosis::doubted(&MISSING_OFFSETS, Severity::Note, DELETED_DURING_COPY)
-    } else if is_indexed_from(&source.replica.files.segments[before], gap.offsets.start)
-        && compaction == Compaction::RuledOut
+    if is_deleted(catalog, replica, history, gap) {
+        missing.unlikely(Doubt::DeletedDuringCopy)
+    } else if compaction == Compaction::RuledOut
+        && is_indexed_from(&replica.files.segments[before], gap.offsets.start)
     {
-        cut_short(source, before, &CORRUPT_BATCH)
-    } else if may_have_been_active(source, before) && !began_a_segment {
-        cut_short(source, before, &MISSING_OFFSETS)
-    } else if before == 0 && is_trimmed_by_unknown_rule(catalog, source) {
-        Diagnosis::doubted(&MISSING_OFFSETS, Severity::Warning, DELETED_DURING_COPY)
+        cut_short(replica, before, DamageKind::CorruptBatch)
+    } else if may_have_been_active(replica, before) && !began_a_segment {
+        cut_short(replica, before, missing)
+    } else if before == 0 && is_trimmed_by_unknown_rule(catalog, replica) {
+        missing.suspected(Doubt::DeletedDuringCopy)
     } else {
-        diagnosis
+        by_compaction
     }
 }
 
-/// A copy holds a closed segment whole, unless it took that file before the roll and the next one after it.
-pub fn may_have_been_active(source: ReplicaRef<'_>, segment: usize) -> bool {
-    !source.replica.is_shut_down && segment + 2 >= source.replica.files.segments.len()
+/// A copy holds a closed segment whole, unless it took that file before the roll and the next one
+/// after it.
+pub(super) fn may_have_been_active(replica: ReplicaRef<'_>, segment: usize) -> bool {
+    !replica.is_shut_down && segment + 2 >= replica.files.segments.len()
 }
 
-fn cut_short(source: ReplicaRef<'_>, segment: usize, kind: &'static Kind) -> Diagnosis {
-    let replica = source.replica;
-    let is_watermark_older = replica
-        .checkpointed
-        .high_watermark
-        .is_some_and(|offset| offset < replica.files.active_base_offset());
-    let is_roll_recent = is_watermark_older
-        || replica
-            .files
-            .segments
-            .last()
-            .is_some_and(|active| active.size == 0);
-    if !replica.is_shut_down && has_preallocated_index(&replica.files.segments[segment]) {
-        Diagnosis::doubted(&TORN_TAIL, Severity::Note, COPIED_BEFORE_ROLL)
-    } else if !may_have_been_active(source, segment) {
-        Diagnosis::proven(kind)
+fn cut_short(replica: ReplicaRef<'_>, segment: usize, kind: DamageKind) -> Diagnosis {
+    let files = &replica.files;
+    let high_watermark = replica.checkpointed.high_watermark;
+    let is_roll_recent = high_watermark.is_some_and(|offset| offset < files.active_base_offset())
+        || files.segments.last().is_some_and(|active| active.size == 0);
+    if !replica.is_shut_down && has_preallocated_index(&files.segments[segment]) {
+        DamageKind::TornTail.unlikely(Doubt::CopiedBeforeRoll)
+    } else if !may_have_been_active(replica, segment) {
+        kind.proven()
     } else if is_roll_recent {
-        Diagnosis::doubted(&TORN_TAIL, Severity::Note, COPIED_BEFORE_ROLL)
+        DamageKind::TornTail.unlikely(Doubt::CopiedBeforeRoll)
     } else {
-        Diagnosis::doubted(kind, Severity::Warning, COPIED_BEFORE_ROLL)
+        kind.suspected(Doubt::CopiedBeforeRoll)
     }
 }
 
 /// Indexes are trimmed when their segment rolls.
-pub fn has_preallocated_index(segment: &Segment) -> bool {
+pub(super) fn has_preallocated_index(segment: &Segment) -> bool {
+    /// These are whole entries of either index, and no index ends in that many that are zero.
+    const PADDING: [u8; 24] = [0; 24];
     let is_padded = |extension| {
         segment
             .sibling(extension)
-            .is_ok_and(|index| index.ends_with(&[0; 24]))
+            .is_ok_and(|it| it.ends_with(&PADDING))
     };
-    ["index", "timeindex"].into_iter().any(is_padded)
+    is_padded("index") || is_padded("timeindex")
 }
 
 /// Whether the segment's indexes show that it once reached `offset`.
@@ -190,62 +286,23 @@ fn is_indexed_from(segment: &Segment, offset: i64) -> bool {
         || last(segment, "timeindex").is_some_and(|entry: TimeEntry| entry.offset >= offset)
 }
 
-/// Retention deletes from the head, so it can overtake a copy that has already taken the oldest segment.
-fn is_deleted(catalog: &Catalog, source: ReplicaRef<'_>, history: &History, gap: &Gap) -> bool {
-    let replica = source.replica;
+/// Retention deletes from the head, so it can overtake a copy that has taken the oldest segment.
+fn is_deleted(catalog: &Catalog, replica: ReplicaRef<'_>, history: &History, gap: &Gap) -> bool {
     let first_epoch_start = replica
         .leader_epochs
         .first()
         .map(|epoch| epoch.start_offset);
-    let is_renamed = replica
-        .files
-        .numbered_files(".deleted")
-        .any(|(offset, _)| offset == gap.offsets.start);
-    replica.checkpointed.log_start.max(first_epoch_start) >= Some(gap.offsets.start)
-        || !replica.is_shut_down
-            && (is_renamed || retention::was_due(catalog, source, history, gap.segment))
+    if replica.checkpointed.log_start.max(first_epoch_start) >= Some(gap.offsets.start) {
+        return true;
+    }
+    let mut deleted = replica.files.numbered_files(".deleted");
+    let is_renamed = deleted.any(|(offset, _)| offset == gap.offsets.start);
+    !replica.is_shut_down
+        && (is_renamed || retention::was_due(catalog, replica, history, gap.segment))
 }
 
 /// The broker's own retention settings are in no log directory.
-fn is_trimmed_by_unknown_rule(catalog: &Catalog, source: ReplicaRef<'_>) -> bool {
-    let has_own_rule = catalog
-        .metadata
-        .config(&source.partition.topic, "retention.ms")
-        .is_some();
-    !source.replica.is_shut_down && source.replica.first_offset > 0 && !has_own_rule
-}
-
-/// The policy may be a broker's default, and the checkpoint older than the first cleaning, so the batches count too.
-fn compaction(catalog: &Catalog, source: ReplicaRef<'_>, history: &History) -> Compaction {
-    const SAMPLE_BYTES: u64 = 4 << 20;
-    let (mut decompressor, mut has_keyless) = (Decompressor::default(), false);
-    for segment in source.replica.files.segments.iter().take(4) {
-        let mut reader = Reader::new(segment, 0..SAMPLE_BYTES);
-        while let Some(item) = reader.read() {
-            let Item::Batch(_, batch) = item else {
-                continue;
-            };
-            if batch.header.shows_cleaning() {
-                return Compaction::Seen;
-            }
-            has_keyless |= batch
-                .records(&mut decompressor)
-                .is_ok_and(|mut all| all.any(|record| record.key.is_none()));
-        }
-    }
-    let inner_holes = history
-        .gaps
-        .iter()
-        .filter(|gap| gap.flaw.is_none() && !is_between_segments(source, gap));
-    let is_listed = catalog
-        .metadata
-        .topics
-        .contains_key(&source.partition.topic);
-    if source.partition.is_compacted || !has_keyless && inner_holes.count() > 1 {
-        Compaction::Seen
-    } else if has_keyless || is_listed || source.replica.files.log_dir.has_cleaner_checkpoint {
-        Compaction::RuledOut
-    } else {
-        Compaction::Unknown
-    }
+fn is_trimmed_by_unknown_rule(catalog: &Catalog, replica: ReplicaRef<'_>) -> bool {
+    let own_rule = catalog.metadata.config(&replica.topic, "retention.ms");
+    !replica.is_shut_down && replica.first_offset > 0 && own_rule.is_none()
 }

@@ -1,54 +1,47 @@
-//! `leader-epoch-checkpoint`, against the leader epochs of the batches.
+//! Compares `leader-epoch-checkpoint` with the leader epochs of the batches.
 
-use super::faults::{Fault, Faults};
-use super::kinds::{CORRUPT_BATCH, CORRUPT_CHECKPOINT};
-use super::side_files::parse_text;
+use super::faults::Faults;
+use super::{Detail, Fault, FaultyFile};
 use crate::format::checkpoint::{self, EpochStart};
 use crate::log::{BatchMeta, History, ReplicaRef};
-use crate::report::{Evidence, Severity};
 use crate::source::BatchAddress;
 
-const CONTRADICTED: Fault = Fault::new(
-    &CORRUPT_CHECKPOINT,
-    "leader-epoch-checkpoint contradicts the log, so a follower may truncate at the wrong offset",
-)
-.suspected(Severity::Warning);
-const ODD_BATCH: Fault = Fault::new(
-    &CORRUPT_BATCH,
-    "the leader epoch of one batch, which its CRC does not cover, is not the checkpointed one",
-)
-.suspected(Severity::Warning);
+/// The version and the entry count come before it.
+const FIRST_ENTRY_LINE: usize = 3;
 
 /// Consecutive batches of one leader epoch.
-struct Run {
+struct EpochRun {
     leader_epoch: i32,
-    place: BatchAddress,
+    address: BatchAddress,
     first_offset: i64,
     /// Where its last batch begins.
     last_base_offset: i64,
 }
 
-#[derive(Default)]
-pub struct Runs(Vec<Run>);
+/// An entry of the checkpoint that gives an offset another epoch than its batch has.
+struct Contradiction {
+    entry: usize,
+    offset: i64,
+}
 
-impl Runs {
+#[derive(Default)]
+pub(super) struct EpochCheck {
+    runs: Vec<EpochRun>,
+}
+
+impl EpochCheck {
     #[inline]
-    pub fn note(
-        &mut self,
-        segment: usize,
-        BatchMeta {
-            position, header, ..
-        }: &BatchMeta,
-    ) {
-        let (leader_epoch, offset) = (header.leader_epoch, header.base_offset);
-        match self.0.last_mut() {
+    pub fn note(&mut self, segment: usize, batch: &BatchMeta) {
+        let leader_epoch = batch.header.leader_epoch;
+        let offset = batch.header.base_offset;
+        match self.runs.last_mut() {
             Some(run) if run.leader_epoch == leader_epoch => run.last_base_offset = offset,
             _ if leader_epoch < 0 => {}
-            _ => self.0.push(Run {
+            _ => self.runs.push(EpochRun {
                 leader_epoch,
-                place: BatchAddress {
+                address: BatchAddress {
                     segment,
-                    position: *position,
+                    position: batch.position,
                 },
                 first_offset: offset,
                 last_base_offset: offset,
@@ -56,68 +49,58 @@ impl Runs {
         }
     }
 
-    pub fn check(self, source: ReplicaRef<'_>, history: &History, faults: &mut Faults) {
-        let Some(path) = source.replica.files.side_file(checkpoint::LEADER_EPOCHS) else {
+    pub fn check(self, replica: ReplicaRef<'_>, history: &History, faults: &mut Faults) {
+        let files = &replica.files;
+        let Some(path) = files.side_file(checkpoint::LEADER_EPOCHS) else {
             return;
         };
-        let Some(epochs) = parse_text(
-            &source.files.tree,
-            &path,
-            checkpoint::parse_leader_epochs,
-            faults,
-        ) else {
+        let parse = checkpoint::parse_leader_epochs;
+        let Some(epochs) = faults.parse(&files.tree, &path, Fault::LeaderEpochs, parse) else {
             return;
         };
         if history.has_losses() {
             return;
         }
-        let is_live = !source.replica.is_shut_down;
-        for (index, run) in self.0.iter().enumerate() {
-            let Some((entry, offset)) = run.contradiction(&epochs) else {
+        for (number, run) in self.runs.iter().enumerate() {
+            let Some(Contradiction { entry, offset }) = run.contradiction(&epochs) else {
                 continue;
             };
-            let EpochStart {
-                leader_epoch: listed,
-                ..
-            } = epochs[entry];
-            let is_checkpoint_older = entry + 1 == epochs.len() && listed < run.leader_epoch;
-            let is_truncated_since =
-                index + 1 == self.0.len() && listed > run.leader_epoch && entry > 0;
-            if is_live && (is_checkpoint_older || is_truncated_since) {
+            let in_log = run.leader_epoch;
+            let listed = epochs[entry].leader_epoch;
+            let is_checkpoint_older = entry + 1 == epochs.len() && listed < in_log;
+            let is_truncated_since = number + 1 == self.runs.len() && listed > in_log && entry > 0;
+            if !replica.is_shut_down && (is_checkpoint_older || is_truncated_since) {
                 continue;
             }
-            let text = format!(
-                "offset {offset} has leader epoch {} in the log, and {listed} in the checkpoint",
-                run.leader_epoch
-            );
-            let is_unlisted = epochs
-                .iter()
-                .all(|epoch| epoch.leader_epoch != run.leader_epoch);
-            return if run.first_offset == run.last_base_offset && is_unlisted {
-                faults.add(ODD_BATCH, source.evidence(run.place, offset, text))
-            } else {
-                faults.add(
-                    CONTRADICTED,
-                    Evidence::new(text)
-                        .file(&path)
-                        .line(entry + 3)
-                        .offset(offset),
-                )
+            let detail = |line| Detail::OtherEpoch {
+                offset,
+                in_log,
+                listed,
+                line,
             };
+            let is_unlisted = epochs.iter().all(|epoch| epoch.leader_epoch != in_log);
+            if is_unlisted && run.first_offset == run.last_base_offset {
+                let segment = &files.segments[run.address.segment];
+                let file = FaultyFile::new(&segment.path, detail(None));
+                faults.add(Fault::OddLeaderEpoch, file.at(run.address.position));
+            } else {
+                let file = FaultyFile::new(&path, detail(Some(FIRST_ENTRY_LINE + entry)));
+                faults.add(Fault::LeaderEpochsContradicted, file);
+            }
+            return;
         }
     }
 }
 
-impl Run {
-    /// The entry that gives one of the run's offsets another epoch, and that offset.
-    fn contradiction(&self, epochs: &[EpochStart]) -> Option<(usize, i64)> {
+impl EpochRun {
+    fn contradiction(&self, epochs: &[EpochStart]) -> Option<Contradiction> {
         [self.first_offset, self.last_base_offset]
             .into_iter()
             .find_map(|offset| {
-                let entry = epochs
-                    .partition_point(|epoch| epoch.start_offset <= offset)
-                    .checked_sub(1)?;
-                (epochs[entry].leader_epoch != self.leader_epoch).then_some((entry, offset))
+                let begun = epochs.partition_point(|epoch| epoch.start_offset <= offset);
+                let entry = begun.checked_sub(1)?;
+                let differs = epochs[entry].leader_epoch != self.leader_epoch;
+                differs.then_some(Contradiction { entry, offset })
             })
     }
 }

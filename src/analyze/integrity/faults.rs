@@ -1,92 +1,187 @@
-//! Collects what is wrong with side files, and makes one finding of each sort.
+//! What can be wrong with the files beside the segments.
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::kinds::UNREADABLE_FILE;
-use crate::log::ReplicaRef;
-use crate::report::{Evidence, Finding, Kind, Severity};
-use crate::source::Window;
+use super::Remedy;
+use crate::format::Malformed;
+use crate::format::checkpoint::BadLine;
+use crate::log::{Aborted, ReplicaRef};
 use crate::source::directory::Tree;
+use crate::source::{Flaw, Window};
 
-/// A sort of fault: its kind, how grave it is, and what it means.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Fault {
-    pub kind: &'static Kind,
-    pub severity: Severity,
-    pub is_suspected: bool,
-    pub message: &'static str,
+/// The files of one owner that have the same fault share a finding and a remedy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Fault {
+    Unreadable,
+    Index,
+    /// The cleaner may have replaced the segment between the copying of it and of its index.
+    IndexOfOtherGeneration,
+    TxnIndex,
+    TxnIndexAbsent,
+    ProducerSnapshot,
+    LeaderEpochs,
+    LeaderEpochsContradicted,
+    /// A partition has segments in tiered storage, and no leader epochs to vouch for them.
+    TieredEpochsAbsent,
+    /// One batch has a leader epoch that the checkpoint does not know.
+    OddLeaderEpoch,
+    TopicId,
+    TopicIdAbsent,
+    KraftSnapshot,
+    QuorumState,
+    HighWatermarks,
+    RecoveryPoints,
+    LogStartOffsets,
+    CleanerOffsets,
+    Bootstrap,
+    MetaProperties,
+    /// A log directory holds a folder that is not named like a partition.
+    ForeignDirectory,
+    OnTwoDisks,
+    /// The partition may have moved between the disks while they were copied.
+    MaybeOnTwoDisks,
 }
 
-impl Fault {
-    pub const fn new(kind: &'static Kind, message: &'static str) -> Self {
+/// What exactly is wrong with one file.
+#[derive(Clone, Debug)]
+pub enum Detail {
+    Absent,
+    Io(ErrorKind),
+    Malformed(Malformed),
+    BadLine(BadLine),
+    Flaw(Flaw),
+    NoFooter,
+    NotJson,
+    NoNodeId,
+    NotPartitionName,
+    OnThisDisk,
+    EndsInsideEntry,
+    EntryOutOfOrder(IndexClaim),
+    NoSuchBatch(IndexClaim),
+    AbortOutOfOrder,
+    NoSuchAbort {
+        producer_id: i64,
+        offset: i64,
+    },
+    WrongAbortStart {
+        marker: i64,
+        actual: i64,
+        stated: i64,
+    },
+    UnlistedAbort(Aborted),
+    OtherEpoch {
+        offset: i64,
+        in_log: i32,
+        listed: i32,
+        line: Option<usize>,
+    },
+    OtherTopicId {
+        stated: String,
+        registered: String,
+    },
+}
+
+/// What an entry of an index says about a batch.
+#[derive(Clone, Copy, Debug)]
+pub enum IndexClaim {
+    Position { offset: i64, position: i32 },
+    Timestamp { offset: i64, timestamp: i64 },
+}
+
+#[derive(Clone, Debug)]
+pub struct FaultyFile {
+    pub path: PathBuf,
+    pub position: Option<u64>,
+    pub detail: Detail,
+}
+
+impl FaultyFile {
+    pub(super) fn new(path: &Path, detail: Detail) -> Self {
         Self {
-            kind,
-            severity: kind.severity,
-            is_suspected: false,
-            message,
+            path: path.into(),
+            position: None,
+            detail,
         }
     }
 
-    pub const fn suspected(self, severity: Severity) -> Self {
+    pub(super) fn at(self, position: u64) -> Self {
         Self {
-            severity,
-            is_suspected: true,
+            position: Some(position),
             ..self
         }
     }
 }
 
-/// One piece of evidence for each faulty file.
+#[derive(Clone, Copy)]
+pub enum Owner<'a> {
+    Replica(ReplicaRef<'a>),
+    LogDir(&'a Path),
+}
+
+pub struct FaultGroup<'a> {
+    pub owner: Owner<'a>,
+    pub fault: Fault,
+    pub files: Vec<FaultyFile>,
+    pub remedy: Remedy,
+}
+
+/// The faults of one owner, as they are found.
 #[derive(Default)]
-pub struct Faults(Vec<(Fault, Vec<Evidence>)>);
+pub(super) struct Faults(Vec<(Fault, Vec<FaultyFile>)>);
 
 impl Faults {
-    pub fn add(&mut self, fault: Fault, evidence: Evidence) {
+    pub fn add(&mut self, fault: Fault, file: FaultyFile) {
         match self.0.iter_mut().find(|(known, _)| *known == fault) {
-            Some((_, all)) => all.push(evidence),
-            None => self.0.push((fault, vec![evidence])),
-        }
-    }
-
-    pub fn merge(&mut self, other: Self) {
-        for (fault, all) in other.0 {
-            all.into_iter()
-                .for_each(|evidence| self.add(fault, evidence));
+            Some((_, files)) => files.push(file),
+            None => self.0.push((fault, vec![file])),
         }
     }
 
     /// A file that is absent, or that a running broker has just deleted, is no fault.
     pub fn read(&mut self, tree: &Tree, path: &Path) -> Option<Window> {
-        let error = match tree.read(path) {
+        match tree.read(path) {
             Ok(bytes) => return Some(bytes),
-            Err(error) => Some(error.kind()).filter(|kind| *kind != ErrorKind::NotFound)?,
-        };
-        self.add(
-            Fault::new(&UNREADABLE_FILE, "a file cannot be read"),
-            Evidence::new(error.to_string()).file(path),
-        );
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => {
+                self.add(
+                    Fault::Unreadable,
+                    FaultyFile::new(path, Detail::Io(error.kind())),
+                );
+            }
+        }
         None
     }
 
-    pub fn of_replica(self, source: ReplicaRef<'_>) -> Vec<Finding> {
-        let findings = self.findings(|| source.name());
-        findings
-            .map(|finding| finding.at(&source.partition.topic, source.partition.index))
-            .collect()
+    /// Reads a text file, and adds `fault` if it does not parse.
+    pub fn parse<T>(
+        &mut self,
+        tree: &Tree,
+        path: &Path,
+        fault: Fault,
+        parse: impl Fn(&str) -> Result<T, BadLine>,
+    ) -> Option<T> {
+        match parse(&String::from_utf8_lossy(&self.read(tree, path)?)) {
+            Ok(parsed) => Some(parsed),
+            Err(line) => {
+                self.add(fault, FaultyFile::new(path, Detail::BadLine(line)));
+                None
+            }
+        }
     }
 
-    /// Each names every faulty file, since each must be dealt with.
-    pub fn findings(self, owner: impl Fn() -> String) -> impl Iterator<Item = Finding> {
-        self.0.into_iter().map(move |(fault, evidence)| {
-            let finding = fault
-                .kind
-                .finding(format!("{}: {}", owner(), fault.message));
-            finding
-                .severity(fault.severity)
-                .suspected_if(fault.is_suspected)
-                .count(evidence.len() as u64)
-                .evidence(evidence)
-        })
+    pub fn into_groups<'a>(
+        self,
+        owner: Owner<'a>,
+        mut remedy: impl FnMut(Fault, &[FaultyFile]) -> Remedy,
+    ) -> Vec<FaultGroup<'a>> {
+        let group = |(fault, files): (Fault, Vec<FaultyFile>)| FaultGroup {
+            owner,
+            fault,
+            remedy: remedy(fault, &files),
+            files,
+        };
+        self.0.into_iter().map(group).collect()
     }
 }

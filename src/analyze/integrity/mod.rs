@@ -1,54 +1,99 @@
-//! Are the files sound?
+//! Are the files sound, and will Kafka start on them?
 //!
-//! Every pass checks the batches, and [`damage`] reports what it found. [`Integrity`] adds the files beside them.
+//! Every pass checks the batches, and [`damage`] judges the gaps that it met. [`IntegrityAnalyzer`]
+//! compares the indexes and leader epochs with the batches, and [`conclude`] adds the files that
+//! can be judged alone. Each fault comes with the one [`Remedy`] that is safe for it.
 
 mod aborts;
-pub mod damage;
+mod compaction;
+mod damage;
 mod diagnosis;
 mod epochs;
 mod faults;
 mod indexes;
-mod kinds;
-mod recovery;
+mod log_dirs;
+mod partition_files;
+mod remedy;
+mod restart;
 mod retention;
-mod side_files;
+mod rewrite;
+mod siblings;
 
 use anyhow::Result;
-pub use kinds::KINDS;
+pub use damage::{DamageGroup, damage};
+pub use diagnosis::{Confidence, DamageKind, Doubt, is_between_segments};
+pub use faults::{Detail, Fault, FaultGroup, FaultyFile, IndexClaim, Owner};
+pub use remedy::{Obstacle, Remedy};
+pub use restart::Restart;
+pub use retention::{StalledCleaner, TimestampUnit, WrongUnit};
+pub use rewrite::{Piece, SegmentRewrite};
+pub use siblings::intact_copies;
 
-use super::{Inspection, partitions};
-use crate::log::{Chunk, Histories, History, ReplicaRef};
+use crate::format::checkpoint::LEADER_EPOCHS;
+use crate::log::{Chunk, Coverage, History, PartitionIdx, ReplicaRef};
 use crate::parallel;
-use crate::report::{Finding, Report, Severity, words};
-use crate::scan::{self, Analyzer, Running};
+use crate::scan::{Analyzer, Running};
 use faults::Faults;
+use retention::SegmentTimes;
 
 /// Compares each replica's indexes and leader epochs with its batches.
-pub struct Integrity;
+pub struct IntegrityAnalyzer;
 
 #[derive(Default)]
-pub struct State {
-    current: Checks,
-    findings: Vec<Finding>,
-    /// For each replica, in the order of the pass.
-    timelines: Vec<retention::Timeline>,
+pub struct IntegrityState {
+    current: RunningChecks,
+    closed: Vec<ClosedReplica>,
 }
 
 /// What is kept of the replica that is being read.
 #[derive(Default)]
-struct Checks {
-    indexes: indexes::Indexes,
-    aborts: aborts::Markers,
-    epochs: epochs::Runs,
-    timeline: retention::Timeline,
+struct RunningChecks {
+    indexes: indexes::IndexCheck,
+    aborts: aborts::AbortCheck,
+    epochs: epochs::EpochCheck,
+    times: SegmentTimes,
 }
 
-impl Analyzer for Integrity {
-    type Digest<'a> = ();
-    type State = State;
+struct ClosedReplica {
+    partition: PartitionIdx,
+    rank: usize,
+    faults: Faults,
+    times: SegmentTimes,
+}
 
-    fn wants(&self, source: ReplicaRef<'_>) -> bool {
-        source.partition.is_selected && source.has_files() && !source.is_composite
+#[derive(Default)]
+pub struct IntegrityResult<'a> {
+    pub damage: Vec<DamageGroup<'a>>,
+    pub faults: Vec<FaultGroup<'a>>,
+    pub wrong_units: Vec<WrongUnit<'a>>,
+    pub stalled_cleaners: Vec<StalledCleaner<'a>>,
+    pub checked: Checked,
+}
+
+/// What there was to check.
+#[derive(Default)]
+pub struct Checked {
+    pub batches: u64,
+    pub segments: u64,
+    pub bytes: u64,
+    pub active_bytes: u64,
+    pub has_indexes: bool,
+    pub has_snapshots: bool,
+    pub has_checkpoints: bool,
+}
+
+impl IntegrityAnalyzer {
+    pub fn start() -> Running<Self> {
+        Running::new(Self, IntegrityState::default())
+    }
+}
+
+impl Analyzer for IntegrityAnalyzer {
+    type Digest<'a> = ();
+    type State = IntegrityState;
+
+    fn wants(&self, replica: ReplicaRef<'_>) -> bool {
+        replica.partition.is_selected && replica.has_files() && !replica.is_composite
     }
 
     /// Asking for the records is what makes the pass check that they decode.
@@ -58,105 +103,80 @@ impl Analyzer for Integrity {
 
     fn fold(
         &self,
-        state: &mut State,
-        source: ReplicaRef<'_>,
+        state: &mut IntegrityState,
+        replica: ReplicaRef<'_>,
         chunk: &Chunk,
         _: Option<()>,
     ) -> Result<()> {
         let checks = &mut state.current;
-        checks.indexes.fold(source, chunk);
-        for entry in &chunk.batches {
-            checks.aborts.note(entry);
-            checks.epochs.note(chunk.segment, entry);
-            checks.timeline.note(chunk.segment, entry);
+        checks.indexes.fold(replica, chunk);
+        for batch in &chunk.batches {
+            checks.aborts.note(batch);
+            checks.epochs.note(chunk.segment, batch);
+            checks.times.note(chunk.segment, batch);
         }
         Ok(())
     }
 
-    fn close(&self, state: &mut State, source: ReplicaRef<'_>, history: &History) {
-        let (checks, mut faults) = (std::mem::take(&mut state.current), Faults::default());
-        checks.indexes.check(source, history, &mut faults);
-        checks.aborts.check(source, history, &mut faults);
-        checks.epochs.check(source, history, &mut faults);
-        state.findings.extend(faults.of_replica(source));
-        state.timelines.push(checks.timeline);
+    fn close(&self, state: &mut IntegrityState, replica: ReplicaRef<'_>, history: &History) {
+        let checks = std::mem::take(&mut state.current);
+        let mut faults = checks.indexes.finish(replica, history);
+        checks.aborts.check(replica, history, &mut faults);
+        checks.epochs.check(replica, history, &mut faults);
+        state.closed.push(ClosedReplica {
+            partition: replica.idx(),
+            rank: replica.rank,
+            faults,
+            times: checks.times,
+        });
     }
 }
 
-/// Runs the pass for this check alone.
-pub fn verify(inspection: &mut Inspection) -> Result<Report> {
-    let (state, histories) = inspection.survey(|catalog, settings| {
-        let integrity = Running::new(Integrity, State::default());
-        let histories = scan::pass(catalog, settings, &[&integrity], |_| false)?;
-        Ok((integrity.finish(), histories))
-    })?;
-    let mut report = report(inspection, &histories, state);
-    report.tables = vec![
-        partitions::table(&inspection.catalog, &histories),
-        damage::table(&inspection.catalog, &histories),
-    ];
-    Ok(inspection.conclude(&histories, report))
+pub fn conclude<'a>(
+    state: IntegrityState,
+    coverage: &Coverage<'a>,
+    threads: usize,
+) -> IntegrityResult<'a> {
+    let catalog = coverage.catalog;
+    let mut result = IntegrityResult {
+        damage: damage(coverage),
+        ..IntegrityResult::default()
+    };
+    let mut unfinished = Vec::new();
+    for closed in state.closed {
+        let replica = catalog.chosen(closed.partition).sibling(closed.rank);
+        let Some(history) = coverage.histories.get(replica) else {
+            continue;
+        };
+        result.checked.add(replica, history);
+        let times = &closed.times;
+        result
+            .wrong_units
+            .extend(times.wrong_units(catalog, replica));
+        result
+            .stalled_cleaners
+            .extend(times.stalled_cleaner(catalog, replica, history));
+        unfinished.push((replica, history, closed.faults));
+    }
+    let by_replica = parallel::map(unfinished, threads, |(replica, history, mut faults)| {
+        partition_files::check(catalog, replica, history, &mut faults);
+        remedy::for_partition_files(coverage, replica, history, faults)
+    });
+    result.faults.extend(by_replica.into_iter().flatten());
+    result.faults.extend(log_dirs::check(coverage));
+    result
 }
 
-/// The damage in the segments themselves is left to [`Inspection::conclude`].
-pub fn report(inspection: &Inspection, histories: &Histories, state: State) -> Report {
-    let catalog = &inspection.catalog;
-    let replicas: Vec<_> = histories
-        .all(catalog)
-        .filter(|(source, _)| Integrity.wants(*source))
-        .collect();
-    let mut report = Report {
-        findings: state.findings,
-        ..Report::default()
-    };
-    let work = replicas.iter().zip(state.timelines).collect();
-    let found = parallel::map(
-        work,
-        inspection.settings.threads,
-        |(&(source, history), timeline)| {
-            let mut findings = side_files::of_replica(source);
-            findings.extend(damage::lost_end(source, history));
-            findings.extend(timeline.findings(catalog, source, history));
-            findings
-        },
-    );
-    report.findings.extend(
-        found
-            .into_iter()
-            .flatten()
-            .chain(side_files::of_log_dirs(catalog)),
-    );
-
-    let segments = || {
-        replicas
-            .iter()
-            .flat_map(|(source, _)| &source.replica.files.segments)
-    };
-    let bytes = segments().map(|segment| segment.size).sum();
-    let active = replicas
-        .iter()
-        .filter_map(|(source, _)| Some(source.replica.files.segments.last()?.size))
-        .sum();
-    report.summary.push(format!(
-        "Checked {} in {} of {}; {} is in active segments, which the cleaner never touches.",
-        words::count(
-            replicas.iter().map(|(_, history)| history.batches).sum(),
-            "batch"
-        ),
-        words::count(segments().count() as u64, "segment"),
-        words::bytes(bytes),
-        words::bytes(active),
-    ));
-    let damage = damage::findings(catalog, histories);
-    if report
-        .findings
-        .iter()
-        .chain(&damage)
-        .all(|finding| finding.severity == Severity::Note)
-    {
-        report
-            .all_clear
-            .push("no damage in the segments, indexes, snapshots or checkpoints.".into());
+impl Checked {
+    fn add(&mut self, replica: ReplicaRef<'_>, history: &History) {
+        let files = &replica.files;
+        self.batches += history.batches;
+        self.segments += files.segments.len() as u64;
+        self.bytes += files.size();
+        self.active_bytes += files.segments.last().map_or(0, |active| active.size);
+        self.has_indexes |= files.numbered_files("index").next().is_some();
+        self.has_snapshots |= files.numbered_files(".snapshot").next().is_some();
+        self.has_checkpoints |= files.side_file(LEADER_EPOCHS).is_some()
+            || replica.live.is_none() && replica.checkpointed.high_watermark.is_some();
     }
-    report
 }

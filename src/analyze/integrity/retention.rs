@@ -1,230 +1,195 @@
-//! What keeps retention and compaction from working: timestamps in the wrong unit, and a cleaner that has stalled.
+//! What keeps retention and compaction from working: timestamps in the wrong unit, and a cleaner
+//! that has stalled.
 
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::kinds::{STALLED_CLEANER, TIMESTAMP_UNIT};
 use crate::log::{BatchMeta, Catalog, History, ReplicaRef};
-use crate::report::{EXAMPLES, Evidence, Finding, Severity, words};
-use crate::source::BatchAddress;
+use crate::source::{BatchAddress, Segment};
 
 const DAY_MS: i64 = 86_400_000;
+/// Kafka's default `retention.ms`.
 const DEFAULT_RETENTION_MS: i64 = 7 * DAY_MS;
+/// Kafka's default `min.cleanable.dirty.ratio`.
+const DEFAULT_DIRTY_RATIO: f64 = 0.5;
 /// The years 2001 to 2096 in seconds, which as milliseconds are early 1970.
 const SECONDS: Range<i64> = 1_000_000_000..4_000_000_000;
 /// From 1973 on in microseconds, which as milliseconds is past the year 5000.
 const FINER_UNITS: Range<i64> = 100_000_000_000_000..i64::MAX;
+/// A working cleaner comes round to every dirty partition well within this time.
+const LONGEST_CLEANER_WAIT_MS: i64 = DAY_MS;
 /// A backlog below this harms nobody yet.
 const HARMFUL_BACKLOG_BYTES: u64 = 100_000_000;
+/// The log ages by up to this much while it is copied.
+const LONGEST_COPY_MS: i64 = 3_600_000;
 
-/// The times in one segment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum TimestampUnit {
+    Seconds,
+    MicrosOrNanos,
+}
+
+pub struct WrongUnit<'a> {
+    pub replica: ReplicaRef<'a>,
+    pub unit: TimestampUnit,
+    /// The batch that retention goes by, in each affected segment.
+    pub batches: Vec<(BatchAddress, BatchMeta)>,
+    pub is_deleted_by_age: bool,
+}
+
+pub struct StalledCleaner<'a> {
+    pub replica: ReplicaRef<'a>,
+    pub first_dirty: &'a Segment,
+    pub dirty_bytes: u64,
+    pub is_harmful: bool,
+    /// The first offset of an open transaction, at which the cleaner has to stop.
+    pub blocked_at: Option<i64>,
+}
+
+/// The times of each segment that has batches, in log order.
+#[derive(Default)]
+pub(super) struct SegmentTimes(Vec<Times>);
+
 struct Times {
     segment: usize,
     first: i64,
-    /// The batch that retention goes by.
     latest: BatchMeta,
 }
 
-/// The segments that have batches, in order.
-#[derive(Default)]
-pub struct Timeline(Vec<Times>);
-
-impl Timeline {
+impl SegmentTimes {
     #[inline]
-    pub fn note(&mut self, segment: usize, entry: &BatchMeta) {
-        match self.0.last_mut().filter(|times| times.segment == segment) {
-            Some(times) if entry.header.max_timestamp > times.latest.header.max_timestamp => {
-                times.latest = *entry
+    pub fn note(&mut self, segment: usize, batch: &BatchMeta) {
+        match self.0.last_mut() {
+            Some(times) if times.segment == segment => {
+                if batch.header.max_timestamp > times.latest.header.max_timestamp {
+                    times.latest = *batch;
+                }
             }
-            Some(_) => {}
-            None => self.0.push(Times {
+            _ => self.0.push(Times {
                 segment,
-                first: entry.header.max_timestamp,
-                latest: *entry,
+                first: batch.header.max_timestamp,
+                latest: *batch,
             }),
         }
     }
 
-    pub fn findings(
+    pub fn wrong_units<'a>(
         &self,
         catalog: &Catalog,
-        source: ReplicaRef<'_>,
-        history: &History,
-    ) -> impl Iterator<Item = Finding> {
-        let units = [FINER_UNITS, SECONDS].map(|range| self.wrong_unit(catalog, source, range));
-        let findings = units
-            .into_iter()
-            .chain([self.stalled_cleaner(catalog, source, history)])
-            .flatten();
-        findings.map(move |finding| finding.at(&source.partition.topic, source.partition.index))
+        replica: ReplicaRef<'a>,
+    ) -> Vec<WrongUnit<'a>> {
+        let mut found = Vec::new();
+        for (unit, range) in [
+            (TimestampUnit::MicrosOrNanos, FINER_UNITS),
+            (TimestampUnit::Seconds, SECONDS),
+        ] {
+            let mut batches = Vec::new();
+            for &Times {
+                segment, latest, ..
+            } in &self.0
+            {
+                if range.contains(&latest.header.max_timestamp) {
+                    batches.push((
+                        BatchAddress {
+                            segment,
+                            position: latest.position,
+                        },
+                        latest,
+                    ));
+                }
+            }
+            if !batches.is_empty() {
+                let is_deleted_by_age = retention_ms(catalog, replica).is_some();
+                found.push(WrongUnit {
+                    replica,
+                    unit,
+                    batches,
+                    is_deleted_by_age,
+                });
+            }
+        }
+        found
     }
 
-    fn wrong_unit(
+    pub fn stalled_cleaner<'a>(
         &self,
         catalog: &Catalog,
-        source: ReplicaRef<'_>,
-        range: Range<i64>,
-    ) -> Option<Finding> {
-        let wrong: Vec<_> = self
+        replica: ReplicaRef<'a>,
+        history: &History,
+    ) -> Option<StalledCleaner<'a>> {
+        let files = &replica.replica.files;
+        let policy = catalog.metadata.config(&replica.topic, "cleanup.policy");
+        let is_cleaned = policy.map_or(replica.partition.is_compacted, |it| it.contains("compact"));
+        let now = history.broker_time.or(history.last_timestamp)?;
+        if !is_cleaned
+            || !files.log_dir.has_cleaner_checkpoint
+            || replica.is_partial
+            || FINER_UNITS.contains(&now)
+        {
+            return None;
+        }
+        let lag = config(catalog, replica, "min.compaction.lag.ms").unwrap_or(0);
+        let long_ago = SECONDS.end
+            ..now
+                .saturating_sub(LONGEST_CLEANER_WAIT_MS)
+                .saturating_sub(lag);
+        // A segment closed when the next one got its first batch.
+        let last_old = self
             .0
             .iter()
-            .filter(|times| range.contains(&times.latest.header.max_timestamp))
-            .collect();
-        let (held, count) = (
-            &source.replica.files.segments[wrong.first()?.segment..],
-            wrong.len() as u64,
-        );
-        let (unit, effect) = if range == SECONDS {
-            (
-                "seconds",
-                format!(
-                    "takes {} for decades old, and deletes at once",
-                    words::count(count, "segment")
-                ),
-            )
-        } else {
-            let bytes = words::bytes(held.iter().map(|segment| segment.size).sum());
-            (
-                "microseconds or nanoseconds",
-                format!(
-                    "never deletes the {bytes} from offset {} on",
-                    held[0].base_offset
-                ),
-            )
-        };
-        let evidence = wrong.iter().take(EXAMPLES).map(
-            |&&Times {
-                 segment,
-                 latest: BatchMeta {
-                     position, header, ..
-                 },
-                 ..
-             }| {
-                let text = format!(
-                    "offset {} has the timestamp {}",
-                    header.base_offset, header.max_timestamp
-                );
-                source.evidence(BatchAddress { segment, position }, header.base_offset, text)
-            },
-        );
-        let message = format!(
-            "{}: timestamps look like {unit}, so retention by time {effect}",
-            source.name()
-        );
-        let severity = if retention_ms(catalog, source).is_some() {
-            Severity::Warning
-        } else {
-            Severity::Note
-        };
-        Some(
-            TIMESTAMP_UNIT
-                .finding(message)
-                .severity(severity)
-                .suspected_if(true)
-                .count(count)
-                .evidence(evidence),
-        )
-    }
-
-    fn stalled_cleaner(
-        &self,
-        catalog: &Catalog,
-        source: ReplicaRef<'_>,
-        history: &History,
-    ) -> Option<Finding> {
-        let (replica, policy) = (
-            source.replica,
-            config::<String>(catalog, source, "cleanup.policy"),
-        );
-        let is_compacted = policy.map_or(source.partition.is_compacted, |policy| {
-            policy.contains("compact")
-        });
-        if !is_compacted || !replica.files.log_dir.has_cleaner_checkpoint || replica.is_partial {
-            return None;
-        }
-        let lag = config(catalog, source, "min.compaction.lag.ms").unwrap_or(0);
-        let now = history
-            .broker_time
-            .or(history.last_timestamp)
-            .filter(|now| !FINER_UNITS.contains(now))?;
-        // A segment closed when the next one got its first batch.
-        let is_old = |times: &&Times| {
-            (SECONDS.end..now.saturating_sub(DAY_MS).saturating_sub(lag)).contains(&times.first)
-        };
-        let closed = &replica.files.segments[..self.0.iter().take_while(is_old).last()?.segment];
+            .take_while(|times| long_ago.contains(&times.first))
+            .last()?;
+        let closed = &files.segments[..last_old.segment];
         let cleaned_to = replica.checkpointed.cleaner_offset.unwrap_or(0);
-        let (clean, dirty) =
-            closed.split_at(closed.partition_point(|segment| segment.base_offset < cleaned_to));
-        let [clean_bytes, dirty_bytes] =
-            [clean, dirty].map(|part| part.iter().map(|segment| segment.size).sum::<u64>());
-        let ratio = config(catalog, source, "min.cleanable.dirty.ratio").unwrap_or(0.5);
-        if dirty_bytes as f64 <= ratio * (clean_bytes + dirty_bytes) as f64 {
+        let dirty = &closed[closed.partition_point(|segment| segment.base_offset < cleaned_to)..];
+        let dirty_bytes = size_of_all(dirty);
+        let ratio =
+            config(catalog, replica, "min.cleanable.dirty.ratio").unwrap_or(DEFAULT_DIRTY_RATIO);
+        if dirty_bytes as f64 <= ratio * size_of_all(closed) as f64 {
             return None;
         }
-        let (first, bytes) = (dirty.first()?, words::bytes(dirty_bytes));
-        let message = format!(
-            "{}: {bytes} in closed segments has waited more than a day to be compacted",
-            source.name()
-        );
-        let evidence = Evidence::new(format!(
-            "nothing is compacted from offset {} on",
-            first.base_offset
-        ));
-        let finding = (STALLED_CLEANER.finding(message).suspected_if(true))
-            .severity(if dirty_bytes < HARMFUL_BACKLOG_BYTES {
-                Severity::Note
-            } else {
-                Severity::Warning
-            })
-            .evidence([evidence.file(&first.path).offset(first.base_offset)]);
-        Some(
-            match history
-                .open
-                .first()
-                .filter(|open| open.first_offset < replica.files.segments[closed.len()].base_offset)
-            {
-                Some(open) => finding
-                    .cause(format!(
-                        "the cleaner stops at the transaction that is open from offset {}.",
-                        open.first_offset
-                    ))
-                    .next("find out with `eos txns` whether that transaction hangs."),
-                None => finding,
-            },
-        )
+        let closed_end = files.segments[last_old.segment].base_offset;
+        let first_open = history.open.first().map(|open| open.first_offset);
+        Some(StalledCleaner {
+            replica,
+            first_dirty: dirty.first()?,
+            dirty_bytes,
+            is_harmful: dirty_bytes >= HARMFUL_BACKLOG_BYTES,
+            blocked_at: first_open.filter(|offset| *offset < closed_end),
+        })
     }
 }
 
-/// Whether retention was about to delete the segments before this one. The log grows and ages while it is copied.
-pub fn was_due(
+/// Whether retention was about to delete the segments before this one. The log may have doubled
+/// while it was copied.
+pub(super) fn was_due(
     catalog: &Catalog,
-    source: ReplicaRef<'_>,
+    replica: ReplicaRef<'_>,
     history: &History,
     segment: usize,
 ) -> bool {
-    const LONGEST_COPY_MS: i64 = 3_600_000;
-    let (before, kept) = source.replica.files.segments.split_at(segment);
-    let kept_bytes: u64 = kept.iter().map(|segment| segment.size).sum();
+    let (before, kept) = replica.files.segments.split_at(segment);
     let now = history.last_timestamp.max(catalog.metadata.time);
     let age = || Some(now?.saturating_sub(before.last()?.last_header()?.max_timestamp));
-    config(catalog, source, "retention.bytes").is_some_and(|limit: u64| kept_bytes >= limit / 2)
-        || retention_ms(catalog, source).is_some_and(|limit| age() > Some(limit - LONGEST_COPY_MS))
+    let is_too_large = |limit: u64| size_of_all(kept) >= limit / 2;
+    let is_too_old = |limit: i64| age() > Some(limit - LONGEST_COPY_MS);
+    config(catalog, replica, "retention.bytes").is_some_and(is_too_large)
+        || retention_ms(catalog, replica).is_some_and(is_too_old)
 }
 
-/// None where nothing is deleted by age.
-fn retention_ms(catalog: &Catalog, source: ReplicaRef<'_>) -> Option<i64> {
-    let policy = config::<String>(catalog, source, "cleanup.policy");
-    let deletes = policy.map_or(!source.partition.is_compacted, |policy| {
-        policy.contains("delete")
-    });
-    Some(config(catalog, source, "retention.ms").unwrap_or(DEFAULT_RETENTION_MS))
-        .filter(|ms| deletes && *ms >= 0)
+fn size_of_all(segments: &[Segment]) -> u64 {
+    segments.iter().map(|segment| segment.size).sum()
 }
 
-fn config<T: FromStr>(catalog: &Catalog, source: ReplicaRef<'_>, name: &str) -> Option<T> {
-    catalog
-        .metadata
-        .config(&source.partition.topic, name)?
-        .parse()
-        .ok()
+/// This is `None` where nothing is deleted by age.
+fn retention_ms(catalog: &Catalog, replica: ReplicaRef<'_>) -> Option<i64> {
+    let policy = catalog.metadata.config(&replica.topic, "cleanup.policy");
+    let deletes = policy.map_or(!replica.partition.is_compacted, |it| it.contains("delete"));
+    let ms = config(catalog, replica, "retention.ms").unwrap_or(DEFAULT_RETENTION_MS);
+    (deletes && ms >= 0).then_some(ms)
+}
+
+fn config<T: FromStr>(catalog: &Catalog, replica: ReplicaRef<'_>, name: &str) -> Option<T> {
+    catalog.metadata.config(&replica.topic, name)?.parse().ok()
 }

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::not_shown;
 use super::subjects::Subject;
-use crate::analyze::replicas::REPLICA_DIVERGENCE;
 use crate::log::{Histories, History, ReplicaRef};
 use crate::report::Report;
 use crate::report::picture::{Fill, Lane, Mark, MarkKind, Picture, Span, View};
@@ -129,7 +128,7 @@ fn troubled_copies<'a>(
                 .peekable();
             pins.peek()?;
             let divergence =
-                pins.find(|pin| report.findings[pin.finding].id == REPLICA_DIVERGENCE.id);
+                pins.find(|pin| report.findings[pin.finding].id == "replica-divergence");
             Some(Replica {
                 source,
                 history: histories.get(source)?,

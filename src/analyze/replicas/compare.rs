@@ -1,23 +1,24 @@
-//! Finds where a copy parts from the leading one.
+//! Finds the first record in which two copies differ.
 
 use std::ops::{ControlFlow, RangeInclusive};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{BLOCK_BITS, Block};
+use super::blocks::Block;
 use crate::log::{History, Outcome, ReplicaRef};
 use crate::source::BatchAddress;
 
+/// One of two copies that are compared.
 #[derive(Clone, Copy)]
-pub struct Side<'a> {
-    pub source: ReplicaRef<'a>,
+pub(super) struct Side<'a, 'b> {
+    pub replica: ReplicaRef<'a>,
     pub history: &'a History,
-    pub blocks: &'a [Block],
+    pub blocks: &'b [Block],
 }
 
 /// What replicas must agree on. The cleaner rewrites batches, so their bytes may differ.
 #[derive(Clone, Copy)]
-pub struct Essence {
+pub(super) struct RecordDigest {
     pub offset: i64,
     pub leader_epoch: i32,
     pub timestamp: i64,
@@ -25,147 +26,167 @@ pub struct Essence {
     pub outcome: Outcome,
 }
 
-pub struct Divergence {
-    pub leading: Essence,
-    pub losing: Essence,
-    /// The start of the losing copy's block.
-    pub place: BatchAddress,
-    /// Whether only the transaction's outcome differs, and not the record.
-    pub is_outcome_only: bool,
+/// What the two copies hold at one offset.
+pub(super) struct RecordPair {
+    pub best: RecordDigest,
+    pub other: RecordDigest,
 }
 
-impl Side<'_> {
-    fn records(&self, block: &Block, offsets: RangeInclusive<i64>, mut visit: impl FnMut(Essence)) {
-        let mut outcome = (-1, Outcome::Plain);
-        self.source
-            .read_from(block.first_offset, Some(self.history), |header, record| {
+#[derive(Default)]
+pub(super) struct Comparison {
+    /// Whether the copies agree on any record before they differ.
+    pub has_common_record: bool,
+    pub different_record: Option<RecordPair>,
+    /// The first record that is the same, and whose transaction ended differently.
+    pub different_outcome: Option<RecordPair>,
+}
+
+impl Side<'_, '_> {
+    /// Visits the records of the batches that end within `offsets`, until `visit` breaks.
+    fn visit(
+        &self,
+        offsets: RangeInclusive<i64>,
+        mut visit: impl FnMut(RecordDigest) -> ControlFlow<()>,
+    ) {
+        self.replica
+            .read_from(*offsets.start(), Some(self.history), |header, record| {
                 if header.last_offset > *offsets.end() {
                     return ControlFlow::Break(());
-                } else if outcome.0 != header.last_offset {
-                    outcome = (header.last_offset, self.history.outcome(header));
                 }
                 let parts = [
                     record.key.unwrap_or(b"\0"),
                     record.value.unwrap_or(b"\0"),
                     record.headers.0,
                 ];
-                let content = parts.iter().fold(header.producer_id as u64, |hash, part| {
-                    xxh3_64_with_seed(part, hash)
-                });
-                if record.offset >= *offsets.start() {
-                    visit(Essence {
-                        offset: record.offset,
-                        leader_epoch: header.leader_epoch,
-                        timestamp: record.timestamp,
-                        content,
-                        outcome: outcome.1,
-                    });
-                }
-                ControlFlow::Continue(())
+                let seed = header.producer_id as u64;
+                visit(RecordDigest {
+                    offset: record.offset,
+                    leader_epoch: header.leader_epoch,
+                    timestamp: record.timestamp,
+                    content: parts
+                        .iter()
+                        .fold(seed, |hash, part| xxh3_64_with_seed(part, hash)),
+                    outcome: self.history.outcome(header),
+                })
             });
     }
 
-    fn block(&self, block: &Block) -> Vec<Essence> {
+    fn records_of(&self, block: &Block) -> Vec<RecordDigest> {
         let mut records = Vec::new();
-        self.records(
-            block,
-            0..=block.index << BLOCK_BITS | ((1 << BLOCK_BITS) - 1),
-            |record| records.push(record),
-        );
+        self.visit(block.first_offset..=block.last_offset(), |record| {
+            records.push(record);
+            ControlFlow::Continue(())
+        });
         records
     }
 
-    /// The block from which reading reaches `offset`.
-    pub fn block_of(&self, offset: i64) -> Option<&Block> {
-        self.blocks.get(
-            self.blocks
-                .partition_point(|block| block.index < offset >> BLOCK_BITS),
-        )
+    pub fn first_record_from(&self, offset: i64) -> Option<RecordDigest> {
+        let mut first = None;
+        self.visit(offset..=i64::MAX, |record| {
+            first = Some(record);
+            ControlFlow::Break(())
+        });
+        first
     }
 
-    /// How many data records it holds from an offset on.
-    pub fn records_from(&self, offset: i64) -> u64 {
+    /// How many records of data it holds from an offset on.
+    pub fn count_from(&self, offset: i64) -> u64 {
         let mut count = 0;
-        if let Some(block) = self.block_of(offset) {
-            self.records(block, offset..=i64::MAX, |record| {
-                count += u64::from(record.outcome != Outcome::Marker)
+        self.replica
+            .read_from(offset, Some(self.history), |header, _| {
+                count += u64::from(!header.is_control());
+                ControlFlow::Continue(())
             });
-        }
         count
+    }
+
+    /// The start of the block from which reading reaches `offset`.
+    pub fn address_before(&self, offset: i64) -> BatchAddress {
+        let number = Block::number_of(offset);
+        let found = self.blocks.partition_point(|block| block.number < number);
+        self.blocks
+            .get(found)
+            .map(|block| block.address)
+            .unwrap_or_default()
+    }
+
+    /// Whether both have batches, and yet no offset in common.
+    pub fn is_disjoint_from(&self, other: Self) -> bool {
+        let start = self.replica.first_offset.max(other.replica.first_offset);
+        let end = self.history.log_end.min(other.history.log_end);
+        start >= end && self.history.batches > 0 && other.history.batches > 0
+    }
+
+    /// The block of the first transaction that is open in this copy alone.
+    fn block_only_open_here(&self, other: Self) -> Option<i64> {
+        let is_open_there = |offset: &i64| {
+            other
+                .history
+                .open
+                .binary_search_by_key(offset, |open| open.first_offset)
+                .is_ok()
+        };
+        let mut open = self.history.open.iter().map(|open| open.first_offset);
+        open.find(|offset| !is_open_there(offset))
+            .map(Block::number_of)
     }
 }
 
 /// An offset that only one side holds is lag, retention or compaction, and no disagreement.
-pub fn first_divergence(leading: Side<'_>, other: Side<'_>) -> Option<Divergence> {
-    let are_whole = !leading.history.has_losses() && !other.history.has_losses();
-    // A copy that is as long as the leading one has seen every marker, so what is open in it must be open in both.
-    let has_all_markers = other.history.log_end >= leading.history.log_end && are_whole;
-    let only_open_in = |side: Side<'_>, not: Side<'_>| {
-        let mut open = side.history.open.iter().map(|open| open.first_offset);
-        open.find(|&first| {
-            has_all_markers
-                && !not
-                    .history
-                    .open
-                    .iter()
-                    .any(|open| open.first_offset == first)
-        })
-        .map(|first| first >> BLOCK_BITS)
+pub(super) fn compare<'a, 'b>(best: Side<'a, 'b>, other: Side<'a, 'b>) -> Comparison {
+    let are_whole = !best.history.has_losses() && !other.history.has_losses();
+    // A copy as long as the best one has seen every marker, so what is open in one is open in both.
+    let has_all_markers = are_whole && other.history.log_end >= best.history.log_end;
+    let mut suspect_blocks = Vec::new();
+    if has_all_markers {
+        suspect_blocks.extend(best.block_only_open_here(other));
+        suspect_blocks.extend(other.block_only_open_here(best));
+    }
+    let ended_differently = |a: Outcome, b: Outcome| {
+        let is_settled = has_all_markers || a != Outcome::Open && b != Outcome::Open;
+        are_whole && is_settled && a != b && !(a.is_delivered() && b.is_delivered())
     };
-    let suspects = [only_open_in(leading, other), only_open_in(other, leading)];
-    let mut by_outcome = None;
-    // What the leading copy has deleted is on one side only.
-    let first_block = leading.source.replica.first_offset >> BLOCK_BITS;
+    let mut comparison = Comparison::default();
+    let first_block = Block::number_of(best.replica.first_offset);
     for block in other
         .blocks
         .iter()
-        .skip_while(|block| block.index < first_block)
+        .skip_while(|block| block.number < first_block)
     {
-        // A batch belongs to the block of its last offset, so batches that differ may put one offset in neighbouring blocks.
-        let start = leading
-            .blocks
-            .partition_point(|twin| twin.index < block.index);
-        let is_equal = leading.blocks.get(start) == Some(block);
-        if is_equal && !suspects.contains(&Some(block.index)) {
-            continue;
-        }
-        let theirs: Vec<_> = leading.blocks[start.saturating_sub(1)..]
-            .iter()
-            .take(3)
-            .flat_map(|block| leading.block(block))
-            .collect();
-        let ours = other.block(block);
-        if ours
-            .first()
-            .is_some_and(|first| first.offset >= leading.history.log_end)
-        {
+        if block.first_offset >= best.history.log_end {
             break;
         }
-        for losing in ours {
-            let Ok(found) = theirs.binary_search_by_key(&losing.offset, |record| record.offset)
-            else {
+        let twin = best
+            .blocks
+            .partition_point(|twin| twin.number < block.number);
+        if best.blocks.get(twin) == Some(block) && !suspect_blocks.contains(&block.number) {
+            comparison.has_common_record = true;
+            continue;
+        }
+        // A batch belongs to the block of its last offset, so where the batches differ, one offset
+        // may lie in neighbouring blocks.
+        let neighbours = best.blocks[twin.saturating_sub(1)..].iter().take(3);
+        let in_best: Vec<_> = neighbours
+            .flat_map(|block| best.records_of(block))
+            .collect();
+        for record in other.records_of(block) {
+            let Ok(found) = in_best.binary_search_by_key(&record.offset, |it| it.offset) else {
                 continue;
             };
-            let divergence = |is_outcome_only| Divergence {
-                leading: theirs[found],
-                losing,
-                place: block.place,
-                is_outcome_only,
+            let pair = RecordPair {
+                best: in_best[found],
+                other: record,
             };
-            let essence =
-                |record: &Essence| (record.leader_epoch, record.timestamp, record.content);
-            let is_settled = has_all_markers
-                || losing.outcome != Outcome::Open && theirs[found].outcome != Outcome::Open;
-            if essence(&theirs[found]) != essence(&losing) {
-                return Some(divergence(false));
-            } else if is_settled
-                && theirs[found].outcome != losing.outcome
-                && !(theirs[found].outcome.is_delivered() && losing.outcome.is_delivered())
-                && are_whole
-            {
-                by_outcome.get_or_insert(divergence(true));
+            // The leader epoch alone does not count: no CRC covers it, and the record is not lost.
+            if pair.best.timestamp != record.timestamp || pair.best.content != record.content {
+                comparison.different_record = Some(pair);
+                return comparison;
+            }
+            comparison.has_common_record = true;
+            if ended_differently(pair.best.outcome, record.outcome) {
+                comparison.different_outcome.get_or_insert(pair);
             }
         }
     }
-    by_outcome
+    comparison
 }

@@ -1,4 +1,4 @@
-use crate::analyze::replicas;
+use crate::checks;
 use crate::cli::Exit;
 use crate::cli::output::Inspecting;
 
@@ -17,6 +17,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        self.inspecting.run(replicas::check)
+        self.inspecting.run(checks::diff::check)
     }
 }

@@ -1,4 +1,4 @@
-use crate::analyze::integrity;
+use crate::checks;
 use crate::cli::Exit;
 use crate::cli::output::Inspecting;
 
@@ -20,6 +20,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
-        self.inspecting.run(integrity::verify)
+        self.inspecting.run(checks::verify::check)
     }
 }

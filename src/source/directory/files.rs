@@ -10,7 +10,11 @@ use crate::format::{Header, checkpoint};
 use crate::source::Segment;
 
 /// The files of a partition that eos reads, beside the numbered ones.
-pub const PARTITION_FILES: [&str; 2] = [checkpoint::PARTITION_METADATA, checkpoint::LEADER_EPOCHS];
+pub const PARTITION_FILES: [&str; 3] = [
+    checkpoint::PARTITION_METADATA,
+    checkpoint::LEADER_EPOCHS,
+    checkpoint::QUORUM_STATE,
+];
 
 /// Splits `00000000000000000042.log` into its offset and the rest.
 pub fn numbered(name: &str) -> Option<(i64, &str)> {

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::Once;
 use std::time::Duration;
 
-use eos::analyze::integrity;
+use eos::checks;
 use eos::format::{BatchBuilder, checkpoint};
 use eos::scan::Settings;
 
@@ -247,7 +247,7 @@ fn a_segment_that_changes_during_the_scan_is_a_note() {
             progress,
             ..Settings::default()
         };
-        let report = integrity::verify(&mut inspection(log.root(), settings)).unwrap();
+        let report = checks::verify::check(&mut inspection(log.root(), settings)).unwrap();
         assert_eq!(verdicts(&report), ["note[changed-file]"]);
         assert!(
             report.not_covered[0].message.contains("-11"),
@@ -285,7 +285,7 @@ fn truncation_under_the_readers_raises_no_alarm() {
                         .0
                 })
             });
-            integrity::verify(&mut inspection).unwrap()
+            checks::verify::check(&mut inspection).unwrap()
         });
         assert!(
             verdicts(&report)

@@ -11,7 +11,8 @@ mod side_files;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use eos::analyze::{Inspection, integrity};
+use eos::analyze::Inspection;
+use eos::checks;
 use eos::log::Catalog;
 use eos::report::{Finding, Report, Severity};
 use eos::scan::Settings;
@@ -34,7 +35,7 @@ fn inspection(path: &Path, settings: Settings) -> Inspection {
 }
 
 fn verify(path: &Path) -> Report {
-    integrity::verify(&mut inspection(path, Settings::default())).unwrap()
+    checks::verify::check(&mut inspection(path, Settings::default())).unwrap()
 }
 
 /// Each finding as `severity[id]`, with a `?` if it is only suspected.

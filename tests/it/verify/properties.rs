@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use eos::analyze::integrity;
+use eos::checks;
 use eos::format::{BatchBuilder, Codec, assign_offset};
 use eos::scan::Settings;
 use eos::source::{Item, Reader, Segment};
@@ -154,7 +154,7 @@ fn the_report_is_the_same_for_any_thread_count_and_chunk_size() {
                 },
             );
             let mut text = Vec::new();
-            eos::render::json::write(&integrity::verify(&mut inspection).unwrap(), &mut text)
+            eos::render::json::write(&checks::verify::check(&mut inspection).unwrap(), &mut text)
                 .unwrap();
             String::from_utf8(text).unwrap()
         };
