@@ -60,7 +60,8 @@ impl Client {
 
     pub fn backoff(&self) -> Backoff {
         Backoff {
-            deadline: Instant::now() + self.patience,
+            patience: self.patience,
+            deadline: None,
             pause: FIRST_BACKOFF,
         }
     }
@@ -82,8 +83,12 @@ impl Client {
         };
         let idle = lock(&self.idle).get_mut(address).and_then(Vec::pop);
         match idle.filter(Connection::is_fresh).map(call) {
-            // A broker closes idle connections, so the failure of one says nothing yet.
-            None | Some(Err(Error::Unreachable(_))) => call(self.connector.connect(address)?),
+            None => call(self.connector.connect(address)?),
+            // A broker closes idle connections, so this says nothing yet, except about the others.
+            Some(Err(Error::Unreachable(_))) => {
+                lock(&self.idle).remove(address);
+                call(self.connector.connect(address)?)
+            }
             Some(outcome) => outcome,
         }
     }
@@ -98,14 +103,17 @@ impl Client {
 
 /// Pauses that grow, until the client's patience ends.
 pub struct Backoff {
-    deadline: Instant,
+    patience: Duration,
+    /// It counts from the first failure, which may itself have taken a whole request timeout.
+    deadline: Option<Instant>,
     pause: Duration,
 }
 
 impl Backoff {
     /// Returns whether to try again.
     pub fn wait(&mut self) -> bool {
-        let left = self.deadline.saturating_duration_since(Instant::now());
+        let now = Instant::now();
+        let left = self.deadline.get_or_insert(now + self.patience).saturating_duration_since(now);
         std::thread::sleep(self.pause.min(left));
         self.pause = (self.pause * 2).min(LONGEST_BACKOFF);
         !left.is_zero()

@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::mpsc;
 
-use kafka_protocol::ResponseError::TopicAuthorizationFailed;
+use kafka_protocol::ResponseError::{CorruptMessage, TopicAuthorizationFailed};
 use kafka_protocol::messages::{FetchRequest, MetadataRequest};
 
 use super::*;
@@ -108,6 +108,23 @@ fn it_keeps_what_retention_has_taken_since() {
     let run = eos!("dupes", out.path(), "--key", "order_id", "--format", "json");
     assert_finds_duplicates(&run);
     assert!(not_covered(&run).contains("202"), "{}", run.stdout);
+}
+
+#[test]
+fn a_coordinator_that_could_not_be_saved_proves_nothing() {
+    let mut lab = lab_with_duplicates();
+    let producer = begin_transaction(&mut lab);
+    lab.end(producer, true).unwrap();
+    let front = Front::start(lab);
+    let out = tempfile::tempdir().unwrap();
+    fetch(&front, out.path());
+    front.state().lab.begin(producer, 1, &[&order(1001)]).unwrap();
+    front.fail_fetches(&["__transaction_state"], CorruptMessage);
+    let settings = tempfile::tempdir().unwrap();
+    let config = write_config(settings.path(), "default.api.timeout.ms=20");
+    let mut command = front.command(&["fetch", "--out", out.path().to_str().unwrap()]);
+    assert_eq!(command.arg("--command-config").arg(config).output().unwrap().status.code(), Some(2));
+    assert_eq!(verdicts(&triage(out.path()))["open"], json!(["unconfirmed"]));
 }
 
 #[test]

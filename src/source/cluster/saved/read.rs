@@ -29,10 +29,7 @@ pub fn complete_listing(listing: &mut Listing, tree: &Tree, scope: &Scope) -> Re
         let mut survey = manifest.into_survey();
         // What the leaders said holds only against the coordinators' state of that very run.
         if !is_finished || log_dirs.len() > 1 {
-            survey
-                .partitions
-                .iter_mut()
-                .for_each(|surveyed| surveyed.live.open = None);
+            survey.forget_open_transactions();
         }
         let by_name = survey
             .partitions

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::manifest::{self, Manifest};
 use super::segments::{self, Segments};
 use crate::client::TopicPartition;
+use crate::format::TRANSACTION_STATE;
 use crate::source::Shortfall;
 use crate::source::cluster::losses::Losses;
 use crate::source::cluster::survey::is_topic_name;
@@ -17,6 +18,7 @@ use crate::source::cluster::{Cluster, Loss, OffsetRange, PartitionSurvey, Survey
 
 const LOCK: &str = "eos-fetch.lock";
 const DRAFT: &str = "eos-fetch.json.tmp";
+const BEGINS_LATER: &str = "those older than the first run's --since need a new directory";
 const REQUEST_BYTES: u64 = 2 << 20;
 
 /// A directory that is new, empty or from `eos fetch`, and that no other run is using.
@@ -150,6 +152,13 @@ impl Destination {
         }
         saved.has_failures |= survey.has_failures;
         survey.shortfalls.extend(losses.shortfalls());
+        // What the leaders said holds only against the coordinators' state of this run.
+        let is_stale = |(number, surveyed): (usize, &PartitionSurvey)| {
+            &*surveyed.partition.topic == TRANSACTION_STATE && jobs.get(number).is_none_or(|job| job.has_failed)
+        };
+        if survey.partitions.iter().enumerate().any(is_stale) {
+            survey.forget_open_transactions();
+        }
         self.write_manifest(&survey, true)?;
         saved.shortfalls = survey.shortfalls;
         Ok(saved)
@@ -173,6 +182,9 @@ impl Destination {
             if let (Some(old), Some(end)) = (kept.remove(&surveyed.partition), segments.end) {
                 if end < surveyed.log_start {
                     losses.add(&surveyed.partition, Loss::Deleted);
+                }
+                if surveyed.start < old.start {
+                    losses.add(&surveyed.partition, Loss::Failed(BEGINS_LATER.into()));
                 }
                 start = surveyed.log_start;
                 // What retention has taken since is still here.

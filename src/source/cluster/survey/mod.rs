@@ -325,6 +325,13 @@ impl Surveyor<'_> {
 }
 
 impl Survey {
+    /// Leaves the verdicts to the timestamps, as in any copy.
+    pub(super) fn forget_open_transactions(&mut self) {
+        for surveyed in &mut self.partitions {
+            surveyed.live.open = None;
+        }
+    }
+
     /// Fills in what the broker's checkpoints and snapshots would say about a replica.
     pub(super) fn describe(&self, surveyed: &PartitionSurvey, replica: &mut Replica) {
         let topic = self.metadata.topics.get(&replica.topic);
