@@ -157,7 +157,9 @@ impl Client {
             return Ok(());
         }
         drop(routes);
-        let request = MetadataRequest::default().with_topics(Some(Vec::new())).with_allow_auto_topic_creation(false);
+        let request = MetadataRequest::default()
+            .with_topics(Some(Vec::new()))
+            .with_allow_auto_topic_creation(false);
         let outcomes = concurrently(brokers, |broker| self.call(*broker, &request).map(drop));
         match outcomes.into_iter().reduce(Result::or) {
             Some(Err(Error::Unreachable(cause))) => Err(Error::Unreachable(format!(

@@ -113,7 +113,10 @@ impl Backoff {
     /// Returns whether to try again.
     pub fn wait(&mut self) -> bool {
         let now = Instant::now();
-        let left = self.deadline.get_or_insert(now + self.patience).saturating_duration_since(now);
+        let left = self
+            .deadline
+            .get_or_insert(now + self.patience)
+            .saturating_duration_since(now);
         std::thread::sleep(self.pause.min(left));
         self.pause = (self.pause * 2).min(LONGEST_BACKOFF);
         !left.is_zero()

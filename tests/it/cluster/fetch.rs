@@ -118,13 +118,29 @@ fn a_coordinator_that_could_not_be_saved_proves_nothing() {
     let front = Front::start(lab);
     let out = tempfile::tempdir().unwrap();
     fetch(&front, out.path());
-    front.state().lab.begin(producer, 1, &[&order(1001)]).unwrap();
+    front
+        .state()
+        .lab
+        .begin(producer, 1, &[&order(1001)])
+        .unwrap();
     front.fail_fetches(&["__transaction_state"], CorruptMessage);
     let settings = tempfile::tempdir().unwrap();
     let config = write_config(settings.path(), "default.api.timeout.ms=20");
     let mut command = front.command(&["fetch", "--out", out.path().to_str().unwrap()]);
-    assert_eq!(command.arg("--command-config").arg(config).output().unwrap().status.code(), Some(2));
-    assert_eq!(verdicts(&triage(out.path()))["open"], json!(["unconfirmed"]));
+    assert_eq!(
+        command
+            .arg("--command-config")
+            .arg(config)
+            .output()
+            .unwrap()
+            .status
+            .code(),
+        Some(2)
+    );
+    assert_eq!(
+        verdicts(&triage(out.path()))["open"],
+        json!(["unconfirmed"])
+    );
 }
 
 #[test]

@@ -154,7 +154,8 @@ impl Destination {
         survey.shortfalls.extend(losses.shortfalls());
         // What the leaders said holds only against the coordinators' state of this run.
         let is_stale = |(number, surveyed): (usize, &PartitionSurvey)| {
-            &*surveyed.partition.topic == TRANSACTION_STATE && jobs.get(number).is_none_or(|job| job.has_failed)
+            &*surveyed.partition.topic == TRANSACTION_STATE
+                && jobs.get(number).is_none_or(|job| job.has_failed)
         };
         if survey.partitions.iter().enumerate().any(is_stale) {
             survey.forget_open_transactions();
