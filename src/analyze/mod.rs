@@ -1,7 +1,7 @@
 //! The checks. Each takes part in the pass as an [`Analyzer`](crate::scan::Analyzer), and then writes its own report.
 
 pub mod audit;
-
+mod dense_map;
 pub mod duplicates;
 pub mod files;
 pub mod groups;
@@ -13,9 +13,9 @@ pub mod partitions;
 pub mod picture;
 pub mod producers;
 pub mod replicas;
-mod timeline;
+pub mod timeline;
 pub mod transactions;
-mod undecoded;
+pub mod undecoded;
 
 pub use inspection::Inspection;
 
@@ -23,11 +23,5 @@ use crate::report::Kind;
 
 /// Every finding that a log can raise.
 pub fn kinds() -> Vec<&'static Kind> {
-    [
-        duplicates::KINDS,
-        transactions::KINDS,
-        groups::KINDS,
-        producers::KINDS,
-    ]
-    .concat()
+    [duplicates::KINDS].concat()
 }

@@ -3,29 +3,38 @@
 use std::collections::BTreeMap;
 
 use crate::format::message::DecodeError;
-use crate::log::Catalog;
-use crate::report::{NotCovered, words};
+use crate::log::PartitionIdx;
 
-/// By partition id: how many, and the offset of the last with its reason.
+#[derive(Clone, Copy)]
+pub struct UndecodedRecord {
+    pub offset: i64,
+    pub error: DecodeError,
+}
+
+/// The skipped records of one partition.
+#[derive(Clone, Copy)]
+pub struct Skipped {
+    pub count: u64,
+    pub last: UndecodedRecord,
+}
+
 #[derive(Default)]
-pub struct Undecoded(BTreeMap<usize, (u64, i64, DecodeError)>);
+pub struct Undecoded(BTreeMap<PartitionIdx, Skipped>);
 
 impl Undecoded {
-    pub fn add(&mut self, partition_id: usize, offset: i64, error: DecodeError) {
-        let count = self.0.get(&partition_id).map_or(0, |known| known.0);
-        self.0.insert(partition_id, (count + 1, offset, error));
+    pub fn add(&mut self, partition: PartitionIdx, last: UndecodedRecord) {
+        let count = 1 + self.0.get(&partition).map_or(0, |known| known.count);
+        self.0.insert(partition, Skipped { count, last });
     }
 
-    pub fn last_offset(&self, partition_id: usize) -> Option<i64> {
-        self.0.get(&partition_id).map(|known| known.1)
+    pub fn has_any_from(&self, partition: PartitionIdx, offset: i64) -> bool {
+        let skipped = self.0.get(&partition);
+        skipped.is_some_and(|skipped| skipped.last.offset >= offset)
     }
 
-    pub fn not_covered(&self, catalog: &Catalog) -> impl Iterator<Item = NotCovered> {
-        self.0.iter().map(|(&id, (count, offset, error))| {
-            let (partition, records) = (&catalog.partitions[id], words::count(*count, "record"));
-            let message =
-                format!("{records} of {partition} that eos cannot decode, the last at offset {offset}: {error}");
-            NotCovered::new(message).at(&partition.topic, partition.index)
-        })
+    pub fn iter(&self) -> impl Iterator<Item = (PartitionIdx, Skipped)> {
+        self.0
+            .iter()
+            .map(|(partition, skipped)| (*partition, *skipped))
     }
 }

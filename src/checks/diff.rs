@@ -20,11 +20,12 @@ pub fn check(inspection: &mut Inspection) -> Result<Report> {
     );
     let ((sums, groups), histories) = inspection.survey(|catalog, settings| {
         let replicas = ReplicaAnalyzer::start();
-        let groups = groups::Tracker::without_backlogs(catalog, None);
+        let groups = groups::GroupAnalyzer::without_backlogs(catalog, None);
         let histories = pass(catalog, settings, &[&replicas, &groups], |_| false)?;
         Ok(((replicas.finish(), groups.finish()), histories))
     })?;
     let coverage = Coverage::new(&inspection.catalog, &histories);
+    let groups = groups::conclude(groups, &coverage);
     let result = replicas::conclude(&sums, &coverage, &groups, &inspection.settings)?;
     let mut report = present::replicas::report(&coverage, &result);
     report

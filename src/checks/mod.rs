@@ -2,5 +2,8 @@
 
 pub mod audit;
 pub mod diff;
+pub mod groups;
+pub mod producers;
 pub mod triage;
+pub mod txns;
 pub mod verify;

@@ -16,7 +16,7 @@ use crate::scan::pass;
 pub struct Triage {
     pub report: Report,
     /// One for each topic with batches that lack a producer id.
-    pub plain_writes: Vec<(String, producers::Examples)>,
+    pub without_idempotence: Vec<present::producers::WithoutIdempotence>,
     /// The duplicates among those.
     pub retried: Vec<Finding>,
     /// Each topic with transactions, and whether any was aborted.
@@ -30,19 +30,19 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
             Collector::start(catalog, settings, &query),
             IntegrityAnalyzer::start(),
         );
-        let (matcher, tracker) = (
-            transactions::Matcher::start(catalog),
-            groups::Tracker::start(catalog, None),
+        let (txns, groups) = (
+            transactions::TxnAnalyzer::start(catalog),
+            groups::GroupAnalyzer::start(catalog, None),
         );
-        let (census, comparer) = (
-            producers::Census::start(catalog, false),
+        let (producers, comparer) = (
+            producers::ProducerAnalyzer::start(catalog),
             replicas::ReplicaAnalyzer::start(),
         );
         let histories = pass(
             catalog,
             settings,
             &[
-                &collector, &integrity, &matcher, &tracker, &census, &comparer,
+                &collector, &integrity, &txns, &groups, &producers, &comparer,
             ],
             |_| false,
         )?;
@@ -50,9 +50,9 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
             (
                 collector.finish(),
                 integrity.finish(),
-                matcher.finish(),
-                tracker.finish(),
-                census.finish(),
+                txns.finish(),
+                groups.finish(),
+                producers.finish(),
                 comparer.finish(),
             ),
             histories,
@@ -61,9 +61,12 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     let (collected, integrity, transactions, groups, producers, blocks) = states;
     let catalog = &inspection.catalog;
     let coverage = Coverage::new(catalog, &histories);
+    let groups = groups::conclude(groups, &coverage);
+    let transactions = transactions::conclude(transactions, &coverage, &groups);
+    let producers = producers::conclude(producers, &coverage);
 
     // Among findings of one severity, this order ranks them: what stops consumers, what was lost, what came twice.
-    let mut report = transactions::report(inspection, &histories, &transactions, &groups, None);
+    let mut report = present::transactions::report(inspection, &coverage, &transactions, None);
     let replicas = replicas::conclude(&blocks, &coverage, &groups, &inspection.settings)?;
     report.merge(present::replicas::report(&coverage, &replicas));
     let duplicates = duplicates::report(inspection, &histories, Rc::new(query), collected)?;
@@ -76,14 +79,14 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     );
     let integrity = integrity::conclude(integrity, &coverage, inspection.settings.threads);
     report.merge(present::integrity::report(&coverage, &integrity));
-    report
-        .findings
-        .extend(groups::findings(inspection, &histories, &groups));
-    report.not_covered.extend(groups.not_covered(catalog));
-    report.merge(producers::report(&producers));
+    let faults = groups::faults(&groups, &coverage);
+    report.merge(present::groups::report(
+        inspection, &coverage, &groups, &faults,
+    ));
+    report.merge(present::producers::report(inspection, &producers));
     report.tables.extend([
         partitions::table(catalog, &histories),
-        groups::table(catalog, &histories, &groups),
+        present::groups::table(catalog, &groups),
     ]);
 
     let mut transactional = std::collections::BTreeMap::new();
@@ -95,15 +98,9 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
             .entry(source.partition.topic.clone())
             .or_default() |= history.aborted_records > 0;
     }
-    let plain_writes = producers
-        .topics
-        .into_iter()
-        .map(|(name, topic)| (name, topic.plain));
     Ok(Triage {
         report: inspection.conclude(&histories, report),
-        plain_writes: plain_writes
-            .filter(|(name, plain)| plain.count > 0 && !name.starts_with('_'))
-            .collect(),
+        without_idempotence: present::producers::without_idempotence(catalog, &producers),
         retried: duplicates.without_idempotence,
         transactional,
     })

@@ -3,7 +3,7 @@
 //! That broker also has the whole log, so these verdicts need no coverage.
 
 use crate::analyze::order::{Effect, Order, Reorderings};
-use crate::analyze::transactions::{HANGING_TRANSACTION, LATE_WRITE};
+use crate::present::transactions::{HANGING_TRANSACTION, LATE_WRITE};
 use crate::report::{Evidence, Finding, Kind, NotCovered, Redaction, Report, Severity, words};
 
 pub static KINDS: &[&Kind] = &[&REORDERED_EFFECTS];

@@ -4,10 +4,15 @@
 pub mod audit;
 pub mod coverage;
 pub mod gate;
+pub mod groups;
 pub mod integrity;
 pub mod kafka_errors;
+pub mod producers;
 mod replica;
 pub mod replicas;
+pub mod timeline;
+pub mod transactions;
+mod undecoded;
 
 use anyhow::Result;
 
@@ -19,6 +24,9 @@ use crate::report::{Kind, Report};
 pub fn kinds() -> Vec<&'static Kind> {
     [
         &crate::analyze::kinds(),
+        transactions::KINDS,
+        groups::KINDS,
+        producers::KINDS,
         replicas::KINDS,
         integrity::KINDS,
         audit::KINDS,

@@ -14,11 +14,11 @@ use super::events::{EventReader, Role, Topic, Topics};
 use super::ordinals::{Ordinal, OrdinalSet};
 use super::positions::{Positions, Span};
 use crate::analyze::Inspection;
-use crate::analyze::groups::{Groups, Tracker};
+use crate::analyze::groups::{self, GroupAnalyzer, Groups};
 use crate::analyze::keys::{Fingerprint, Fingerprints, MAX_REASONS, Place, Places};
 use crate::export::{Block, Export};
 use crate::log::{
-    Chunk, DecodedBatch, Histories, History, Outcome, PartitionIdx, Pending, ReplicaRef,
+    Chunk, Coverage, DecodedBatch, Histories, History, Outcome, PartitionIdx, Pending, ReplicaRef,
 };
 use crate::payload::Unreadable;
 use crate::scan::{Analyzer, Participant, Running, pass};
@@ -97,13 +97,15 @@ pub fn survey(
             Collected::new(&settings.spill),
         );
         let group = query.group.as_deref();
-        let groups = group.map(|group| Tracker::without_backlogs(catalog, Some(group)));
+        let groups = group.map(|group| GroupAnalyzer::without_backlogs(catalog, Some(group)));
         let mut analyzers: Vec<&dyn Participant> = vec![&keys];
         analyzers.extend(groups.as_ref().map(|groups| groups as &dyn Participant));
+        let histories = pass(catalog, settings, &analyzers, |_| false)?;
+        let conclude = |state| groups::conclude(state, &Coverage::new(catalog, &histories));
         let mut surveyed = Surveyed {
-            histories: pass(catalog, settings, &analyzers, |_| false)?,
+            groups: groups.map(Running::finish).map(conclude),
+            histories,
             sink_histories: None,
-            groups: groups.map(Running::finish),
         };
         let mut collected = keys.finish();
         let mut must_repeat = false;

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use super::collect::KeyFacts;
 use super::events::Role;
 use super::ordinals::Ordinal;
-use crate::analyze::groups::{self, Groups, Happening};
+use crate::analyze::groups::{self, EventKind, Groups};
 use crate::log::{Coverage, History, PartitionIdx};
 use crate::report::words;
 
@@ -68,8 +68,7 @@ impl Commits {
     ) -> Result<Self> {
         let catalog = coverage.catalog;
         groups.ensure_found(catalog, group)?;
-        let coordinator = &groups.coordinator;
-        let positions = &coordinator.positions;
+        let positions = &groups.offsets;
         let topics: BTreeSet<_> = positions.iter().map(|position| &*position.topic).collect();
         ensure!(
             topics.is_empty() || topics.contains(topic),
@@ -86,7 +85,7 @@ impl Commits {
             };
             lane.consumed_below = lane.ordinals.start;
             let number = catalog[partition].index;
-            let Some(position) = coordinator.on(topic, number).next() else {
+            let Some(position) = groups.on(topic, number).next() else {
                 by_lane.push(None);
                 continue;
             };
@@ -95,7 +94,7 @@ impl Commits {
 
             let mut offsets: BTreeSet<_> = points.iter().map(|it| it.commit.offset).collect();
             offsets.extend(position.committed.map(|commit| commit.offset));
-            for rewind in &position.rewinds {
+            for rewind in position.rewinds() {
                 offsets.extend([rewind.to.offset, rewind.from, rewind.reached]);
             }
             let ordinals = offsets.into_iter().map(|offset| {
@@ -112,12 +111,12 @@ impl Commits {
                 resumes_at: ordinals[&point.commit.offset],
                 point,
             };
-            let rewinds = position.rewinds.iter().map(|rewind| {
+            let rewinds = position.rewinds().iter().map(|rewind| {
                 let start = ordinals[&rewind.to.offset];
                 Rewind {
                     point: CrashPoint {
                         commit: rewind.to,
-                        coordinator_partition: position.home.into(),
+                        coordinator_partition: position.coordinator_partition,
                         rebalance: None,
                     },
                     undone: start..ordinals[&rewind.from],
@@ -126,15 +125,19 @@ impl Commits {
             });
             let has_lost_commits =
                 |history: &History| history.first_read > 0 || history.last_hole_end.is_some();
-            let history = coverage.histories.get(catalog.chosen(position.home));
+            let history = coverage
+                .histories
+                .get(catalog.chosen(position.coordinator_partition));
             by_lane.push(Some(LaneCommits {
                 all: points.into_iter().map(commit).collect(),
                 rewinds: rewinds.collect(),
-                is_cut: coordinator.has_dropped_events || history.is_none_or(has_lost_commits),
+                is_cut: groups.has_dropped_events || history.is_none_or(has_lost_commits),
             }));
         }
         Ok(Self {
-            coordinator_partition: positions.first().map(|position| position.home.into()),
+            coordinator_partition: positions
+                .first()
+                .map(|position| position.coordinator_partition),
             by_lane,
         })
     }
@@ -155,27 +158,29 @@ impl Commits {
 fn crash_points(groups: &Groups, wanted: &str) -> BTreeMap<i32, Vec<CrashPoint>> {
     let mut points = BTreeMap::<_, Vec<_>>::new();
     let mut since_rebalance = BTreeSet::new();
-    for event in &groups.coordinator.events {
-        match &event.what {
-            Happening::Commit {
+    let Some(first) = groups.offsets.first() else {
+        return points;
+    };
+    for event in &groups.events {
+        match &event.kind {
+            EventKind::Commit {
                 topic,
                 partition,
                 commit,
-                home,
                 ..
             } if **topic == *wanted => {
                 since_rebalance.insert(*partition);
                 points.entry(*partition).or_default().push(CrashPoint {
                     commit: *commit,
-                    coordinator_partition: (*home).into(),
+                    coordinator_partition: first.coordinator_partition,
                     rebalance: None,
                 });
             }
-            Happening::Rebalance { generation, .. } => {
+            EventKind::Rebalance(rebalance) => {
                 for partition in std::mem::take(&mut since_rebalance) {
                     if let Some(last) = points.get_mut(&partition).and_then(|it| it.last_mut()) {
                         last.rebalance = Some(Rebalance {
-                            generation: *generation,
+                            generation: rebalance.generation.into(),
                             time: event.time,
                         });
                     }

@@ -1,156 +1,248 @@
 //! Counts the records that a read_committed consumer gets after each committed offset.
+//!
+//! The committed offsets cut a partition into spans. Each batch is counted into its span, and the
+//! spans are summed from the end, so the cost does not grow with the number of groups.
 
-use std::ops::ControlFlow;
+use std::cell::LazyCell;
 
-use hashbrown::HashMap;
+use hashbrown::HashSet;
 
-use super::Coordinator;
-use crate::log::{BatchMeta, Chunk, ReplicaRef};
+use super::Groups;
+use crate::format::Decompressor;
+use crate::log::{
+    BatchMeta, Chunk, Coverage, History, OpenTransaction, Outcome, Pending, ReplicaRef, Unread,
+    UnreadReason,
+};
 
-#[derive(Clone, Copy, Default)]
+/// What lies after a group's commit.
+#[derive(Clone, Copy, Debug)]
 pub struct Backlog {
+    /// Kafka's figure, which counts markers and aborted records.
+    pub lag: i64,
+    /// The records that eos read and that a read_committed consumer gets.
     pub records: u64,
-    /// No record of them lies before it.
-    pub first_offset: Option<i64>,
+    /// Whether eos read all that lies after the commit. Otherwise `records` is a lower bound.
+    pub is_exact: bool,
+    /// Whether the group has read all that lies before an open transaction.
+    pub is_blocked: bool,
 }
 
-impl Backlog {
+impl History {
+    /// The open transaction at which a read_committed consumer stops that starts from `offset`.
+    pub fn next_open(&self, offset: i64) -> Option<&OpenTransaction> {
+        let is_passed = |open: &OpenTransaction| open.first_offset.max(self.log_start) < offset;
+        self.open.get(self.open.partition_point(is_passed))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Count {
+    records: u64,
+    /// None of the records lies before it.
+    first_offset: i64,
+}
+
+impl Count {
+    const NONE: Self = Self {
+        records: 0,
+        first_offset: i64::MAX,
+    };
+
     fn add(&mut self, other: Self) {
         self.records += other.records;
-        self.first_offset = self
-            .first_offset
-            .into_iter()
-            .chain(other.first_offset)
-            .min();
+        self.first_offset = self.first_offset.min(other.first_offset);
     }
 }
 
+/// From one committed offset to the next.
+struct Span {
+    start: i64,
+    delivered: Count,
+}
+
+/// A transaction's records in one span.
+#[derive(Clone, Copy)]
+struct Share {
+    span: usize,
+    count: Count,
+}
+
+/// Most transactions lie in one span, and so need no allocation.
 #[derive(Default)]
-pub struct Backlogs {
-    /// By partition id: its committed offsets, ascending, each with all that follows it.
-    closed: HashMap<usize, Vec<(i64, Backlog)>>,
-    /// The partition at hand: each committed offset with what lies between it and the next.
-    stretches: Option<Vec<(i64, Backlog)>>,
-    /// By producer id, until its marker: a stretch's index and its share.
-    undecided: HashMap<i64, Vec<(usize, Backlog)>>,
+struct Shares {
+    latest: Option<Share>,
+    earlier: Vec<Share>,
 }
 
-impl Backlogs {
-    /// `offset` is one that a group has committed.
-    pub fn after(&self, partition_id: usize, offset: i64) -> Backlog {
-        let stretches = self
-            .closed
-            .get(&partition_id)
-            .map_or(&[][..], Vec::as_slice);
-        stretches
-            .binary_search_by_key(&offset, |stretch| stretch.0)
-            .map_or(Backlog::default(), |found| stretches[found].1)
+impl Shares {
+    fn add(&mut self, share: Share) {
+        match &mut self.latest {
+            Some(latest) if latest.span == share.span => latest.count.add(share.count),
+            latest => self.earlier.extend(latest.replace(share)),
+        }
     }
 
-    pub(super) fn fold(
-        &mut self,
-        coordinator: &Coordinator,
-        source: ReplicaRef<'_>,
-        chunk: &Chunk,
-    ) {
-        let stretches = self.stretches.get_or_insert_with(|| {
-            let commits = coordinator
-                .on(&source.partition.topic, source.partition.index)
-                .filter_map(|position| position.committed);
-            let offsets: std::collections::BTreeSet<_> =
-                commits.map(|commit| commit.offset).collect();
-            offsets
-                .into_iter()
-                .map(|offset| (offset, Backlog::default()))
-                .collect()
-        });
-        let Some(from) = stretches
-            .first()
-            .map(|first| first.0.max(source.partition.log_start))
-        else {
+    fn settle(self, outcome: Outcome, spans: &mut [Span]) {
+        if outcome.is_delivered() {
+            for share in self.earlier.into_iter().chain(self.latest) {
+                spans[share.span].delivered.add(share.count);
+            }
+        }
+    }
+}
+
+pub(super) struct BacklogCounter {
+    spans: Vec<Span>,
+    pending: Pending<Shares>,
+}
+
+impl BacklogCounter {
+    pub fn new(groups: &Groups, replica: ReplicaRef<'_>) -> Self {
+        let commits = groups.on(&replica.partition.topic, replica.partition.index);
+        let starts = commits.filter_map(|offsets| Some(offsets.position()?.offset));
+        let mut starts: Vec<_> = starts.collect();
+        starts.sort_unstable();
+        starts.dedup();
+        let span = |start| Span {
+            start,
+            delivered: Count::NONE,
+        };
+        Self {
+            spans: starts.into_iter().map(span).collect(),
+            pending: Pending::default(),
+        }
+    }
+
+    pub fn fold(&mut self, replica: ReplicaRef<'_>, chunk: &Chunk) {
+        let Some(first) = self.spans.first() else {
             return;
         };
-        for entry @ BatchMeta { header, .. } in chunk
-            .batches
-            .iter()
-            .filter(|entry| entry.header.last_offset >= from)
-        {
-            if let Some(marker) = entry.marker {
-                let shares = self
-                    .undecided
-                    .get_mut(&header.producer_id)
-                    .into_iter()
-                    .flat_map(|shares| shares.drain(..));
-                shares
-                    .filter(|_| marker.committed)
-                    .for_each(|(index, share)| stretches[index].1.add(share));
-            } else if !header.is_control() {
-                let mut first = header.base_offset.max(from);
-                while first <= header.last_offset {
-                    let next = stretches.partition_point(|stretch| stretch.0 <= first);
-                    let last = stretches
-                        .get(next)
-                        .map_or(i64::MAX, |stretch| stretch.0 - 1)
-                        .min(header.last_offset);
-                    let records = count(source, entry, first..=last);
-                    let share = Backlog {
-                        records,
-                        first_offset: (records > 0).then_some(first),
-                    };
-                    match header
-                        .is_transactional()
-                        .then(|| self.undecided.entry(header.producer_id).or_default())
-                    {
-                        None => stretches[next - 1].1.add(share),
-                        Some(shares) => match shares.last_mut().filter(|known| known.0 == next - 1)
-                        {
-                            Some(known) => known.1.add(share),
-                            None => shares.push((next - 1, share)),
-                        },
-                    }
-                    let Some(following) = last.checked_add(1) else {
-                        break;
-                    };
-                    first = following;
-                }
+        let from = first.start.max(replica.partition.log_start);
+        for batch in &chunk.batches {
+            if batch.header.is_control() {
+                self.pending.settle(chunk, batch, |outcome, shares| {
+                    shares.settle(outcome, &mut self.spans);
+                });
+            } else if batch.header.last_offset >= from {
+                self.count(replica, chunk, batch, from);
             }
         }
     }
 
-    pub(super) fn close(&mut self, partition_id: usize) {
-        self.undecided.clear();
-        let Some(mut stretches) = self
-            .stretches
-            .take()
-            .filter(|stretches| !stretches.is_empty())
-        else {
-            return;
-        };
-        let mut following = Backlog::default();
-        for (_, backlog) in stretches.iter_mut().rev() {
-            following.add(*backlog);
-            *backlog = following;
+    /// Counts the records of a data batch from the offset `from` on.
+    fn count(&mut self, replica: ReplicaRef<'_>, chunk: &Chunk, batch: &BatchMeta, from: i64) {
+        let header = &batch.header;
+        let survivors = LazyCell::new(|| record_offsets(replica, chunk, batch));
+        let end = header.next_offset();
+        let mut first = header.base_offset.max(from);
+        while first < end {
+            let next = self.spans.partition_point(|span| span.start <= first);
+            let stop = self.spans.get(next).map_or(end, |span| span.start.min(end));
+            let records = if first == header.base_offset && stop == end {
+                header.count as u64
+            } else if header.count - 1 == header.last_offset_delta() {
+                stop.abs_diff(first)
+            } else {
+                // Compaction has thinned the batch, so only its records tell.
+                let below = |bound| survivors.partition_point(|offset| *offset < bound);
+                below(stop).saturating_sub(below(first)) as u64
+            };
+            if records > 0 {
+                let span = next - 1;
+                let count = Count {
+                    records,
+                    first_offset: first,
+                };
+                match self.pending.of(batch) {
+                    Some(shares) => shares.add(Share { span, count }),
+                    None => self.spans[span].delivered.add(count),
+                }
+            }
+            first = stop;
         }
-        self.closed.insert(partition_id, stretches);
+    }
+
+    pub fn close(mut self, groups: &mut Groups, replica: ReplicaRef<'_>, history: &History) {
+        self.pending.close(history, |outcome, shares| {
+            shares.settle(outcome, &mut self.spans);
+        });
+        let mut following = Count::NONE;
+        for span in self.spans.iter_mut().rev() {
+            following.add(span.delivered);
+            span.delivered = following;
+        }
+        let log_end = history
+            .unread_end()
+            .map_or(history.log_end, |end| end.offset);
+        groups.update_on(replica, |offsets| {
+            let Some(commit) = offsets.position() else {
+                return;
+            };
+            let span = self
+                .spans
+                .partition_point(|span| span.start < commit.offset);
+            let left = self.spans[span].delivered;
+            let open = history.next_open(commit.offset);
+            offsets.backlog = Some(Backlog {
+                lag: log_end.saturating_sub(commit.offset),
+                records: left.records,
+                is_exact: true,
+                is_blocked: open.is_some_and(|open| open.first_offset <= left.first_offset),
+            });
+        });
     }
 }
 
-/// How many of a batch's records lie in `offsets`. Only a batch that compaction has thinned must be read for it.
-fn count(source: ReplicaRef<'_>, entry: &BatchMeta, offsets: std::ops::RangeInclusive<i64>) -> u64 {
-    let header = &entry.header;
-    if offsets == (header.base_offset..=header.last_offset) {
-        return header.count as u64;
-    } else if header.count - 1 == header.last_offset_delta() {
-        return offsets.end().abs_diff(*offsets.start()) + 1;
+fn record_offsets(replica: ReplicaRef<'_>, chunk: &Chunk, batch: &BatchMeta) -> Vec<i64> {
+    let mut offsets = Vec::new();
+    replica.reread(
+        &History::default(),
+        &[chunk.address(batch)],
+        &mut Decompressor::default(),
+        |_, stored, records| {
+            // The pass may have corrected the base offset that is stored.
+            let correction = batch.header.base_offset.wrapping_sub(stored.base_offset);
+            offsets.extend(records.map(|record| record.offset.wrapping_add(correction)));
+        },
+    );
+    offsets
+}
+
+/// Takes back what the backlogs of a partition claim about offsets that were not read.
+pub(super) fn square_with_coverage(
+    groups: &mut Groups,
+    coverage: &Coverage<'_>,
+    replica: ReplicaRef<'_>,
+    history: &History,
+) {
+    if coverage.has_read(replica, 0..i64::MAX) {
+        return;
     }
-    let mut count = 0;
-    source.read_from(*offsets.start(), None, |_, record| {
-        count += u64::from(offsets.contains(&record.offset));
-        if record.offset < *offsets.end() {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
+    // The broker's index of aborts may show that a lost offset was only a marker.
+    let aborts: HashSet<_> = history.aborted.iter().map(|it| it.offsets.end).collect();
+    let hides_data = |unread: &&Unread| {
+        let is_abort_marker = unread.reason == UnreadReason::Lost
+            && unread.offsets.end.abs_diff(unread.offsets.start) == 1
+            && aborts.contains(&unread.offsets.start);
+        !is_abort_marker
+            && !matches!(
+                unread.reason,
+                UnreadReason::Deleted | UnreadReason::Compacted
+            )
+    };
+    let hiding = coverage.unread(replica).iter().filter(hides_data);
+    let read_from = hiding.map(|unread| unread.offsets.end).max();
+    let has_unread_end = !coverage.has_read(replica, history.log_end..i64::MAX);
+    groups.update_on(replica, |offsets| {
+        if let Some(commit) = offsets.committed
+            && let Some(backlog) = &mut offsets.backlog
+        {
+            backlog.is_exact = !has_unread_end && read_from <= Some(commit.offset);
+            let open = history.next_open(commit.offset);
+            backlog.is_blocked &= open.is_some_and(|open| {
+                let before = commit.offset..open.first_offset;
+                before.is_empty() || coverage.has_read(replica, before)
+            });
         }
     });
-    count
 }

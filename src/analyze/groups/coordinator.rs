@@ -1,116 +1,79 @@
-//! The group coordinator's state, replayed as the broker replays it. Memory follows the live groups, not their history.
+//! Replays `__consumer_offsets` as the group coordinator does. Memory follows the live groups, not
+//! their history.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-use super::records::{Change, Digest, Member, Membership, parse_key};
-use crate::analyze::undecoded::Undecoded;
-use crate::log::History;
-use crate::report::EXAMPLES;
-use crate::source::BatchAddress;
+use super::membership::MemberChange;
+use super::offsets::Effect;
+use super::records::{Change, ChangeKind, Digest, GroupChange};
+use super::{Commit, GroupOffsets, Groups, PendingCommit, Rebalance};
+use crate::analyze::dense_map::{DenseMap, Keyed};
+use crate::log::{BatchMeta, Chunk, History, Outcome, PartitionIdx, Pending};
 use crate::source::Scope;
 
-/// A group, topic and partition, as Kafka encodes them.
-type Key = Box<[u8]>;
-
-const MAX_EVENTS: usize = 1_000_000;
-/// How many expired commits, and names of groups that are not watched, are remembered.
+/// The watched group keeps this many of its latest events.
+pub const MAX_EVENTS: usize = 1_000_000;
+/// Any group keeps this many of its latest rewinds in a partition, as examples.
+const KEPT_REWINDS: usize = 3;
+/// The watched group keeps more, since an audit explains its duplicates by them.
+const KEPT_REWINDS_IF_WATCHED: usize = 1000;
+/// This many expired commits are remembered, and as many names of groups that are not watched.
 const MAX_REMEMBERED: usize = 50_000;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Commit {
-    pub offset: i64,
-    /// Of the last record that was read; -1 if the consumer did not say.
-    pub leader_epoch: i32,
-    pub time: i64,
-    /// Where the commit itself lies in `__consumer_offsets`.
-    pub record_offset: i64,
-    pub place: BatchAddress,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Rewind {
-    pub from: i64,
-    pub to: Commit,
-    /// How far the group has come since.
-    pub reached: i64,
-    /// The earlier commit had expired or been deleted, as also happens when a topic is created anew.
-    pub after_expiry: bool,
-}
-
-/// One group in one partition.
-#[derive(Debug, Default)]
-pub struct Position {
-    pub group: Arc<str>,
-    pub topic: Arc<str>,
-    pub partition: i32,
-    /// The id of the partition of `__consumer_offsets` that holds it.
-    pub home: usize,
-    pub committed: Option<Commit>,
-    /// With the producer id of its transaction, which has no marker.
-    pub pending: Option<(i64, Commit)>,
-    pub rewind_count: u64,
-    /// The latest few.
-    pub rewinds: Vec<Rewind>,
-    pub commits: u64,
-    /// Commits that changed nothing.
-    pub idle_commits: u64,
-    pub bytes: u64,
-    pub first_time: i64,
-    is_watched: bool,
-    expired_at: Option<i64>,
-}
 
 /// A step in the watched group's history.
 #[derive(Clone, Debug)]
 pub struct Event {
     pub time: i64,
-    pub what: Happening,
+    pub kind: EventKind,
 }
 
 #[derive(Clone, Debug)]
-pub enum Happening {
-    /// One that took effect and moved the position, from `previous`.
+pub enum EventKind {
+    /// A commit took effect and changed the offset.
     Commit {
         topic: Arc<str>,
         partition: i32,
-        previous: Option<i64>,
         commit: Commit,
-        home: usize,
+        /// The offset before it, if the commit is a rewind.
+        rewound_from: Option<i64>,
     },
     Expiry {
         topic: Arc<str>,
         partition: i32,
     },
-    Rebalance {
-        generation: i64,
-        members: usize,
-    },
+    Rebalance(Rebalance),
+}
+
+/// A commit that waits for the outcome of its transaction.
+struct WaitingCommit {
+    /// An index into the coordinator's offsets.
+    index: usize,
+    producer_id: i64,
+    commit: Commit,
+    bytes: u32,
 }
 
 #[derive(Default)]
-pub struct Coordinator {
-    /// By topic, partition and group, once `__consumer_offsets` is read. Boxed, since there may be millions to sort.
-    pub positions: Vec<Box<Position>>,
-    pub members: BTreeMap<String, Vec<Member>>,
-    pub events: VecDeque<Event>,
-    pub has_dropped_events: bool,
-    pub other_groups: BTreeSet<String>,
-    pub undecoded: Undecoded,
+pub(super) struct GroupCoordinator {
     scope: Scope,
     watched: Option<String>,
-    by_key: HashMap<Key, Box<Position>>,
-    /// The last new position's group and topic. A commit has many partitions, which share them.
-    names: [Arc<str>; 2],
-    expired: HashMap<Key, i64>,
-    /// By producer id.
-    pending: HashMap<i64, Vec<(Key, Commit)>>,
+    offsets: DenseMap<GroupOffsets>,
+    topics: HashSet<Arc<str>>,
+    pending: Pending<Vec<WaitingCommit>>,
+    /// How many commits wait in `pending`. While any does, the indexes of `offsets` must stay.
+    waiting: usize,
+    /// By index into `offsets`, the last tombstone while commits were waiting. It cancels them.
+    tombstones: HashMap<usize, i64>,
+    /// How many entries of `offsets` have expired since it was last swept.
+    expiries: usize,
+    groups: Groups,
+    is_finished: bool,
 }
 
-impl Coordinator {
-    pub(super) fn new(scope: &Scope, watched: Option<&str>) -> Self {
+impl GroupCoordinator {
+    pub fn new(scope: &Scope, watched: Option<&str>) -> Self {
         Self {
             scope: scope.clone(),
             watched: watched.map(Into::into),
@@ -118,234 +81,218 @@ impl Coordinator {
         }
     }
 
-    /// The groups that have a position in a partition.
-    pub fn on(&self, topic: &str, partition: i32) -> impl Iterator<Item = &Position> {
-        let start = self.positions.partition_point(|position| {
-            (&*position.topic, position.partition) < (topic, partition)
+    pub fn resume(scope: &Scope, earlier: Groups) -> Self {
+        let mut coordinator = Self::new(scope, None);
+        coordinator.groups.groups = earlier.groups;
+        coordinator.groups.replayed_to = earlier.replayed_to;
+        coordinator.offsets.rebuild(|offsets| {
+            *offsets = Arc::unwrap_or_clone(earlier.offsets);
+            offsets.iter_mut().for_each(GroupOffsets::forget_history);
         });
-        self.positions[start..]
-            .iter()
-            .map(Box::as_ref)
-            .take_while(move |position| {
-                (&*position.topic, position.partition) == (topic, partition)
-            })
+        coordinator
     }
 
-    pub(super) fn replay(&mut self, home: usize, digest: Digest) {
-        for change in digest.changes {
-            match change {
-                Change::Commit {
-                    key,
-                    producer_id: ..0,
-                    size,
-                    commit,
-                } => self.commit(home, &digest.keys[key], size, commit),
-                Change::Commit {
-                    key,
-                    producer_id,
-                    commit,
-                    ..
-                } => self
-                    .pending
-                    .entry(producer_id)
-                    .or_default()
-                    .push((digest.keys[key].into(), commit)),
-                Change::Marker {
-                    producer_id,
-                    committed,
-                } => {
-                    let pending = self
-                        .pending
-                        .remove(&producer_id)
-                        .filter(|_| committed)
-                        .unwrap_or_default();
-                    pending
-                        .into_iter()
-                        .for_each(|(key, commit)| self.commit(home, &key, 0, commit));
+    pub fn replay(&mut self, partition: PartitionIdx, chunk: &Chunk, digest: Digest) {
+        let replayed_to = self.groups.replayed_to.get(&partition).copied();
+        let mut changes = digest.changes.into_iter().peekable();
+        for batch in &chunk.batches {
+            if batch.marker.is_some() {
+                let mut pending = std::mem::take(&mut self.pending);
+                pending.settle(chunk, batch, |outcome, commits| {
+                    self.decide(outcome, commits)
+                });
+                self.pending = pending;
+            }
+            while let Some(change) = changes.next_if(|next| next.position <= batch.position) {
+                if batch.header.is_transactional() || Some(change.record_offset) >= replayed_to {
+                    self.apply(partition, batch, &digest.names, change);
                 }
-                Change::Expiry { key, time } => self.expire(&digest.keys[key], time),
-                Change::Membership(change) => self.change_members(*change),
-                Change::Undecoded(offset, error) => self.undecoded.add(home, offset, error),
+            }
+        }
+        self.sweep();
+    }
+
+    fn apply(&mut self, partition: PartitionIdx, batch: &BatchMeta, names: &str, change: Change) {
+        match change.kind {
+            ChangeKind::Commit { key, commit, bytes } => {
+                let Some(index) = self.index_of(partition, key.resolve(names)) else {
+                    return;
+                };
+                let Some(waiting) = self.pending.of(batch) else {
+                    return self.commit(index, commit, bytes);
+                };
+                waiting.push(WaitingCommit {
+                    index,
+                    producer_id: batch.header.producer_id,
+                    commit,
+                    bytes,
+                });
+                self.waiting += 1;
+            }
+            ChangeKind::Expiry(key) => {
+                if let Some(index) = self.offsets.find(key.resolve(names)) {
+                    self.expire(index, change.time, change.record_offset);
+                }
+            }
+            ChangeKind::Members(members) => {
+                self.change_members(*members, change.time, change.record_offset);
+            }
+            ChangeKind::Undecoded(record) => self.groups.undecoded.add(partition, record),
+        }
+    }
+
+    /// Whether a group is left out, because another is watched.
+    fn passes_over(&mut self, group: &str) -> bool {
+        let is_other = self.watched.as_ref().is_some_and(|name| name != group);
+        let others = &mut self.groups.other_groups;
+        if is_other && others.len() < MAX_REMEMBERED && !others.contains(group) {
+            others.insert(group.into());
+        }
+        is_other
+    }
+
+    fn index_of(&mut self, coordinator: PartitionIdx, key: (&str, &str, i32)) -> Option<usize> {
+        let (group, topic, partition) = key;
+        if self.passes_over(group) {
+            return None;
+        }
+        // One commit has many partitions, which share the group's name.
+        let last = self.offsets.last().map(|last| &last.group);
+        let shared_name = last.filter(|name| ***name == *group).cloned();
+        Some(self.offsets.find_or_insert(key, || {
+            let group = shared_name.unwrap_or_else(|| group.into());
+            let topic = self.topics.get_or_insert_with(topic, |topic| topic.into());
+            GroupOffsets::new(group, topic.clone(), partition, coordinator)
+        }))
+    }
+
+    fn decide(&mut self, outcome: Outcome, commits: Vec<WaitingCommit>) {
+        self.waiting -= commits.len();
+        for waiting in commits {
+            let commit = waiting.commit;
+            if self.tombstones.get(&waiting.index) > Some(&commit.record_offset) {
+                continue;
+            }
+            if outcome.is_delivered() {
+                self.commit(waiting.index, commit, waiting.bytes);
+            } else if outcome == Outcome::Open {
+                self.offsets[waiting.index].add_pending(PendingCommit {
+                    producer_id: waiting.producer_id,
+                    commit,
+                });
             }
         }
     }
 
-    fn create(&mut self, home: usize, key: &[u8], first_time: i64) -> &mut Position {
-        let (group, topic, partition) = parse_key(key);
-        let (is_watched, expired_at) = (
-            self.watched.as_ref() == Some(&group),
-            self.expired.remove(key),
-        );
-        for (shared, name) in self.names.iter_mut().zip([group, topic]) {
-            if **shared != name {
-                *shared = name.into();
+    fn commit(&mut self, index: usize, commit: Commit, bytes: u32) {
+        let offsets = &mut self.offsets[index];
+        let is_watched = self.watched.is_some();
+        let rewound_from = match offsets.apply(commit, bytes) {
+            Effect::Unchanged => return,
+            Effect::Moved => None,
+            Effect::WentBack(rewind) => {
+                let is_in_range = self.scope.overlaps(commit.time, commit.time);
+                if is_in_range {
+                    offsets.count_rewind();
+                }
+                if is_watched {
+                    offsets.keep_rewind(rewind, KEPT_REWINDS_IF_WATCHED);
+                } else if is_in_range {
+                    offsets.keep_rewind(rewind, KEPT_REWINDS);
+                }
+                Some(rewind.from)
             }
-        }
-        let [group, topic] = self.names.clone();
-        let position = Position {
-            group,
-            topic,
-            partition,
-            home,
-            first_time,
-            is_watched,
-            expired_at,
-            ..Position::default()
         };
-        self.by_key.entry(key.into()).or_insert(Box::new(position))
-    }
-
-    fn commit(&mut self, home: usize, key: &[u8], size: u32, commit: Commit) {
-        let is_in_range = self.scope.overlaps(commit.time, commit.time);
-        let position = match self.by_key.get_mut(key) {
-            Some(position) => position,
-            None => self.create(home, key, commit.time),
-        };
-        // A transactional commit takes effect at its marker, unless a later record has done so meanwhile.
-        if position
-            .committed
-            .is_some_and(|stored| stored.record_offset > commit.record_offset)
-        {
-            return;
-        }
-        let previous = position
-            .committed
-            .replace(commit)
-            .map(|previous| previous.offset);
-        (position.commits, position.bytes) =
-            (position.commits + 1, position.bytes + u64::from(size));
-        if previous == Some(commit.offset) {
-            return position.idle_commits += 1;
-        }
-        match previous
-            .or(position.expired_at)
-            .filter(|&from| (0..from).contains(&commit.offset))
-        {
-            Some(from) if is_in_range => position.rewind(Rewind {
-                from,
-                to: commit,
-                reached: commit.offset,
-                after_expiry: previous.is_none(),
-            }),
-            _ => position
-                .rewinds
-                .last_mut()
-                .into_iter()
-                .for_each(|last| last.reached = last.reached.max(commit.offset)),
-        }
-        if position.is_watched {
-            let what = Happening::Commit {
-                topic: position.topic.clone(),
-                partition: position.partition,
-                previous,
+        if is_watched {
+            let kind = EventKind::Commit {
+                topic: offsets.topic.clone(),
+                partition: offsets.partition,
                 commit,
-                home,
+                rewound_from,
             };
-            self.note(commit.time, what);
+            self.note(commit.time, kind);
         }
     }
 
-    fn expire(&mut self, key: &[u8], time: i64) {
-        self.pending
-            .values_mut()
-            .for_each(|pending| pending.retain(|(other, _)| **other != *key));
-        let Some((key, position)) = self.by_key.remove_entry(key) else {
+    fn expire(&mut self, index: usize, time: i64, record_offset: i64) {
+        if self.waiting > 0 {
+            self.tombstones.insert(index, record_offset);
+        }
+        let offsets = &mut self.offsets[index];
+        if offsets.committed.is_none() {
             return;
-        };
-        if self.expired.len() < MAX_REMEMBERED {
-            self.expired
-                .extend(position.committed.map(|commit| (key, commit.offset)));
         }
-        if position.is_watched {
-            self.note(
-                time,
-                Happening::Expiry {
-                    topic: position.topic,
-                    partition: position.partition,
-                },
-            );
+        offsets.expire();
+        self.expiries += 1;
+        if self.watched.is_some() {
+            let kind = EventKind::Expiry {
+                topic: offsets.topic.clone(),
+                partition: offsets.partition,
+            };
+            self.note(time, kind);
         }
     }
 
-    fn change_members(&mut self, (group, time, change): (String, i64, Membership)) {
-        if self
-            .watched
-            .as_ref()
-            .is_some_and(|watched| *watched != group)
+    /// Forgets the expired commits once they are too many to remember, and half of all.
+    fn sweep(&mut self) {
+        if self.waiting > 0 {
+            return;
+        }
+        self.tombstones.clear();
+        if self.expiries > MAX_REMEMBERED.max(self.offsets.len() / 2) {
+            self.offsets.rebuild(|offsets| offsets.retain(is_live));
+            self.expiries = 0;
+        }
+    }
+
+    fn change_members(&mut self, members: GroupChange, time: i64, record_offset: i64) {
+        if self.passes_over(&members.group) {
+            return;
+        }
+        if let MemberChange::Deleted = members.change {
+            self.groups.groups.remove(&*members.group);
+            return;
+        }
+        let group = self.groups.groups.entry(members.group.into()).or_default();
+        group.is_share_group = members.is_share_group;
+        if let Some(rebalance) = group.apply(members.change, time, record_offset)
+            && self.watched.is_some()
         {
-            return self
-                .other_groups
-                .extend((self.other_groups.len() < MAX_REMEMBERED).then_some(group));
-        }
-        let members = self.members.entry(group.clone()).or_default();
-        let mut generation = None;
-        match change {
-            Membership::Generation(number, all) => (generation, *members) = (Some(number), all),
-            Membership::Epoch(number) => generation = Some(number),
-            Membership::Joined(member) => {
-                match members.iter_mut().find(|known| known.id == member.id) {
-                    Some(known) => *known = member,
-                    None => members.push(member),
-                }
-            }
-            Membership::Left(id) => members.retain(|member| member.id != id),
-            Membership::Deleted => members.clear(),
-        }
-        let members = members.len();
-        if members == 0 {
-            self.members.remove(&group);
-        }
-        if let Some(generation) = generation.filter(|_| self.watched.is_some()) {
-            self.note(
-                time,
-                Happening::Rebalance {
-                    generation,
-                    members,
-                },
-            );
+            self.note(time, EventKind::Rebalance(rebalance));
         }
     }
 
-    fn note(&mut self, time: i64, what: Happening) {
-        if self.events.len() == MAX_EVENTS {
-            self.has_dropped_events = self.events.pop_front().is_some();
+    fn note(&mut self, time: i64, kind: EventKind) {
+        if self.groups.events.len() == MAX_EVENTS {
+            self.groups.events.pop_front();
+            self.groups.has_dropped_events = true;
         }
-        self.events.push_back(Event { time, what });
+        self.groups.events.push_back(Event { time, kind });
     }
 
-    pub(super) fn close(&mut self, home: usize, history: &History) {
-        for open in &history.open {
-            for (key, commit) in self.pending.remove(&open.producer_id).unwrap_or_default() {
-                self.create(home, &key, commit.time).pending = Some((open.producer_id, commit));
-            }
-        }
-        self.pending.clear();
-        for (_, position) in std::mem::take(&mut self.by_key) {
-            if self.watched.is_none() || position.is_watched {
-                self.positions.push(position);
-            } else if self.other_groups.len() < MAX_REMEMBERED {
-                self.other_groups.insert(position.group.to_string());
-            }
-        }
+    pub fn close(&mut self, partition: PartitionIdx, history: &History) {
+        let mut pending = std::mem::take(&mut self.pending);
+        pending.close(history, |outcome, commits| self.decide(outcome, commits));
+        self.groups.replayed_to.insert(partition, history.log_end);
+        self.sweep();
     }
 
-    pub(super) fn sort(&mut self) {
-        self.positions.sort_by_cached_key(|position| {
-            (
-                position.topic.clone(),
-                position.partition,
-                position.group.clone(),
-            )
-        });
+    /// The result. It may be asked for once all of `__consumer_offsets` has been replayed.
+    pub fn finished(&mut self) -> &mut Groups {
+        if !self.is_finished {
+            self.is_finished = true;
+            let mut offsets = std::mem::take(&mut self.offsets).into_vec();
+            offsets.retain(is_live);
+            offsets.sort_unstable_by(|a, b| a.key().cmp(&b.key()));
+            let mut by_partition: Vec<_> = (0..offsets.len() as u32).collect();
+            by_partition.sort_by_key(|index| offsets[*index as usize].topic_partition());
+            self.groups.offsets = Arc::new(offsets);
+            self.groups.by_partition = by_partition;
+        }
+        &mut self.groups
     }
 }
 
-impl Position {
-    fn rewind(&mut self, rewind: Rewind) {
-        self.rewind_count += 1;
-        if self.rewinds.len() == EXAMPLES {
-            self.rewinds.remove(0);
-        }
-        self.rewinds.push(rewind);
-    }
+fn is_live(offsets: &GroupOffsets) -> bool {
+    offsets.committed.is_some() || !offsets.pending().is_empty()
 }

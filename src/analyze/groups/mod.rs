@@ -1,78 +1,115 @@
 //! Where is each group, what is really left to read, and did it go back?
+//!
+//! The pass sees `__consumer_offsets` first. Its [`records`] are replayed by the [`coordinator`] into
+//! [`offsets`] and [`membership`]. Each data partition then gives every commit its [`backlog`], and
+//! [`faults`] holds the commits against the logs.
 
 mod backlog;
 mod coordinator;
-mod findings;
-mod kinds;
+mod faults;
+mod membership;
+mod offsets;
+mod poison;
 mod records;
-mod tables;
 
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
-use backlog::Backlogs;
-pub use coordinator::{Commit, Coordinator, Event, Happening, Position};
-pub use findings::findings;
-pub use kinds::KINDS;
+use anyhow::Result;
+pub use backlog::Backlog;
+use backlog::BacklogCounter;
+use coordinator::GroupCoordinator;
+pub use coordinator::{Event, EventKind, MAX_EVENTS};
+pub use faults::{BelowStart, BeyondEnd, Fault, Flood, GroupFault, Likelihood, faults};
+pub use membership::{Group, Member, Rebalance};
+pub use offsets::{Commit, GroupOffsets, PendingCommit, Rewind};
+pub use poison::{Encoding, PoisonRecord};
 use records::Digest;
-pub use tables::table;
+pub use records::{CommittedOffset, committed_offset};
 
-use super::Inspection;
+use super::undecoded::Undecoded;
 use crate::format::CONSUMER_OFFSETS;
-use crate::log::{Catalog, Chunk, DecodedBatch, History, ReplicaRef};
-use crate::report::{NotCovered, Report, words};
-use crate::scan::{Analyzer, Running, pass};
+use crate::log::{Catalog, Chunk, Coverage, DecodedBatch, History, PartitionIdx, ReplicaRef};
+use crate::scan::{Analyzer, Running};
 
-/// Replays `__consumer_offsets`, and then counts what each commit has left to read.
-pub struct Tracker {
-    /// The ids of the partitions of `__consumer_offsets`.
-    homes: Range<usize>,
+pub struct GroupAnalyzer {
     counts_backlogs: bool,
 }
 
-pub struct Groups {
-    pub coordinator: Coordinator,
-    pub backlogs: Backlogs,
+pub struct GroupState {
+    coordinator: GroupCoordinator,
+    /// Of the data partition at hand.
+    counter: Option<BacklogCounter>,
 }
 
-impl Tracker {
-    /// Keeps the history of the `watched` group, and leaves the others out.
+/// What `__consumer_offsets` says, held against the data.
+#[derive(Default)]
+pub struct Groups {
+    /// By group, topic and partition. Tables share it, since there may be millions.
+    pub offsets: Arc<Vec<GroupOffsets>>,
+    /// The groups that have had members. One that only commits is not here.
+    pub groups: BTreeMap<Arc<str>, Group>,
+    /// What the watched group did, in the order in which it took effect.
+    pub events: VecDeque<Event>,
+    pub has_dropped_events: bool,
+    /// Some of the groups that are not watched, to suggest for a misspelt name.
+    other_groups: BTreeSet<String>,
+    pub undecoded: Undecoded,
+    /// Indexes into `offsets`, by topic, partition and group.
+    by_partition: Vec<u32>,
+    /// How far each partition of `__consumer_offsets` has been replayed.
+    replayed_to: BTreeMap<PartitionIdx, i64>,
+}
+
+/// The copy does not have the watched group.
+#[derive(Debug)]
+pub struct UnknownGroup {
+    pub name: String,
+    pub others: BTreeSet<String>,
+    /// The partition of `__consumer_offsets` that would hold it, if the copy lacks that.
+    pub absent_partition: Option<i32>,
+}
+
+impl GroupAnalyzer {
+    /// With a `watched` group, keeps its history and leaves the others out.
     pub fn start(catalog: &Catalog, watched: Option<&str>) -> Running<Self> {
-        Self::new(catalog, watched, true)
+        Self::running(GroupCoordinator::new(&catalog.scope, watched), true)
     }
 
     /// Reads `__consumer_offsets` alone.
     pub fn without_backlogs(catalog: &Catalog, watched: Option<&str>) -> Running<Self> {
-        Self::new(catalog, watched, false)
+        Self::running(GroupCoordinator::new(&catalog.scope, watched), false)
     }
 
-    fn new(catalog: &Catalog, watched: Option<&str>, counts_backlogs: bool) -> Running<Self> {
-        let groups = Groups {
-            coordinator: Coordinator::new(&catalog.scope, watched),
-            backlogs: Backlogs::default(),
+    /// Goes on from an earlier pass over the same partitions, and counts rewinds and commits anew.
+    ///
+    /// Each partition of `__consumer_offsets` must be read from that pass's last stable offset, so
+    /// that the commits that were pending are seen again. No record takes effect twice.
+    pub fn resume(catalog: &Catalog, earlier: Groups) -> Running<Self> {
+        Self::running(GroupCoordinator::resume(&catalog.scope, earlier), true)
+    }
+
+    fn running(coordinator: GroupCoordinator, counts_backlogs: bool) -> Running<Self> {
+        let state = GroupState {
+            coordinator,
+            counter: None,
         };
-        Running::new(
-            Self {
-                homes: catalog.topic(CONSUMER_OFFSETS),
-                counts_backlogs,
-            },
-            groups,
-        )
+        Running::new(Self { counts_backlogs }, state)
     }
 }
 
-impl Analyzer for Tracker {
+impl Analyzer for GroupAnalyzer {
     type Digest<'a> = Digest;
-    type State = Groups;
+    type State = GroupState;
 
-    fn wants(&self, source: ReplicaRef<'_>) -> bool {
-        let has_backlog =
-            self.counts_backlogs && source.partition.is_selected && !source.partition.is_internal();
-        source.is_chosen() && (source.is(CONSUMER_OFFSETS) || has_backlog)
+    fn wants(&self, replica: ReplicaRef<'_>) -> bool {
+        let partition = replica.partition;
+        let has_backlog = self.counts_backlogs && partition.is_selected && !partition.is_internal();
+        replica.is_chosen() && (replica.is(CONSUMER_OFFSETS) || has_backlog)
     }
 
-    fn digest(&self, source: ReplicaRef<'_>) -> Option<Digest> {
-        source.is(CONSUMER_OFFSETS).then(Digest::default)
+    fn digest(&self, replica: ReplicaRef<'_>) -> Option<Digest> {
+        replica.is(CONSUMER_OFFSETS).then(Digest::default)
     }
 
     fn extract(&self, digest: &mut Digest, batch: &DecodedBatch<'_>) {
@@ -81,138 +118,73 @@ impl Analyzer for Tracker {
 
     fn fold(
         &self,
-        groups: &mut Groups,
-        source: ReplicaRef<'_>,
+        state: &mut GroupState,
+        replica: ReplicaRef<'_>,
         chunk: &Chunk,
         digest: Option<Digest>,
     ) -> Result<()> {
-        match digest {
-            Some(digest) => groups.coordinator.replay(source.id, digest),
-            None => groups.backlogs.fold(&groups.coordinator, source, chunk),
+        if let Some(digest) = digest {
+            state.coordinator.replay(replica.idx(), chunk, digest);
+        } else {
+            let new = || BacklogCounter::new(state.coordinator.finished(), replica);
+            state.counter.get_or_insert_with(new).fold(replica, chunk);
         }
         Ok(())
     }
 
-    fn close(&self, groups: &mut Groups, source: ReplicaRef<'_>, history: &History) {
-        if source.is(CONSUMER_OFFSETS) {
-            groups.coordinator.close(source.id, history);
-            if source.id + 1 == self.homes.end {
-                groups.coordinator.sort();
-            }
+    fn close(&self, state: &mut GroupState, replica: ReplicaRef<'_>, history: &History) {
+        if replica.is(CONSUMER_OFFSETS) {
+            state.coordinator.close(replica.idx(), history);
         } else {
-            groups.backlogs.close(source.id);
+            let groups = state.coordinator.finished();
+            let counter = state.counter.take();
+            let counter = counter.unwrap_or_else(|| BacklogCounter::new(groups, replica));
+            counter.close(groups, replica, history);
         }
     }
+}
+
+pub fn conclude(mut state: GroupState, coverage: &Coverage<'_>) -> Groups {
+    let mut groups = std::mem::take(state.coordinator.finished());
+    for (replica, history) in coverage.histories.selected(coverage.catalog) {
+        backlog::square_with_coverage(&mut groups, coverage, replica, history);
+    }
+    groups
 }
 
 impl Groups {
-    /// The groups that have read all that lies before an open transaction, and can go no further.
-    pub fn blocked_at(
-        &self,
-        source: ReplicaRef<'_>,
-        history: &History,
-        first_offset: i64,
-    ) -> Vec<String> {
-        let is_blocked = |position: &&Position| {
-            position.committed.is_some_and(|commit| {
-                let next = self.backlogs.after(source.id, commit.offset).first_offset;
-                commit.offset <= first_offset.max(history.log_start)
-                    && next.is_none_or(|next| next >= first_offset)
-            })
-        };
-        self.coordinator
-            .on(&source.partition.topic, source.partition.index)
-            .filter(is_blocked)
-            .map(|position| position.group.to_string())
-            .collect()
-    }
-
-    /// The partitions of `__consumer_offsets` that the copy lacks, and the records that were skipped.
-    pub fn not_covered(&self, catalog: &Catalog) -> Vec<NotCovered> {
-        let absent = catalog.absent_partitions(CONSUMER_OFFSETS).len() as u64;
-        let message = format!(
-            "the groups in {} of {CONSUMER_OFFSETS} (on other brokers, or not copied)",
-            words::count(absent, "partition")
-        );
-        let absent = (absent > 0).then(|| NotCovered::new(message).at(CONSUMER_OFFSETS, None));
-        absent
-            .into_iter()
-            .chain(self.coordinator.undecoded.not_covered(catalog))
-            .collect()
+    /// The groups that have a commit in a partition, by name.
+    pub fn on(&self, topic: &str, partition: i32) -> impl Iterator<Item = &GroupOffsets> {
+        let indexes = &self.by_partition[self.range_of(topic, partition)];
+        indexes.iter().map(|index| &self.offsets[*index as usize])
     }
 
     /// Fails unless the copy knows the watched group.
-    pub fn ensure_found(&self, catalog: &Catalog, group: &str) -> Result<()> {
-        if self.coordinator.events.is_empty() && self.coordinator.positions.is_empty() {
-            let home = catalog.coordinator_partition(CONSUMER_OFFSETS, group);
-            let is_here = catalog.find(CONSUMER_OFFSETS, home).is_some();
-            let hint = if is_here {
-                String::new()
-            } else {
-                format!(" It would be in {CONSUMER_OFFSETS}-{home}, which the copy lacks.")
-            };
-            let others = || self.coordinator.other_groups.iter().map(String::as_str);
-            match &words::near_misses(group, others())[..] {
-                [] if others().len() == 0 => bail!("no group {group} in this copy.{hint}"),
-                [] => bail!(
-                    "no group {group} in this copy, which has {}.{hint}",
-                    words::list(others(), 10)
-                ),
-                near => bail!(
-                    "no group {group} in this copy; did you mean {}?{hint}",
-                    near.join(" or ")
-                ),
-            }
+    pub fn ensure_found(&self, catalog: &Catalog, watched: &str) -> Result<(), UnknownGroup> {
+        if !self.offsets.is_empty() || !self.groups.is_empty() || !self.events.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let number = catalog.coordinator_partition(CONSUMER_OFFSETS, watched);
+        let is_absent = catalog.find(CONSUMER_OFFSETS, number).is_none();
+        Err(UnknownGroup {
+            name: watched.into(),
+            others: self.other_groups.clone(),
+            absent_partition: is_absent.then_some(number),
+        })
     }
-}
 
-/// `eos groups`.
-pub fn check(inspection: &mut Inspection, watched: Option<&str>) -> Result<Report> {
-    ensure!(
-        !inspection.catalog.topic(CONSUMER_OFFSETS).is_empty(),
-        "groups live in {CONSUMER_OFFSETS}, and this copy has none of its directories"
-    );
-    let (groups, histories) = inspection.survey(|catalog, settings| {
-        let tracker = Tracker::start(catalog, watched);
-        let histories = pass(catalog, settings, &[&tracker], |_| false)?;
-        Ok((tracker.finish(), histories))
-    })?;
-    let catalog = &inspection.catalog;
-    watched
-        .map(|group| groups.ensure_found(catalog, group))
-        .transpose()?;
-    let positions = table(catalog, &histories, &groups).showing(tables::SHOWN);
-    let mut report = Report {
-        findings: findings(inspection, &histories, &groups),
-        not_covered: groups.not_covered(catalog),
-        ..Report::default()
-    };
-    match positions.len {
-        0 => report
-            .summary
-            .push("No group has committed an offset here.".into()),
-        _ if report.worst().is_some() => {}
-        _ => report
-            .all_clear
-            .push("no group went back, and every commit lies within its log.".into()),
+    fn update_on(&mut self, replica: ReplicaRef<'_>, mut update: impl FnMut(&mut GroupOffsets)) {
+        let range = self.range_of(&replica.partition.topic, replica.partition.index);
+        let offsets = Arc::make_mut(&mut self.offsets);
+        for index in &self.by_partition[range] {
+            update(&mut offsets[*index as usize]);
+        }
     }
-    report.summary.push(
-        "LAG is Kafka's figure, which counts markers and aborted records; BEHIND counts what a read_committed consumer has yet to \
-         get. Lag 0 does not prove that the work was done: only that it was committed. `eos audit` compares with the consumer's results."
-            .into(),
-    );
-    report.tables = vec![positions, tables::members(&groups.coordinator)];
-    if watched.is_some() {
-        report
-            .not_covered
-            .extend(groups.coordinator.has_dropped_events.then(|| {
-                NotCovered::new("the group's oldest history, since eos keeps a million events")
-            }));
-        report
-            .tables
-            .push(tables::history(groups.coordinator.events));
+
+    fn range_of(&self, topic: &str, partition: i32) -> std::ops::Range<usize> {
+        let place = |index: &u32| self.offsets[*index as usize].topic_partition();
+        let all = &self.by_partition;
+        let start = all.partition_point(|index| place(index) < (topic, partition));
+        start..all.partition_point(|index| place(index) <= (topic, partition))
     }
-    Ok(inspection.conclude(&histories, report))
 }

@@ -2,77 +2,88 @@
 
 use std::ops::Range;
 
-use super::Commit;
+use super::membership::MemberChange;
+use super::{Commit, Member};
+use crate::analyze::undecoded::UndecodedRecord;
 use crate::format::Record;
-use crate::format::message::{self, DecodeError, Decoded, Family, Struct};
+use crate::format::message::{self, ConsumerProtocol, Decoded, Family, List, Struct};
 use crate::log::DecodedBatch;
-use crate::source::BatchAddress;
 
-#[derive(Clone, Debug)]
-pub struct Member {
-    pub id: String,
-    pub client_id: String,
-    pub host: String,
-}
-
-pub enum Change {
-    /// `key` is a range of [`Digest::keys`]; `producer_id` is -1 outside a transaction.
-    Commit {
-        key: Range<usize>,
-        producer_id: i64,
-        size: u32,
-        commit: Commit,
-    },
-    Expiry {
-        key: Range<usize>,
-        time: i64,
-    },
-    Marker {
-        producer_id: i64,
-        committed: bool,
-    },
-    Membership(Box<(String, i64, Membership)>),
-    Undecoded(i64, DecodeError),
-}
-
-pub enum Membership {
-    /// A classic group's new generation, with all its members.
-    Generation(i64, Vec<Member>),
-    /// A group's new epoch under KIP-848, whose members come one by one.
-    Epoch(i64),
-    Joined(Member),
-    Left(String),
-    Deleted,
-}
+/// The two record types up to this one both commit an offset.
+const LAST_COMMIT_TYPE: i16 = 1;
 
 #[derive(Default)]
 pub struct Digest {
-    /// Commits' keys, without the type that leads them: two types name the same thing.
-    pub keys: Vec<u8>,
-    pub changes: Vec<Change>,
+    /// The groups and topics of the commits.
+    pub(super) names: String,
+    /// In log order.
+    pub(super) changes: Vec<Change>,
+}
+
+pub(super) struct Change {
+    /// The position of its batch.
+    pub position: u64,
+    pub record_offset: i64,
+    pub time: i64,
+    pub kind: ChangeKind,
+}
+
+pub(super) enum ChangeKind {
+    Commit {
+        key: CommitKey,
+        commit: Commit,
+        bytes: u32,
+    },
+    Expiry(CommitKey),
+    Members(Box<GroupChange>),
+    Undecoded(UndecodedRecord),
+}
+
+/// The names are ranges of [`Digest::names`].
+pub(super) struct CommitKey {
+    group: Range<usize>,
+    topic: Range<usize>,
+    partition: i32,
+}
+
+impl CommitKey {
+    pub fn resolve<'a>(&self, names: &'a str) -> (&'a str, &'a str, i32) {
+        let group = &names[self.group.clone()];
+        (group, &names[self.topic.clone()], self.partition)
+    }
+}
+
+pub(super) struct GroupChange {
+    pub group: String,
+    pub is_share_group: bool,
+    pub change: MemberChange,
 }
 
 impl Digest {
-    pub fn add(&mut self, batch: &DecodedBatch<'_>) {
-        let header = &batch.meta.header;
-        if header.is_control() {
-            let marker = batch.meta.marker;
-            return self.changes.extend(marker.map(|marker| Change::Marker {
-                producer_id: header.producer_id,
-                committed: marker.committed,
-            }));
+    pub(super) fn add(&mut self, batch: &DecodedBatch<'_>) {
+        if batch.meta.header.is_control() {
+            return;
         }
         for record in batch.records.clone() {
-            let change = match message::decode(Family::ConsumerOffsets, record.key, record.value) {
-                Ok(decoded) if decoded.id <= 1 => {
-                    Some(self.commit(batch, &record, decoded.value.as_ref()))
+            let kind = match message::decode(Family::ConsumerOffsets, record.key, record.value) {
+                Ok(decoded) if decoded.id <= LAST_COMMIT_TYPE => {
+                    self.commit(batch, &record, &decoded)
                 }
-                Ok(decoded) => membership(&decoded).map(|(group, change)| {
-                    Change::Membership(Box::new((group.into(), record.timestamp, change)))
+                Ok(decoded) => match group_change(&decoded) {
+                    Some(change) => ChangeKind::Members(Box::new(change)),
+                    None => continue,
+                },
+                Err(error) => ChangeKind::Undecoded(UndecodedRecord {
+                    offset: record.offset,
+                    error,
                 }),
-                Err(error) => Some(Change::Undecoded(record.offset, error)),
             };
-            self.changes.extend(change);
+            self.changes.push(Change {
+                position: batch.meta.position,
+                record_offset: record.offset,
+                time: record.timestamp,
+                kind,
+            });
         }
     }
 
@@ -80,98 +91,144 @@ impl Digest {
         &mut self,
         batch: &DecodedBatch<'_>,
         record: &Record<'_>,
-        value: Option<&Struct<'_>>,
-    ) -> Change {
-        let (header, start) = (&batch.meta.header, self.keys.len());
-        self.keys
-            .extend_from_slice(&record.key.unwrap_or_default()[2..]);
-        let key = start..self.keys.len();
-        let Some(value) = value else {
-            return Change::Expiry {
-                key,
-                time: record.timestamp,
-            };
+        decoded: &Decoded<'_>,
+    ) -> ChangeKind {
+        let key = CommitKey {
+            group: self.name(decoded.key.bytes("group")),
+            topic: self.name(decoded.key.bytes("topic")),
+            partition: decoded.key.int("partition").unwrap_or(-1) as i32,
+        };
+        let Some(value) = &decoded.value else {
+            return ChangeKind::Expiry(key);
+        };
+        let header = &batch.meta.header;
+        // The oldest message format has no timestamps.
+        let time = match record.timestamp {
+            ..0 => value.int("commitTimestamp").unwrap_or(-1),
+            time => time,
         };
         let commit = Commit {
             offset: value.int("offset").unwrap_or(-1),
             leader_epoch: value.int("leaderEpoch").unwrap_or(-1) as i32,
-            time: if record.timestamp >= 0 {
-                record.timestamp
-            } else {
-                value.int("commitTimestamp").unwrap_or(-1)
-            },
+            time,
+            is_transactional: header.is_transactional(),
             record_offset: record.offset,
-            place: BatchAddress {
-                segment: batch.segment,
-                position: batch.meta.position,
-            },
+            address: batch.address(),
         };
-        let producer_id = if header.is_transactional() {
-            header.producer_id
-        } else {
-            -1
-        };
-        Change::Commit {
-            key,
-            producer_id,
-            size: header.size / header.count as u32,
-            commit,
-        }
+        let bytes = header.size / header.count as u32;
+        ChangeKind::Commit { key, commit, bytes }
+    }
+
+    fn name(&mut self, bytes: Option<&[u8]>) -> Range<usize> {
+        let start = self.names.len();
+        self.names += &String::from_utf8_lossy(bytes.unwrap_or_default());
+        start..self.names.len()
     }
 }
 
-/// The group, topic and partition in one of [`Digest::keys`].
-pub fn parse_key(key: &[u8]) -> (String, String, i32) {
-    let key = [&[0, 1], key].concat();
-    let key = message::decode(Family::ConsumerOffsets, Some(&key), None)
-        .expect("it has decoded before")
-        .key;
-    (
-        text(&key, "group"),
-        text(&key, "topic"),
-        key.int("partition").unwrap_or(-1) as i32,
-    )
+/// What one record commits.
+#[derive(Clone)]
+pub struct CommittedOffset {
+    pub group: String,
+    pub topic: String,
+    pub partition: i32,
+    pub offset: i64,
+}
+
+pub fn committed_offset(record: &Record<'_>) -> Option<CommittedOffset> {
+    let decoded = message::decode(Family::ConsumerOffsets, record.key, record.value).ok()?;
+    if decoded.id > LAST_COMMIT_TYPE {
+        return None;
+    }
+    Some(CommittedOffset {
+        group: text(&decoded.key, "group"),
+        topic: text(&decoded.key, "topic"),
+        partition: decoded.key.int("partition")? as i32,
+        offset: decoded.value?.int("offset")?,
+    })
+}
+
+fn group_change(decoded: &Decoded<'_>) -> Option<GroupChange> {
+    let key = &decoded.key;
+    let change = match (decoded.name, &decoded.value) {
+        ("GroupMetadata", Some(value)) => classic_generation(value)?,
+        ("ConsumerGroupMetadata" | "StreamsGroupMetadata" | "ShareGroupMetadata", Some(value)) => {
+            MemberChange::Epoch {
+                number: value.int("epoch")? as i32,
+            }
+        }
+        (
+            "GroupMetadata"
+            | "ConsumerGroupMetadata"
+            | "StreamsGroupMetadata"
+            | "ShareGroupMetadata",
+            None,
+        ) => MemberChange::Deleted,
+        (
+            "ConsumerGroupMemberMetadata"
+            | "StreamsGroupMemberMetadata"
+            | "ShareGroupMemberMetadata",
+            value,
+        ) => match value {
+            Some(value) => MemberChange::Joined(member(key, value, named_topics(value))),
+            None => MemberChange::Left {
+                member_id: text(key, "memberId"),
+            },
+        },
+        ("ShareGroupStatePartitionMetadata", Some(value)) => {
+            let topics = value.list("initializedTopics")?.structs();
+            MemberChange::SharedTopics(topics.map(|topic| text(&topic, "topicName")).collect())
+        }
+        _ => return None,
+    };
+    let is_classic = decoded.name == "GroupMetadata";
+    Some(GroupChange {
+        group: text(key, if is_classic { "group" } else { "groupId" }),
+        is_share_group: decoded.name.starts_with("ShareGroup"),
+        change,
+    })
+}
+
+fn classic_generation(value: &Struct<'_>) -> Option<MemberChange> {
+    // Connect's workers and others use groups too, with subscriptions of their own format.
+    let is_consumer = value.text("protocolType") == Some("consumer");
+    let topics = |member: &Struct<'_>| {
+        if !is_consumer {
+            return None;
+        }
+        let subscription = ConsumerProtocol::Subscription.decode(member.bytes("subscription")?);
+        subscription.ok()?.list("topics").map(texts)
+    };
+    let members = value.list("members")?.structs();
+    let members = members.map(|fields| member(&fields, &fields, topics(&fields)));
+    Some(MemberChange::Generation {
+        number: value.int("generation")? as i32,
+        members: members.collect(),
+    })
+}
+
+fn named_topics(member: &Struct<'_>) -> Option<Vec<String>> {
+    match member.bytes("subscribedTopicRegex") {
+        Some([_, ..]) => None,
+        _ => member.list("subscribedTopicNames").map(texts),
+    }
+}
+
+fn member(named: &Struct<'_>, value: &Struct<'_>, topics: Option<Vec<String>>) -> Member {
+    Member {
+        id: text(named, "memberId"),
+        client_id: text(value, "clientId"),
+        host: text(value, "clientHost"),
+        topics,
+    }
 }
 
 fn text(fields: &Struct<'_>, name: &str) -> String {
     String::from_utf8_lossy(fields.bytes(name).unwrap_or_default()).into_owned()
 }
 
-fn membership<'a>(decoded: &Decoded<'a>) -> Option<(&'a str, Membership)> {
-    let member = |named: &Struct<'_>, value: &Struct<'_>| Member {
-        id: text(named, "memberId"),
-        client_id: text(value, "clientId"),
-        host: text(value, "clientHost"),
-    };
-    let change = match (decoded.name, &decoded.value) {
-        ("GroupMetadata", Some(value)) => Membership::Generation(
-            value.int("generation")?,
-            value
-                .list("members")?
-                .structs()
-                .map(|fields| member(&fields, &fields))
-                .collect(),
-        ),
-        ("ConsumerGroupMetadata" | "StreamsGroupMetadata", Some(value)) => {
-            Membership::Epoch(value.int("epoch")?)
-        }
-        ("ConsumerGroupMemberMetadata" | "StreamsGroupMemberMetadata", Some(value)) => {
-            Membership::Joined(member(&decoded.key, value))
-        }
-        ("ConsumerGroupMemberMetadata" | "StreamsGroupMemberMetadata", None) => {
-            Membership::Left(text(&decoded.key, "memberId"))
-        }
-        ("GroupMetadata" | "ConsumerGroupMetadata" | "StreamsGroupMetadata", None) => {
-            Membership::Deleted
-        }
-        _ => return None,
-    };
-    Some((
-        decoded.key.text(if decoded.name == "GroupMetadata" {
-            "group"
-        } else {
-            "groupId"
-        })?,
-        change,
-    ))
+fn texts(list: List<'_>) -> Vec<String> {
+    list.filter_map(|item| item.text())
+        .map(Into::into)
+        .collect()
 }

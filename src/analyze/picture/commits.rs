@@ -1,17 +1,17 @@
 //! Marks where each group stands.
 
 use super::not_shown;
-use crate::analyze::groups::{Coordinator, Position};
+use crate::analyze::groups::{GroupOffsets, Groups};
 use crate::report::picture::{Mark, MarkKind, Picture};
 
 const MAX_GROUPS: usize = 8;
 
 /// Of many groups, those that went back or lie furthest behind.
-pub fn mark(picture: &mut Picture, coordinator: &Coordinator) {
-    let mut positions: Vec<_> = coordinator.on(&picture.topic, picture.partition).collect();
+pub fn mark(picture: &mut Picture, groups: &Groups) {
+    let mut positions: Vec<_> = groups.on(&picture.topic, picture.partition).collect();
     positions.sort_by_key(|position| {
         (
-            position.rewinds.is_empty(),
+            position.rewinds().is_empty(),
             position.committed.map(|commit| commit.offset),
         )
     });
@@ -29,7 +29,7 @@ pub fn mark(picture: &mut Picture, coordinator: &Coordinator) {
     ));
 }
 
-fn marks(position: &Position) -> impl Iterator<Item = Mark> {
+fn marks(position: &GroupOffsets) -> impl Iterator<Item = Mark> {
     let offsets = [
         (
             MarkKind::Group,
@@ -39,12 +39,12 @@ fn marks(position: &Position) -> impl Iterator<Item = Mark> {
         (
             MarkKind::GroupElsewhere,
             ", pending",
-            position.pending.map(|(_, commit)| commit.offset),
+            position.pending().last().map(|it| it.commit.offset),
         ),
         (
             MarkKind::GroupElsewhere,
             ", before it went back",
-            position.rewinds.last().map(|rewind| rewind.from),
+            position.rewinds().last().map(|rewind| rewind.from),
         ),
     ];
     offsets.into_iter().filter_map(|(kind, state, offset)| {

@@ -13,8 +13,8 @@ use anyhow::Result;
 use subjects::Subject;
 
 use super::Inspection;
-use super::groups::{Coordinator, Tracker};
-use crate::log::{Catalog, Histories};
+use super::groups::{self, GroupAnalyzer, Groups};
+use crate::log::{Catalog, Coverage, Histories};
 use crate::report::{Report, Value, words};
 use crate::scan::pass;
 
@@ -55,19 +55,20 @@ pub fn illustrate(
     let involved = repeats::draw(report, &mut pictures)?;
     let (sketcher, reader) = (
         sessions::Sketcher::start(&subjects, &pictures, &involved),
-        Tracker::without_backlogs(catalog, None),
+        GroupAnalyzer::without_backlogs(catalog, None),
     );
     pass(catalog, &inspection.settings, &[&sketcher, &reader], |_| {
         false
     })?;
-    let (groups, names) = (reader.finish(), sessions::transactional_ids(report)?);
+    let groups = groups::conclude(reader.finish(), &Coverage::new(catalog, histories));
+    let names = sessions::transactional_ids(report)?;
     for (picture, sketches) in pictures.iter_mut().zip(sketcher.finish()) {
         picture
             .views
             .iter_mut()
             .zip(sketches)
             .for_each(|(view, sketch)| sketch.add_to(view, &names));
-        commits::mark(picture, &groups.coordinator);
+        commits::mark(picture, &groups);
     }
     report.pictures = pictures;
     Ok(())
@@ -77,7 +78,7 @@ pub fn illustrate(
 pub fn outline_stuck(
     catalog: &Catalog,
     histories: &Histories,
-    groups: &Coordinator,
+    groups: &Groups,
     report: &mut Report,
 ) {
     report.rank();

@@ -2,81 +2,98 @@
 
 use hashbrown::HashMap;
 
-use super::Session;
-use crate::log::ReplicaRef;
-use crate::report::{EXAMPLES, Evidence};
+use super::{Examples, Session};
+use crate::log::PartitionIdx;
 use crate::source::Scope;
 
-/// This many ids of a topic are followed across its partitions; the rest are counted once in each.
+/// This many ids of a topic are followed across its partitions; the rest count once in each.
 const FOLLOWED: usize = 1 << 15;
+/// Restarts and deployments leave a few dozen ids with one batch, but not this many.
 const LEAST_IDS: u64 = 200;
+/// The broker keeps an id for a day, so below this rate it never holds more than a few hundred.
+const HARMFUL_IDS_AN_HOUR: u64 = 10;
+pub const HOUR_MS: u64 = 3_600_000;
 
+/// Most of a topic's producer ids wrote a single batch.
 pub struct Churn {
-    batches: HashMap<i64, u32>,
-    /// One-batch sessions, and all sessions, of the ids that are not followed.
-    unfollowed: (u64, u64),
-    times: (i64, i64),
-    pub evidence: Vec<Evidence>,
+    pub ids: u64,
+    pub single_batch_ids: u64,
+    /// From the first id's first batch to the last id's.
+    pub span_ms: i64,
+    pub examples: Vec<OnlyBatch>,
 }
 
-impl Default for Churn {
-    fn default() -> Self {
-        Self {
-            batches: HashMap::new(),
-            unfollowed: (0, 0),
-            times: (i64::MAX, i64::MIN),
-            evidence: Vec::new(),
-        }
-    }
+pub struct OnlyBatch {
+    pub partition: PartitionIdx,
+    pub offset: i64,
+    pub producer_id: i64,
 }
 
 impl Churn {
-    pub fn add(&mut self, source: ReplicaRef<'_>, session: &Session, scope: &Scope) {
+    pub fn ids_an_hour(&self) -> u64 {
+        self.ids.saturating_mul(HOUR_MS) / self.span_ms.unsigned_abs().max(1)
+    }
+
+    pub fn is_harmful(&self) -> bool {
+        self.ids_an_hour() >= HARMFUL_IDS_AN_HOUR
+    }
+}
+
+pub(super) struct ChurnCounter {
+    /// By producer id.
+    batches: HashMap<i64, u32>,
+    unfollowed: u64,
+    unfollowed_with_one_batch: u64,
+    first_time: i64,
+    last_time: i64,
+    examples: Examples<OnlyBatch>,
+}
+
+impl Default for ChurnCounter {
+    fn default() -> Self {
+        Self {
+            batches: HashMap::new(),
+            unfollowed: 0,
+            unfollowed_with_one_batch: 0,
+            first_time: i64::MAX,
+            last_time: i64::MIN,
+            examples: Examples::default(),
+        }
+    }
+}
+
+impl ChurnCounter {
+    pub fn add(&mut self, partition: PartitionIdx, session: &Session, scope: &Scope) {
         if session.batches == 0 || !session.overlaps(scope) {
             return;
         }
-        self.times = (
-            self.times.0.min(session.first_time),
-            self.times.1.max(session.first_time),
-        );
-        let id = session.entry.producer_id;
-        if session.batches == 1 && self.evidence.len() < EXAMPLES {
-            let text = format!(
-                "{} offset {}: the only batch of producer {id}",
-                source.partition, session.first_offset
-            );
-            self.evidence.push(
-                Evidence::new(text)
-                    .file(&source.replica.files.directory)
-                    .offset(session.first_offset),
-            );
+        self.first_time = self.first_time.min(session.first_time);
+        self.last_time = self.last_time.max(session.first_time);
+        let producer_id = session.state.producer_id;
+        if session.batches == 1 {
+            self.examples.add(OnlyBatch {
+                partition,
+                offset: session.first_offset,
+                producer_id,
+            });
         }
-        if self.batches.len() < FOLLOWED || self.batches.contains_key(&id) {
-            let batches = self.batches.entry(id).or_default();
+        if self.batches.len() < FOLLOWED || self.batches.contains_key(&producer_id) {
+            let batches = self.batches.entry(producer_id).or_default();
             *batches = batches.saturating_add(session.batches);
         } else {
-            self.unfollowed = (
-                self.unfollowed.0 + u64::from(session.batches == 1),
-                self.unfollowed.1 + 1,
-            );
+            self.unfollowed += 1;
+            self.unfollowed_with_one_batch += u64::from(session.batches == 1);
         }
     }
 
-    /// If most ids wrote a single batch: how many did, of how many, and over how many milliseconds they came.
-    pub fn measure(&self) -> Option<(u64, u64, i64)> {
-        let (single, all) = (
-            self.batches
-                .values()
-                .filter(|&&batches| batches == 1)
-                .count() as u64,
-            self.batches.len() as u64,
-        );
-        (single >= LEAST_IDS && single * 2 > all).then(|| {
-            (
-                single + self.unfollowed.0,
-                all + self.unfollowed.1,
-                self.times.1.saturating_sub(self.times.0),
-            )
+    pub fn finish(self) -> Option<Churn> {
+        let followed = self.batches.len() as u64;
+        let single = self.batches.values().filter(|count| **count == 1).count() as u64;
+        (single >= LEAST_IDS && single * 2 > followed).then(|| Churn {
+            ids: followed + self.unfollowed,
+            single_batch_ids: single + self.unfollowed_with_one_batch,
+            span_ms: self.last_time.saturating_sub(self.first_time),
+            examples: self.examples.first,
         })
     }
 }

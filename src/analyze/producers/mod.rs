@@ -1,244 +1,255 @@
-//! Who wrote here, under which ids, epochs and sequences?
+//! Who wrote here, under which ids, epochs and sequences? The batch headers alone tell.
 
 mod churn;
-mod report;
 mod sessions;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
-use churn::Churn;
-pub use report::{KINDS, report};
-use sessions::{Session, Sessions};
+use anyhow::Result;
+use churn::ChurnCounter;
+pub use churn::{Churn, HOUR_MS};
+pub use sessions::Session;
+use sessions::Sessions;
 
-use super::{Inspection, timeline};
 use crate::format::CONSUMER_OFFSETS;
-use crate::log::{BatchMeta, Catalog, Chunk, History, ReplicaRef};
-use crate::report::{EXAMPLES, Evidence, Report};
-use crate::scan::{Analyzer, Running, pass};
-use crate::source::BatchAddress;
-use crate::source::Scope;
+use crate::log::{BatchMeta, Catalog, Chunk, Coverage, History, PartitionIdx, ReplicaRef};
+use crate::report::EXAMPLES;
+use crate::scan::{Analyzer, Running};
+use crate::source::{BatchAddress, Scope};
 
-/// Follows each producer id's epochs and sequences, from the batch headers alone.
-pub struct Census {
+/// Sequences wrap around, so one counts as a repeat if it is less than half their range behind.
+const HALF_OF_SEQUENCES: i32 = 1 << 30;
+
+pub struct ProducerAnalyzer {
     scope: Scope,
-    /// Whether every id is kept for the table. Otherwise idle one-batch ids are let go, which bounds memory under churn.
-    keeps_all: bool,
-}
-
-/// A total, and the first few.
-#[derive(Default)]
-pub struct Examples {
-    pub count: u64,
-    pub evidence: Vec<Evidence>,
-}
-
-impl Examples {
-    fn add(&mut self, evidence: impl FnOnce() -> Evidence) {
-        self.count += 1;
-        if self.evidence.len() < EXAMPLES {
-            self.evidence.push(evidence());
-        }
-    }
+    keeps_sessions: bool,
 }
 
 #[derive(Default)]
-pub struct Topic {
-    /// Batches without a producer id.
-    pub plain: Examples,
-    plain_records: u64,
-    gaps: Examples,
-    repeats: Examples,
-    churn: Churn,
-    has_let_go: bool,
-}
-
-#[derive(Default)]
-pub struct Producers {
-    pub topics: BTreeMap<String, Topic>,
-    /// By partition id.
-    kept: Vec<(usize, Vec<Session>)>,
-    /// By partition id: the batches and records without a producer id.
-    plain: BTreeMap<usize, (u64, u64)>,
+pub struct ProducerState {
+    producers: Producers,
+    /// By topic.
+    churn: BTreeMap<String, ChurnCounter>,
+    /// Of the partition at hand.
     sessions: Sessions,
     next_offset: i64,
     /// Offsets are missing below this, so a sequence may be too.
     hole_end: i64,
 }
 
-impl Census {
-    pub fn start(catalog: &Catalog, keeps_all: bool) -> Running<Self> {
-        Running::new(
-            Self {
-                scope: catalog.scope.clone(),
-                keeps_all,
-            },
-            Producers::default(),
-        )
+#[derive(Default)]
+pub struct Producers {
+    pub topics: BTreeMap<String, TopicProducers>,
+    /// By producer id. This is empty unless the analyzer was started [`ProducerAnalyzer::with_sessions`].
+    pub sessions: BTreeMap<PartitionIdx, Vec<Session>>,
+    pub without_idempotence: BTreeMap<PartitionIdx, Writes>,
+}
+
+#[derive(Default)]
+pub struct TopicProducers {
+    pub gaps: Examples<WrongSequence>,
+    pub repeats: Examples<WrongSequence>,
+    pub churn: Option<Churn>,
+    /// Whether every batch of the topic was read. An id may have more in what was not.
+    pub is_whole: bool,
+    /// Whether idle ids were let go, so that their sequences went unchecked if they came back.
+    pub has_let_go: bool,
+}
+
+/// A total, and the first few.
+pub struct Examples<T> {
+    pub count: u64,
+    pub first: Vec<T>,
+}
+
+impl<T> Default for Examples<T> {
+    fn default() -> Self {
+        Self {
+            count: 0,
+            first: Vec::new(),
+        }
     }
 }
 
-impl Analyzer for Census {
-    type Digest<'a> = ();
-    type State = Producers;
+impl<T> Examples<T> {
+    #[inline]
+    fn add(&mut self, example: T) {
+        self.count += 1;
+        if self.first.len() < EXAMPLES {
+            self.first.push(example);
+        }
+    }
+}
 
-    fn wants(&self, source: ReplicaRef<'_>) -> bool {
-        let has_clients =
-            !source.partition.is_internal() || source.is(CONSUMER_OFFSETS) && self.keeps_all;
-        source.is_chosen() && source.partition.is_selected && has_clients
+/// A batch that does not continue its producer's last one.
+pub struct WrongSequence {
+    pub partition: PartitionIdx,
+    pub address: BatchAddress,
+    pub offset: i64,
+    pub producer_id: i64,
+    pub producer_epoch: i16,
+    pub sequence: i32,
+    pub due: i32,
+}
+
+/// A partition's batches that have no producer id.
+#[derive(Clone, Copy, Default)]
+pub struct Writes {
+    pub batches: u64,
+    pub records: u64,
+    pub first_offset: i64,
+    pub first_address: BatchAddress,
+}
+
+impl Writes {
+    fn add(&mut self, chunk: &Chunk, batch: &BatchMeta) {
+        if self.batches == 0 {
+            self.first_offset = batch.header.base_offset;
+            self.first_address = chunk.address(batch);
+        }
+        self.batches += 1;
+        self.records += batch.header.count as u64;
+    }
+}
+
+impl ProducerAnalyzer {
+    /// Lets go of idle ids that wrote one batch, which bounds memory under churn.
+    pub fn start(catalog: &Catalog) -> Running<Self> {
+        Self::running(catalog, false)
+    }
+
+    /// Keeps every producer id of every partition.
+    pub fn with_sessions(catalog: &Catalog) -> Running<Self> {
+        Self::running(catalog, true)
+    }
+
+    fn running(catalog: &Catalog, keeps_sessions: bool) -> Running<Self> {
+        let analyzer = Self {
+            scope: catalog.scope.clone(),
+            keeps_sessions,
+        };
+        Running::new(analyzer, ProducerState::default())
+    }
+}
+
+impl Analyzer for ProducerAnalyzer {
+    type Digest<'a> = ();
+    type State = ProducerState;
+
+    fn wants(&self, replica: ReplicaRef<'_>) -> bool {
+        let has_offset_commits = self.keeps_sessions && replica.is(CONSUMER_OFFSETS);
+        let has_producers = !replica.partition.is_internal() || has_offset_commits;
+        replica.is_chosen() && replica.partition.is_selected && has_producers
     }
 
     fn fold(
         &self,
-        state: &mut Producers,
-        source: ReplicaRef<'_>,
+        state: &mut ProducerState,
+        replica: ReplicaRef<'_>,
         chunk: &Chunk,
         _: Option<()>,
     ) -> Result<()> {
-        let topic = state
-            .topics
-            .entry(source.partition.topic.clone())
-            .or_default();
-        // The coordinator writes sequence 0 on every commit.
-        let (has_clients, mut plain) = (!source.partition.is_internal(), (0, 0));
-        for entry @ BatchMeta {
-            header, position, ..
-        } in &chunk.batches
-        {
-            if std::mem::replace(&mut state.next_offset, header.next_offset()) != header.base_offset
-            {
+        let partition = replica.idx();
+        let name = &replica.partition.topic;
+        let topic = state.producers.topics.entry(name.clone()).or_default();
+        // The coordinator writes sequence 0 on every offset commit, and no producer id on most.
+        // A consumer prints neither.
+        let shows_clients = !replica.partition.is_internal() && !replica.is_consumer_output;
+        let known_writes = state.producers.without_idempotence.get(&partition);
+        let mut writes = known_writes.copied().unwrap_or_default();
+        for batch in &chunk.batches {
+            let header = &batch.header;
+            if header.base_offset != state.next_offset {
                 state.hole_end = header.base_offset;
             }
-            let evidence = |text: String| {
-                source.evidence(
-                    BatchAddress {
-                        segment: chunk.segment,
-                        position: *position,
-                    },
-                    header.base_offset,
-                    format!("{} offset {}: {text}", source.partition, header.base_offset),
-                )
-            };
-            let is_reported = has_clients
-                && self
-                    .scope
-                    .overlaps(header.max_timestamp, header.max_timestamp);
+            state.next_offset = header.next_offset();
+            let time = header.max_timestamp;
+            let is_reported = || shows_clients && self.scope.overlaps(time, time);
             if header.has_producer_id() {
-                let session = state.sessions.of(header);
-                if let Some(expected) = session
-                    .expects_other_than(header, state.hole_end)
-                    .filter(|_| is_reported)
+                let session = state.sessions.of(header.producer_id);
+                if let Some(due) = session.expects_other_than(header, state.hole_end)
+                    && is_reported()
                 {
-                    let is_repeat =
-                        expected.wrapping_sub(header.base_sequence) & i32::MAX < 1 << 30;
-                    let (id, epoch, sequence) = (
-                        header.producer_id,
-                        header.producer_epoch,
-                        header.base_sequence,
-                    );
-                    let text = || {
-                        evidence(format!(
-                            "producer {id}, epoch {epoch}, has sequence {sequence} where {expected} was due"
-                        ))
-                    };
-                    if is_repeat {
-                        &mut topic.repeats
-                    } else {
-                        &mut topic.gaps
-                    }
-                    .add(text);
+                    topic.add_wrong_sequence(partition, chunk, batch, due);
                 }
-                session.apply(entry);
-            } else if is_reported && !header.is_control() && header.count > 0 {
-                topic
-                    .plain
-                    .add(|| evidence("a batch with no producer id".into()));
-                plain = (plain.0 + 1, plain.1 + header.count as u64);
+                session.apply(batch);
+            } else if is_reported() && !header.is_control() && header.count > 0 {
+                writes.add(chunk, batch);
             }
         }
-        if plain.0 > 0 {
-            let total = state.plain.entry(source.id).or_default();
-            (*total, topic.plain_records) = (
-                (total.0 + plain.0, total.1 + plain.1),
-                topic.plain_records + plain.1,
-            );
+        if writes.batches > 0 {
+            state
+                .producers
+                .without_idempotence
+                .insert(partition, writes);
         }
-        if !self.keeps_all {
-            topic.has_let_go |= state
-                .sessions
-                .let_go_of_idle(|session| topic.churn.add(source, session, &self.scope));
+        if !self.keeps_sessions {
+            let churn = state.churn.entry(name.clone()).or_default();
+            let count = |session: &Session| churn.add(partition, session, &self.scope);
+            topic.has_let_go |= state.sessions.let_go_of_idle(count);
         }
         Ok(())
     }
 
-    fn close(&self, state: &mut Producers, source: ReplicaRef<'_>, history: &History) {
-        if let Some(topic) = state
-            .topics
-            .get_mut(&source.partition.topic)
-            .filter(|_| !source.partition.is_internal())
-        {
-            state
-                .sessions
-                .iter()
-                .for_each(|session| topic.churn.add(source, session, &self.scope));
-        }
+    fn close(&self, state: &mut ProducerState, replica: ReplicaRef<'_>, history: &History) {
         let mut sessions = std::mem::take(&mut state.sessions);
-        if self.keeps_all {
-            sessions.adopt_snapshot(source, history.log_end);
-            state.kept.push((source.id, sessions.into_sorted()));
+        if !replica.partition.is_internal() {
+            let churn = state
+                .churn
+                .entry(replica.partition.topic.clone())
+                .or_default();
+            for session in sessions.iter() {
+                churn.add(replica.idx(), session, &self.scope);
+            }
+        }
+        if self.keeps_sessions {
+            sessions.adopt_snapshot(replica, history.log_end);
+            let mut sessions = sessions.into_sorted();
+            sessions.retain(|session| session.overlaps(&self.scope));
+            state.producers.sessions.insert(replica.idx(), sessions);
         }
     }
 }
 
-/// `eos producers`. With a producer id, keeps to it and adds its timeline.
-pub fn check(inspection: &mut Inspection, producer_id: Option<i64>) -> Result<Report> {
-    let ((mut producers, steps), histories) = inspection.survey(|catalog, settings| {
-        let census = Census::start(catalog, true);
-        let recorder = timeline::Recorder::start(
-            catalog,
-            producer_id
-                .map(timeline::Subject::of_producer_id)
-                .unwrap_or_default(),
-        );
-        let histories = pass(catalog, settings, &[&census, &recorder], |_| false)?;
-        Ok(((census.finish(), recorder.finish()), histories))
-    })?;
-    let catalog = &inspection.catalog;
-    let mut report = report(&producers);
-    if report
-        .worst()
-        .is_none_or(|worst| worst == crate::report::Severity::Note)
-        && producers
-            .kept
-            .iter()
-            .any(|(_, sessions)| !sessions.is_empty())
-    {
-        report
-            .all_clear
-            .push("every producer's sequences are in order.".into());
-    }
-    report.summary.push(
-        "A batch that the broker refused, or a retry that it dropped, leaves no trace in the log."
-            .into(),
-    );
-    for (_, sessions) in &mut producers.kept {
-        sessions.retain(|session| {
-            producer_id.is_none_or(|id| id == session.entry.producer_id)
-                && session.overlaps(&catalog.scope)
-        });
-    }
-    report.tables.push(report::table(catalog, producers.kept));
-    match producer_id {
-        Some(id) => {
-            ensure!(
-                report.tables[0].len > 0,
-                "no producer {id} in scope; `eos producers` lists those there are"
-            );
-            report.merge(steps.into_report(catalog));
+impl TopicProducers {
+    #[cold]
+    fn add_wrong_sequence(
+        &mut self,
+        partition: PartitionIdx,
+        chunk: &Chunk,
+        batch: &BatchMeta,
+        due: i32,
+    ) {
+        let header = &batch.header;
+        let wrong = WrongSequence {
+            partition,
+            address: chunk.address(batch),
+            offset: header.base_offset,
+            producer_id: header.producer_id,
+            producer_epoch: header.producer_epoch,
+            sequence: header.base_sequence,
+            due,
+        };
+        let behind = due.wrapping_sub(header.base_sequence) & i32::MAX;
+        if behind < HALF_OF_SEQUENCES {
+            self.repeats.add(wrong);
+        } else {
+            self.gaps.add(wrong);
         }
-        None => report
-            .tables
-            .push(report::plain_table(catalog, &producers.plain)),
     }
-    Ok(inspection.conclude(&histories, report))
+}
+
+pub fn conclude(state: ProducerState, coverage: &Coverage<'_>) -> Producers {
+    let catalog = coverage.catalog;
+    let mut producers = state.producers;
+    for (name, churn) in state.churn {
+        let is_read =
+            |replica: ReplicaRef<'_>| replica.partition.is_selected && coverage.is_whole(replica);
+        let is_whole = catalog.partitions_of(&name).all(is_read)
+            && catalog.absent_partitions(&name).is_empty();
+        let topic = producers.topics.entry(name).or_default();
+        topic.churn = churn.finish();
+        topic.is_whole = is_whole;
+    }
+    producers
 }

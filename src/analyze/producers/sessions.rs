@@ -1,133 +1,117 @@
 //! The producer ids of one partition.
 
-use std::hash::BuildHasher;
-
-use hashbrown::{DefaultHashBuilder, HashTable};
-
+use crate::analyze::dense_map::{DenseMap, Keyed};
 use crate::format::Header;
 use crate::format::snapshot::ProducerEntry;
-
-use crate::log::BatchMeta;
+use crate::log::{BatchMeta, ReplicaRef};
 use crate::source::Scope;
 
-/// Idle one-batch ids are let go when there are this many.
+/// Idle one-batch ids are let go when there are this many. So few stay in the processor's cache.
 const CROWDED: usize = 1 << 15;
+/// The newest ids are not yet idle.
+const NEWEST: usize = CROWDED / 8;
 
+/// One producer id in one partition.
 pub struct Session {
-    pub entry: ProducerEntry,
+    /// Its state, as the broker keeps it.
+    pub state: ProducerEntry,
     pub first_epoch: i16,
     pub first_sequence: i32,
-    /// Of its data and markers; -1 where only a snapshot knows it.
+    /// The offsets span its data and markers. They are -1 where only a snapshot knows it.
     pub first_offset: i64,
     pub last_offset: i64,
     pub first_time: i64,
-    /// Of data.
+    /// Markers do not count.
     pub batches: u32,
     pub records: u64,
     pub is_transactional: bool,
 }
 
+impl Keyed for Session {
+    type Key<'a> = i64;
+
+    fn key(&self) -> i64 {
+        self.state.producer_id
+    }
+
+    fn has_key(&self, producer_id: i64) -> bool {
+        self.state.producer_id == producer_id
+    }
+}
+
 impl Session {
-    fn new(entry: ProducerEntry) -> Self {
-        let (first_epoch, is_transactional) = (
-            entry.producer_epoch,
-            entry.coordinator_epoch >= 0 || entry.open_transaction().is_some(),
-        );
+    fn new(state: ProducerEntry) -> Self {
         Self {
-            entry,
-            first_epoch,
+            state,
+            first_epoch: state.producer_epoch,
             first_sequence: -1,
             first_offset: -1,
             last_offset: -1,
             first_time: -1,
             batches: 0,
             records: 0,
-            is_transactional,
+            is_transactional: state.coordinator_epoch >= 0 || state.open_transaction().is_some(),
         }
     }
 
-    /// The sequence that was due, if the batch has another and nothing explains it: a new epoch, or offsets that are gone.
-    pub fn expects_other_than(&self, header: &Header, hole_end: i64) -> Option<i32> {
-        let entry = &self.entry;
+    /// The sequence that was due, if the batch has another and nothing explains it. A new epoch
+    /// does, and so do the offsets that are gone below `hole_end`.
+    #[inline]
+    pub(super) fn expects_other_than(&self, header: &Header, hole_end: i64) -> Option<i32> {
+        let state = &self.state;
         let is_comparable = !header.is_control()
-            && header.producer_epoch == entry.producer_epoch
-            && entry.last_sequence >= 0
-            && entry.last_offset >= hole_end;
-        Some(entry.next_sequence()).filter(|&due| {
-            is_comparable && header.base_sequence >= 0 && due != header.base_sequence
-        })
+            && header.producer_epoch == state.producer_epoch
+            && header.base_sequence >= 0
+            && state.last_sequence >= 0
+            && state.last_offset >= hole_end;
+        let due = state.next_sequence();
+        (is_comparable && due != header.base_sequence).then_some(due)
     }
 
-    pub fn apply(&mut self, BatchMeta { header, marker, .. }: &BatchMeta) {
+    #[inline]
+    pub(super) fn apply(&mut self, batch: &BatchMeta) {
+        let header = &batch.header;
         if self.first_offset < 0 {
-            (self.first_offset, self.first_epoch, self.first_time) = (
-                header.base_offset,
-                header.producer_epoch,
-                header.max_timestamp,
-            );
+            self.first_offset = header.base_offset;
+            self.first_epoch = header.producer_epoch;
+            self.first_time = header.max_timestamp;
         }
         self.last_offset = header.last_offset;
         self.is_transactional |= header.is_transactional();
-        if let Some(marker) = marker {
-            self.entry.end_transaction(header, *marker);
+        if let Some(marker) = batch.marker {
+            self.state.end_transaction(header, marker);
         } else if !header.is_control() {
-            self.first_sequence = if self.batches == 0 {
-                header.base_sequence
-            } else {
-                self.first_sequence
-            };
-            (self.batches, self.records) = (
-                self.batches.saturating_add(1),
-                self.records + header.count as u64,
-            );
-            self.entry.append(header);
+            if self.batches == 0 {
+                self.first_sequence = header.base_sequence;
+            }
+            self.batches = self.batches.saturating_add(1);
+            self.records += header.count as u64;
+            self.state.append(header);
         }
     }
 
     pub fn overlaps(&self, scope: &Scope) -> bool {
+        let last_time = self.state.timestamp;
         scope.overlaps(
-            self.first_time.min(self.entry.timestamp),
-            self.first_time.max(self.entry.timestamp),
+            self.first_time.min(last_time),
+            self.first_time.max(last_time),
         )
     }
 }
 
 #[derive(Default)]
-pub struct Sessions {
-    all: Vec<Session>,
-    index: HashTable<u32>,
-    hasher: DefaultHashBuilder,
-    /// Batches mostly come in runs from one producer.
-    last: usize,
+pub(super) struct Sessions {
+    all: DenseMap<Session>,
     /// How many were left the last time that some were let go.
     survivors: usize,
 }
 
 impl Sessions {
-    pub fn of(&mut self, header: &Header) -> &mut Session {
-        self.find(ProducerEntry::new(header.producer_id))
-    }
-
     #[inline]
-    fn find(&mut self, new: ProducerEntry) -> &mut Session {
-        if self
-            .all
-            .get(self.last)
-            .is_none_or(|last| last.entry.producer_id != new.producer_id)
-        {
-            let id_at = |index: &u32| self.all[*index as usize].entry.producer_id;
-            let hash = |id: i64| self.hasher.hash_one(id);
-            let slot = self.index.entry(
-                hash(new.producer_id),
-                |index| id_at(index) == new.producer_id,
-                |index| hash(id_at(index)),
-            );
-            self.last = *slot.or_insert(self.all.len() as u32).get() as usize;
-            if self.last == self.all.len() {
-                self.all.push(Session::new(new));
-            }
-        }
-        &mut self.all[self.last]
+    pub fn of(&mut self, producer_id: i64) -> &mut Session {
+        let new = || Session::new(ProducerEntry::new(producer_id));
+        let index = self.all.find_or_insert(producer_id, new);
+        &mut self.all[index]
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Session> {
@@ -135,47 +119,44 @@ impl Sessions {
     }
 
     /// Returns whether there were any.
-    pub fn let_go_of_idle(&mut self, mut farewell: impl FnMut(&Session)) -> bool {
+    pub fn let_go_of_idle(&mut self, mut visit: impl FnMut(&Session)) -> bool {
         let count = self.all.len();
         if count < CROWDED.max(2 * self.survivors) {
             return false;
         }
-        self.all
-            .extract_if(..count - CROWDED / 8, |session| session.batches <= 1)
-            .for_each(|session| farewell(&session));
+        self.all.rebuild(|all| {
+            for idle in all.extract_if(..count - NEWEST, |session| session.batches <= 1) {
+                visit(&idle);
+            }
+        });
         self.survivors = self.all.len();
-        self.index.clear();
-        let hash = |index: &u32| {
-            self.hasher
-                .hash_one(self.all[*index as usize].entry.producer_id)
-        };
-        for index in 0..self.survivors as u32 {
-            self.index.insert_unique(hash(&index), index, hash);
-        }
         self.survivors < count
     }
 
-    /// The broker starts from its newest snapshot, which also knows the producers whose batches are gone.
-    pub fn adopt_snapshot(&mut self, replica: crate::log::ReplicaRef<'_>, log_end: i64) {
+    /// The broker starts from its newest snapshot, which also knows the producers whose batches
+    /// are gone.
+    pub fn adopt_snapshot(&mut self, replica: ReplicaRef<'_>, log_end: i64) {
         let mut entries = Vec::new();
         let Some(snapshot) = replica.producer_snapshot(log_end, |entry| entries.push(entry)) else {
             return;
         };
         for entry in entries {
-            let session = self.find(entry);
+            let index = self
+                .all
+                .find_or_insert(entry.producer_id, || Session::new(entry));
+            let session = &mut self.all[index];
+            let is_same_epoch = session.state.producer_epoch == entry.producer_epoch;
             if session.last_offset < snapshot {
-                session.entry = entry;
-            } else if session.entry.last_offset < snapshot
-                && session.entry.producer_epoch == entry.producer_epoch
-            {
-                session.entry.last_sequence = entry.last_sequence;
+                session.state = entry;
+            } else if session.state.last_offset < snapshot && is_same_epoch {
+                session.state.last_sequence = entry.last_sequence;
             }
         }
     }
 
-    pub fn into_sorted(mut self) -> Vec<Session> {
-        self.all
-            .sort_unstable_by_key(|session| session.entry.producer_id);
-        self.all
+    pub fn into_sorted(self) -> Vec<Session> {
+        let mut all = self.all.into_vec();
+        all.sort_unstable_by_key(Session::key);
+        all
     }
 }

@@ -108,10 +108,7 @@ impl<'a> Divergence<'a> {
         let Difference::Records(loss) = &mut self.difference else {
             return;
         };
-        for position in groups
-            .coordinator
-            .on(&self.loser.topic, self.loser.partition_number)
-        {
+        for position in groups.on(&self.loser.topic, self.loser.partition_number) {
             let Some(commit) = position.committed else {
                 continue;
             };

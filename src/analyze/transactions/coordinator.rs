@@ -1,224 +1,251 @@
-//! The transaction coordinator's state, replayed. Memory follows the live ids, not their history.
+//! Replays `__transaction_state`. Memory follows the live ids, not their history.
 
 use hashbrown::HashMap;
 
-use super::watch::Watch;
+use super::endings::{Endings, Step};
+use super::producers::TxnProducers;
+use super::records::NamedTransition;
 use super::{Digest, Transition};
+use crate::analyze::dense_map::{DenseMap, Keyed};
 use crate::analyze::undecoded::Undecoded;
-use crate::report::{Table, Value};
-use crate::row;
+use crate::log::PartitionIdx;
 use crate::state::Status;
 
 /// A successor's InitProducerId is answered this soon after the abort that it caused.
 const FENCING_MS: i64 = 1500;
 
+/// The last state of a transactional id, and its totals in what compaction has left.
+///
+/// A sink that takes a new id for each checkpoint leaves millions, so this is kept small.
 #[derive(Default)]
-struct TransactionalId {
-    last: Transition,
-    partitions: String,
-    /// The watches whose partitions it holds.
-    holding: Vec<usize>,
-    commits: u64,
-    aborts: u64,
-    fencings: u64,
-    timeouts: u64,
-    /// The last abort raised the epoch and was no timeout, so the producer or its successor asked for it.
+pub struct TransactionalId {
+    pub name: Box<str>,
+    pub state: Status,
+    pub producer_id: i64,
+    pub producer_epoch: i16,
+    pub timeout_ms: i32,
+    pub last_update: i64,
+    pub commits: u32,
+    pub aborts: u32,
+    pub fencings: u32,
+    pub timeouts: u32,
+    /// The last abort raised the epoch and was no timeout, so the producer or a successor asked for it.
     may_be_fenced: bool,
+    unfinished: Option<Box<Unfinished>>,
 }
 
-/// What the coordinator has said about a producer id that the data shows.
-pub struct Owner {
-    pub transactional_id: String,
-    /// The id of its partition of `__transaction_state`.
-    pub home: usize,
+/// A transaction for which the coordinator owes markers.
+#[derive(Default)]
+struct Unfinished {
+    last: Transition,
+    partitions: String,
+    /// Those of its partitions that were read, ascending by producer.
+    held: Vec<Held>,
+}
+
+struct Held {
+    /// An index into [`TxnProducers::all`].
+    producer: usize,
+    added: Transition,
+}
+
+/// What the coordinator has said about a producer id that has a transaction open.
+pub(super) struct Owner {
+    pub transactional_id: Box<str>,
+    pub coordinator_partition: PartitionIdx,
     pub first: Transition,
     pub last: Transition,
 }
 
-/// A sink that takes a new transactional id for each checkpoint leaves millions, so what is large is boxed.
 #[derive(Default)]
-pub struct Coordinator {
-    ids: HashMap<String, Box<TransactionalId>>,
-    /// Of every producer id that the data shows.
+pub(super) struct TxnCoordinator {
+    ids: DenseMap<TransactionalId>,
+    /// Whether an id is kept between its transactions.
+    keeps_ids: bool,
     owners: HashMap<i64, Option<Box<Owner>>>,
-    /// Each with its producer id.
-    pub watches: Vec<(i64, Box<Watch>)>,
-    /// By producer id and partition id, as indexes into the watches.
-    watched: HashMap<(i64, usize), usize>,
-    /// The ids of the partitions that have watches, by name.
-    partitions: HashMap<String, usize>,
+    pub endings: Endings,
     pub undecoded: Undecoded,
-    pub longest_timeout: i64,
+    pub longest_timeout_ms: i32,
     skew: i64,
 }
 
-impl Coordinator {
-    pub fn new(skew: i64) -> Self {
+impl TxnCoordinator {
+    pub fn new(skew: i64, keeps_ids: bool) -> Self {
         Self {
             skew,
+            keeps_ids,
             ..Self::default()
         }
     }
 
-    pub fn watch(&mut self, partition: &str, producer_id: i64, watch: Box<Watch>) {
-        self.partitions
-            .entry_ref(partition)
-            .insert(watch.partition_id);
+    /// Asks, before the replay, for the owner of a producer id.
+    pub fn look_for_owner(&mut self, producer_id: i64) {
         self.owners.entry(producer_id).or_default();
-        self.watched
-            .insert((producer_id, watch.partition_id), self.watches.len());
-        self.watches.push((producer_id, watch));
     }
 
     pub fn owner(&self, producer_id: i64) -> Option<&Owner> {
         self.owners.get(&producer_id)?.as_deref()
     }
 
-    /// A producer as people know it.
-    pub fn name(&self, producer_id: i64) -> String {
-        let named = |owner: &Owner| format!("{} (producer {producer_id})", owner.transactional_id);
-        self.owner(producer_id)
-            .map_or(format!("producer {producer_id}"), named)
-    }
-
-    pub fn watch_of(&self, producer_id: i64, partition_id: usize) -> Option<&Watch> {
-        Some(&self.watches[*self.watched.get(&(producer_id, partition_id))?].1)
-    }
-
-    pub fn replay(&mut self, home: usize, digest: &Digest) {
-        digest
-            .undecoded
-            .iter()
-            .for_each(|&(offset, error)| self.undecoded.add(home, offset, error));
-        let mut holding = Vec::new();
-        for (name, partitions, transition) in digest.iter() {
-            let id = self.ids.entry_ref(name).or_default();
-            holding.clear();
-            if let Some(owner) = self.owners.get_mut(&transition.producer_id) {
-                let new = || Owner {
-                    transactional_id: name.into(),
-                    home,
-                    first: *transition,
-                    last: *transition,
-                };
-                owner.get_or_insert_with(|| Box::new(new())).last = *transition;
-                let listed = partitions
-                    .split_terminator(' ')
-                    .filter(|_| transition.state.owes_markers());
-                let watch = |name| {
-                    self.watched
-                        .get(&(transition.producer_id, *self.partitions.get(name)?))
-                };
-                holding.extend(listed.filter_map(watch));
-                holding.sort_unstable();
+    pub fn replay(
+        &mut self,
+        partition: PartitionIdx,
+        digest: &Digest,
+        producers: &mut TxnProducers,
+    ) {
+        for record in &digest.undecoded {
+            self.undecoded.add(partition, *record);
+        }
+        let mut listed = Vec::new();
+        for record in digest.iter() {
+            let transition = record.transition;
+            let step = Step {
+                transactional_id: record.transactional_id,
+                coordinator_partition: partition,
+                transition,
+                skew: self.skew,
+            };
+            listed.clear();
+            if transition.state.owes_markers() {
+                let names = record.partitions.split_terminator(' ');
+                listed
+                    .extend(names.filter_map(|name| producers.find(name, transition.producer_id)));
+                listed.sort_unstable();
             }
-            for &index in id
-                .holding
-                .iter()
-                .filter(|index| holding.binary_search(*index).is_err())
-            {
-                self.watches[index]
-                    .1
-                    .release(&id.last, transition, self.skew);
-            }
-            for &index in holding
-                .iter()
-                .filter(|index| id.holding.binary_search(index).is_err())
-            {
-                self.watches[index].1.add(transition);
-            }
-            std::mem::swap(&mut id.holding, &mut holding);
-            id.advance(transition, partitions);
-            self.longest_timeout = self.longest_timeout.max(transition.timeout_ms);
-            if transition.state == Status::Dead {
-                self.ids.remove(name);
-            }
+            self.note_owner(&step);
+            self.longest_timeout_ms = self.longest_timeout_ms.max(transition.timeout_ms);
+            self.advance(&record, &step, &listed, producers);
         }
     }
 
-    pub fn into_table(self, only: Option<&str>) -> Table {
-        const COLUMNS: [&str; 11] = [
-            "transactional_id",
-            "state",
-            "producer_id",
-            "producer_epoch",
-            "timeout_ms",
-            "partitions",
-            "commits",
-            "aborts",
-            "fencings",
-            "timeouts",
-            "last_update",
-        ];
-        let mut ids: Vec<_> = self
-            .ids
-            .into_iter()
-            .filter(|(name, _)| only.is_none_or(|only| only == name))
-            .collect();
-        ids.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let table = Table::of("transactional_ids", &COLUMNS, ids, |(name, id)| {
-            let (last, mut partitions) = (
-                &id.last,
-                Vec::from_iter(id.partitions.split_terminator(' ')),
-            );
-            partitions.sort_unstable();
-            let (state, partitions, time) = (
-                format!("{:?}", last.state),
-                Value::from_iter(partitions),
-                Value::time(last.time),
-            );
-            row![
-                name,
-                state,
-                last.producer_id,
-                last.producer_epoch,
-                last.timeout_ms,
-                partitions,
-                id.commits,
-                id.aborts,
-                id.fencings,
-                id.timeouts,
-                time
-            ]
+    fn note_owner(&mut self, step: &Step<'_>) {
+        if let Some(owner) = self.owners.get_mut(&step.transition.producer_id) {
+            let new = || Owner {
+                transactional_id: step.transactional_id.into(),
+                coordinator_partition: step.coordinator_partition,
+                first: *step.transition,
+                last: *step.transition,
+            };
+            owner.get_or_insert_with(|| Box::new(new())).last = *step.transition;
+        }
+    }
+
+    /// `listed` has the producers of the partitions to which the record owes markers, ascending.
+    fn advance(
+        &mut self,
+        record: &NamedTransition<'_>,
+        step: &Step<'_>,
+        listed: &[usize],
+        producers: &mut TxnProducers,
+    ) {
+        let next = record.transition;
+        let name = record.transactional_id;
+        let index = self.ids.find_or_insert(name, || TransactionalId {
+            name: name.into(),
+            ..TransactionalId::default()
         });
-        table.showing(&[
-            "transactional_id",
-            "state",
-            "producer_id:pid",
-            "commits",
-            "aborts",
-            "fencings:fenced",
-            "timeouts",
-        ])
+        let id = &mut self.ids[index];
+        id.count(next);
+
+        if let Some(unfinished) = &mut id.unfinished {
+            let is_let_go = |held: &mut Held| listed.binary_search(&held.producer).is_err();
+            for held in unfinished.held.extract_if(.., is_let_go) {
+                let is_whole = producers.has_every_marker(producers.all[held.producer].partition);
+                let producer = &mut producers.all[held.producer];
+                self.endings
+                    .release(producer, is_whole, [&held.added, &unfinished.last], step);
+            }
+        }
+        if next.state.owes_markers() {
+            let unfinished = id.unfinished.get_or_insert_default();
+            unfinished.last = *next;
+            record.partitions.clone_into(&mut unfinished.partitions);
+            for &producer in listed {
+                if let Err(at) = unfinished
+                    .held
+                    .binary_search_by_key(&producer, |it| it.producer)
+                {
+                    unfinished.held.insert(
+                        at,
+                        Held {
+                            producer,
+                            added: *next,
+                        },
+                    );
+                    self.endings.add(&mut producers.all[producer], step);
+                }
+            }
+        } else if self.keeps_ids && next.state != Status::Dead {
+            id.unfinished = None;
+        } else {
+            self.ids.swap_remove(index);
+        }
+    }
+
+    pub fn into_ids(self) -> Vec<TransactionalId> {
+        if !self.keeps_ids {
+            return Vec::new();
+        }
+        let mut ids = self.ids.into_vec();
+        ids.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        ids
+    }
+}
+
+impl Keyed for TransactionalId {
+    type Key<'a> = &'a str;
+
+    fn key(&self) -> &str {
+        &self.name
+    }
+
+    fn has_key(&self, key: &str) -> bool {
+        *self.name == *key
     }
 }
 
 impl TransactionalId {
-    fn advance(&mut self, next: &Transition, partitions: &str) {
+    /// The partitions of its unfinished transaction, by names such as `orders-0`.
+    pub fn partitions(&self) -> impl Iterator<Item = &str> {
+        let names = self.unfinished.as_ref().map_or("", |it| &it.partitions);
+        names.split_terminator(' ')
+    }
+
+    /// Whether the coordinator itself ends the ongoing transaction with this record.
+    fn is_bumped_by(&self, next: &Transition) -> bool {
+        self.state == Status::Ongoing
+            && next.state == Status::PrepareAbort
+            && next.producer_epoch > self.producer_epoch
+    }
+
+    fn is_timed_out_by(&self, next: &Transition) -> bool {
+        self.is_bumped_by(next)
+            && next.time.saturating_sub(next.start_time) > self.timeout_ms.into()
+    }
+
+    fn count(&mut self, next: &Transition) {
         let may_be_fenced = std::mem::take(&mut self.may_be_fenced);
+        let add_one = |total: &mut u32| *total = total.saturating_add(1);
         match next.state {
-            Status::CompleteCommit => self.commits += 1,
+            Status::CompleteCommit => add_one(&mut self.commits),
             Status::CompleteAbort => {
-                (self.aborts, self.may_be_fenced) = (self.aborts + 1, may_be_fenced)
+                add_one(&mut self.aborts);
+                self.may_be_fenced = may_be_fenced;
             }
-            Status::PrepareAbort
-                if self.last.state == Status::Ongoing
-                    && next.producer_epoch > self.last.producer_epoch =>
+            _ if self.is_timed_out_by(next) => add_one(&mut self.timeouts),
+            _ if self.is_bumped_by(next) && next.bumps_epoch => self.may_be_fenced = true,
+            _ if self.is_bumped_by(next) => add_one(&mut self.fencings),
+            Status::Empty
+                if may_be_fenced && next.time.saturating_sub(self.last_update) < FENCING_MS =>
             {
-                let has_timed_out =
-                    next.time.saturating_sub(next.start_time) > self.last.timeout_ms;
-                self.timeouts += u64::from(has_timed_out);
-                self.fencings += u64::from(!has_timed_out && !next.bumps_epoch);
-                self.may_be_fenced = !has_timed_out && next.bumps_epoch;
-            }
-            Status::Empty => {
-                self.fencings += u64::from(
-                    may_be_fenced && next.time.saturating_sub(self.last.time) < FENCING_MS,
-                )
+                add_one(&mut self.fencings);
             }
             _ => {}
         }
-        self.last = *next;
-        partitions.clone_into(&mut self.partitions);
+        self.state = next.state;
+        self.producer_id = next.producer_id;
+        self.producer_epoch = next.producer_epoch;
+        self.timeout_ms = next.timeout_ms;
+        self.last_update = next.time;
     }
 }

@@ -1,180 +1,261 @@
 //! Why is my read_committed consumer stuck?
 //!
-//! The pass sees the data first and `__transaction_state` last. Each data partition leaves a [`Watch`](watch::Watch) for each
-//! of its transactional producers, and the coordinator's history is then held against those.
+//! The pass sees the data first and `__transaction_state` last. Each data partition leaves the
+//! markers of its transactional [`producers`]. The [`coordinator`]'s log is then replayed against
+//! them, which gives the [`verdict`] on each open transaction and the [`endings`] that went wrong.
 
 mod coordinator;
 mod endings;
-mod kinds;
-mod open;
+mod producers;
 mod records;
-mod report;
 mod verdict;
-mod watch;
 
-use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::Result;
-use coordinator::Coordinator;
+pub use coordinator::TransactionalId;
+use coordinator::TxnCoordinator;
+pub use endings::{Clock, LateWrite, Split, SplitMarker, Writer};
 use hashbrown::HashMap;
-pub use kinds::{HANGING_TRANSACTION, KINDS, LATE_WRITE};
+use producers::TxnProducers;
 pub use records::{Digest, Transition};
-pub use report::report;
-use watch::Watch;
+use verdict::Judge;
+pub use verdict::{AbortForm, Judgement, Reason, Verdict};
 
-use super::{Inspection, groups, partitions, picture, timeline};
-use crate::format::TRANSACTION_STATE;
-use crate::log::{Catalog, Chunk, DecodedBatch, History, ReplicaRef};
-use crate::report::Report;
-use crate::scan::{Analyzer, Running, pass};
+use super::groups::Groups;
+use super::undecoded::Undecoded;
+use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
+use crate::log::{
+    Catalog, Chunk, Coverage, DecodedBatch, History, OpenTransaction, PartitionIdx, ReplicaRef,
+};
+use crate::scan::{Analyzer, Running};
 
-pub struct Matcher {
+pub struct TxnAnalyzer {
     /// Without a coordinator, nothing can be held against the data.
     has_coordinator: bool,
 }
 
+pub struct TxnState {
+    producers: TxnProducers,
+    coordinator: TxnCoordinator,
+}
+
+/// What the data and the coordinator's log say together, within the scope.
 pub struct Transactions {
-    coordinator: Coordinator,
-    /// Of the partition at hand, by producer id.
-    watches: HashMap<i64, Box<Watch>>,
-    /// Those of them whose first batch has seen no broker time yet.
-    unstamped: Vec<i64>,
+    /// By partition and first offset.
+    pub open: Vec<JudgedTransaction>,
+    /// By partition, producer id and offset, as are the splits.
+    pub late_writes: Vec<LateWrite>,
+    pub splits: Vec<Split>,
+    pub unmarked: Vec<Unmarked>,
+    /// By name. This is empty unless the analyzer was started [`TxnAnalyzer::with_ids`].
+    pub ids: Vec<TransactionalId>,
+    /// The partitions where a transaction may be open that only an absent snapshot would show.
+    pub without_snapshot: Vec<PartitionIdx>,
+    /// Whether there are transactions, and some of `__transaction_state` is absent.
+    pub lacks_coordinator: bool,
+    pub undecoded: Undecoded,
 }
 
-impl Matcher {
+/// An open transaction in one partition.
+pub struct JudgedTransaction {
+    pub partition: PartitionIdx,
+    pub transaction: OpenTransaction,
+    pub transactional_id: Option<Box<str>>,
+    pub judgement: Judgement,
+    /// The groups that stop at it, or whose commit waits in it.
+    pub blocked_groups: BTreeSet<Arc<str>>,
+}
+
+/// A partition's data that has no marker, and that the broker does not hold open.
+pub struct Unmarked {
+    pub partition: PartitionIdx,
+    pub transactions: Vec<OpenTransaction>,
+}
+
+impl TxnAnalyzer {
     pub fn start(catalog: &Catalog) -> Running<Self> {
-        let state = Transactions {
-            coordinator: Coordinator::new(catalog.clock_skew()),
-            watches: HashMap::new(),
-            unstamped: Vec::new(),
+        Self::running(catalog, false)
+    }
+
+    /// Also keeps the state and the totals of every transactional id.
+    pub fn with_ids(catalog: &Catalog) -> Running<Self> {
+        Self::running(catalog, true)
+    }
+
+    fn running(catalog: &Catalog, keeps_ids: bool) -> Running<Self> {
+        let state = TxnState {
+            producers: TxnProducers::default(),
+            coordinator: TxnCoordinator::new(catalog.clock_skew(), keeps_ids),
         };
-        Running::new(
-            Self {
-                has_coordinator: !catalog.topic(TRANSACTION_STATE).is_empty(),
-            },
-            state,
-        )
+        let has_coordinator = catalog.has_topic(TRANSACTION_STATE);
+        Running::new(Self { has_coordinator }, state)
     }
 }
 
-impl Analyzer for Matcher {
+impl Analyzer for TxnAnalyzer {
     type Digest<'a> = Digest;
-    type State = Transactions;
+    type State = TxnState;
 
-    fn wants(&self, source: ReplicaRef<'_>) -> bool {
-        source.is_chosen()
-            && (source.is(TRANSACTION_STATE)
-                || source.is(crate::format::CONSUMER_OFFSETS)
-                || source.partition.is_selected && !source.partition.is_metadata())
+    fn wants(&self, replica: ReplicaRef<'_>) -> bool {
+        let is_selected = replica.partition.is_selected && !replica.partition.is_metadata();
+        let explains = replica.is(TRANSACTION_STATE) || replica.is(CONSUMER_OFFSETS);
+        replica.is_chosen() && (is_selected || explains)
     }
 
-    fn digest(&self, source: ReplicaRef<'_>) -> Option<Digest> {
-        source.is(TRANSACTION_STATE).then(Digest::default)
+    fn digest(&self, replica: ReplicaRef<'_>) -> Option<Digest> {
+        replica.is(TRANSACTION_STATE).then(Digest::default)
     }
 
     fn extract(&self, digest: &mut Digest, batch: &DecodedBatch<'_>) {
-        digest.add(batch);
+        for record in batch.records.clone() {
+            digest.add(&record, batch.address());
+        }
     }
 
     fn fold(
         &self,
-        state: &mut Transactions,
-        source: ReplicaRef<'_>,
+        state: &mut TxnState,
+        replica: ReplicaRef<'_>,
         chunk: &Chunk,
         digest: Option<Digest>,
     ) -> Result<()> {
         if let Some(digest) = digest {
-            state.coordinator.replay(source.id, &digest);
-            return Ok(());
-        }
-        for entry in chunk.batches.iter().filter(|_| self.has_coordinator) {
-            let header = &entry.header;
-            if header.is_transactional()
-                && state
-                    .watches
-                    .entry(header.producer_id)
-                    .or_default()
-                    .observe(chunk.segment, entry)
-            {
-                state.unstamped.push(header.producer_id);
-            }
-            if header.is_control() || header.is_log_append_time() {
-                for producer_id in state.unstamped.drain(..) {
-                    state
-                        .watches
-                        .entry(producer_id)
-                        .or_default()
-                        .stamp(header.max_timestamp);
-                }
-            }
+            let producers = &mut state.producers;
+            state.coordinator.replay(replica.idx(), &digest, producers);
+        } else if self.has_coordinator {
+            state.producers.fold(replica.idx(), chunk);
         }
         Ok(())
     }
 
-    fn close(&self, state: &mut Transactions, source: ReplicaRef<'_>, history: &History) {
-        state.unstamped.clear();
-        for open in &history.open {
-            state.watches.entry(open.producer_id).or_default();
-        }
-        let name = LazyCell::new(|| source.partition.to_string());
-        for (producer_id, mut watch) in std::mem::take(&mut state.watches) {
-            watch.close(source.id, history);
-            state.coordinator.watch(&name, producer_id, watch);
+    fn close(&self, state: &mut TxnState, replica: ReplicaRef<'_>, history: &History) {
+        if self.has_coordinator && history.has_transactions() {
+            state.producers.close(replica, history);
+            for open in &history.open {
+                state.coordinator.look_for_owner(open.producer_id);
+            }
         }
     }
 }
 
-/// `eos txns`. With a transactional id, adds its timeline.
-pub fn check(inspection: &mut Inspection, transactional_id: Option<&str>) -> Result<Report> {
-    let subject = transactional_id
-        .map(|id| timeline::Subject::of_transactional_id(&inspection.catalog, id))
-        .transpose()?;
-    let ((transactions, groups, steps), histories) = inspection.survey(|catalog, settings| {
-        let (matcher, tracker) = (
-            Matcher::start(catalog),
-            groups::Tracker::start(catalog, None),
-        );
-        let recorder = timeline::Recorder::start(catalog, subject.clone().unwrap_or_default());
-        let histories = pass(catalog, settings, &[&matcher, &tracker, &recorder], |_| {
-            false
-        })?;
-        Ok((
-            (matcher.finish(), tracker.finish(), recorder.finish()),
-            histories,
-        ))
-    })?;
-    let mut report = report(
-        inspection,
-        &histories,
-        &transactions,
-        &groups,
-        transactional_id,
-    );
-    picture::outline_stuck(
-        &inspection.catalog,
-        &histories,
-        &groups.coordinator,
-        &mut report,
-    );
-    let shown: &[_] = &[
-        "topic",
-        "partition:part",
-        "log_start_offset:start",
-        "last_stable_offset:lso",
-        "log_end_offset:end",
-        "aborted_share:aborted",
-    ];
-    let table = partitions::table(&inspection.catalog, &histories);
-    report.tables.push(if subject.is_some() {
-        table
-    } else {
-        table.showing(shown)
-    });
-    report
-        .tables
-        .push(transactions.coordinator.into_table(transactional_id));
-    if subject.is_some() {
-        report.merge(steps.into_report(&inspection.catalog));
+pub fn conclude(state: TxnState, coverage: &Coverage<'_>, groups: &Groups) -> Transactions {
+    let TxnState {
+        producers,
+        mut coordinator,
+    } = state;
+    let catalog = coverage.catalog;
+    let selected = || coverage.histories.selected(catalog);
+    let open = judge_open(&Judge::new(coverage, &coordinator, &producers), groups);
+    drop(producers);
+
+    let without_snapshot = selected()
+        .map(|(replica, _)| replica)
+        .filter(|replica| !replica.is(TRANSACTION_STATE) && coverage.lacks_snapshot(*replica));
+    let has_all_coordinators = catalog.has_topic(TRANSACTION_STATE)
+        && catalog.absent_partitions(TRANSACTION_STATE).is_empty();
+    let has_transactions = selected().any(|(_, history)| history.has_transactions());
+    let endings = std::mem::take(&mut coordinator.endings).confirmed(coverage);
+    Transactions {
+        open,
+        late_writes: endings.late_writes,
+        splits: endings.splits,
+        unmarked: selected()
+            .filter_map(|(replica, history)| unmarked(coverage, replica, history))
+            .collect(),
+        without_snapshot: without_snapshot.map(ReplicaRef::idx).collect(),
+        lacks_coordinator: has_transactions && !has_all_coordinators,
+        undecoded: std::mem::take(&mut coordinator.undecoded),
+        ids: coordinator.into_ids(),
     }
-    Ok(inspection.conclude(&histories, report))
+}
+
+fn judge_open(judge: &Judge<'_>, groups: &Groups) -> Vec<JudgedTransaction> {
+    let coverage = judge.coverage;
+    let mut blocked = blocked_groups(coverage, groups);
+    let mut all = Vec::new();
+    for (replica, history) in coverage.histories.chosen(coverage.catalog) {
+        for open in &history.open {
+            let blocked_groups = blocked.remove(&(replica.idx(), open.producer_id));
+            // A pending commit stops a group in the topic that was asked about.
+            if replica.partition.is_selected || blocked_groups.is_some() {
+                let owner = judge.coordinator.owner(open.producer_id);
+                all.push(JudgedTransaction {
+                    partition: replica.idx(),
+                    transaction: open.clone(),
+                    transactional_id: owner.map(|owner| owner.transactional_id.clone()),
+                    judgement: judge.judge(replica, history, open),
+                    blocked_groups: blocked_groups.unwrap_or_default(),
+                });
+            }
+        }
+    }
+    all
+}
+
+/// By the partition and the producer id of the transaction that blocks them.
+fn blocked_groups(
+    coverage: &Coverage<'_>,
+    groups: &Groups,
+) -> HashMap<(PartitionIdx, i64), BTreeSet<Arc<str>>> {
+    let catalog = coverage.catalog;
+    let mut blocked = HashMap::<_, BTreeSet<_>>::new();
+    for offsets in groups.offsets.iter() {
+        let mut block = |partition, producer_id| {
+            let groups = blocked.entry((partition, producer_id)).or_default();
+            groups.insert(offsets.group.clone());
+        };
+        for pending in offsets.pending() {
+            let coordinator = offsets.coordinator_partition;
+            if catalog[coordinator].is_selected
+                || catalog.scope.has(&offsets.topic, offsets.partition)
+            {
+                block(coordinator, pending.producer_id);
+            }
+        }
+        if offsets.backlog.is_some_and(|backlog| backlog.is_blocked)
+            && let Some(commit) = offsets.committed
+            && let Some(replica) = catalog.find(&offsets.topic, offsets.partition)
+            && let Some(history) = coverage.histories.get(replica)
+            && let Some(open) = history.next_open(commit.offset)
+        {
+            block(replica.idx(), open.producer_id);
+        }
+    }
+    blocked
+}
+
+/// Where the marker may lie in what was not read, the damage or "Not covered" says so.
+fn unmarked(
+    coverage: &Coverage<'_>,
+    replica: ReplicaRef<'_>,
+    history: &History,
+) -> Option<Unmarked> {
+    let is_certain =
+        |data: &&OpenTransaction| coverage.has_read(replica, data.first_offset..history.log_end);
+    let transactions: Vec<_> = history
+        .unmarked
+        .iter()
+        .filter(is_certain)
+        .cloned()
+        .collect();
+    (!transactions.is_empty()).then(|| Unmarked {
+        partition: replica.idx(),
+        transactions,
+    })
+}
+
+impl Transactions {
+    /// Leaves out all that is not about one transactional id.
+    pub fn keep_to(&mut self, wanted: &str) {
+        self.open
+            .retain(|open| open.transactional_id.as_deref() == Some(wanted));
+        self.late_writes
+            .retain(|late| *late.writer.transactional_id == *wanted);
+        self.splits
+            .retain(|split| *split.writer.transactional_id == *wanted);
+        self.ids.retain(|id| *id.name == *wanted);
+        self.unmarked.clear();
+    }
 }

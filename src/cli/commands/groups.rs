@@ -1,4 +1,4 @@
-use crate::analyze::groups;
+use crate::checks::groups;
 use crate::cli::Exit;
 use crate::cli::output::Inspecting;
 

@@ -1,4 +1,4 @@
-use crate::analyze::producers;
+use crate::checks::producers;
 use crate::cli::Exit;
 use crate::cli::output::Inspecting;
 

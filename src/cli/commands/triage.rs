@@ -106,9 +106,13 @@ fn observed(triage: &Triage) -> Observed {
     };
     Observed {
         without_producer_id: triage
-            .plain_writes
+            .without_idempotence
             .iter()
-            .filter_map(|(topic, plain)| seen(topic, plain.count, &plain.evidence))
+            .map(|writes| Seen {
+                topic: writes.topic.clone(),
+                count: writes.batches,
+                evidence: writes.evidence.clone(),
+            })
             .collect(),
         retried: triage
             .retried

@@ -1,4 +1,4 @@
-use crate::analyze::transactions;
+use crate::checks::txns;
 use crate::cli::Exit;
 use crate::cli::output::Inspecting;
 
@@ -23,6 +23,6 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> anyhow::Result<Exit> {
         self.inspecting
-            .run(|inspection| transactions::check(inspection, self.transactional_id.as_deref()))
+            .run(|inspection| txns::check(inspection, self.transactional_id.as_deref()))
     }
 }

@@ -61,7 +61,7 @@ impl View<'_> {
             words::time(commit.time)
         );
         let coordinator = catalog.chosen(point.coordinator_partition);
-        let mut evidence = vec![coordinator.evidence(commit.place, commit.record_offset, text)];
+        let mut evidence = vec![coordinator.evidence(commit.address, commit.record_offset, text)];
         if let Some(rebalance) = point.rebalance {
             evidence.push(Evidence::new(format!(
                 "it rebalanced {} later (generation {}), before it committed more",

@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use eos::analyze::Inspection;
 use eos::analyze::duplicates::Query;
-use eos::analyze::{Inspection, groups, producers, transactions};
-use eos::checks::triage;
+use eos::checks::{groups, producers, triage, txns};
 use eos::format::Batch;
 use eos::log::Catalog;
 use eos::report::Report;
@@ -80,7 +80,7 @@ fn absurd_fields_give_a_report_in_every_format() {
                 )?
                 .report)
             },
-            |inspection| transactions::check(inspection, None),
+            |inspection| txns::check(inspection, None),
             |inspection| producers::check(inspection, Some(0)),
             |inspection| groups::check(inspection, None),
         ];

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use eos::analyze::duplicates::{self, Query};
-use eos::analyze::{Inspection, audit, producers};
+use eos::analyze::{Inspection, audit};
 use eos::broker::TopicPartition;
-use eos::checks::triage;
+use eos::checks::{producers, triage, txns};
 use eos::log::{Catalog, LONG_WAIT_MS};
 use eos::report::{Redaction, Report};
 use eos::scan::Settings;
@@ -122,7 +122,7 @@ impl Aftermath {
                 ..by_order()
             },
         )?)?;
-        let txns = as_json(eos::analyze::transactions::check(inspection, None)?)?;
+        let txns = as_json(txns::check(inspection, None)?)?;
         for report in [
             &triage,
             &txns,
@@ -271,9 +271,15 @@ impl Aftermath {
             .filter(|record| !record.is_deleted)
             .map(topic)
             .collect();
+        // One note names them all.
+        let is_named = |topic: &&str| {
+            let mut notes = findings(triage, "non-idempotent-producer");
+            notes.any(|note| note["message"].to_string().contains(*topic))
+        };
+        let named = [PAYMENTS, REFUNDS].into_iter().filter(is_named);
         between(
             "topics without idempotence",
-            &found("non-idempotent-producer"),
+            &named.map(|topic| json!([topic]).to_string()).collect(),
             &kept,
             &plain().map(topic).collect(),
         )?;

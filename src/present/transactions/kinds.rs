@@ -7,7 +7,7 @@ pub static KINDS: &[&Kind] = &[
     &OPEN_TRANSACTION,
     &LATE_WRITE,
     &SPLIT_TRANSACTION,
-    &MARKER_MISSING,
+    &UNMARKED,
 ];
 
 pub static HANGING_TRANSACTION: Kind = Kind {
@@ -20,7 +20,8 @@ pub static HANGING_TRANSACTION: Kind = Kind {
         ABORT marker.\n\n\
         eos says this only if the partition's copy reaches past the moment when the coordinator let go of it, and either the \
         coordinator's copy reaches past the open data or the partition shows it open for longer than its timeout plus 60 s. \
-        The cleanly stopped directory of a one-broker cluster needs no timestamps, since it is all of one moment.",
+        The cleanly stopped directories of a one-broker cluster need no timestamps. Nothing that matters may be unread, and the \
+        coordinator must know the data's epoch.",
     remedy: "confirm it on the live cluster, then abort it. An abort cannot be undone.",
 };
 
@@ -54,7 +55,7 @@ pub static SPLIT_TRANSACTION: Kind = Kind {
     remedy: "find the transaction's records with `eos dump --producer-id`, and write again or undo the part that differs.",
 };
 
-pub static MARKER_MISSING: Kind = Kind {
+pub static UNMARKED: Kind = Kind {
     id: "marker-missing",
     severity: Severity::Warning,
     title: "Data has no marker, yet the broker does not hold its transaction open",

@@ -8,6 +8,8 @@ pub static KINDS: &[&Kind] = &[
     &COMMIT_BELOW_LOG_START,
     &PENDING_OFFSET_COMMIT,
     &COMMIT_FLOOD,
+    &POISON_RECORD,
+    &COMMIT_OFF_BY_ONE,
 ];
 
 pub static GROUP_REWOUND: Kind = Kind {
@@ -36,7 +38,8 @@ pub static COMMIT_BELOW_LOG_START: Kind = Kind {
     severity: Severity::Warning,
     title: "Records were deleted before a group read them",
     explanation: "The group's commit lies below the log start, so it will be reset by auto.offset.reset and never see the records in \
-        between. In a copy of a running broker it is only suspected, since the commits may have been copied first.",
+        between. In a copy of a running broker it is only suspected, since the commits may have been copied first. \
+        A group whose later members no longer subscribe to the topic is not reported.",
     remedy: "recover that range from its source if the group needed it, and keep retention above the group's longest pause.",
 };
 
@@ -58,4 +61,25 @@ pub static COMMIT_FLOOD: Kind = Kind {
         in each partition. That fills one partition of __consumer_offsets and slows the coordinator's start. From 100 MB on it is \
         a warning.",
     remedy: "commit once for each poll and only after progress, and check that the log cleaner is running.",
+};
+
+pub static POISON_RECORD: Kind = Kind {
+    id: "poison-record",
+    severity: Severity::Warning,
+    title: "A group keeps restarting at a record that is unlike the others",
+    explanation: "Members have joined the group at least three times without moving its commit, and the next poll holds a record \
+        that is encoded unlike 95% of those around it. Each member probably fails to deserialize it and exits. Nothing behind \
+        that record is handled. The log does not show the failure itself, so this is suspected.",
+    remedy: "look for a deserialization error in the consumer's log. Make the consumer set such records aside, for example in a \
+        dead-letter topic, and find out who wrote this one.",
+};
+
+pub static COMMIT_OFF_BY_ONE: Kind = Kind {
+    id: "commit-off-by-one",
+    severity: Severity::Note,
+    title: "A group commits the last offset that it read, not the next",
+    explanation: "A commit names the next record to read. This group rests exactly one record behind in every partition, although \
+        that record was there before the commit. So its lag never reaches 0, and each restart or rebalance handles that record \
+        again. It takes three such partitions, or a new member that committed the same offset again.",
+    remedy: "commit the record's offset plus one.",
 };
