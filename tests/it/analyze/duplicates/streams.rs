@@ -1,0 +1,57 @@
+//! With no flags, eos lists exactly the surplus copies of each stream.
+
+use std::collections::BTreeSet;
+
+use super::stream::Stream;
+use super::{faulty, healthy};
+use crate::support::Run;
+
+/// The partition and offset of each copy but the first, in the table `duplicates`.
+pub fn surplus(run: &Run) -> BTreeSet<(i64, i64)> {
+    let mut places = BTreeSet::new();
+    for row in run.table("duplicates") {
+        for copy in &row["copies"].as_array().unwrap()[1..] {
+            let number = |name: &str| copy[name].as_i64().unwrap();
+            places.insert((number("partition"), number("offset")));
+        }
+    }
+    places
+}
+
+fn check(write: fn(&mut Stream), is_faulty: bool) {
+    let seed = std::env::var("STREAM_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let mut stream = Stream::new(seed);
+    write(&mut stream);
+    assert_eq!(stream.surplus.is_empty(), !is_faulty);
+    let run = stream.disk.eos("dupes");
+    let (found, report) = (surplus(&run), run.json());
+    assert!(
+        found == stream.surplus && run.code == i32::from(is_faulty),
+        "{} missed, {} false: {:#} {:#}",
+        stream.surplus.difference(&found).count(),
+        found.difference(&stream.surplus).count(),
+        report["findings"],
+        report["topics"],
+    );
+}
+
+macro_rules! streams {
+    ($module:ident, $is_faulty:literal: $($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            check($module::$name, $is_faulty);
+        }
+    )*};
+}
+
+streams! {
+    faulty, true: insurance_claims parcel_steps meter_readings mysql_binlog mongodb_oplog
+    outbox_router tab_separated_calls xml_transfers bridged_prescriptions payroll_run stuck_booking
+    split_brain_trades webhook_retries opaque_frames warehouse_moves
+}
+
+streams! {
+    healthy, false: tickets rare_cancellations instalments monthly_billing sign_ins canary
+    polled_pumps rack_outage postgres_copy turnstiles amended_orders typed_by_header startup_logs
+    bus_route rebooting_scanner
+}
