@@ -18,10 +18,3 @@ pub mod transactions;
 pub mod undecoded;
 
 pub use inspection::Inspection;
-
-use crate::report::Kind;
-
-/// Every finding that a log can raise.
-pub fn kinds() -> Vec<&'static Kind> {
-    [duplicates::KINDS].concat()
-}

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use crate::analyze::Inspection;
 use crate::analyze::audit::{self, Audit, Input, Query, Side};
-use crate::analyze::duplicates::absent_key;
 use crate::log::Coverage;
 use crate::payload::{Schemas, Unreadable};
 use crate::present;
@@ -66,7 +65,9 @@ fn ensure_key_occurs(side: &Side, cluster: &Inspection, schemas: &Schemas) -> Re
         return Ok(());
     }
     let catalog = &cluster.catalog;
-    let topic = catalog.topic(name).take(1);
     let reasons = side.keyless.keys().copied().collect();
-    Err(absent_key(catalog, schemas, key, topic, reasons).context(format!("in {name}")))
+    Err(
+        present::duplicates::absent_key(catalog, schemas, key, name, reasons)
+            .context(format!("in {name}")),
+    )
 }

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod diff;
+pub mod dupes;
 pub mod groups;
 pub mod producers;
 pub mod triage;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::analyze::duplicates::{self, Collector, Query};
+use crate::analyze::duplicates::{self, DuplicateAnalyzer, Plan, Query};
 use crate::analyze::integrity::{self, IntegrityAnalyzer};
 use crate::analyze::{Inspection, groups, keys, partitions, producers, replicas, transactions};
 use crate::log::Coverage;
@@ -25,9 +25,11 @@ pub struct Triage {
 
 pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     keys::learn_schemas(&inspection.catalog, &mut query.schemas);
+    let query = Rc::new(query);
+    let plan = Plan::new(&inspection.catalog, &inspection.settings, &query);
     let (states, histories) = inspection.survey(|catalog, settings| {
         let (collector, integrity) = (
-            Collector::start(catalog, settings, &query),
+            DuplicateAnalyzer::start(catalog, settings, &query, &plan),
             IntegrityAnalyzer::start(),
         );
         let (txns, groups) = (
@@ -69,14 +71,19 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     let mut report = present::transactions::report(inspection, &coverage, &transactions, None);
     let replicas = replicas::conclude(&blocks, &coverage, &groups, &inspection.settings)?;
     report.merge(present::replicas::report(&coverage, &replicas));
-    let duplicates = duplicates::report(inspection, &histories, Rc::new(query), collected)?;
-    report.merge(duplicates.report);
-    report.tables.extend(
-        duplicates
-            .tables
-            .into_iter()
-            .filter(|_| inspection.is_illustrated),
-    );
+    let found = duplicates::conclude(
+        collected,
+        &plan,
+        query.clone(),
+        &coverage,
+        &inspection.settings,
+    )?;
+    report.merge(present::duplicates::report(
+        inspection, &coverage, &query, &found,
+    ));
+    let tables = present::duplicates::tables(inspection, &query, &found);
+    report.tables.push(tables.duplicates.showing(&[]));
+    report.tables.push(tables.topics.showing(&[]));
     let integrity = integrity::conclude(integrity, &coverage, inspection.settings.threads);
     report.merge(present::integrity::report(&coverage, &integrity));
     let faults = groups::faults(&groups, &coverage);
@@ -99,9 +106,9 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
             .or_default() |= history.aborted_records > 0;
     }
     Ok(Triage {
-        report: inspection.conclude(&histories, report),
+        report: present::conclude(inspection, &coverage, report)?,
         without_idempotence: present::producers::without_idempotence(catalog, &producers),
-        retried: duplicates.without_idempotence,
+        retried: present::duplicates::without_idempotence(inspection, &query, &found),
         transactional,
     })
 }

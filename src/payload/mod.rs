@@ -10,6 +10,7 @@ mod document;
 mod field_list;
 mod fields;
 mod files;
+pub mod identity;
 mod json;
 mod key_list;
 mod leaf;

@@ -3,6 +3,7 @@
 
 pub mod audit;
 pub mod coverage;
+pub mod duplicates;
 pub mod gate;
 pub mod groups;
 pub mod integrity;
@@ -23,7 +24,7 @@ use crate::report::{Kind, Report};
 /// Every finding that a log can raise.
 pub fn kinds() -> Vec<&'static Kind> {
     [
-        &crate::analyze::kinds(),
+        duplicates::KINDS,
         transactions::KINDS,
         groups::KINDS,
         producers::KINDS,

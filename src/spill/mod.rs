@@ -2,9 +2,11 @@
 //!
 //! The files have no name, so nothing is left behind however the process ends.
 
+mod buckets;
 mod sorter;
 mod spool;
 
+pub use buckets::{Buckets, Outbox, append, items};
 pub use sorter::{Sorted, Sorter};
 pub use spool::{Spool, SpoolReader};
 

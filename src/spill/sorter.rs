@@ -79,7 +79,7 @@ impl Sorter {
     /// Pushes a value that [`Sorted::next_item`] returns.
     pub fn push_item(&mut self, key: &[u8], item: &impl Serialize) -> io::Result<()> {
         let start = self.begin_pair(key);
-        postcard::to_io(item, &mut self.pairs).map_err(io::Error::other)?;
+        super::append(&mut self.pairs, item);
         self.end_pair(key, start)
     }
 
@@ -123,7 +123,23 @@ impl Sorter {
     /// The pairs by key, and equal keys as they were pushed.
     pub fn sorted(&mut self) -> io::Result<Sorted<'_>> {
         self.end_run()?;
-        (self.pairs, self.index) = Default::default();
+        self.pairs = Vec::new();
+        self.index = Vec::new();
+        self.merged()
+    }
+
+    /// Takes over the pairs of another sorter, which a worker has sorted meanwhile.
+    pub fn absorb(&mut self, other: &Self) -> io::Result<()> {
+        for run in other.runs.iter().filter(|run| !run.is_empty()) {
+            let start = self.spool.end();
+            self.spool.append_from(&other.spool, run.clone())?;
+            self.runs.push(start..self.spool.end());
+        }
+        Ok(())
+    }
+
+    /// As [`Self::sorted`], for a sorter that has been sorted or has only absorbed others.
+    pub fn merged(&self) -> io::Result<Sorted<'_>> {
         let mut heap = BinaryHeap::new();
         for (order, range) in self.runs.iter().enumerate() {
             let mut run = Box::new(Run {

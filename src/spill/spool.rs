@@ -61,6 +61,16 @@ impl Spool {
         self.append_frame(&[&postcard::to_stdvec(item).map_err(io::Error::other)?])
     }
 
+    pub fn append_from(&mut self, other: &Self, range: Range<u64>) -> io::Result<()> {
+        let mut block = Vec::new();
+        for start in range.clone().step_by(READ_AHEAD as usize) {
+            block.clear();
+            other.read(start..range.end.min(start + READ_AHEAD), &mut block)?;
+            self.append(&block)?;
+        }
+        Ok(())
+    }
+
     fn write_with(&mut self, bytes: &[u8]) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,

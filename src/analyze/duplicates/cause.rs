@@ -1,9 +1,26 @@
-//! Why a record was written twice.
+//! Why a record was written twice, and in what pattern.
 
-use super::group::Written;
+use serde::{Deserialize, Serialize};
 
-/// Where a key's copies have several causes, the later in this list names it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+use super::RecordCopy;
+use super::plan::PlannedTopic;
+use crate::payload::identity::Sender;
+
+/// What the batch headers say. Where an event's copies have several causes, the later in this list names it.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Cause {
     #[default]
     Retry,
@@ -11,46 +28,43 @@ pub enum Cause {
     EpochBump,
     NewProducerId,
     NoProducerId,
+    /// The source is what a consumer printed, which has no batch headers.
+    Unknown,
 }
 
 impl Cause {
-    pub(super) const ALL: [Self; 5] = [
-        Self::Retry,
-        Self::SameSession,
-        Self::EpochBump,
-        Self::NewProducerId,
-        Self::NoProducerId,
-    ];
-
-    pub fn name(self) -> &'static str {
-        [
-            "retry",
-            "same-session",
-            "epoch-bump",
-            "new-producer-id",
-            "no-producer-id",
-        ][self as usize]
-    }
-
-    pub(super) fn between(first: &Written, again: &Written) -> Self {
-        if first.producer_id < 0 || again.producer_id < 0 {
+    /// A mirror keeps each record's timestamp, so there only a whole batch that comes again looks like a retry.
+    pub(super) fn between(first: &RecordCopy, again: &RecordCopy, topic: &PlannedTopic) -> Self {
+        let is_mirrored = topic.sender == Some(Sender::MirrorMaker);
+        match (first.producer, again.producer) {
+            _ if topic.lacks_batch_headers => Self::Unknown,
+            (Some(first), Some(again)) if first.id != again.id => Self::NewProducerId,
+            (Some(first), Some(again)) if first.epoch != again.epoch => Self::EpochBump,
+            (Some(_), Some(_)) => Self::SameSession,
             // A client retries a batch to the partition that it was meant for.
-            let is_resent =
-                first.partition_id == again.partition_id && first.address != again.address;
-            let is_equal = first.content == again.content
-                && first.timestamp == again.timestamp
-                && first.timestamp >= 0;
-            if is_resent && is_equal && first.producer_id.max(again.producer_id) < 0 {
+            (None, None)
+                if first.partition() == again.partition()
+                    && !first.shares_batch_with(again)
+                    && first.is_equal_with_time(again)
+                    && (!is_mirrored || first.is_in_batch_equal_to(again)) =>
+            {
                 Self::Retry
-            } else {
-                Self::NoProducerId
             }
-        } else if first.producer_id != again.producer_id {
-            Self::NewProducerId
-        } else if first.producer_epoch != again.producer_epoch {
-            Self::EpochBump
-        } else {
-            Self::SameSession
+            _ => Self::NoProducerId,
         }
     }
+}
+
+/// How the surplus copies lie in the log.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Pattern {
+    #[default]
+    Single,
+    /// A run came again, in order.
+    Replay,
+    /// Two senders wrote the same events at the same time.
+    Concurrent,
+    /// One event came over and over.
+    Loop,
 }

@@ -1,138 +1,241 @@
-//! The part of the search that runs in the pass: a fingerprint for each record, and counts for each topic.
+//! The part of the search that runs in the pass: fingerprints for each record, and counts for each topic.
 
 use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use anyhow::Result;
-use hashbrown::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Query;
-use super::identity::{Identifier, Identity, key_hash, whole_hash};
-use crate::analyze::keys::{Fingerprint, Fingerprints, MAX_REASONS, Place, Places};
-use crate::log::{BatchMeta, Catalog, Chunk, DecodedBatch, History, ReplicaRef};
-use crate::payload::Unreadable;
-use crate::report::{EXAMPLES, Evidence};
+use super::late::{LateBatchFinder, LateBatches};
+use super::plan::{Plan, TopicIdx};
+use super::tandem::{Step, TandemFinder, Tandems};
+use crate::analyze::keys::{Fingerprint, Fingerprints, MAX_REASONS, Place, Places, TAG_BITS};
+use crate::format::Record;
+use crate::log::{Catalog, Chunk, DecodedBatch, History, Outcome, Pending, ReplicaRef};
+use crate::payload::identity::{AnchorReader, Mark, MarkReader, mix};
+use crate::payload::{KeyReader, Unreadable};
 use crate::scan::{Analyzer, Running, Settings};
-use crate::source::BatchAddress;
+use crate::source::Scope;
 
-/// How many batches without a producer id are remembered, to notice one that comes again.
-const RECENT_BATCHES: usize = 1 << 12;
+/// What a fingerprint is of. It lies in the lowest bits of the hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Tag(u8);
 
-/// The id of a topic's first partition in the catalog.
-pub type TopicId = usize;
+impl Tag {
+    pub const KEY: Self = Self(12);
+    const UNANCHORED: Self = Self(13);
+    pub const ROW: Self = Self(14);
+    /// It differs from [`Self::ROW`] only in the lowest bit.
+    pub const ROW_READ: Self = Self(15);
 
+    pub fn anchor(index: usize) -> Self {
+        Self(index as u8)
+    }
+
+    pub fn of(hash: u64) -> Self {
+        Self(hash as u8 & ((1 << TAG_BITS) - 1))
+    }
+
+    #[inline]
+    fn on(self, hash: u64, topic: TopicIdx) -> u64 {
+        mix(topic.0.into(), hash) << TAG_BITS | u64::from(self.0)
+    }
+}
+
+/// The records that the chosen isolation level delivers, and that the filters select.
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
     pub records: u64,
     pub tombstones: u64,
+    /// Those that lack the `--key`, tombstones aside.
     pub unreadable: u64,
+    /// Those that lack the topic's learned anchors too, and were compared byte for byte.
+    pub unanchored: u64,
 }
 
 impl Counts {
-    fn add(&mut self, other: Self) {
-        self.records += other.records;
-        self.tombstones += other.tombstones;
-        self.unreadable += other.unreadable;
+    pub fn with_value(self) -> u64 {
+        self.records - self.tombstones
     }
+}
 
-    pub fn searched(self) -> u64 {
-        self.records - self.tombstones - self.unreadable
+/// A batch's or a topic's counts, and how many records were searched by learned identity whatever the filters.
+#[derive(Clone, Copy, Default)]
+pub struct Searched {
+    pub selected: Counts,
+    pub learned: u64,
+    pub keyed: u64,
+}
+
+impl AddAssign for Searched {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.selected.records += other.selected.records;
+        self.selected.tombstones += other.selected.tombstones;
+        self.selected.unreadable += other.selected.unreadable;
+        self.selected.unanchored += other.selected.unanchored;
+        self.learned += other.learned;
+        self.keyed += other.keyed;
     }
 }
 
 #[derive(Default)]
-pub struct Topic {
-    /// Of the records that the chosen isolation level delivers.
-    pub counts: Counts,
+pub struct CollectedTopic {
+    pub searched: Searched,
     pub reasons: BTreeMap<Unreadable, u64>,
+    /// Whether any record has the `--key`, delivered or not.
     pub has_keys: bool,
-    /// The records in batches that came twice, bytes and spread of timestamps alike, and some of those batches.
-    pub resent: (u64, Vec<Evidence>),
+    /// The earliest and the latest time of a batch.
+    pub times: Option<(i64, i64)>,
+    pub tandems: Tandems,
+    pub late: LateBatches,
 }
 
 pub struct Collected {
     pub(super) fingerprints: Fingerprints,
-    pub(super) topics: BTreeMap<TopicId, Topic>,
-    /// By producer id, until its marker.
-    undecided: HashMap<i64, Counts>,
-    /// By CRC: a batch's partition, CRC, timestamp and offset.
-    recent: Vec<(usize, u32, i64, i64)>,
+    pub(super) topics: Vec<CollectedTopic>,
+    pending: Pending<Searched>,
+    tandem_finder: TandemFinder,
+    late_finder: LateBatchFinder,
 }
 
-pub struct Collector<'q> {
-    query: &'q Query,
+pub struct DuplicateAnalyzer<'a> {
+    query: &'a Query,
+    plan: &'a Plan,
+    scope: &'a Scope,
     places: Places,
-    /// For each partition that is searched. A filter on partitions must not hide a copy in another.
-    topics: Vec<Option<TopicId>>,
 }
 
 pub struct Digest<'a> {
-    source: ReplicaRef<'a>,
-    identifier: Identifier<'a>,
+    replica: ReplicaRef<'a>,
+    topic: TopicIdx,
+    keys: Option<KeyReader<'a>>,
+    marks: Option<MarkReader<'a>>,
+    content: Option<AnchorReader<'a>>,
     fingerprints: Vec<Fingerprint>,
-    plain: Counts,
-    /// One for each transactional data batch.
-    transactional: Vec<Counts>,
+    steps: Vec<Step>,
+    plain: Searched,
+    /// One for each transactional data batch, with its position.
+    transactional: Vec<(u64, Searched)>,
     reasons: BTreeMap<Unreadable, u64>,
     has_keys: bool,
 }
 
-impl<'q> Collector<'q> {
-    pub fn start(catalog: &Catalog, settings: &Settings, query: &'q Query) -> Running<Self> {
-        let mut topics = Vec::new();
-        for partitions in catalog.partitions.chunk_by(|a, b| a.topic == b.topic) {
-            let is_searched = !partitions[0].is_internal()
-                && partitions.iter().any(|partition| partition.is_selected);
-            topics.extend(std::iter::repeat_n(
-                is_searched.then_some(topics.len()),
-                partitions.len(),
-            ));
-        }
+impl<'a> DuplicateAnalyzer<'a> {
+    pub fn start(
+        catalog: &'a Catalog,
+        settings: &Settings,
+        query: &'a Query,
+        plan: &'a Plan,
+    ) -> Running<Self> {
         let collected = Collected {
             fingerprints: Fingerprints::new(&settings.spill),
-            topics: topics
-                .iter()
-                .flatten()
-                .map(|&id| (id, Topic::default()))
-                .collect(),
-            undecided: HashMap::new(),
-            recent: vec![(usize::MAX, 0, 0, 0); RECENT_BATCHES],
+            topics: plan.indexes().map(|_| CollectedTopic::default()).collect(),
+            pending: Pending::default(),
+            tandem_finder: TandemFinder::default(),
+            late_finder: LateBatchFinder::default(),
         };
-        Running::new(
-            Self {
-                query,
-                places: Places::new(catalog),
-                topics,
-            },
-            collected,
-        )
+        let analyzer = Self {
+            query,
+            plan,
+            scope: &catalog.scope,
+            places: Places::new(catalog),
+        };
+        Running::new(analyzer, collected)
     }
 
-    fn topic(&self, source: ReplicaRef<'_>) -> TopicId {
-        self.topics[source.id].expect("only searched partitions are wanted")
+    /// Returns why the record lacks the key, if it does.
+    #[inline]
+    fn add_keys(
+        &self,
+        digest: &mut Digest<'_>,
+        record: &Record<'_>,
+        place: Place,
+    ) -> Option<Unreadable> {
+        let keys = digest.keys.as_mut()?;
+        let mut failure = None;
+        let mut has_key = false;
+        for key in keys.keys(digest.replica.partition.index, record) {
+            match key {
+                Ok(key) => {
+                    has_key = true;
+                    if self
+                        .query
+                        .equals
+                        .as_ref()
+                        .is_none_or(|wanted| wanted == key)
+                    {
+                        let hash = Tag::KEY.on(xxh3_64(key), digest.topic);
+                        digest.fingerprints.push(Fingerprint::new(hash, place));
+                    }
+                }
+                Err(reason) => failure = Some(reason),
+            }
+        }
+        digest.has_keys |= has_key;
+        failure
     }
 }
 
-impl Analyzer for Collector<'_> {
+impl Digest<'_> {
+    /// Returns whether the record has an anchor.
+    #[inline]
+    fn add_marks(&mut self, record: &Record<'_>, place: Place) -> bool {
+        let Some(marks) = &mut self.marks else {
+            return true;
+        };
+        let mut is_anchored = true;
+        marks.read(record, |mark, hash| {
+            let tag = match mark {
+                Mark::Anchor(index) => Tag::anchor(index),
+                Mark::Unanchored => Tag::UNANCHORED,
+                Mark::Row => Tag::ROW,
+                Mark::RowRead => Tag::ROW_READ,
+            };
+            is_anchored &= mark != Mark::Unanchored;
+            self.fingerprints
+                .push(Fingerprint::new(tag.on(hash, self.topic), place));
+        });
+        if let Some(content) = &mut self.content {
+            self.steps.push(Step {
+                hash: content.hash(record).unwrap_or(0),
+                place,
+                timestamp: record.timestamp,
+                opens_session: record.sequence == 0,
+            });
+        }
+        is_anchored
+    }
+}
+
+impl Analyzer for DuplicateAnalyzer<'_> {
     type Digest<'a>
         = Digest<'a>
     where
         Self: 'a;
     type State = Collected;
 
-    fn wants(&self, source: ReplicaRef<'_>) -> bool {
-        source.is_chosen() && self.topics[source.id].is_some()
+    fn wants(&self, replica: ReplicaRef<'_>) -> bool {
+        replica.is_chosen() && self.plan.topic_of(replica.idx()).is_some()
     }
 
-    fn digest<'a>(&'a self, source: ReplicaRef<'a>) -> Option<Digest<'a>> {
-        let (fingerprints, plain, transactional, reasons, has_keys) = Default::default();
+    fn digest<'a>(&'a self, replica: ReplicaRef<'a>) -> Option<Digest<'a>> {
+        let topic = self.plan.topic_of(replica.idx())?;
+        let Query { key, schemas, .. } = self.query;
+        let identity = self.query.learns().then(|| &*self.plan[topic].identity);
         Some(Digest {
-            source,
-            identifier: Identifier::new(self.query),
-            fingerprints,
-            plain,
-            transactional,
-            reasons,
-            has_keys,
+            replica,
+            topic,
+            keys: key.as_ref().map(|key| KeyReader::new(key, schemas)),
+            marks: identity.map(|identity| identity.marks(schemas)),
+            content: identity.and_then(|identity| Some(identity.content.as_ref()?.reader(schemas))),
+            fingerprints: Vec::new(),
+            steps: Vec::new(),
+            plain: Searched::default(),
+            transactional: Vec::new(),
+            reasons: BTreeMap::new(),
+            has_keys: false,
         })
     }
 
@@ -141,63 +244,56 @@ impl Analyzer for Collector<'_> {
         if header.is_control() {
             return;
         }
-        let (topic, address) = (
-            self.topic(digest.source) as u64,
-            self.places.address(digest.source, batch),
-        );
-        let mut counts = Counts::default();
+        let partition = digest.replica.partition;
+        let address = self.places.address(digest.replica, batch);
+        let mut searched = Searched::default();
         for (index, record) in batch.records.clone().enumerate() {
-            if record.offset < digest.source.partition.log_start {
+            if record.offset < partition.log_start {
                 continue;
             }
-            counts.records += 1;
-            let (hash, reason) = match digest.identifier.identify(&record) {
-                Identity::Key(key) => {
-                    digest.has_keys = true;
-                    (
-                        self.query
-                            .equals
-                            .as_ref()
-                            .is_none_or(|wanted| wanted == key)
-                            .then(|| key_hash(key, topic)),
-                        None,
-                    )
-                }
-                Identity::Whole(reason) => (Some(whole_hash(&record, topic)), reason),
-                Identity::None(reason) => (None, Some(reason)),
-            };
-            if let Some(hash) = hash {
-                digest
-                    .fingerprints
-                    .push(Fingerprint::new(hash, Place::new(address, index)));
+            let is_selected =
+                partition.is_selected && self.scope.overlaps(record.timestamp, record.timestamp);
+            let one = u64::from(is_selected);
+            searched.selected.records += one;
+            if record.value.is_none() {
+                searched.selected.tombstones += one;
+                continue;
             }
-            match reason {
-                Some(Unreadable::Tombstone) => counts.tombstones += 1,
-                Some(reason) => {
-                    counts.unreadable += 1;
+            let place = Place::new(address, index);
+            match self.add_keys(digest, &record, place) {
+                None if digest.keys.is_some() => {
+                    searched.keyed += 1;
+                    continue;
+                }
+                Some(reason) if is_selected => {
+                    searched.selected.unreadable += 1;
                     *digest.reasons.entry(reason).or_default() += 1;
                 }
-                None => {}
+                _ => {}
+            }
+            searched.learned += 1;
+            if !digest.add_marks(&record, place) {
+                searched.selected.unanchored += one;
             }
         }
         if header.is_transactional() && !self.query.reads_uncommitted {
-            digest.transactional.push(counts);
+            digest.transactional.push((batch.meta.position, searched));
         } else {
-            digest.plain.add(counts);
+            digest.plain += searched;
         }
     }
 
     fn fold(
         &self,
         state: &mut Collected,
-        source: ReplicaRef<'_>,
+        replica: ReplicaRef<'_>,
         chunk: &Chunk,
         digest: Option<Digest<'_>>,
     ) -> Result<()> {
         let Some(digest) = digest else { return Ok(()) };
         state.fingerprints.extend(&digest.fingerprints)?;
-        let topic = state.topics.entry(self.topic(source)).or_default();
-        topic.counts.add(digest.plain);
+        let topic = &mut state.topics[digest.topic.get()];
+        topic.searched += digest.plain;
         topic.has_keys |= digest.has_keys;
         for (reason, count) in digest.reasons {
             *topic.reasons.entry(reason).or_default() += count;
@@ -205,73 +301,62 @@ impl Analyzer for Collector<'_> {
                 topic.reasons.pop_last();
             }
         }
-        let mut transactional = digest.transactional.into_iter();
-        for entry @ BatchMeta { header, marker, .. } in &chunk.batches {
-            if let Some(marker) = marker {
-                topic.counts.add(
-                    state
-                        .undecided
-                        .remove(&header.producer_id)
-                        .filter(|_| marker.committed)
-                        .unwrap_or_default(),
-                );
-            } else if header.is_transactional() && !header.is_control() {
-                state
-                    .undecided
-                    .entry(header.producer_id)
-                    .or_default()
-                    .add(transactional.next().unwrap_or_default());
-            } else if !header.has_producer_id() && header.base_offset >= source.partition.log_start
+        for step in digest.steps {
+            state.tandem_finder.add(step, &mut topic.tandems);
+        }
+        let mut transactional = digest.transactional.into_iter().peekable();
+        let checks_order = self.query.falls_back && replica.partition.is_selected;
+        for batch in &chunk.batches {
+            let header = &batch.header;
+            if header.is_transactional() {
+                if let Some((_, searched)) =
+                    transactional.next_if(|(position, _)| *position == batch.position)
+                    && let Some(waiting) = state.pending.of(batch)
+                {
+                    *waiting += searched;
+                }
+                state.pending.settle(chunk, batch, |outcome, searched| {
+                    topic.settle(outcome, searched)
+                });
+            } else if checks_order
+                && !header.has_producer_id()
+                && header.base_offset >= replica.partition.log_start
             {
-                note_if_resent(&mut state.recent, topic, source, chunk.segment, entry);
+                let address = chunk.address(batch);
+                state
+                    .late_finder
+                    .add(replica.idx(), address, header, &mut topic.late);
             }
+        }
+        for batch in [chunk.batches.first(), chunk.batches.last()]
+            .into_iter()
+            .flatten()
+        {
+            let time = batch.header.max_timestamp;
+            let (first, last) = topic.times.get_or_insert((time, time));
+            *first = time.min(*first);
+            *last = time.max(*last);
         }
         Ok(())
     }
 
-    fn close(&self, state: &mut Collected, _source: ReplicaRef<'_>, _history: &History) {
-        state.undecided.clear();
+    fn close(&self, state: &mut Collected, replica: ReplicaRef<'_>, history: &History) {
+        let Some(topic) = self.plan.topic_of(replica.idx()) else {
+            return;
+        };
+        let topic = &mut state.topics[topic.get()];
+        state
+            .pending
+            .close(history, |outcome, searched| topic.settle(outcome, searched));
+        state.tandem_finder.close(&mut topic.tandems);
+        state.late_finder.close();
     }
 }
 
-/// Equal records are common, but a sender cannot repeat a spread of timestamps by chance.
-fn note_if_resent(
-    recent: &mut [(usize, u32, i64, i64)],
-    topic: &mut Topic,
-    source: ReplicaRef<'_>,
-    segment: usize,
-    entry: &BatchMeta,
-) {
-    let header = &entry.header;
-    if header.base_timestamp == header.max_timestamp
-        || header.count < 2
-        || header.is_log_append_time()
-    {
-        return;
-    }
-    let this = (
-        source.id,
-        header.crc,
-        header.max_timestamp,
-        header.base_offset,
-    );
-    let (id, crc, timestamp, first) =
-        std::mem::replace(&mut recent[header.crc as usize % RECENT_BATCHES], this);
-    if (id, crc, timestamp) == (this.0, this.1, this.2) {
-        topic.resent.0 += header.count as u64;
-        if topic.resent.1.len() < EXAMPLES {
-            let text = format!(
-                "{} offset {}: the batch at offset {first} again, byte for byte",
-                source.partition, header.base_offset
-            );
-            topic.resent.1.push(source.evidence(
-                BatchAddress {
-                    segment,
-                    position: entry.position,
-                },
-                header.base_offset,
-                text,
-            ));
+impl CollectedTopic {
+    fn settle(&mut self, outcome: Outcome, searched: Searched) {
+        if outcome.is_delivered() {
+            self.searched += searched;
         }
     }
 }

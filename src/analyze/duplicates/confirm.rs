@@ -1,217 +1,423 @@
-//! From repeated hashes to groups of records whose keys really are equal.
+//! Reads the candidates again, and deals them into buckets by their real keys.
 
-use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::io;
-use std::sync::Mutex;
 
 use anyhow::Result;
-use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3DefaultBuilder, xxh3_64};
 
 use super::Query;
-use super::collect::TopicId;
-use super::group::{Group, Written};
-use super::identity::{Identifier, Identity, WHOLE_RECORD, content_hash, put_whole_key};
-use super::store::Store;
-use crate::analyze::Inspection;
-use crate::analyze::keys::{Fingerprints, Found, Place, Share};
-use crate::format::Cursor;
-use crate::log::{Catalog, Histories, Outcome};
-use crate::spill::Sorter;
+use super::copies::{Abridged, RecordCopy};
+use super::plan::{Plan, TopicIdx};
+use crate::analyze::keys::{Found, Picked, Place, Places};
+use crate::format::Record;
+use crate::log::{Coverage, Outcome};
+use crate::payload::identity::{
+    Anchor, AnchorReader, ChangeKind, ChangeLogReader, Comparer, Comparison, EventHashes, Leniency,
+    content_hash,
+};
+use crate::payload::{KeyReader, Selector};
+use crate::scan::Settings;
+use crate::spill::{self, Buckets, Outbox};
 
-/// A whole record that comes more often is a heartbeat or a reading, and is not read again.
-const RECURRING: u32 = 32;
+/// A bucket of this many candidates is sorted within a core's cache.
+const BUCKET_SIZE: u64 = 8192;
+const MOST_BUCKETS: u64 = 256;
+/// After so many equal copies in a row, the rest are abridged. A loop then costs a few bytes for each.
+const KEPT_IN_FULL: u32 = 8;
+
+/// What was decided about a topic from a sample of its repeats.
+#[derive(Default)]
+pub struct Approach {
+    pub comparison: Comparison,
+    /// The fields that tell apart the events under one anchor, and under one value of `--key`.
+    pub telling_anchor: Option<Selector>,
+    pub telling_key: Option<Selector>,
+    /// Whether a snapshot has read a row that had come before.
+    pub has_reread_rows: bool,
+    /// In log order, each record of a run that repeats itself, with the place of its first copy.
+    pub replayed: Vec<(Place, Place)>,
+}
+
+/// What candidates are grouped by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::FromRepr)]
+#[repr(u8)]
+pub enum Lane {
+    Key,
+    Anchor,
+    Tandem,
+    Row,
+}
+
+/// Equal for the candidates of one event, and sorts as the table `duplicates` does.
+///
+/// It is the topic, the lane and the label. Outside [`Lane::Key`] a zero follows, and hashes of the anchor and the event.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct SortKey<'a>(pub &'a [u8]);
+
+impl<'a> SortKey<'a> {
+    const PREFIX: usize = 5;
+    const SUFFIX: usize = 17;
+
+    fn write(out: &mut Vec<u8>, topic: TopicIdx, lane: Lane, label: &[u8], hashes: [u64; 2]) {
+        out.clear();
+        out.extend(topic.0.to_be_bytes());
+        out.push(lane as u8);
+        out.extend(label);
+        if lane != Lane::Key {
+            out.push(0);
+            out.extend(hashes.map(u64::to_be_bytes).as_flattened());
+        }
+    }
+
+    pub fn topic(self) -> TopicIdx {
+        TopicIdx(u32::from_be_bytes(
+            *self.0.first_chunk().expect("eos wrote it"),
+        ))
+    }
+
+    pub fn lane(self) -> Lane {
+        Lane::from_repr(self.0[Self::PREFIX - 1]).expect("eos wrote it")
+    }
+
+    /// The business key, or what a person can know the event by.
+    pub fn label(self) -> &'a [u8] {
+        let suffix = if self.lane() == Lane::Key {
+            0
+        } else {
+            Self::SUFFIX
+        };
+        &self.0[Self::PREFIX..self.0.len() - suffix]
+    }
+
+    /// Equal for all the events under one anchor.
+    pub fn without_event(self) -> &'a [u8] {
+        let event = if self.lane() == Lane::Key {
+            0
+        } else {
+            size_of::<u64>()
+        };
+        &self.0[..self.0.len() - event]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Detail {
+    None,
+    Event {
+        /// None for a record that has no anchor.
+        anchor: Option<u8>,
+        hashes: EventHashes,
+    },
+    Row(ChangeKind),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Candidate {
+    pub copy: RecordCopy,
+    pub detail: Detail,
+    /// A hash of the telling fields, by which a wider key is tried.
+    pub trial: Option<u64>,
+    pub is_in_scope: bool,
+}
+
+/// A candidate as a sorter holds it.
+#[derive(Serialize, Deserialize)]
+pub struct Entry<'a> {
+    pub candidate: Candidate,
+    /// The [`Abridged`] copies that came just before it.
+    pub abridged: &'a [u8],
+    pub abridged_count: u32,
+}
+
+/// A piece in a bucket.
+#[derive(Serialize, Deserialize)]
+pub struct Piece<'a> {
+    pub sort_key: &'a [u8],
+    pub entry: &'a [u8],
+}
 
 pub struct Confirmer<'a> {
-    pub inspection: &'a Inspection,
-    pub histories: &'a Histories,
+    pub coverage: &'a Coverage<'a>,
+    pub settings: &'a Settings,
     pub query: &'a Query,
+    pub plan: &'a Plan,
+    pub places: &'a Places,
+    pub approaches: &'a [Approach],
 }
-
-#[derive(Default)]
-pub struct Confirmed {
-    /// For each topic, how many of its records recur too often to be duplicates.
-    pub recurring: BTreeMap<TopicId, u64>,
-    /// Candidates that a running broker deleted before they were read again.
-    pub gone: u64,
-}
-
-/// The candidates of one chunk.
-struct Digest<'a> {
-    identifier: Identifier<'a>,
-    topic: Option<TopicId>,
-    /// Each with the end of its sort key in `keys`.
-    copies: Vec<([u8; Written::SIZE], usize)>,
-    keys: Vec<u8>,
-}
-
-/// Each repeated hash, and how often it came.
-type Tallies = HashTable<(u64, u32)>;
 
 impl Confirmer<'_> {
-    /// Offers each group to `judge`, by topic and key. It says whether the group is to be listed.
-    pub fn confirm(
-        &self,
-        fingerprints: Fingerprints,
-        store: &mut Store,
-        mut judge: impl FnMut(&Group) -> bool,
-    ) -> Result<Confirmed> {
-        let Inspection {
-            catalog, settings, ..
-        } = self.inspection;
-        let (places, histories, query, recurring) =
-            (&store.places, self.histories, self.query, Mutex::default());
-        let at_least = if query.equals.is_some() { 1 } else { 2 };
-        let mut picked = fingerprints.select(settings, |tallies, share, pick| {
-            let mut skipped = BTreeMap::<_, u64>::new();
-            pick_repeats(
-                tallies,
-                share,
-                at_least,
-                |place, is_recurring| match is_recurring {
-                    true => *skipped.entry(places.locate(place.address()).0).or_default() += 1,
-                    false => pick(place),
-                },
-            )?;
-            let mut recurring = recurring.lock().expect("a panic has ended the run");
-            let recurring: &mut BTreeMap<_, _> = &mut recurring;
-            skipped.into_iter().for_each(|(id, count)| {
-                *recurring.entry(topic_of(catalog, id)).or_default() += count
-            });
-            Ok(())
-        })?;
-
-        let mut copies = Sorter::new(settings.spill.clone());
-        let gone = places.read(
-            (catalog, histories, settings),
-            &mut picked,
-            || Digest {
-                identifier: Identifier::new(query),
-                topic: None,
-                copies: Vec::new(),
-                keys: Vec::new(),
+    /// Returns the buckets, and how many of about `count` candidates a running broker has deleted meanwhile.
+    pub fn confirm(&self, picked: Picked, count: u64) -> Result<(Buckets, u64)> {
+        let bucket_count = count.div_ceil(BUCKET_SIZE).clamp(1, MOST_BUCKETS) as usize;
+        let mut buckets = Buckets::new(bucket_count, &self.settings.spill);
+        let gone = self.places.read_places(
+            (
+                self.coverage.catalog,
+                self.coverage.histories,
+                self.settings,
+            ),
+            picked.into_places(),
+            || None,
+            |digest: &mut Option<Digest<'_>>, found| {
+                let new = || self.digest(&found, bucket_count);
+                digest.get_or_insert_with(new).add(self, &found);
             },
-            |digest, found| digest.add(catalog, histories, &found),
-            |digest| digest.move_to(&mut copies),
+            |digest| -> io::Result<()> {
+                let Some(mut digest) = digest else {
+                    return Ok(());
+                };
+                digest.dealer.flush();
+                digest.dealer.outbox.move_to(&mut buckets)
+            },
         )?;
-        drop(picked);
-        self.group(&mut copies, store, &mut judge)?;
-        Ok(Confirmed {
-            recurring: recurring.into_inner().expect("a panic has ended the run"),
-            gone,
-        })
+        Ok((buckets, gone))
     }
 
-    fn group(
-        &self,
-        copies: &mut Sorter,
-        store: &mut Store,
-        judge: &mut impl FnMut(&Group) -> bool,
-    ) -> io::Result<()> {
-        let catalog = &self.inspection.catalog;
-        let mut end = |group: &mut Group, store: &mut Store| {
-            group.order_head();
-            store.end(group, group.is_in_scope && judge(group))
-        };
-        let (mut sorted, mut group, mut last) = (copies.sorted()?, Group::default(), None);
-        while let Some((sort_key, copy)) = sorted.next_pair()? {
-            let (mut key, copy) = (Cursor(sort_key), Written::decode(copy));
-            let prefix = key.u32().map_err(io::Error::other)? as usize;
-            let (topic, is_whole) = (prefix >> 1, prefix & 1 == 1);
-            if last.is_none()
-                || (topic, is_whole, key.0) != (group.topic, group.is_whole, &group.key)
-            {
-                end(&mut group, store)?;
-                group.reset(topic, is_whole, key.0);
-            } else if last == Some((copy.partition_id, copy.offset)) {
-                // Overlapping segments hold one record twice; a consumer gets each offset once.
-                continue;
-            }
-            last = Some((copy.partition_id, copy.offset));
-            group.is_in_scope |= catalog.partitions[copy.partition_id].is_selected
-                && catalog.scope.overlaps(copy.timestamp, copy.timestamp);
-            if !copy.outcome.is_delivered() && !self.query.reads_uncommitted {
-                group.hidden.get_or_insert(copy);
-            } else if let Some(copy) = group.add(copy) {
-                store.overflow(&copy)?;
-            }
+    fn digest(&self, found: &Found<'_>, bucket_count: usize) -> Digest<'_> {
+        let topic = self.plan.topic_of(found.source.idx()).unwrap_or_default();
+        let identity = &*self.plan[topic].identity;
+        let approach = &self.approaches[topic.get()];
+        let schemas = &self.query.schemas;
+        let learned = self.query.learns().then(|| Learned {
+            anchors: identity
+                .anchors
+                .iter()
+                .map(|anchor| anchor.reader(schemas))
+                .collect(),
+            unanchored: Anchor::bytes_and_time().reader(schemas),
+            changes: identity.change_log.as_ref().map(|log| log.reader(schemas)),
+            comparer: Comparer::new(identity, &approach.comparison, schemas),
+            telling: approach
+                .telling_anchor
+                .as_ref()
+                .map(|key| KeyReader::new(key, schemas)),
+            label: Vec::new(),
+        });
+        Digest {
+            approach,
+            keys: self
+                .query
+                .key
+                .as_ref()
+                .map(|key| KeyReader::new(key, schemas)),
+            telling: approach
+                .telling_key
+                .as_ref()
+                .map(|key| KeyReader::new(key, schemas)),
+            learned,
+            dealer: Dealer::new(topic, bucket_count),
         }
-        end(&mut group, store)
     }
 }
 
-fn topic_of(catalog: &Catalog, partition_id: usize) -> TopicId {
-    catalog.topic(&catalog.partitions[partition_id].topic).start
-}
-
-/// Names each place whose hash comes `at_least` times, and says whether it is of a record that merely recurs.
-fn pick_repeats(
-    (seen, repeated): &mut (HashTable<u64>, Tallies),
-    share: &Share<'_>,
-    at_least: u32,
-    mut pick: impl FnMut(Place, bool),
-) -> io::Result<()> {
-    // The hash has 56 bits, and the table wants its highest ones.
-    let spread = |hash: u64| hash.rotate_right(16) ^ hash << 8;
-    seen.clear();
-    repeated.clear();
-    share.for_each(|hash, _| {
-        match seen.entry(spread(hash), |other| *other == hash, |other| spread(*other)) {
-            hashbrown::hash_table::Entry::Vacant(vacant) if at_least > 1 => {
-                drop(vacant.insert(hash))
-            }
-            _ => {
-                let mut tally = repeated
-                    .entry(
-                        spread(hash),
-                        |other| other.0 == hash,
-                        |other| spread(other.0),
-                    )
-                    .or_insert((hash, 1));
-                tally.get_mut().1 = tally.get().1.saturating_add(1);
-            }
-        }
-    })?;
-    if repeated.is_empty() {
-        return Ok(());
-    }
-    share.for_each(|hash, place| {
-        if let Some((_, count)) = repeated.find(spread(hash), |other| other.0 == hash) {
-            pick(place, hash & WHOLE_RECORD != 0 && *count > RECURRING);
-        }
-    })
+/// The candidates of one stretch of one partition.
+struct Digest<'a> {
+    approach: &'a Approach,
+    keys: Option<KeyReader<'a>>,
+    telling: Option<KeyReader<'a>>,
+    learned: Option<Learned<'a>>,
+    dealer: Dealer,
 }
 
 impl Digest<'_> {
-    fn add(&mut self, catalog: &Catalog, histories: &Histories, found: &Found<'_>) {
-        let (record, topic) = (
-            &found.record,
-            2 * *self
-                .topic
-                .get_or_insert_with(|| topic_of(catalog, found.source.id)) as u32,
-        );
-        match self.identifier.identify(record) {
-            Identity::Key(key) => [&topic.to_be_bytes(), key]
-                .iter()
-                .for_each(|part| self.keys.extend_from_slice(part)),
-            Identity::Whole(_) => {
-                self.keys.extend((topic + 1).to_be_bytes());
-                put_whole_key(&mut self.keys, record);
+    fn add(&mut self, confirmer: &Confirmer<'_>, found: &Found<'_>) {
+        let Found { source, record, .. } = found;
+        let history = confirmer.coverage.histories.get(*source);
+        let outcome = history.map_or(Outcome::Plain, |history| history.outcome(found.header));
+        let scope = &confirmer.coverage.catalog.scope;
+        let mut candidate = Candidate {
+            copy: RecordCopy::new(found, outcome, content_hash(record) as u64),
+            detail: Detail::None,
+            trial: None,
+            is_in_scope: source.partition.is_selected
+                && scope.overlaps(record.timestamp, record.timestamp),
+        };
+        let mut lacks_key = self.keys.is_none();
+        if let Some(keys) = &mut self.keys {
+            candidate.trial = trial(&mut self.telling, record);
+            for key in keys.keys(source.partition.index, record) {
+                match key {
+                    Ok(key)
+                        if confirmer
+                            .query
+                            .equals
+                            .as_ref()
+                            .is_some_and(|wanted| wanted != key) => {}
+                    Ok(key) => self.dealer.add(Lane::Key, key, [0; 2], candidate),
+                    Err(_) => lacks_key = true,
+                }
             }
-            Identity::None(_) => return,
         }
-        let outcome = histories
-            .get(found.source)
-            .map_or(Outcome::Plain, |history| history.outcome(found.header));
-        self.copies.push((
-            Written::new(found, outcome, content_hash(record)).encode(),
-            self.keys.len(),
-        ));
+        if lacks_key && let Some(learned) = &mut self.learned {
+            learned.add(record, candidate, self.approach, &mut self.dealer);
+        }
+    }
+}
+
+fn trial(telling: &mut Option<KeyReader<'_>>, record: &Record<'_>) -> Option<u64> {
+    let keys = telling.as_mut()?.keys(0, record);
+    let keys: Vec<_> = keys.collect::<Result<_, _>>().ok()?;
+    Some(Xxh3DefaultBuilder.hash_one(keys))
+}
+
+/// Reads a record as its topic's identity says.
+struct Learned<'a> {
+    anchors: Vec<AnchorReader<'a>>,
+    unanchored: AnchorReader<'a>,
+    changes: Option<ChangeLogReader<'a>>,
+    comparer: Comparer<'a>,
+    telling: Option<KeyReader<'a>>,
+    label: Vec<u8>,
+}
+
+impl Learned<'_> {
+    fn add(
+        &mut self,
+        record: &Record<'_>,
+        mut candidate: Candidate,
+        approach: &Approach,
+        dealer: &mut Dealer,
+    ) {
+        candidate.trial = trial(&mut self.telling, record);
+        if let Some(changes) = &mut self.changes {
+            let kind = changes.kind(record);
+            if let Some(row) = changes.row.as_mut().filter(|_| approach.has_reread_rows) {
+                row.label(record, &mut self.label);
+                let detail = Detail::Row(kind);
+                dealer.add(
+                    Lane::Row,
+                    &self.label,
+                    [0; 2],
+                    Candidate {
+                        detail,
+                        ..candidate
+                    },
+                );
+            }
+            if kind != ChangeKind::Change {
+                return;
+            }
+        }
+
+        // A record of another kind may lack the chosen anchor, and have one of the others.
+        let chosen = approach.comparison.anchor;
+        let mut order = [chosen].into_iter().chain(0..self.anchors.len());
+        let anchored =
+            order.find_map(|index| Some((index, self.anchors.get_mut(index)?.hash(record)?)));
+        let anchor = anchored.map(|(index, _)| index);
+        let reader = anchor.map_or(&mut self.unanchored, |index| &mut self.anchors[index]);
+        let anchor_hash = anchored
+            .map(|(_, hash)| hash)
+            .or_else(|| reader.hash(record));
+        reader.label(record, &mut self.label);
+        let hashes = self.comparer.hashes(record, anchor == Some(chosen));
+        candidate.detail = Detail::Event {
+            anchor: anchor.map(|index| index as u8),
+            hashes,
+        };
+        let event = hashes.under(Leniency::Stamps);
+        dealer.add(
+            Lane::Anchor,
+            &self.label,
+            [anchor_hash.unwrap_or(0), event],
+            candidate,
+        );
+
+        let replayed = &approach.replayed;
+        if let Ok(index) = replayed.binary_search_by_key(&candidate.copy.place, |(place, _)| *place)
+        {
+            let original = xxh3_64(&replayed[index].1.to_key());
+            self.unanchored.label(record, &mut self.label);
+            dealer.add(Lane::Tandem, &self.label, [original, event], candidate);
+        }
+    }
+}
+
+/// Writes candidates into an outbox, and abridges those that only repeat the one before.
+struct Dealer {
+    topic: TopicIdx,
+    bucket_count: usize,
+    outbox: Outbox,
+    /// The last candidate waits here until the next shows whether it can be abridged.
+    held: Option<Candidate>,
+    held_key: Vec<u8>,
+    abridged: Vec<u8>,
+    abridged_count: u32,
+    equal_in_a_row: u32,
+    key: Vec<u8>,
+    entry: Vec<u8>,
+}
+
+impl Dealer {
+    fn new(topic: TopicIdx, bucket_count: usize) -> Self {
+        Self {
+            topic,
+            bucket_count,
+            outbox: Outbox::default(),
+            held: None,
+            held_key: Vec::new(),
+            abridged: Vec::new(),
+            abridged_count: 0,
+            equal_in_a_row: 0,
+            key: Vec::new(),
+            entry: Vec::new(),
+        }
     }
 
-    fn move_to(self, sorter: &mut Sorter) -> io::Result<()> {
-        let mut start = 0;
-        self.copies.iter().try_for_each(|(copy, end)| {
-            sorter.push(&self.keys[std::mem::replace(&mut start, *end)..*end], copy)
-        })
+    #[inline]
+    fn add(&mut self, lane: Lane, label: &[u8], hashes: [u64; 2], candidate: Candidate) {
+        SortKey::write(&mut self.key, self.topic, lane, label, hashes);
+        let is_equal = |held: &Candidate| {
+            held.copy.content == candidate.copy.content
+                && held.copy.session() == candidate.copy.session()
+                && held.copy.outcome() == candidate.copy.outcome()
+                && held.copy.offset < candidate.copy.offset
+                && held.detail == candidate.detail
+                && held.is_in_scope == candidate.is_in_scope
+                && self.held_key == self.key
+        };
+        self.equal_in_a_row = match &self.held {
+            Some(held) if is_equal(held) => self.equal_in_a_row + 1,
+            _ => 0,
+        };
+        match &self.held {
+            Some(Candidate { copy, .. }) if self.equal_in_a_row > KEPT_IN_FULL => {
+                // Differences from the copy that follows are small, and take a byte each.
+                let sequence =
+                    |copy: &RecordCopy| copy.producer.map_or(0, |producer| producer.sequence);
+                let step = Abridged {
+                    offset: candidate.copy.offset.wrapping_sub(copy.offset),
+                    timestamp: candidate.copy.timestamp.wrapping_sub(copy.timestamp),
+                    sequence: sequence(&candidate.copy).wrapping_sub(sequence(copy)),
+                };
+                spill::append(&mut self.abridged, &step);
+                self.abridged_count += 1;
+            }
+            _ => self.flush(),
+        }
+        self.held = Some(candidate);
+        std::mem::swap(&mut self.held_key, &mut self.key);
+    }
+
+    fn flush(&mut self) {
+        let Some(candidate) = self.held.take() else {
+            return;
+        };
+        let entry = Entry {
+            candidate,
+            abridged: &self.abridged,
+            abridged_count: std::mem::take(&mut self.abridged_count),
+        };
+        self.entry.clear();
+        spill::append(&mut self.entry, &entry);
+        self.abridged.clear();
+        let bucket = xxh3_64(SortKey(&self.held_key).without_event()) % self.bucket_count as u64;
+        let piece = Piece {
+            sort_key: &self.held_key,
+            entry: &self.entry,
+        };
+        self.outbox.push(bucket as usize, &piece);
     }
 }

@@ -1,102 +1,77 @@
 //! Was this record written twice, and why?
 //!
-//! The pass hashes each record ([`collect`]). Records whose hashes repeat are read again and sorted into groups
-//! ([`confirm`]). Each topic's groups are then judged, by business key ([`keyed`]) or as whole records ([`keyless`]).
+//! 1. [`plan`] samples each topic, and learns what identifies an event there.
+//! 2. The pass ([`collect`]) keeps a fingerprint of each record's key or anchors.
+//! 3. [`candidates`] finds the fingerprints that repeat. A few of their records show which fields a sender renews.
+//! 4. [`confirm`] reads all of those records again, and [`group`] sorts them into the copies of each event.
+//! 5. [`runs`] puts the surplus copies in log order, where replays show as ranges.
+//! 6. [`judge`] decides which kinds of repeat are faults, and [`conclude`] gives the typed result.
+//!
+//! Steps 3 to 5 work on buckets in parallel, and spill what does not fit in memory. Beside them, [`tandem`] finds replays
+//! in topics that have no id, and [`late`] finds records that a retry put out of order.
 
-mod business_key;
+mod candidates;
 mod cause;
 mod collect;
+mod conclude;
 mod confirm;
+mod copies;
 mod group;
-mod identity;
-mod keyed;
-mod keyless;
-mod repeats;
-mod report;
+mod judge;
+mod late;
+mod lookup;
+mod plan;
+mod result;
+mod runs;
+mod sample;
 mod store;
+mod tally;
+mod tandem;
 
-use std::rc::Rc;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use anyhow::Result;
-pub use cause::Cause;
-pub use collect::{Collected, Collector};
-pub use identity::content_hash;
-pub use report::{Verdict, absent_key, report};
+pub use cause::{Cause, Pattern};
+pub use collect::{Collected, Counts, DuplicateAnalyzer};
+pub use conclude::conclude;
+pub use copies::RecordCopy;
+pub use late::{LateRecord, OutOfOrder};
+pub use plan::Plan;
+pub use result::{Duplicates, Method, Repeats, TopicResult, Undecided, WiderKey};
+pub use runs::Run;
+pub use sample::sample;
+pub use store::{Listed, Store};
+pub use tally::{Example, Examples, RepeatedSnapshot, Times, Totals};
 
-use super::Inspection;
+use crate::payload::identity::Identity;
+pub use crate::payload::identity::content_hash;
 use crate::payload::{Schemas, Selector};
-use crate::report::{Kind, Report, Severity};
-use crate::scan::pass;
-
-pub static KINDS: &[&Kind] = &[
-    &DUPLICATE_RECORDS,
-    &ABORTED_COPY_VISIBLE,
-    &UNREADABLE_RECORDS,
-];
-
-static DUPLICATE_RECORDS: Kind = Kind {
-    id: "duplicate-records",
-    severity: Severity::Error,
-    title: "A read_committed consumer gets a record more than once",
-    explanation: "With --key, every repeat of that key in a topic is reported, across partitions, and each is confirmed against \
-        the records themselves. Aborted attempts, other replicas and a deleted topic's leftovers do not count. The cause comes \
-        from the copies' producer ids:\n\n\
-        - retry: no producer id, and equal bytes and timestamps. The client re-sent after a lost answer. An application that \
-        sets its own timestamps and sends twice looks the same.\n\
-        - no-producer-id: no producer id otherwise, so a retry and an application's re-send look alike.\n\
-        - new-producer-id: two producer ids. The application re-sent after a restart, or two instances did.\n\
-        - epoch-bump: one id and two epochs. A re-send after a timeout, or a second committed transaction.\n\
-        - same-session: one id and epoch. The application called send() twice.\n\n\
-        Without --key, eos compares whole records, and healthy logs are full of equal ones. It warns only of a repeated batch, \
-        or of repeats in a topic whose records are otherwise distinct, and marks what it only suspects.",
-    remedy: "turn idempotence on against retries. No producer setting stops a re-send, so deduplicate by key in the consumer.",
-};
-
-static ABORTED_COPY_VISIBLE: Kind = Kind {
-    id: "aborted-copy-visible",
-    severity: Severity::Note,
-    title: "A read_uncommitted consumer gets an aborted attempt and its retry",
-    explanation: "The log is right: a read_committed consumer gets each of these records once. But Java consumers default to \
-        isolation.level=read_uncommitted, and those get the aborted attempt too.",
-    remedy: "set isolation.level=read_committed in every consumer of this topic.",
-};
-
-static UNREADABLE_RECORDS: Kind = Kind {
-    id: "unreadable-records",
-    severity: Severity::Warning,
-    title: "Records were not searched, because their schema is missing",
-    explanation: "The records name a schema id that the copy's _schemas topic does not hold, so eos cannot find the key in them. \
-        They may hide duplicates.",
-    remedy: "add the _schemas-0 directory to the copy, or give --schemas, --avro-schema or --proto.",
-};
 
 #[derive(Default)]
 pub struct Query {
-    /// With none, whole records are compared.
+    /// With none, each topic's identity is learned.
     pub key: Option<Selector>,
     pub schemas: Schemas,
     /// Only this value of the key.
     pub equals: Option<Vec<u8>>,
     /// Count aborted and open copies too.
     pub reads_uncommitted: bool,
-    /// Compare whole records where they lack the key.
+    /// As `triage` does: search the records that lack the key as if there were none, and check their order.
     pub falls_back: bool,
+    /// By topic, where the source is an excerpt that cannot speak for the whole.
+    pub known: BTreeMap<String, KnownTopic>,
 }
 
-/// `eos dupes`.
-pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Report> {
-    super::keys::learn_schemas(&inspection.catalog, &mut query.schemas);
-    let (collected, histories) = inspection.survey(|catalog, settings| {
-        let collector = Collector::start(catalog, settings, &query);
-        let histories = pass(catalog, settings, &[&collector], |_| false)?;
-        Ok((collector.finish(), histories))
-    })?;
-    let verdict = report(inspection, &histories, Rc::new(query), collected)?;
-    Ok(inspection.conclude(
-        &histories,
-        Report {
-            tables: verdict.tables,
-            ..verdict.report
-        },
-    ))
+/// What was learned from a whole topic.
+#[derive(Clone)]
+pub struct KnownTopic {
+    pub identity: Arc<Identity>,
+    pub records: u64,
+}
+
+impl Query {
+    /// Whether any records are searched by their topic's learned identity.
+    pub fn learns(&self) -> bool {
+        self.key.is_none() || self.falls_back
+    }
 }

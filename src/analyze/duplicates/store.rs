@@ -1,205 +1,198 @@
-//! Keeps the confirmed duplicates, on disk if they are many, and lists them as the `duplicates` table.
+//! Keeps the copies of the events that are faults, on disk if they are many.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
 
-use super::collect::TopicId;
-use super::group::{Group, HEAD, Written};
-use super::{Cause, Query};
-use crate::analyze::keys::Places;
-use crate::format::{Cursor, Decompressor, Malformed, Record};
-use crate::log::Catalog;
+use super::confirm::SortKey;
+use super::copies::{Abridged, Copies, LaterCopy, RecordCopy, View};
+use super::judge::Faults;
+use super::lookup::records_at;
+use super::tally::Class;
+use super::{Cause, Pattern, Query};
+use crate::analyze::keys::{Place, Places};
+use crate::log::PartitionIdx;
 use crate::payload;
-use crate::report::{Emit, Redaction, Table, Value};
-use crate::row;
-use crate::source::{Item, Reader, Segment};
-use crate::spill::{Budget, Spool};
+use crate::source::{Replica, Source};
+use crate::spill::{self, Sorter, Spool};
 
-const COLUMNS: &[&str] = &["topic", "key", "cause", "identical", "differs_in", "copies"];
-const COPY_COLUMNS: &[&str] = &[
-    "partition",
-    "offset",
-    "producer_id",
-    "producer_epoch",
-    "sequence",
-    "timestamp",
-    "outcome",
-];
-/// How many of a key's copies are compared with its first.
+/// How many of an event's copies are compared with its first.
 const COMPARED: usize = 8;
 
+/// Which events of a topic are listed.
+#[derive(Default)]
+pub struct Listing {
+    pub faults: Option<Faults>,
+    /// In log order, the first and the last place of each run.
+    pub patterns: BTreeMap<View, Vec<(Range<Place>, Pattern)>>,
+}
+
+impl Listing {
+    /// None unless the event is listed.
+    fn pattern(&self, copies: &Copies) -> Option<Pattern> {
+        let faults = self
+            .faults
+            .as_ref()
+            .filter(|_| !copies.views.has(View::Key));
+        let view = faults.map_or(View::Key, |faults| faults.view);
+        if !copies.views.has(view) {
+            return None;
+        }
+        let pattern = match (copies.head.get(1), self.patterns.get(&view)) {
+            _ if copies.is_loop() => Pattern::Loop,
+            (Some(again), Some(runs)) => {
+                let run = runs.get(runs.partition_point(|(places, _)| places.end < again.place));
+                let run = run.filter(|(places, _)| places.start <= again.place);
+                run.map_or(Pattern::Single, |(_, pattern)| *pattern)
+            }
+            _ => Pattern::Single,
+        };
+        let class = Class {
+            sort: copies.sort,
+            pattern,
+        };
+        faults
+            .is_none_or(|faults| faults.classes.contains(&class))
+            .then_some(pattern)
+    }
+}
+
+/// It outlives the catalog, since a table's rows are made while the report is written.
 pub struct Store {
-    pub places: Places,
-    /// The leading copies' segments, by partition id. Payloads are not kept, but read again where they are compared.
-    segments: Vec<Vec<Segment>>,
-    groups: Spool,
-    /// The copies that did not fit in their group's head.
-    overflow: Spool,
-    overflow_start: u64,
-    buffer: Vec<u8>,
+    pub(super) events: Sorter,
+    pub(super) rest: Spool,
+    /// By topic.
+    pub(super) listings: Vec<Listing>,
+    pub(super) query: Rc<Query>,
+    pub(super) places: Places,
+    pub(super) source: Arc<dyn Source>,
+    /// The chosen copies in the topics that have repeats. Payloads are not kept, but read again to be compared.
+    pub(super) replicas: BTreeMap<PartitionIdx, Replica>,
+}
+
+/// An event that came more than once.
+pub struct Listed {
+    /// An index into the result's topics.
+    pub topic: usize,
+    /// The business key, or what a person can know the event by.
+    pub label: Vec<u8>,
+    pub cause: Cause,
+    pub pattern: Pattern,
+    pub is_identical: bool,
+    copies: Copies,
+}
+
+impl Listed {
+    pub fn original(&self) -> &RecordCopy {
+        &self.copies.head[0]
+    }
+
+    /// The first copy, and some of those that differ from it.
+    pub fn to_compare(&self) -> Vec<RecordCopy> {
+        let first = self.original();
+        let others = self
+            .copies
+            .head
+            .iter()
+            .filter(|copy| copy.content != first.content);
+        [first]
+            .into_iter()
+            .chain(others.take(COMPARED))
+            .copied()
+            .collect()
+    }
 }
 
 impl Store {
-    pub fn new(catalog: &Catalog, budget: &Budget) -> Self {
-        let spool = || Spool::new(budget.share(16));
-        let segments = catalog
-            .partitions
-            .iter()
-            .map(|partition| partition.replicas[0].files.segments.clone())
-            .collect();
-        Self {
-            places: Places::new(catalog),
-            segments,
-            groups: spool(),
-            overflow: spool(),
-            overflow_start: 0,
-            buffer: Vec::new(),
-        }
-    }
-
-    pub fn overflow(&mut self, copy: &Written) -> io::Result<()> {
-        self.overflow.append(&copy.encode()).map(drop)
-    }
-
-    /// Ends a group, and keeps it if it is to be listed.
-    pub fn end(&mut self, group: &Group, is_listed: bool) -> io::Result<()> {
-        let overflow = std::mem::replace(&mut self.overflow_start, self.overflow.end());
-        if !is_listed {
-            return Ok(());
-        }
-        self.buffer.clear();
-        self.buffer.extend(
-            [group.topic as u64, group.count, overflow]
-                .map(u64::to_be_bytes)
-                .as_flattened(),
-        );
-        self.buffer.extend([
-            group.is_whole.into(),
-            group.is_identical.into(),
-            group.cause as u8,
-        ]);
-        group
-            .head
-            .iter()
-            .for_each(|copy| self.buffer.extend(copy.encode()));
-        self.groups.append_frame(&[&self.buffer, &group.key])
-    }
-
-    /// Fills in `group`, and returns where the rest of its copies are.
-    fn decode(mut cursor: Cursor<'_>, group: &mut Group) -> Result<Range<u64>, Malformed> {
-        let (topic, count, overflow) = (
-            cursor.i64()? as TopicId,
-            cursor.i64()? as u64,
-            cursor.i64()? as u64,
-        );
-        let [is_whole, is_identical, cause] = cursor.array()?;
-        let head = cursor.take(HEAD.min(count as usize) * Written::SIZE)?;
-        group.reset(topic, is_whole == 1, cursor.0);
-        group
-            .head
-            .extend(head.chunks_exact(Written::SIZE).map(Written::decode));
-        (group.count, group.is_identical, group.cause) =
-            (count, is_identical == 1, Cause::ALL[usize::from(cause)]);
-        Ok(overflow..overflow + (count - group.head.len() as u64) * Written::SIZE as u64)
-    }
-
-    /// None if a running broker has deleted the copy meanwhile.
-    pub fn with_record<T>(
-        &self,
-        copy: &Written,
-        use_record: impl FnOnce(&Record<'_>) -> T,
-    ) -> Option<T> {
-        let ((id, crate::source::BatchAddress { segment, position }), mut decompressor) =
-            (self.places.locate(copy.address), Decompressor::default());
-        let mut reader = Reader::new(self.segments[id].get(segment)?, position..position + 1);
-        let Item::Batch(_, batch) = reader.read()? else {
-            return None;
-        };
-        batch
-            .records(&mut decompressor)
-            .ok()?
-            .find(|record| record.offset == copy.offset)
-            .map(|record| use_record(&record))
-    }
-
-    /// The selectors of the fields in which the copies differ.
-    pub fn differs_in(&self, query: &Query, group: &Group) -> BTreeSet<String> {
-        let first = &group.head[0];
-        let others = group
-            .head
-            .iter()
-            .filter(|other| other.content != first.content)
-            .take(COMPARED);
-        let compare = |first: &Record<'_>| {
-            let each = others.filter_map(|other| {
-                self.with_record(other, |other| {
-                    payload::differs_in(&query.schemas, first, other)
-                })
-            });
-            each.flatten().collect()
-        };
-        (!group.is_identical)
-            .then(|| self.with_record(first, compare))
-            .flatten()
-            .unwrap_or_default()
-    }
-
-    /// `names` has each partition's topic and index; `is_listed` has the last word on each of the `len` groups.
-    pub fn into_table(
-        self,
-        (query, redaction): (std::rc::Rc<Query>, Redaction),
-        names: Vec<(String, i32)>,
-        len: u64,
-        is_listed: impl Fn(&Group) -> bool + 'static,
-    ) -> Table {
-        let rows = move |emit: Emit<'_>| {
-            let (mut frames, mut group) =
-                (self.groups.reader(0..self.groups.end()), Group::default());
-            while let Some(frame) = frames.next_frame()? {
-                let overflow = Self::decode(Cursor(frame), &mut group).map_err(io::Error::other)?;
-                if !is_listed(&group) {
-                    continue;
-                }
-                let copies = |emit: Emit<'_>| {
-                    group
-                        .head
-                        .iter()
-                        .try_for_each(|copy| emit(&copy_row(copy, &names)))?;
-                    let mut rest = self.overflow.reader(overflow.clone());
-                    while let Some(copy) = rest.take(Written::SIZE)? {
-                        emit(&copy_row(&Written::decode(copy), &names))?;
-                    }
-                    Ok(())
-                };
-                emit(&row![
-                    &names[group.topic].0,
-                    group.label(&query, &redaction),
-                    group.cause.name(),
-                    group.is_identical,
-                    Value::from_iter(self.differs_in(&query, &group)),
-                    Value::Rows(COPY_COLUMNS, &copies),
-                ])?;
+    /// Visits the events by topic and key.
+    pub fn each_event(&self, mut visit: impl FnMut(Listed) -> io::Result<()>) -> io::Result<()> {
+        let mut events = self.events.merged()?;
+        while let Some((key, copies)) = events.next_item::<Copies>()? {
+            if let Some(pattern) = self.listings[copies.topic.get()].pattern(&copies) {
+                visit(Listed {
+                    topic: copies.topic.get(),
+                    label: SortKey(key).label().into(),
+                    cause: copies.sort.cause,
+                    pattern,
+                    is_identical: copies.is_identical,
+                    copies,
+                })?;
             }
-            Ok(())
+        }
+        Ok(())
+    }
+
+    /// Visits the copies of an event, the original first.
+    pub fn each_copy(
+        &self,
+        event: &Listed,
+        mut visit: impl FnMut(&RecordCopy) -> io::Result<()>,
+    ) -> io::Result<()> {
+        event.copies.head.iter().try_for_each(&mut visit)?;
+        let mut block = Vec::new();
+        for range in &event.copies.rest {
+            block.clear();
+            self.rest.read(range.clone(), &mut block)?;
+            for later in spill::items::<LaterCopy<'_>>(&block) {
+                expand(&later?)?.iter().rev().try_for_each(&mut visit)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits each copy that a finding counts, with its event.
+    pub fn each_surplus(&self, mut visit: impl FnMut(&Listed, &RecordCopy)) -> io::Result<()> {
+        self.each_event(|event| {
+            let mut is_original = true;
+            self.each_copy(&event, |copy| {
+                if !std::mem::take(&mut is_original) {
+                    visit(&event, copy);
+                }
+                Ok(())
+            })
+        })
+    }
+
+    /// Where a copy's batch lies in its partition's chosen replica.
+    pub fn address(&self, copy: &RecordCopy) -> crate::source::BatchAddress {
+        self.places.locate(copy.place.address()).1
+    }
+
+    /// For each list of copies, the selectors of the fields in which the others differ from the first.
+    pub fn differs_in(&self, lists: &[Vec<RecordCopy>]) -> Vec<BTreeSet<String>> {
+        let compared = lists.iter().filter(|copies| copies.len() > 1).flatten();
+        let wanted = compared.map(|copy| copy.place).collect();
+        let replica_of = |index: usize| &self.replicas[&PartitionIdx::from(index)];
+        let records = records_at(&*self.source, replica_of, &self.places, wanted);
+        let compare = |copies: &Vec<RecordCopy>| {
+            let mut found = copies
+                .iter()
+                .filter_map(|copy| Some(records.get(&copy.place)?.record()));
+            let Some(first) = found.next() else {
+                return BTreeSet::new();
+            };
+            let each =
+                found.flat_map(|other| payload::differs_in(&self.query.schemas, &first, &other));
+            each.collect()
         };
-        Table::streamed("duplicates", COLUMNS, len, rows).showing(&[
-            "topic",
-            "key",
-            "cause",
-            "copies:partition@offset",
-        ])
+        lists.iter().map(compare).collect()
     }
 }
 
-fn copy_row(copy: &Written, names: &[(String, i32)]) -> [Value<'static>; 7] {
-    row![
-        names[copy.partition_id].1,
-        copy.offset,
-        Value::unless_negative(copy.producer_id),
-        Value::unless_negative(copy.producer_epoch),
-        Value::unless_negative(copy.sequence),
-        Value::time(copy.timestamp),
-        copy.outcome.name(),
-    ]
+/// A copy and the abridged ones before it, the newest first.
+fn expand(later: &LaterCopy<'_>) -> io::Result<Vec<RecordCopy>> {
+    let steps: Vec<_> = spill::items::<Abridged>(later.abridged).collect::<io::Result<_>>()?;
+    let mut copy = later.copy;
+    let mut copies = vec![copy];
+    for step in steps.iter().rev() {
+        copy.offset = copy.offset.wrapping_sub(step.offset);
+        copy.timestamp = copy.timestamp.wrapping_sub(step.timestamp);
+        if let Some(producer) = &mut copy.producer {
+            producer.sequence = producer.sequence.wrapping_sub(step.sequence);
+        }
+        copies.push(copy);
+    }
+    Ok(copies)
 }

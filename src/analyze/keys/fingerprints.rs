@@ -1,17 +1,20 @@
 //! Key hashes, split by their first bits into shares that each fit in a cache.
 
 use std::io;
-use std::ops::Range;
 use std::sync::Mutex;
 
-use super::Place;
+use super::{Place, PlaceRanges};
 use crate::parallel;
 use crate::scan::Settings;
-use crate::spill::{Budget, Sorter, Spool};
+use crate::spill::{Buckets, Budget, Sorter};
 
 const BUCKETS: usize = 256;
 /// A bucket with more hashes than this is looked at in several rounds.
 const SHARE_SIZE: usize = 1 << 19;
+/// The lowest bits of a hash never decide its share, so a caller may keep a tag in them.
+pub const TAG_BITS: u32 = 4;
+/// About so many fingerprints lie in each of the [`PlaceRanges`].
+const RANGE_SIZE: usize = 1 << 15;
 
 /// A key's hash, and where its record is.
 #[derive(Clone, Copy)]
@@ -31,128 +34,126 @@ impl Fingerprint {
     }
 }
 
-#[derive(Default)]
-struct Bucket {
-    recent: Vec<[u8; 16]>,
-    spilled: Vec<Range<u64>>,
+#[inline]
+fn unpack(packed: [u8; 16]) -> (u64, Place) {
+    let packed = u128::from_le_bytes(packed);
+    let place = Place(packed & ((1 << Place::BITS) - 1));
+    ((packed >> Place::BITS) as u64, place)
 }
 
 pub struct Fingerprints {
-    buckets: Vec<Bucket>,
-    block: usize,
+    buckets: Buckets,
     count: usize,
-    spool: Spool,
+    /// The place of every [`RANGE_SIZE`]th fingerprint.
+    milestones: Vec<Place>,
 }
 
 impl Fingerprints {
     pub fn new(budget: &Budget) -> Self {
-        let buckets = std::iter::repeat_with(Bucket::default)
-            .take(BUCKETS)
-            .collect();
         Self {
-            buckets,
-            block: (budget.bytes / BUCKETS / 16).max(1),
+            buckets: Buckets::new(BUCKETS, budget),
             count: 0,
-            spool: Spool::new(budget.share(BUCKETS * 2)),
+            milestones: Vec::new(),
         }
     }
 
     pub fn extend(&mut self, fingerprints: &[Fingerprint]) -> io::Result<()> {
-        self.count += fingerprints.len();
         for fingerprint in fingerprints {
-            let bucket = &mut self.buckets[usize::from(fingerprint.bucket)];
-            if bucket.recent.len() == bucket.recent.capacity() {
-                if bucket.recent.len() >= self.block {
-                    bucket
-                        .spilled
-                        .push(self.spool.append(bucket.recent.as_flattened())?);
-                    bucket.recent.clear();
-                }
-                // Small logs stay small; large ones are copied once, not at every doubling.
-                bucket
-                    .recent
-                    .reserve_exact(if bucket.recent.capacity() == 0 {
-                        64.min(self.block)
-                    } else {
-                        self.block - bucket.recent.len()
-                    });
-            }
-            bucket.recent.push(fingerprint.packed);
+            self.buckets
+                .push(fingerprint.bucket.into(), &fingerprint.packed)?;
         }
+        let to_milestone = RANGE_SIZE - 1 - self.count % RANGE_SIZE;
+        let milestones = fingerprints.iter().skip(to_milestone).step_by(RANGE_SIZE);
+        self.milestones
+            .extend(milestones.map(|it| unpack(it.packed).1));
+        self.count += fingerprints.len();
         Ok(())
     }
 
-    /// Offers each share to `pick`, in parallel, and collects the places that it names, for [`Places::read`](super::Places::read).
+    /// Cuts the log into stretches with equally many fingerprints.
+    pub fn ranges(&self) -> PlaceRanges {
+        PlaceRanges::new(self.milestones.clone())
+    }
+
+    /// Offers each share to `work` in parallel, and folds the results in an order that does not depend on the threads.
     ///
     /// Equal hashes are always in one share. Each thread has its own `L`, for a table that it reuses.
+    pub fn each_share<L: Default, D: Send>(
+        self,
+        settings: &Settings,
+        work: impl Fn(&mut L, &Share<'_>) -> io::Result<D> + Sync,
+        mut fold: impl FnMut(D) -> io::Result<()> + Send,
+    ) -> io::Result<()> {
+        /// Each thread has a table of a share's hashes, so more threads would outgrow the memory.
+        const MOST_THREADS: usize = 8;
+        const WORTH_A_THREAD: usize = 50_000;
+        let rounds = (self.count / BUCKETS)
+            .div_ceil(SHARE_SIZE)
+            .next_power_of_two();
+        let shares = (0..BUCKETS * rounds).map(|index| Share {
+            buckets: &self.buckets,
+            bucket: index / rounds,
+            round: (index % rounds) as u64,
+            rounds: rounds as u64,
+        });
+        let threads = settings.threads.min(self.count / WORTH_A_THREAD + 1);
+        let work = |local: &mut L, share| work(local, &share);
+        parallel::ordered(shares, threads.min(MOST_THREADS), work, |_, done| {
+            fold(done?)
+        })
+    }
+
+    /// Offers each share to `pick`, and collects the places that it names, for [`Places::read`](super::Places::read).
     pub fn select<L: Default>(
         self,
         settings: &Settings,
         pick: impl Fn(&mut L, &Share<'_>, &mut dyn FnMut(Place)) -> io::Result<()> + Sync,
     ) -> io::Result<Sorter> {
+        const HELD_BY_A_THREAD: usize = 1 << 16;
         let picked = Mutex::new(Sorter::new(settings.spill.clone()));
         let flush = |places: &mut Vec<Place>| {
             let mut picked = picked.lock().expect("a panic has ended the run");
-            places
-                .drain(..)
-                .try_for_each(|place| picked.push(&place.to_key(), &[]))
+            let mut places = places.drain(..);
+            places.try_for_each(|place| picked.push(&place.to_key(), &[]))
         };
-        let rounds = (self.count / BUCKETS)
-            .div_ceil(SHARE_SIZE)
-            .next_power_of_two() as u64;
-        let shares = self.buckets.iter().flat_map(|bucket| {
-            (0..rounds)
-                .map(|round| Share {
-                    spool: &self.spool,
-                    bucket,
-                    round,
-                    rounds,
-                })
-                .collect::<Vec<_>>()
-        });
-        let threads = settings.threads.min(self.count / 50_000 + 1).min(8);
-        let work = |local: &mut L, share| {
-            let (mut places, mut flushed) = (Vec::new(), Ok(()));
-            pick(local, &share, &mut |place| {
+        let work = |local: &mut L, share: &Share<'_>| {
+            let mut places = Vec::new();
+            let mut failure = None;
+            pick(local, share, &mut |place| {
                 places.push(place);
-                if places.len() == 1 << 16 {
-                    flushed = std::mem::replace(&mut flushed, Ok(())).and(flush(&mut places));
+                if places.len() == HELD_BY_A_THREAD
+                    && let Err(error) = flush(&mut places)
+                {
+                    failure = Some(error);
                 }
             })?;
-            flushed.and(flush(&mut places))
+            failure.map_or_else(|| flush(&mut places), Err)
         };
-        parallel::ordered(shares, threads, work, |_, result| result)?;
+        self.each_share(settings, work, Ok)?;
         Ok(picked.into_inner().expect("a panic has ended the run"))
     }
 }
 
 /// The fingerprints of some of the hashes.
 pub struct Share<'a> {
-    spool: &'a Spool,
-    bucket: &'a Bucket,
+    buckets: &'a Buckets,
+    bucket: usize,
     round: u64,
     rounds: u64,
 }
 
 impl Share<'_> {
-    /// Visits each hash and place, in the order in which they were added. It may be called again.
+    /// Visits the lower 56 bits of each hash and its place, in the order in which they were added. It may be called again.
     #[inline]
     pub fn for_each(&self, mut visit: impl FnMut(u64, Place)) -> io::Result<()> {
-        let mut visit_all = |block: &[[u8; 16]]| {
-            for packed in block.iter().copied().map(u128::from_le_bytes) {
-                let hash = (packed >> Place::BITS) as u64;
-                if hash & (self.rounds - 1) == self.round {
-                    visit(hash, Place(packed & ((1 << Place::BITS) - 1)));
+        self.buckets.for_each_block(self.bucket, |block| {
+            for &packed in block.as_chunks().0 {
+                let (hash, place) = unpack(packed);
+                if (hash >> TAG_BITS) & (self.rounds - 1) == self.round {
+                    visit(hash, place);
                 }
             }
-        };
-        let mut block = Vec::new();
-        for range in &self.bucket.spilled {
-            block.clear();
-            self.spool.read(range.clone(), &mut block)?;
-            visit_all(block.as_chunks().0);
-        }
-        visit_all(&self.bucket.recent);
-        Ok(())
+            Ok(())
+        })
     }
 }

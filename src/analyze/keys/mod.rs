@@ -4,9 +4,11 @@
 //! matter are read again, to get their real keys.
 
 mod fingerprints;
+mod picked;
 mod places;
 
-pub use fingerprints::{Fingerprint, Fingerprints, Share};
+pub use fingerprints::{Fingerprint, Fingerprints, Share, TAG_BITS};
+pub use picked::{Picked, Picks, PlaceRanges};
 pub use places::{Found, Place, Places};
 
 use std::ops::ControlFlow;
@@ -23,8 +25,8 @@ pub fn learn_schemas(catalog: &Catalog, schemas: &mut Schemas) {
     for answer in &catalog.metadata.schemas {
         schemas.learn_json(answer.as_bytes());
     }
-    for id in catalog.topic(SCHEMAS) {
-        catalog.chosen(id).read_from(0, None, |_, record| {
+    for replica in catalog.partitions_of(SCHEMAS) {
+        replica.read_from(0, None, |_, record| {
             schemas.learn(record);
             ControlFlow::Continue(())
         });

@@ -1,8 +1,11 @@
 //! Names a record in nine bytes, and reads named records again.
 
 use std::io;
+use std::iter::Peekable;
+use std::ops::Range;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::format::{Decompressor, Header, Record};
 use crate::log::Histories;
@@ -10,13 +13,13 @@ use crate::log::{Catalog, DecodedBatch, ReplicaRef};
 use crate::parallel;
 use crate::scan::Settings;
 use crate::source::BatchAddress;
-use crate::spill::{Sorted, Sorter};
+use crate::spill::Sorter;
 
 /// The largest batch that eos inflates holds fewer records than this many bits count.
 const INDEX_BITS: u32 = 25;
 
 /// A batch's address among all segments laid end to end, and a record's index in it. Places sort in log order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place(pub(super) u128);
 
 impl Place {
@@ -55,7 +58,8 @@ pub struct Found<'a> {
     pub record: Record<'a>,
 }
 
-/// The addresses of the leading copies' segments.
+/// The addresses of the chosen copies' segments.
+#[derive(Clone)]
 pub struct Places {
     /// Each segment's first address, its partition's id and its index there.
     segments: Vec<(u64, usize, usize)>,
@@ -102,29 +106,49 @@ impl Places {
         )
     }
 
-    /// Reads the records at the `picked` places below `end`, in parallel, and folds the digests in log order.
-    ///
-    /// Returns how many were gone, because a running broker deleted their segment meanwhile.
+    /// As [`Self::read_places`], for what [`Fingerprints::select`](super::Fingerprints::select) has collected.
     pub fn read<D: Send>(
         &self,
-        (catalog, histories, settings): (&Catalog, &Histories, &Settings),
+        context: (&Catalog, &Histories, &Settings),
         picked: &mut Sorter,
+        digest: impl Fn() -> D + Sync,
+        extract: impl Fn(&mut D, Found<'_>) + Sync,
+        fold: impl FnMut(D) -> io::Result<()> + Send,
+    ) -> Result<u64> {
+        let mut sorted = picked.sorted()?;
+        let mut next = || io::Result::Ok(sorted.next_pair()?.map(|(key, _)| Place::from_key(key)));
+        let places = std::iter::from_fn(|| next().transpose());
+        self.read_places(context, places, digest, extract, fold)
+    }
+
+    /// Reads the records at ascending places below `end`, in parallel, and folds the digests in log order. Each digest
+    /// gets records of one partition.
+    ///
+    /// Returns how many were gone, because a running broker deleted their segment meanwhile.
+    pub fn read_places<D: Send>(
+        &self,
+        (catalog, histories, settings): (&Catalog, &Histories, &Settings),
+        places: impl Iterator<Item = io::Result<Place>> + Send,
         digest: impl Fn() -> D + Sync,
         extract: impl Fn(&mut D, Found<'_>) + Sync,
         mut fold: impl FnMut(D) -> io::Result<()> + Send,
     ) -> Result<u64> {
-        let (mut sorted, mut held, mut gone) = (picked.sorted()?, None, 0);
+        let is_in_log =
+            |place: &io::Result<Place>| !place.as_ref().is_ok_and(|it| it.address() >= self.end);
+        let mut places = places.take_while(is_in_log).peekable();
         let tasks = std::iter::from_fn(|| {
-            self.next_task(&mut sorted, &mut held, settings.chunk_bytes)
+            self.next_task(&mut places, settings.chunk_bytes)
                 .transpose()
         });
         let work = |decompressor: &mut Decompressor, task: io::Result<Vec<Place>>| {
-            let (mut digest, places) = (digest(), task?);
+            let places = task?;
+            let mut digest = digest();
             let found = self.read_task(catalog, histories, &places, decompressor, |found| {
                 extract(&mut digest, found)
             });
             io::Result::Ok((digest, places.len() - found))
         };
+        let mut gone = 0;
         parallel::ordered(tasks, settings.threads, work, |_, done| {
             let (digest, missed) = done?;
             gone += missed as u64;
@@ -133,46 +157,46 @@ impl Places {
         Ok(gone)
     }
 
-    /// The next places that lie in one chunk of one segment.
+    /// The next places that lie in one stretch of one segment, each of them once.
     fn next_task(
         &self,
-        sorted: &mut Sorted<'_>,
-        held: &mut Option<Place>,
+        places: &mut Peekable<impl Iterator<Item = io::Result<Place>>>,
         chunk_bytes: u64,
     ) -> io::Result<Option<Vec<Place>>> {
-        const MOST: usize = 1 << 14;
-        let mut next = || {
-            io::Result::Ok(
-                sorted
-                    .next_pair()?
-                    .map(|(key, _)| Place::from_key(key))
-                    .filter(|place| place.address() < self.end),
-            )
-        };
-        let Some(first) = held
-            .take()
-            .map_or_else(&mut next, |place| Ok(Some(place)))?
-        else {
+        const MOST_PLACES: usize = 1 << 14;
+        /// Scattered records are cheap, so a task may span several chunks.
+        const MOST_CHUNKS: u64 = 4;
+        let Some(first) = places.next().transpose()? else {
             return Ok(None);
         };
-        let following = self.segments.get(
-            self.segments
-                .partition_point(|segment| segment.0 <= first.address()),
-        );
-        let end = following
-            .map_or(self.end, |segment| segment.0)
-            .min(first.address() + chunk_bytes);
-        let mut places = vec![first];
-        while let Some(place) = next()? {
-            if place.address() >= end
-                || places.len() >= MOST && place.address() != places[places.len() - 1].address()
-            {
-                *held = Some(place);
+        let end = self.segment_around(first.address()).end;
+        let end = end.min(first.address() + MOST_CHUNKS * chunk_bytes);
+        let mut task = vec![first];
+        let mut last = first;
+        while let Some(&Ok(place)) = places.peek() {
+            let is_full = task.len() >= MOST_PLACES && place.address() != last.address();
+            if place.address() >= end || is_full {
                 break;
             }
-            places.push(place);
+            if place != last {
+                task.push(place);
+            }
+            last = place;
+            places.next();
         }
-        Ok(Some(places))
+        Ok(Some(task))
+    }
+
+    /// The addresses of the segment that holds this one.
+    pub fn segment_around(&self, address: u64) -> Range<u64> {
+        let following = self
+            .segments
+            .partition_point(|segment| segment.0 <= address);
+        let end = self
+            .segments
+            .get(following)
+            .map_or(self.end, |segment| segment.0);
+        self.segments[following - 1].0..end
     }
 
     fn read_task(

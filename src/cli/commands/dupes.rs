@@ -1,4 +1,5 @@
-use crate::analyze::duplicates::{self, Query};
+use crate::analyze::duplicates::Query;
+use crate::checks;
 use crate::cli::Exit;
 use crate::cli::output::Inspecting;
 use crate::cli::schemas::SchemaArgs;
@@ -7,15 +8,16 @@ use crate::payload::Selector;
 
 /// Was this record written twice, and why?
 ///
-/// With --key, lists every repeat of a business key in a topic, across partitions, with its cause. Without it, compares whole
-/// records, and warns only where the log itself shows a fault.
+/// With --key, lists every repeat of a business key in a topic, across partitions, with its cause. Without it, works out
+/// what identifies an event in each topic, ignores what a sender stamps afresh, and says what it compared.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  eos dupes logs/
   eos dupes logs/ --topic payments --key order_id
   eos dupes logs/ --key header:ce_id --format json
   eos dupes logs/ --key order_id --equals ORD-17")]
 pub struct Args {
-    /// The business key: a path in the value (order_id, items[0].sku), header:NAME, @key or @key.field; commas join several
+    /// The business key: a path in the value (order_id, data[*].id), header:NAME, @key or re:PATTERN; commas join several
     #[arg(long)]
     key: Option<Selector>,
     /// Ask about this one value of the key
@@ -46,9 +48,11 @@ impl Args {
             key: self.key,
             schemas: self.schemas.load()?,
             reads_uncommitted: self.isolation == Isolation::ReadUncommitted,
-            falls_back: false,
+            ..Query::default()
         };
-        self.inspecting
-            .run(|inspection| duplicates::check(inspection, query))
+        self.inspecting.run(|inspection| {
+            inspection.options.extend(self.schemas.options());
+            checks::dupes::check(inspection, query)
+        })
     }
 }

@@ -1,9 +1,14 @@
 //! Duplicates by key, and the repeats that healthy logs are full of.
 
+mod faulty;
+mod healthy;
+mod stream;
+mod streams;
+
 use std::collections::BTreeMap;
 
 use eos::analyze::Inspection;
-use eos::analyze::duplicates::{self, Query};
+use eos::analyze::duplicates::Query;
 use eos::log::Catalog;
 use eos::scan::Settings;
 use eos::spill::Budget;
@@ -40,7 +45,10 @@ fn search(disk: &Disk, settings: Settings) -> anyhow::Result<Value> {
         },
         Vec::new(),
     );
-    eos::render::json::write(&duplicates::check(&mut inspection, query)?, &mut json)?;
+    eos::render::json::write(
+        &eos::checks::dupes::check(&mut inspection, query)?,
+        &mut json,
+    )?;
     Ok(serde_json::from_slice(&json)?)
 }
 

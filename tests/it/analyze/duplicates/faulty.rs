@@ -94,7 +94,9 @@ pub fn outbox_router(s: &mut Stream) {
         600,
         22,
         |s, _| json!({"id": s.uuid(), "member": s.below(15), "points": s.pick(&[10, 50])}),
-        |_, row| keyed(&row["member"], json!({"points": row["points"]})).header("id", text(&row["id"])),
+        |_, row| {
+            keyed(&row["member"], json!({"points": row["points"]})).header("id", text(&row["id"]))
+        },
     );
 }
 
@@ -102,7 +104,15 @@ pub fn tab_separated_calls(s: &mut Stream) {
     s.with_replay(
         600,
         19,
-        |s, _| format!("{}\t{}\t{}", s.hex(16), s.below(3000), s.pick(&["voice", "sms"])).into(),
+        |s, _| {
+            format!(
+                "{}\t{}\t{}",
+                s.hex(16),
+                s.below(3000),
+                s.pick(&["voice", "sms"])
+            )
+            .into()
+        },
         |s, call| keyless(format!("switch\t{}\t{}", s.iso(), text(call))),
     );
 }
@@ -111,8 +121,22 @@ pub fn xml_transfers(s: &mut Stream) {
     s.with_replay(
         500,
         12,
-        |s, number| format!("<Ref>E2E{:07}</Ref><Amt>{}</Amt>", 91_000 + number, s.below(70_000)).into(),
-        |s, body| keyless(format!("<Doc><Hdr><Id>{}</Id><Cre>{}</Cre></Hdr><Tx>{}</Tx></Doc>", s.hex(24), s.iso(), text(body))),
+        |s, number| {
+            format!(
+                "<Ref>E2E{:07}</Ref><Amt>{}</Amt>",
+                91_000 + number,
+                s.below(70_000)
+            )
+            .into()
+        },
+        |s, body| {
+            keyless(format!(
+                "<Doc><Hdr><Id>{}</Id><Cre>{}</Cre></Hdr><Tx>{}</Tx></Doc>",
+                s.hex(24),
+                s.iso(),
+                text(body)
+            ))
+        },
     );
 }
 
@@ -142,7 +166,10 @@ pub fn payroll_run(s: &mut Stream) {
         |s, slip| {
             sends += 1;
             let run = &runs[usize::from(sends > 400)];
-            keyed(&slip["bulletin"], json!({"lot": run, "t": s.now as f64 / 1e3, "paie": slip}))
+            keyed(
+                &slip["bulletin"],
+                json!({"lot": run, "t": s.now as f64 / 1e3, "paie": slip}),
+            )
         },
     );
 }
@@ -153,7 +180,9 @@ pub fn stuck_booking(s: &mut Stream) {
     for number in 0..600 {
         s.wait(480..520);
         let booking = json!({"prenotazione": s.hex(12), "notti": s.below(14), "creata": s.iso()});
-        let send = |s: &mut Stream, booking: &Value| keyed(text(&booking["prenotazione"]), booking).header("invio", s.uuid());
+        let send = |s: &mut Stream, booking: &Value| {
+            keyed(text(&booking["prenotazione"]), booking).header("invio", s.uuid())
+        };
         let message = send(s, &booking);
         s.send(message);
         if number == 300 {
@@ -174,7 +203,10 @@ pub fn split_brain_trades(s: &mut Stream) {
         let trade = json!({"deal": format!("T{}", 880_000 + number), "qty": s.below(5000)});
         let send = |s: &mut Stream, node| {
             s.producer = Some(node);
-            keyed(text(&trade["deal"]), json!({"n": format!("10.0.0.{node}"), "at": s.now * 1000, "trade": trade}))
+            keyed(
+                text(&trade["deal"]),
+                json!({"n": format!("10.0.0.{node}"), "at": s.now * 1000, "trade": trade}),
+            )
         };
         if number < 450 {
             let message = send(s, 1);
@@ -197,7 +229,12 @@ pub fn webhook_retries(s: &mut Stream) {
     for _ in 0..900 {
         s.wait(100..900);
         let (id, sum) = (s.hex(20), s.below(80_000));
-        let attempt = |s: &Stream, count| keyed(&id, json!({"zahlung": id, "summe": sum, "versuch": count, "um": s.iso()}));
+        let attempt = |s: &Stream, count| {
+            keyed(
+                &id,
+                json!({"zahlung": id, "summe": sum, "versuch": count, "um": s.iso()}),
+            )
+        };
         s.send(attempt(s, 1));
         if s.one_in(70) {
             s.wait(900..2000);

@@ -21,7 +21,12 @@ pub fn rare_cancellations(s: &mut Stream) {
     for number in 0..900 {
         s.wait(100..900);
         let (id, total) = (format!("A-{}", 5000 + number), s.below(50_000));
-        let event = |s: &Stream, state| keyed(&id, json!({"auftrag": id, "summe": total, "stand": state, "um": s.now}));
+        let event = |s: &Stream, state| {
+            keyed(
+                &id,
+                json!({"auftrag": id, "summe": total, "stand": state, "um": s.now}),
+            )
+        };
         s.producer = Some(1);
         s.send(event(s, "offen"));
         if s.one_in(50) {
@@ -38,7 +43,10 @@ pub fn instalments(s: &mut Stream) {
     for part in 1..=3 {
         for (loan, sum) in &loans {
             s.wait(1..20);
-            s.send(keyed(loan, json!({"loan": loan, "n": part, "sum": sum, "at": s.iso()})));
+            s.send(keyed(
+                loan,
+                json!({"loan": loan, "n": part, "sum": sum, "at": s.iso()}),
+            ));
         }
         s.wait(3_000_000..9_000_000);
         s.restart();
@@ -51,7 +59,10 @@ pub fn monthly_billing(s: &mut Stream) {
     for (month, share) in [("2027-01", 400), ("2027-02", 150)] {
         for (plan, fee) in &plans[..share] {
             s.wait(1..9);
-            s.send(keyed(plan, json!({"abo": plan, "fee": fee, "mois": month, "le": s.now})));
+            s.send(keyed(
+                plan,
+                json!({"abo": plan, "fee": fee, "mois": month, "le": s.now}),
+            ));
         }
         s.now += 31 * 86_400_000;
         s.restart();
@@ -77,7 +88,10 @@ pub fn canary(s: &mut Stream) {
             0 => ("probe".into(), 1),
             _ => (s.uuid(), s.below(9000)),
         };
-        s.send(keyed(&order, json!({"order": order, "total": total, "at": s.now})));
+        s.send(keyed(
+            &order,
+            json!({"order": order, "total": total, "at": s.now}),
+        ));
     }
 }
 
@@ -91,7 +105,10 @@ pub fn polled_pumps(s: &mut Stream) {
             if s.one_in(12) {
                 (*is_on, *since) = (!*is_on, s.now - 200);
             }
-            s.send(keyed(&pump, json!({"pump": pump, "on": is_on, "since": since})));
+            s.send(keyed(
+                &pump,
+                json!({"pump": pump, "on": is_on, "since": since}),
+            ));
         }
     }
 }
@@ -102,7 +119,10 @@ pub fn rack_outage(s: &mut Stream) {
     for (state, rack) in [("up", 0..500), ("down", 440..480), ("up", 440..480)] {
         for (server, ram) in &servers[rack] {
             s.wait(1..50);
-            s.send(keyed(server, json!({"server": server, "ram": ram, "state": state, "t": s.now})));
+            s.send(keyed(
+                server,
+                json!({"server": server, "ram": ram, "state": state, "t": s.now}),
+            ));
         }
         s.restart();
     }
@@ -132,7 +152,10 @@ pub fn turnstiles(s: &mut Stream) {
         let (card, gate) = (s.pick(&cards), s.below(6));
         for _ in 0..1 + u32::from(s.one_in(30)) {
             s.wait(50..400);
-            s.send(keyed(&card, json!({"card": card, "gate": gate, "time": s.now / 1000})));
+            s.send(keyed(
+                &card,
+                json!({"card": card, "gate": gate, "time": s.now / 1000}),
+            ));
         }
     }
 }
@@ -170,7 +193,10 @@ pub fn startup_logs(s: &mut Stream) {
     for _ in 0..4 {
         for line in 0..25 {
             s.wait(1..90);
-            s.send(keyed("api", json!({"msg": format!("loaded module {line}"), "t": s.iso()})));
+            s.send(keyed(
+                "api",
+                json!({"msg": format!("loaded module {line}"), "t": s.iso()}),
+            ));
         }
         for _ in 0..100 + s.below(150) {
             s.wait(50..900);

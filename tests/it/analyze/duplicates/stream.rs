@@ -99,7 +99,10 @@ impl Stream {
     }
 
     pub fn iso(&self) -> String {
-        format!("{:.3}", jiff::Timestamp::from_millisecond(self.now).unwrap())
+        format!(
+            "{:.3}",
+            jiff::Timestamp::from_millisecond(self.now).unwrap()
+        )
     }
 
     pub fn send(&mut self, message: Message) -> (i64, i64) {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use eos::analyze::duplicates::{self, Query};
+use eos::analyze::duplicates::Query;
 use eos::analyze::{Inspection, audit};
 use eos::broker::TopicPartition;
 use eos::checks::{producers, triage, txns};
@@ -115,7 +115,7 @@ impl Aftermath {
             )?
             .report,
         )?;
-        let dupes = as_json(duplicates::check(
+        let dupes = as_json(eos::checks::dupes::check(
             inspection,
             Query {
                 reads_uncommitted,

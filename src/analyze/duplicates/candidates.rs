@@ -1,0 +1,187 @@
+//! Finds the fingerprints that repeat, and keeps a few of their places as a sample.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+
+use hashbrown::hash_table::{Entry, HashTable};
+
+use super::collect::Tag;
+use super::plan::{Plan, TopicIdx};
+use crate::analyze::keys::{Fingerprints, Picked, Picks, Place, Places, Share, TAG_BITS};
+use crate::scan::Settings;
+
+/// So many repeats of each anchor are looked at closely. Those with the lowest hashes are a fair choice.
+const SAMPLED_REPEATS: usize = 24;
+const SAMPLED_PLACES: usize = 4;
+
+/// The repeats of one anchor or key in one topic.
+#[derive(Default)]
+pub struct Repeated {
+    pub count: u64,
+    /// The fingerprints after the first of each, up to a few.
+    pub surplus: u64,
+    /// By hash, the first places of some of them.
+    pub sample: BTreeMap<u64, Vec<Place>>,
+}
+
+#[derive(Default)]
+pub struct Candidates {
+    pub count: u64,
+    pub repeated: BTreeMap<(TopicIdx, Tag), Repeated>,
+}
+
+impl Candidates {
+    /// Adds the places of all repeats to `picked`. With `picks_all`, single fingerprints are picked too.
+    pub fn find(
+        fingerprints: Fingerprints,
+        topics: TopicFinder<'_>,
+        settings: &Settings,
+        picked: &Picked,
+        picks_all: bool,
+    ) -> io::Result<Self> {
+        let mut all = Self::default();
+        let work = |table: &mut HashTable<Seen>, share: &Share<'_>| {
+            let mut picks = picked.picks();
+            let mut found = Self::default();
+            if picks_all {
+                share.for_each(|_, place| picks.add(place))?;
+            } else {
+                table.clear();
+                let mut finder = RepeatFinder {
+                    topics: topics.clone(),
+                    picks: &mut picks,
+                    found: &mut found,
+                };
+                share.for_each(|hash, place| finder.add(table, hash, place))?;
+            }
+            found.count = picks.finish()?;
+            Ok(found)
+        };
+        fingerprints.each_share(settings, work, |found| {
+            all.merge(found);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        for (key, repeated) in other.repeated {
+            let all = self.repeated.entry(key).or_default();
+            all.count += repeated.count;
+            all.surplus += repeated.surplus;
+            all.sample.extend(repeated.sample);
+            while all.sample.len() > SAMPLED_REPEATS {
+                all.sample.pop_last();
+            }
+        }
+    }
+}
+
+/// A hash that has come at least once.
+struct Seen {
+    hash: u64,
+    /// The first place, in two parts so that the entry stays small.
+    address: u64,
+    index: u32,
+    count: u32,
+}
+
+struct RepeatFinder<'a, 'p> {
+    topics: TopicFinder<'a>,
+    picks: &'a mut Picks<'p>,
+    found: &'a mut Candidates,
+}
+
+impl RepeatFinder<'_, '_> {
+    #[inline]
+    fn add(&mut self, table: &mut HashTable<Seen>, hash: u64, place: Place) {
+        // The table wants a hash's highest bits and its lowest. A share's hashes lack the first, and agree in the second.
+        let spread = |hash: u64| (hash >> TAG_BITS).rotate_right(16) ^ hash << 8 & !0xff_ffff;
+        let tag = Tag::of(hash);
+        let hash = hash - u64::from(tag == Tag::ROW_READ);
+        match table.entry(
+            spread(hash),
+            |seen| seen.hash == hash,
+            |seen| spread(seen.hash),
+        ) {
+            Entry::Vacant(vacant) => {
+                vacant.insert(Seen {
+                    hash,
+                    address: place.address(),
+                    index: place.index() as u32,
+                    count: 1,
+                });
+            }
+            // A row changes many times. Only a snapshot's read of it is a repeat.
+            Entry::Occupied(_) if tag == Tag::ROW => {}
+            Entry::Occupied(seen) => self.add_repeat(seen.into_mut(), tag, place),
+        }
+    }
+
+    fn add_repeat(&mut self, seen: &mut Seen, tag: Tag, place: Place) {
+        let first = Place::new(seen.address, seen.index as usize);
+        seen.count = seen.count.saturating_add(1);
+        if seen.count == 2 {
+            self.picks.add(first);
+        }
+        self.picks.add(place);
+        if seen.count as usize > SAMPLED_PLACES {
+            return;
+        }
+        let topic = self.topics.of(place);
+        let Repeated {
+            count,
+            surplus,
+            sample,
+        } = self.found.repeated.entry((topic, tag)).or_default();
+        *surplus += 1;
+        if seen.count > 2 {
+            sample
+                .entry(seen.hash)
+                .and_modify(|places| places.push(place));
+            return;
+        }
+        *count += 1;
+        if sample.len() < SAMPLED_REPEATS
+            || sample
+                .last_key_value()
+                .is_some_and(|(last, _)| seen.hash < *last)
+        {
+            sample.insert(seen.hash, vec![first, place]);
+            if sample.len() > SAMPLED_REPEATS {
+                sample.pop_last();
+            }
+        }
+    }
+}
+
+/// Tells the topic of a place. Places mostly ascend, so it remembers the last segment.
+#[derive(Clone)]
+pub struct TopicFinder<'a> {
+    plan: &'a Plan,
+    places: &'a Places,
+    segment: Range<u64>,
+    topic: TopicIdx,
+}
+
+impl<'a> TopicFinder<'a> {
+    pub fn new(plan: &'a Plan, places: &'a Places) -> Self {
+        Self {
+            plan,
+            places,
+            segment: 0..0,
+            topic: TopicIdx::default(),
+        }
+    }
+
+    fn of(&mut self, place: Place) -> TopicIdx {
+        if !self.segment.contains(&place.address()) {
+            self.segment = self.places.segment_around(place.address());
+            let partition = self.places.locate(place.address()).0;
+            self.topic = self.plan.topic_of(partition.into()).unwrap_or_default();
+        }
+        self.topic
+    }
+}

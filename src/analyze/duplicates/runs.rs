@@ -1,0 +1,317 @@
+//! Puts the surplus copies in log order, and joins those that follow one another into runs.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use super::copies::{RecordCopy, Sort, View, Views};
+use super::plan::TopicIdx;
+use super::tally::{Class, EventFacts, Times, TopicTally, Totals};
+use super::{Cause, Pattern};
+use crate::parallel;
+use crate::spill::{self, Buckets};
+
+/// Tombstones, markers and another sender's records may lie between the records of a run.
+const WIDEST_GAP: i64 = 4;
+/// A sender that spreads its records over partitions keeps their order only to within this.
+const ORDER_SLACK_MS: i64 = 1000;
+/// So many repeats in a row are no chance, wherever their originals lie.
+const LONG_RUN: u64 = 8;
+/// For each topic and view. Later runs count as single records.
+const MOST_PATTERNS: usize = 1 << 18;
+
+/// A copy of an event, and the copy before it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Surplus<'a> {
+    pub topic: TopicIdx,
+    pub views: Views,
+    pub sort: Sort,
+    pub facts: EventFacts,
+    /// Whether this is the event's second copy, where the event is counted.
+    pub is_second: bool,
+    pub original: RecordCopy,
+    pub copy: RecordCopy,
+    pub label: &'a [u8],
+}
+
+/// Surplus copies that follow one another in one partition, or all the surplus copies of one event in a loop.
+#[derive(Clone)]
+pub struct Run {
+    pub pattern: Pattern,
+    pub records: u64,
+    pub first: RecordCopy,
+    pub last: RecordCopy,
+    /// The copies that `first` and `last` repeat.
+    pub first_original: RecordCopy,
+    pub last_original: RecordCopy,
+    /// Whether all originals lie in one partition, and so form a range.
+    pub has_ordered_originals: bool,
+    /// Of the first event: its key, and how often it came.
+    pub label: Vec<u8>,
+    pub copies: u64,
+}
+
+/// `soon_ms` has, for each topic, the time within which a copy counts as coming soon.
+pub fn tally(
+    surplus: &Buckets,
+    soon_ms: &[i64],
+    threads: usize,
+    tallies: &mut [TopicTally],
+) -> io::Result<()> {
+    let mut builders = Vec::<RunBuilder>::new();
+    let sort = |(): &mut (), range| {
+        let mut sorted = SortedRange::default();
+        surplus.for_each_block(range, |block| {
+            for surplus in spill::items::<Surplus<'_>>(block) {
+                sorted.push(surplus?);
+            }
+            Ok(())
+        })?;
+        sorted.order.sort_unstable();
+        io::Result::Ok(sorted)
+    };
+    parallel::ordered(0..surplus.count(), threads, sort, |(), sorted| {
+        for surplus in sorted?.iter() {
+            for view in surplus.views.iter() {
+                let index = builders.iter().position(|builder| builder.view == view);
+                let index = index.unwrap_or_else(|| {
+                    builders.push(RunBuilder::new(view));
+                    builders.len() - 1
+                });
+                builders[index].add(&surplus, soon_ms[surplus.topic.get()], tallies);
+            }
+        }
+        io::Result::Ok(())
+    })?;
+    for builder in &mut builders {
+        builder.end(tallies);
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct SortedRange {
+    /// Each with where its label lies in `labels`.
+    surplus: Vec<(Surplus<'static>, std::ops::Range<usize>)>,
+    labels: Vec<u8>,
+    /// The place of each copy, and its index. Buckets are folded in a fixed order, so the indexes settle ties.
+    order: Vec<(crate::analyze::keys::Place, usize)>,
+}
+
+impl SortedRange {
+    fn push(&mut self, surplus: Surplus<'_>) {
+        let start = self.labels.len();
+        self.labels.extend(surplus.label);
+        self.order.push((surplus.copy.place, self.surplus.len()));
+        self.surplus
+            .push((surplus.labelled(&[]), start..self.labels.len()));
+    }
+
+    fn iter(&self) -> impl Iterator<Item = Surplus<'_>> {
+        self.order.iter().map(|(_, index)| {
+            let (surplus, label) = &self.surplus[*index];
+            surplus.labelled(&self.labels[label.clone()])
+        })
+    }
+}
+
+impl Surplus<'_> {
+    fn labelled(self, label: &[u8]) -> Surplus<'_> {
+        Surplus {
+            topic: self.topic,
+            views: self.views,
+            sort: self.sort,
+            facts: self.facts,
+            is_second: self.is_second,
+            original: self.original,
+            copy: self.copy,
+            label,
+        }
+    }
+}
+
+/// The events of one sort in the run that is being built.
+struct Part {
+    sort: Sort,
+    all: Totals,
+    in_scope: Totals,
+    times: Option<Times>,
+}
+
+struct RunBuilder {
+    view: View,
+    topic: TopicIdx,
+    run: Option<Run>,
+    parts: Vec<Part>,
+    /// Whether an original was written after the run had begun.
+    is_interleaved: bool,
+    spare_label: Vec<u8>,
+}
+
+impl RunBuilder {
+    fn new(view: View) -> Self {
+        Self {
+            view,
+            topic: TopicIdx::default(),
+            run: None,
+            parts: Vec::new(),
+            is_interleaved: false,
+            spare_label: Vec::new(),
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, surplus: &Surplus<'_>, soon_ms: i64, tallies: &mut [TopicTally]) {
+        let Surplus { original, copy, .. } = *surplus;
+        match &mut self.run {
+            Some(run) if run.is_continued_by(surplus) => {
+                run.records += 1;
+                run.has_ordered_originals &= original.partition() == run.last_original.partition();
+                self.is_interleaved |= match original.partition() == copy.partition() {
+                    true => original.offset > run.first.offset,
+                    false => {
+                        original.timestamp > run.first.timestamp
+                            && original.timestamp != copy.timestamp
+                    }
+                };
+                run.last = copy;
+                run.last_original = original;
+            }
+            _ => self.begin(surplus, tallies),
+        }
+        let index = self.parts.iter().position(|part| part.sort == surplus.sort);
+        let index = index.unwrap_or_else(|| {
+            self.parts.push(Part {
+                sort: surplus.sort,
+                all: Totals::default(),
+                in_scope: Totals::default(),
+                times: None,
+            });
+            self.parts.len() - 1
+        });
+        let part = &mut self.parts[index];
+        if surplus.facts.is_in_scope {
+            Times::widen(&mut part.times, copy.timestamp, copy.timestamp);
+        }
+        if surplus.is_second {
+            let totals = Totals::of_event(&original, &copy, surplus.facts, soon_ms);
+            part.all.add(&totals);
+            if surplus.facts.is_in_scope {
+                part.in_scope.add(&totals);
+            }
+        }
+    }
+
+    fn begin(&mut self, surplus: &Surplus<'_>, tallies: &mut [TopicTally]) {
+        self.end(tallies);
+        let mut label = std::mem::take(&mut self.spare_label);
+        surplus.label.clone_into(&mut label);
+        self.topic = surplus.topic;
+        self.is_interleaved = false;
+        self.run = Some(Run {
+            pattern: Pattern::Single,
+            records: 1,
+            first: surplus.copy,
+            last: surplus.copy,
+            first_original: surplus.original,
+            last_original: surplus.original,
+            has_ordered_originals: true,
+            label,
+            copies: surplus.facts.copies,
+        });
+    }
+
+    fn end(&mut self, tallies: &mut [TopicTally]) {
+        let Some(mut run) = self.run.take() else {
+            return;
+        };
+        let view = tallies[self.topic.get()]
+            .views
+            .entry(self.view)
+            .or_default();
+        if run.records > 1 && view.patterns.len() < MOST_PATTERNS {
+            run.pattern = pattern(&run, self.parts[0].sort.cause, self.is_interleaved);
+        }
+        if run.pattern != Pattern::Single {
+            view.patterns
+                .push((run.first.place..run.last.place, run.pattern));
+        }
+        let is_telling = run.pattern == Pattern::Concurrent && run.records >= LONG_RUN
+            || run.follows_originals();
+        for mut part in self.parts.drain(..) {
+            let class = Class {
+                sort: part.sort,
+                pattern: run.pattern,
+            };
+            let tally = view.classes.entry(class).or_default();
+            if is_telling {
+                part.all.in_telling_runs = part.all.events;
+            }
+            tally.all.add(&part.all);
+            tally.in_scope.add(&part.in_scope);
+            if let Some(times) = part.times {
+                Times::widen(&mut tally.times, times.first, times.last);
+                tally.run_count += 1;
+                if tally.wants_run_at(run.first.place) {
+                    tally.add_run(run.clone());
+                }
+            }
+        }
+        self.spare_label = run.label;
+    }
+}
+
+fn pattern(run: &Run, cause: Cause, is_interleaved: bool) -> Pattern {
+    match cause {
+        _ if !is_interleaved => Pattern::Replay,
+        Cause::NewProducerId => Pattern::Concurrent,
+        Cause::NoProducerId | Cause::Unknown if run.records >= LONG_RUN => Pattern::Concurrent,
+        // One sender that sends each record twice makes no run.
+        _ => Pattern::Single,
+    }
+}
+
+impl Run {
+    #[inline]
+    fn is_continued_by(&self, Surplus { original, copy, .. }: &Surplus<'_>) -> bool {
+        let follows = |last: &RecordCopy, next: &RecordCopy, widest_gap: i64| {
+            let is_next_of_producer = match (last.producer, next.producer) {
+                (Some(last), Some(next)) => {
+                    last.id == next.id && last.sequence.wrapping_add(1) == next.sequence
+                }
+                _ => false,
+            };
+            last.partition() == next.partition()
+                && (is_next_of_producer
+                    || (0..=widest_gap).contains(&next.offset.wrapping_sub(last.offset)))
+        };
+        // A third copy of the run's first event begins another run.
+        let begins_next_round = original.place == self.first.place;
+        if begins_next_round || !follows(&self.last, copy, WIDEST_GAP) {
+            return false;
+        }
+        let last = &self.last_original;
+        let keeps_partition = self.has_ordered_originals
+            && last.partition() == copy.partition()
+            && original.partition() == copy.partition();
+        // Records without a key go to any partition, so only the times of their originals show an order.
+        follows(last, original, WIDEST_GAP)
+            || (!keeps_partition
+                || original.producer_id() != copy.producer_id() && copy.producer.is_some())
+                && follows(&self.last, copy, 1)
+                && original.timestamp >= last.timestamp.saturating_sub(ORDER_SLACK_MS)
+                && (!keeps_partition
+                    || (1..=LONG_RUN as i64).contains(&original.offset.wrapping_sub(last.offset)))
+    }
+
+    /// Whether the run begins where its originals end, as after a restart.
+    fn follows_originals(&self) -> bool {
+        const SHORTEST: u64 = 2;
+        let between = self.first.offset.saturating_sub(self.last_original.offset) - 1;
+        self.pattern == Pattern::Replay
+            && self.records >= SHORTEST
+            && self.has_ordered_originals
+            && self.last_original.partition() == self.first.partition()
+            && between <= self.records as i64 / 2
+    }
+}

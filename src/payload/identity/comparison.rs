@@ -1,0 +1,216 @@
+//! How the records that share an anchor are compared.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::column::{Column, Role};
+use super::hints::Hint;
+use super::pairs::{AnchorPairs, Differences};
+use super::sample::{mix, share};
+use super::{Basis, Identity};
+use crate::format::Record;
+use crate::payload::{FieldKind, FieldReader, Schemas};
+
+/// How much two records may differ and still count as one event. Each keeps apart all that the one before does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Leniency {
+    /// They may differ in all that a sender may renew: also ids, hosts and attempts.
+    Stamps,
+    /// They may differ in their times and traces.
+    Times,
+    /// They also have the same event time or, where there is none, the same record time.
+    Exact,
+}
+
+impl Leniency {
+    pub const ALL: [Self; 3] = [Self::Stamps, Self::Times, Self::Exact];
+}
+
+/// The event that a record holds, under each [`Leniency`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EventHashes {
+    by_leniency: [u64; 3],
+    /// A hash of the event's own time, if the record has one.
+    pub event_time: Option<u32>,
+}
+
+impl EventHashes {
+    pub fn under(&self, leniency: Leniency) -> u64 {
+        self.by_leniency[leniency as usize]
+    }
+}
+
+/// What the repeats of a topic's anchors say about its stamps.
+#[derive(Clone, Default)]
+pub struct Comparison {
+    /// The index of the anchor that the copies of an event share.
+    pub anchor: usize,
+    /// What [`Leniency::Stamps`] ignores beside times and traces.
+    renewed: BTreeSet<String>,
+    /// The fields in which the sampled copies of an event differ.
+    changed: BTreeSet<String>,
+    /// Whether an id differs that may as well name the items of one order as the messages of one event.
+    pub has_doubtful_id: bool,
+    /// The fields that tell different events under one anchor apart.
+    pub telling: Vec<String>,
+    /// An id whose records differ in a way that neither a re-send nor a next step explains.
+    pub unexplained_id: Option<String>,
+}
+
+impl Identity {
+    /// `repeats` has an entry for each anchor.
+    pub fn comparison(&self, repeats: &[AnchorPairs], schemas: &Schemas) -> Comparison {
+        let each = repeats
+            .iter()
+            .map(|repeats| Differences::of(self, &repeats.pairs, schemas));
+        let all: Vec<_> = each.collect();
+        let copies = |index: usize| {
+            let pairs = &all[index].pairs;
+            let same = pairs.iter().filter(|pair| all[index].is_same_event(pair));
+            (share(same.count(), pairs.len()) * repeats[index].repeated as f64).ceil() as u64
+        };
+        // Content repeats by chance where an id does not, so the firmer basis wins over the larger number.
+        let candidates = (0..all.len()).filter(|&index| copies(index) > 0);
+        let rank = |&index: &usize| (self.anchors[index].basis, std::cmp::Reverse(copies(index)));
+        let anchor = candidates.min_by_key(rank).unwrap_or(0);
+        let Some(differences) = all.get(anchor) else {
+            return Comparison::default();
+        };
+
+        let fresh_ids = self.columns.iter().filter(|column| column.may_be_fresh());
+        let mut renewed = differences.stamps.clone();
+        renewed.extend(fresh_ids.map(|column| column.shape.clone()));
+        renewed.retain(|shape| self.anchors[anchor].fields().all(|field| field != shape));
+        let copies = differences
+            .pairs
+            .iter()
+            .filter(|pair| differences.is_same_event(pair));
+        let changed: BTreeSet<_> = copies
+            .flat_map(|pair| pair.changes.keys())
+            .cloned()
+            .collect();
+        let seen_renewed = &changed & &renewed;
+        let is_doubtful = |column: &Column| {
+            column.role == Role::Id && !column.is_header() && column.hint != Some(Hint::MessageId)
+        };
+        let is_unexplained = |index: &usize| {
+            let events = all[*index].different_events();
+            self.anchors[*index].basis == Basis::Id
+                && events.is_some_and(|events| !events.are_steps)
+        };
+        let unexplained = (0..all.len()).find(is_unexplained);
+        Comparison {
+            anchor,
+            has_doubtful_id: (seen_renewed.iter())
+                .any(|shape| self.columns.get(shape).is_some_and(is_doubtful)),
+            renewed,
+            changed,
+            telling: differences
+                .different_events()
+                .map_or(Vec::new(), |events| events.fields),
+            unexplained_id: unexplained
+                .map(|index| Vec::from_iter(self.anchors[index].fields()).join(",")),
+        }
+    }
+
+    /// The fields that are left out when records are compared with this leniency. Where there are copies, it names only
+    /// those in which they differ.
+    pub fn ignored(&self, comparison: &Comparison, leniency: Option<Leniency>) -> Vec<String> {
+        if leniency == Some(Leniency::Stamps) {
+            return comparison.changed.iter().cloned().collect();
+        }
+        let anchor = self.anchors.get(comparison.anchor);
+        let is_in_anchor =
+            |shape: &str| anchor.is_some_and(|anchor| anchor.fields().any(|field| field == shape));
+        let is_ignored = |column: &&Column| {
+            matches!(column.role, Role::Clock | Role::Stamp)
+                && !is_in_anchor(&column.shape)
+                && leniency.map_or(column.distinct > 1, |_| {
+                    comparison.changed.contains(&column.shape)
+                })
+        };
+        let mut ignored: Vec<_> = self.columns.iter().filter(is_ignored).collect();
+        ignored.sort_by_key(|column| column.shape.matches('.').count());
+        ignored
+            .into_iter()
+            .map(|column| column.shape.clone())
+            .collect()
+    }
+
+    /// Whether an anchor's text is as long as the sample's, and so no placeholder such as `probe`.
+    pub fn is_usual_id(&self, anchor: usize, text: &[u8]) -> bool {
+        const LEEWAY: usize = 3;
+        match Vec::from_iter(self.anchors[anchor].fields())[..] {
+            [shape] => (self.columns.get(shape))
+                .is_some_and(|column| column.median_length.abs_diff(text.len()) <= LEEWAY),
+            _ => true,
+        }
+    }
+
+    /// Whether an anchor is a field of the value, and not only the record's key or a header.
+    pub fn is_in_value(&self, anchor: usize) -> bool {
+        let mut columns = self.anchors[anchor]
+            .fields()
+            .filter_map(|shape| self.columns.get(shape));
+        columns.any(Column::is_in_value)
+    }
+
+    /// Whether some field names each event or each message.
+    pub fn has_id(&self) -> bool {
+        self.anchors.iter().any(|anchor| anchor.basis <= Basis::Id)
+    }
+}
+
+/// Hashes the events of one record after another. Keep one for each thread.
+pub struct Comparer<'a> {
+    identity: &'a Identity,
+    comparison: &'a Comparison,
+    fields: FieldReader<'a>,
+}
+
+impl<'a> Comparer<'a> {
+    pub fn new(identity: &'a Identity, comparison: &'a Comparison, schemas: &'a Schemas) -> Self {
+        Self {
+            identity,
+            comparison,
+            fields: FieldReader::new(schemas),
+        }
+    }
+
+    /// `has_anchor` is false for a record of another kind, which lacks the comparison's anchor. Its ids all count.
+    pub fn hashes(&mut self, record: &Record<'_>, has_anchor: bool) -> EventHashes {
+        let event_time = self
+            .identity
+            .columns
+            .event_time()
+            .map(|column| column.shape.as_str());
+        // Sums do not depend on the order in which the fields are written.
+        let mut lasting = 0u64;
+        let mut renewed = 0u64;
+        let mut time = None;
+        for field in self.fields.read(record) {
+            if field.kind == FieldKind::Null {
+                continue;
+            }
+            let hash = || xxh3_64_with_seed(field.text, xxh3_64(field.path.as_bytes()));
+            if Some(field.shape) == event_time {
+                time = Some(hash());
+            }
+            match self.identity.role(field.shape) {
+                Role::Clock | Role::Stamp => {}
+                _ if has_anchor && self.comparison.renewed.contains(field.shape) => {
+                    renewed = renewed.wrapping_add(hash());
+                }
+                _ => lasting = lasting.wrapping_add(hash()),
+            }
+        }
+        let whole = mix(lasting, renewed);
+        let exact = mix(whole, time.unwrap_or(record.timestamp as u64));
+        EventHashes {
+            by_leniency: [lasting, whole, exact],
+            event_time: time.map(|hash| hash as u32),
+        }
+    }
+}
