@@ -18,7 +18,9 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const DUPES: &str = "dupes . --key order_id";
 
 /// Each of eos's commands with what it is measured against.
-const RACES: [(&str, &str); 7] = [
+const RACES: [(&str, &str); 9] = [
+    (DUPES, "tuned"),
+    ("triage .", "tuned"),
     (DUPES, "peer dupes"),
     ("triage . --key order_id", "peer dupes"),
     ("verify .", "peer walk"),
@@ -120,7 +122,9 @@ fn build_peer() -> Result<PathBuf> {
             "--ignore-rust-version",
             "--target-dir",
         ])
-        .arg(&target);
+        .arg(&target)
+        // The JSON library of `tuned` picks its vector instructions when it is compiled.
+        .env("RUSTFLAGS", "-C target-cpu=native");
     ensure!(
         build
             .current_dir(Path::new(ROOT).join("benches/peer"))
@@ -129,6 +133,18 @@ fn build_peer() -> Result<PathBuf> {
         "the peer does not build"
     );
     Ok(target.join("release/peer"))
+}
+
+/// The part of eos's JSON that is checked.
+#[derive(serde::Deserialize)]
+struct Report {
+    findings: Vec<Finding>,
+}
+
+#[derive(serde::Deserialize)]
+struct Finding {
+    id: String,
+    count: u64,
 }
 
 struct Bench<'a> {
@@ -145,24 +161,22 @@ impl Bench<'_> {
 
     /// A fast wrong answer is worth nothing.
     fn check(&self, repeated: u64) -> Result<()> {
+        let mut commands = Vec::new();
         if self.has_orders() {
-            let report: serde_json::Value = serde_json::from_slice(
-                &self
-                    .command("triage . --key order_id --format json")
-                    .output()?
-                    .stdout,
-            )?;
-            let findings = report["findings"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|finding| finding["id"] == "duplicate-records");
-            let found: u64 = findings
-                .filter_map(|finding| finding["count"].as_u64())
-                .sum();
+            commands.push("triage . --key order_id --format json");
+        }
+        // Where most records repeat, eos leaves it open without a key whether they should.
+        if self.shape.content == Content::Orders {
+            commands.push("triage . --format json");
+        }
+        for command in commands {
+            let report: Report = serde_json::from_slice(&self.command(command).output()?.stdout)?;
+            let findings = report.findings.iter();
+            let duplicates = findings.filter(|finding| finding.id == "duplicate-records");
+            let found: u64 = duplicates.map(|finding| finding.count).sum();
             ensure!(
                 found == repeated,
-                "{}: eos found {found} repeated orders of {repeated}",
+                "{}: `{command}` found {found} repeated orders of {repeated}",
                 self.shape.name
             );
         }
@@ -213,6 +227,7 @@ impl Bench<'_> {
         let words: Vec<_> = line.split(' ').collect();
         let (program, arguments) = match words[..] {
             ["peer", mode] => (self.peer.into(), vec![mode, "."]),
+            ["tuned"] => (self.peer.with_file_name("tuned"), vec!["."]),
             ["dump-log", ..] => (
                 Path::new(ROOT).join("interop/kafka/kafka"),
                 [&words[..], &["--files"]].concat(),
