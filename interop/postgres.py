@@ -36,7 +36,7 @@ def driver() -> Path:
 
 
 @contextlib.contextmanager
-def started() -> Iterator[int]:
+def started(*settings: str) -> Iterator[int]:
     """Yields its port. The user eos needs no password."""
     binaries, port = programs(), real_kafka.free_ports()
     # It refuses to run as root, and no other user may enter a check's own directory.
@@ -46,7 +46,7 @@ def started() -> Iterator[int]:
             shutil.chown(data, user)
         initdb = [str(binaries / "initdb"), "--no-sync", "--auth=trust", "--username=eos", data]
         subprocess.run(initdb, user=user, cwd=data, check=True)
-        options = ["-D", data, "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
+        options = ["-D", data, "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F", *(f"--{it}" for it in settings)]
         with subprocess.Popen([binaries / "postgres", *options], user=user, cwd=data) as server:
             try:
                 is_ready = [str(binaries / "pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(port)]
