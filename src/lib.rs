@@ -24,5 +24,6 @@ pub mod scenario;
 pub mod source;
 pub mod spill;
 pub mod state;
+mod watch;
 
 pub use source::mappings;

@@ -9,6 +9,7 @@ mod inspection;
 pub mod integrity;
 pub mod keys;
 pub mod order;
+pub mod partitioning;
 pub mod partitions;
 pub mod picture;
 pub mod producers;

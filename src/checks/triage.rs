@@ -6,11 +6,14 @@ use anyhow::Result;
 
 use crate::analyze::duplicates::{self, DuplicateAnalyzer, Plan, Query};
 use crate::analyze::integrity::{self, IntegrityAnalyzer};
-use crate::analyze::{Inspection, groups, keys, partitions, producers, replicas, transactions};
+use crate::analyze::{
+    Inspection, groups, keys, partitioning, partitions, producers, replicas, transactions,
+};
 use crate::log::Coverage;
 use crate::present;
+use crate::report::metrics::Metrics;
 use crate::report::{Finding, Report};
-use crate::scan::pass;
+use crate::scan::{Participant, pass};
 
 /// The report, and what a client's config can be held against.
 pub struct Triage {
@@ -24,43 +27,40 @@ pub struct Triage {
 }
 
 pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
+    let began = jiff::Timestamp::now().as_millisecond();
     keys::learn_schemas(&inspection.catalog, &mut query.schemas);
     let query = Rc::new(query);
     let plan = Plan::new(&inspection.catalog, &inspection.settings, &query);
     let (states, histories) = inspection.survey(|catalog, settings| {
-        let (collector, integrity) = (
-            DuplicateAnalyzer::start(catalog, settings, &query, &plan),
-            IntegrityAnalyzer::start(),
+        let duplicates = DuplicateAnalyzer::start(catalog, settings, &query, &plan);
+        let integrity = IntegrityAnalyzer::start();
+        let txns = transactions::TxnAnalyzer::start(catalog);
+        let groups = groups::GroupAnalyzer::start(catalog, None);
+        let producers = producers::ProducerAnalyzer::start(catalog);
+        let replicas = replicas::ReplicaAnalyzer::start();
+        let keys = partitioning::PartitioningAnalyzer::start(catalog, settings);
+        let analyzers: [&dyn Participant; _] = [
+            &duplicates,
+            &integrity,
+            &txns,
+            &groups,
+            &producers,
+            &replicas,
+            &keys,
+        ];
+        let histories = pass(catalog, settings, &analyzers, |_| false)?;
+        let states = (
+            duplicates.finish(),
+            integrity.finish(),
+            txns.finish(),
+            groups.finish(),
+            producers.finish(),
+            replicas.finish(),
+            keys.finish(),
         );
-        let (txns, groups) = (
-            transactions::TxnAnalyzer::start(catalog),
-            groups::GroupAnalyzer::start(catalog, None),
-        );
-        let (producers, comparer) = (
-            producers::ProducerAnalyzer::start(catalog),
-            replicas::ReplicaAnalyzer::start(),
-        );
-        let histories = pass(
-            catalog,
-            settings,
-            &[
-                &collector, &integrity, &txns, &groups, &producers, &comparer,
-            ],
-            |_| false,
-        )?;
-        Ok((
-            (
-                collector.finish(),
-                integrity.finish(),
-                txns.finish(),
-                groups.finish(),
-                producers.finish(),
-                comparer.finish(),
-            ),
-            histories,
-        ))
+        Ok((states, histories))
     })?;
-    let (collected, integrity, transactions, groups, producers, blocks) = states;
+    let (collected, integrity, transactions, groups, producers, blocks, key_places) = states;
     let catalog = &inspection.catalog;
     let coverage = Coverage::new(catalog, &histories);
     let groups = groups::conclude(groups, &coverage);
@@ -84,6 +84,11 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     let tables = present::duplicates::tables(inspection, &query, &found);
     report.tables.push(tables.duplicates.showing(&[]));
     report.tables.push(tables.topics.showing(&[]));
+    for split in partitioning::conclude(key_places, &coverage, &inspection.settings)? {
+        report
+            .findings
+            .push(present::partitioning::finding(inspection, &split));
+    }
     let integrity = integrity::conclude(integrity, &coverage, inspection.settings.threads);
     report.merge(present::integrity::report(&coverage, &integrity));
     let faults = groups::faults(&groups, &coverage);
@@ -95,6 +100,13 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
         partitions::table(catalog, &histories),
         present::groups::table(catalog, &groups),
     ]);
+
+    report.metrics = Metrics {
+        duplicate_records: present::metrics::duplicate_records(&found),
+        records_behind: present::metrics::records_behind(&groups),
+        last_success: present::metrics::has_read_all(&coverage).then_some(began),
+        ..present::metrics::of(catalog, &transactions, &faults)
+    };
 
     let mut transactional = std::collections::BTreeMap::new();
     for (source, history) in histories

@@ -75,7 +75,7 @@ pub enum Isolation {
     ReadUncommitted,
 }
 
-fn topic(pattern: &str) -> Result<GlobMatcher, globset::Error> {
+pub fn topic(pattern: &str) -> Result<GlobMatcher, globset::Error> {
     Ok(Glob::new(pattern.trim())?.compile_matcher())
 }
 

@@ -17,7 +17,10 @@ pub use codec::{Codec, Decompressor, MAX_INFLATED_BYTES};
 pub use control::{Marker, control_type};
 pub use cursor::{Cursor, Malformed};
 pub use record::{Record, RecordHeaders, Records};
-pub use write::{BatchBuilder, assign_offset, marker_batch, put_uvarint, put_varint};
+pub use write::{
+    BatchBuilder, assign_offset, clear_transactional, empty_batch, marker_batch, put_uvarint,
+    put_varint,
+};
 
 pub const CONSUMER_OFFSETS: &str = "__consumer_offsets";
 pub const TRANSACTION_STATE: &str = "__transaction_state";

@@ -107,13 +107,10 @@ impl BatchBuilder {
         self.codec
             .deflate(&self.records, &mut bytes)
             .expect("writing to memory succeeds");
-        let (length, crc) = (
-            (bytes.len() - LOG_OVERHEAD) as i32,
-            crc32c::crc32c(&bytes[ATTRIBUTES_AT..]),
-        );
+        let length = (bytes.len() - LOG_OVERHEAD) as i32;
         bytes[8..LOG_OVERHEAD].copy_from_slice(&length.to_be_bytes());
         bytes[MAGIC_AT] = 2;
-        bytes[MAGIC_AT + 1..ATTRIBUTES_AT].copy_from_slice(&crc.to_be_bytes());
+        set_crc(&mut bytes);
         bytes
     }
 }
@@ -137,6 +134,30 @@ pub fn marker_batch(
         &[],
     );
     builder.build()
+}
+
+/// A batch without records that spans these offsets, as compaction leaves one.
+pub fn empty_batch(offsets: std::ops::Range<i64>, timestamp: i64) -> Vec<u8> {
+    let mut builder = BatchBuilder::default();
+    builder.header.base_timestamp = timestamp;
+    builder.header.max_timestamp = timestamp;
+    let mut batch = builder.build();
+    let last_offset_delta = (offsets.end - 1 - offsets.start) as i32;
+    batch[ATTRIBUTES_AT + 2..][..4].copy_from_slice(&last_offset_delta.to_be_bytes());
+    assign_offset(&mut batch, offsets.start, 0);
+    set_crc(&mut batch);
+    batch
+}
+
+/// Makes a batch of a committed transaction one that needs no marker.
+pub fn clear_transactional(batch: &mut [u8]) {
+    batch[ATTRIBUTES_AT + 1] &= !(TRANSACTIONAL as u8);
+    set_crc(batch);
+}
+
+fn set_crc(batch: &mut [u8]) {
+    let crc = crc32c::crc32c(&batch[ATTRIBUTES_AT..]);
+    batch[MAGIC_AT + 1..ATTRIBUTES_AT].copy_from_slice(&crc.to_be_bytes());
 }
 
 /// Sets the two fields that the leader fills in, which the CRC does not cover.

@@ -63,7 +63,9 @@ impl Settings {
     /// The nearest `eos.toml` at or above `path`, within its repository.
     pub fn find(path: &Path) -> Option<PathBuf> {
         let location = text::absolute(path);
-        text::upward(&location).map(|folder| folder.join(SETTINGS_FILE)).find(|file| file.is_file())
+        text::upward(&location)
+            .map(|folder| folder.join(SETTINGS_FILE))
+            .find(|file| file.is_file())
     }
 
     pub fn read(file: &Path) -> Result<Self> {
@@ -72,10 +74,18 @@ impl Settings {
             let written: Written = toml::from_str(&text::read(file, LARGEST_SETTINGS)?)?;
             let mut allowed = Vec::new();
             for (pattern, ids) in written.allow {
-                let rules = ids.iter().map(|id| rule(id).map_err(|message| anyhow!(message)));
-                allowed.push((Patterns::new(folder, &[pattern])?, rules.collect::<Result<_>>()?));
+                let rules = ids
+                    .iter()
+                    .map(|id| rule(id).map_err(|message| anyhow!(message)));
+                allowed.push((
+                    Patterns::new(folder, &[pattern])?,
+                    rules.collect::<Result<_>>()?,
+                ));
             }
-            anyhow::Ok(Self { excluded: Patterns::new(folder, &written.exclude)?, allowed })
+            anyhow::Ok(Self {
+                excluded: Patterns::new(folder, &written.exclude)?,
+                allowed,
+            })
         };
         parse().with_context(|| format!("cannot read {}", file.display()))
     }
@@ -89,7 +99,13 @@ impl Patterns {
     fn new(folder: &Path, patterns: &[String]) -> Result<Self> {
         let mut builder = GitignoreBuilder::new(folder);
         for pattern in patterns {
-            builder.add_line(None, pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern))?;
+            builder.add_line(
+                None,
+                pattern
+                    .strip_prefix('.')
+                    .filter(|rest| rest.starts_with('/'))
+                    .unwrap_or(pattern),
+            )?;
         }
         Ok(Self(builder.build()?))
     }
@@ -99,7 +115,11 @@ impl Patterns {
             return false;
         }
         let location = text::absolute(path);
-        location.starts_with(self.0.path()) && self.0.matched_path_or_any_parents(location, is_folder).is_ignore()
+        location.starts_with(self.0.path())
+            && self
+                .0
+                .matched_path_or_any_parents(location, is_folder)
+                .is_ignore()
     }
 }
 
@@ -109,21 +129,35 @@ pub fn comments(file: &Path, text: &str) -> Vec<Comment> {
     if !text.contains(MARKER) {
         return comments;
     }
-    let is_comment = |line: &str| ["#", "//", "/*", "*", "--", "!", ";"].iter().any(|start| line.trim_start().starts_with(start));
+    let is_comment = |line: &str| {
+        ["#", "//", "/*", "*", "--", "!", ";"]
+            .iter()
+            .any(|start| line.trim_start().starts_with(start))
+    };
     let mut waiting = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {
         if let Some((_, rest)) = line.split_once(MARKER) {
             // Whatever follows the list of rules is the writer's reason.
-            let ids = rest.split(',').map(|part| part.split_whitespace().collect::<Vec<_>>());
+            let ids = rest
+                .split(',')
+                .map(|part| part.split_whitespace().collect::<Vec<_>>());
             for words in ids {
-                waiting.extend(words.first().map(|id| id.trim_end_matches([':', '*', '/']).to_owned()));
+                waiting.extend(
+                    words
+                        .first()
+                        .map(|id| id.trim_end_matches([':', '*', '/']).to_owned()),
+                );
                 if words.len() != 1 {
                     break;
                 }
             }
         }
         if !is_comment(line) {
-            comments.extend(waiting.drain(..).map(|rule| Comment { file: file.display().to_string(), line: number, rule }));
+            comments.extend(waiting.drain(..).map(|rule| Comment {
+                file: file.display().to_string(),
+                line: number,
+                rule,
+            }));
         }
     }
     comments
@@ -132,21 +166,35 @@ pub fn comments(file: &Path, text: &str) -> Vec<Comment> {
 impl Allowances {
     /// A finding is allowed if any of its places is.
     pub fn allow(&self, finding: &Finding) -> bool {
-        self.everywhere.iter().any(|id| id == finding.id) || finding.evidence.iter().any(|evidence| self.allow_at(finding.id, evidence))
+        self.everywhere.iter().any(|id| id == finding.id)
+            || finding
+                .evidence
+                .iter()
+                .any(|evidence| self.allow_at(finding.id, evidence))
     }
 
     fn allow_at(&self, id: &str, evidence: &Evidence) -> bool {
-        let Some(file) = &evidence.file else { return false };
-        let is_here = |comment: &Comment| Some(comment.line) == evidence.line && comment.rule == id && comment.file == *file;
+        let Some(file) = &evidence.file else {
+            return false;
+        };
+        let is_here = |comment: &Comment| {
+            Some(comment.line) == evidence.line && comment.rule == id && comment.file == *file
+        };
         let mut by_path = self.settings.iter().flat_map(|settings| &settings.allowed);
-        self.comments.iter().any(is_here) || by_path.any(|(patterns, rules)| rules.contains(&id) && patterns.matches(Path::new(file), false))
+        self.comments.iter().any(is_here)
+            || by_path.any(|(patterns, rules)| {
+                rules.contains(&id) && patterns.matches(Path::new(file), false)
+            })
     }
 
     /// What is wrong with the comments that name no rule.
     pub fn mistakes(&self) -> impl Iterator<Item = String> {
         self.comments.iter().filter_map(|comment| {
             let message = rule(&comment.rule).err()?;
-            Some(format!("{}:{}: this allowance does nothing, since {message}", comment.file, comment.line))
+            Some(format!(
+                "{}:{}: this allowance does nothing, since {message}",
+                comment.file, comment.line
+            ))
         })
     }
 }

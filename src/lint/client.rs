@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::document::{BOM, Document, Entry, SWALLOWED, is_placeholder};
-use super::project::Project;
 use super::libraries::Library;
+use super::project::Project;
 use super::setting::Setting;
 use super::verdict::Judgement;
 use super::version::{Release, Version};
@@ -30,9 +30,9 @@ impl Role {
 
     pub fn keys(self) -> &'static [&'static str] {
         match self {
-Self::Producer => key::PRODUCER,
-Self::Consumer => key::CONSUMER,
-}
+            Self::Producer => key::PRODUCER,
+            Self::Consumer => key::CONSUMER,
+        }
     }
 }
 
@@ -73,14 +73,14 @@ pub struct Client {
     pub is_evident: bool,
     /// Why findings about it are only suspected.
     pub doubt: Option<&'static str>,
-/// Whether eos only guesses that these keys are meant for a client. Its findings are then never errors.
-pub is_guess: bool,
-/// Whether `anchor` is the line of source code that builds it.
-pub is_in_code: bool,
-/// Whether it is a framework's client, which several profiles and deployments in `home` may each configure.
-pub is_deployed: bool,
-pub home: PathBuf,
-pub project: Option<Arc<Project>>,
+    /// Whether eos only guesses that these keys are meant for a client. Its findings are then never errors.
+    pub is_guess: bool,
+    /// Whether `anchor` is the line of source code that builds it.
+    pub is_in_code: bool,
+    /// Whether it is a framework's client, which several profiles and deployments in `home` may each configure.
+    pub is_deployed: bool,
+    pub home: PathBuf,
+    pub project: Option<Arc<Project>>,
 }
 
 #[derive(Clone)]
@@ -118,26 +118,31 @@ impl Client {
             missing: None,
             is_evident: true,
             doubt: library.doubt,
-is_guess: false,
-is_in_code: false,
-is_deployed: false,
-home: PathBuf::new(),
-project: None,
+            is_guess: false,
+            is_in_code: false,
+            is_deployed: false,
+            home: PathBuf::new(),
+            project: None,
         }
     }
 
     /// Takes the version from the command line, or else from what surrounds `document`.
     pub fn released(mut self, document: &Document, options: &Options) -> Self {
-        let is_meant = options.library.is_none_or(|library| library.name == self.library.name);
-let release = match (options.version, &document.release) {
- (Some(version), _) if is_meant => Some(Release::stated(version, "--client-version")),
- (_, Some(release)) if self.library.is_java() => Some(release.clone()),
- _ => document.project.as_ref().and_then(|project| project.release(self.library)),
-};
-self.release = release.unwrap_or(self.release);
-self.home.clone_from(&document.home);
-self.project.clone_from(&document.project);
-if self.library.is_java() {
+        let is_meant = options
+            .library
+            .is_none_or(|library| library.name == self.library.name);
+        let release = match (options.version, &document.release) {
+            (Some(version), _) if is_meant => Some(Release::stated(version, "--client-version")),
+            (_, Some(release)) if self.library.is_java() => Some(release.clone()),
+            _ => document
+                .project
+                .as_ref()
+                .and_then(|project| project.release(self.library)),
+        };
+        self.release = release.unwrap_or(self.release);
+        self.home.clone_from(&document.home);
+        self.project.clone_from(&document.project);
+        if self.library.is_java() {
             self.release.version = self.release.version.apache();
         }
         self
@@ -156,8 +161,12 @@ if self.library.is_java() {
             } else if let Some(key) = (self.library.key)(&entry.path, self.role) {
                 self.set(key, entry);
             } else if self.role == Role::Producer && self.library.opts_out(&entry.path) {
-                let opposite = if is_placeholder(&entry.value) { entry.value.clone() } else { (!entry.is("true")).to_string() };
-self.set(key::IDEMPOTENCE, &entry.with_value(opposite));
+                let opposite = if is_placeholder(&entry.value) {
+                    entry.value.clone()
+                } else {
+                    (!entry.is("true")).to_string()
+                };
+                self.set(key::IDEMPOTENCE, &entry.with_value(opposite));
             } else if let Some(knows) = self.library.knows {
                 self.unknown = (!knows(&entry.path)).then(|| entry.clone());
             } else {
@@ -172,10 +181,8 @@ self.set(key::IDEMPOTENCE, &entry.with_value(opposite));
 
     pub fn preset(&mut self, framework: &'static str, settings: &[(&'static str, &str)]) {
         for &(key, value) in settings {
-            self.settings.insert(
-                key,
-                Setting::preset(key, value, framework),
-            );
+            self.settings
+                .insert(key, Setting::preset(key, value, framework));
         }
     }
 
@@ -261,18 +268,29 @@ self.set(key::IDEMPOTENCE, &entry.with_value(opposite));
     }
 
     /// Gives a finding this client's certainty and identity, and the client's own line.
-pub fn own(&self, mut finding: Finding) -> Finding {
- let anchor = self.anchor.place(&self.label());
- if finding.evidence.iter().all(|evidence| evidence.file.is_none()) {
-   finding.evidence.insert(0, anchor);
- } else if self.is_in_code && finding.evidence.iter().all(|evidence| (&evidence.file, evidence.line) != (&anchor.file, anchor.line)) {
-   finding.evidence.push(anchor);
- }
- if self.is_guess {
-   finding.severity = finding.severity.min(Severity::Warning);
- }
- let subject = format!("{} {}", self.label(), finding.subject);
- finding.about(subject.trim_end()).suspected_if(self.doubt.is_some())
+    pub fn own(&self, mut finding: Finding) -> Finding {
+        let anchor = self.anchor.place(&self.label());
+        if finding
+            .evidence
+            .iter()
+            .all(|evidence| evidence.file.is_none())
+        {
+            finding.evidence.insert(0, anchor);
+        } else if self.is_in_code
+            && finding
+                .evidence
+                .iter()
+                .all(|evidence| (&evidence.file, evidence.line) != (&anchor.file, anchor.line))
+        {
+            finding.evidence.push(anchor);
+        }
+        if self.is_guess {
+            finding.severity = finding.severity.min(Severity::Warning);
+        }
+        let subject = format!("{} {}", self.label(), finding.subject);
+        finding
+            .about(subject.trim_end())
+            .suspected_if(self.doubt.is_some())
     }
 
     /// Whether the two differ in nothing but their names and places.

@@ -133,17 +133,27 @@ pub struct Document {
     /// Documents with one home belong to one application.
     pub home: PathBuf,
     /// The Java client that a resource or an image comes with.
-pub release: Option<Release>,
-pub project: Option<Arc<Project>>,
-/// Whether the user named its file, so that it is surely meant for a client.
-pub is_named: bool,
+    pub release: Option<Release>,
+    pub project: Option<Arc<Project>>,
+    /// Whether the user named its file, so that it is surely meant for a client.
+    pub is_named: bool,
     /// The dialect, where the surroundings leave no doubt.
     pub dialect: Option<&'static str>,
 }
 
 impl Document {
     pub fn new(file: &Arc<Path>, name: &str, syntax: Syntax, entries: Vec<Entry>) -> Self {
-        Self { file: file.clone(), name: name.into(), syntax, entries, home: PathBuf::new(), release: None, project: None, is_named: false, dialect: None }
+        Self {
+            file: file.clone(),
+            name: name.into(),
+            syntax,
+            entries,
+            home: PathBuf::new(),
+            release: None,
+            project: None,
+            is_named: false,
+            dialect: None,
+        }
     }
 
     /// A part of this document, unless it is empty.
@@ -190,9 +200,9 @@ impl Document {
             || self.name.ends_with(".properties")
             || self.name.contains(".y");
         match self.name.rsplit_once('.') {
-Some((stem, _)) if is_file && !stem.is_empty() => stem,
-_ => &self.name,
-}
+            Some((stem, _)) if is_file && !stem.is_empty() => stem,
+            _ => &self.name,
+        }
     }
 }
 

@@ -20,20 +20,62 @@ use super::syntax::{LARGEST_CONFIG, SyntaxError};
 use super::{Options, log, syntax, text, walk};
 use crate::report::{Finding, Severity, words};
 
-const CONFIG_EXTENSIONS: &[&str] = &["properties", "yml", "yaml", "json", "conf", "config", "cfg", "env", "sql"];
+const CONFIG_EXTENSIONS: &[&str] = &[
+    "properties",
+    "yml",
+    "yaml",
+    "json",
+    "conf",
+    "config",
+    "cfg",
+    "env",
+    "sql",
+];
 /// Read only if code loads them.
 const RESOURCE_EXTENSIONS: &[&str] = &["ini", "toml"];
 /// Languages that have Kafka clients, and that eos does not read.
 const UNREAD_LANGUAGES: &[(&str, &str)] = &[
-    ("scala", "Scala"), ("groovy", "Groovy"), ("clj", "Clojure"), ("cs", "C#"), ("rs", "Rust"), ("rb", "Ruby"), ("php", "PHP"), ("ex", "Elixir"), ("c", "C"), ("cc", "C++"), ("cpp", "C++"), ("ipynb", "Jupyter"),
+    ("scala", "Scala"),
+    ("groovy", "Groovy"),
+    ("clj", "Clojure"),
+    ("cs", "C#"),
+    ("rs", "Rust"),
+    ("rb", "Ruby"),
+    ("php", "PHP"),
+    ("ex", "Elixir"),
+    ("c", "C"),
+    ("cc", "C++"),
+    ("cpp", "C++"),
+    ("ipynb", "Jupyter"),
 ];
 
 /// In a folder, only configs with one of these words are kept.
 static SIGNS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let signs = [
-        "kafka", "bootstrap", "acks", "idempot", "retries", "connector", "messaging", "spring", "replication", "insync", "replica.lag", "guarantee", "converter", "serializer", "in.flight", "transactional.id", "isolation.level", "group.id", "unclean",
+        "kafka",
+        "bootstrap",
+        "acks",
+        "idempot",
+        "retries",
+        "connector",
+        "messaging",
+        "spring",
+        "replication",
+        "insync",
+        "replica.lag",
+        "guarantee",
+        "converter",
+        "serializer",
+        "in.flight",
+        "transactional.id",
+        "isolation.level",
+        "group.id",
+        "unclean",
     ];
-    AhoCorasick::builder().ascii_case_insensitive(true).build(signs).expect("the signs are few and short")
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .build(signs)
+        .expect("the signs are few and short")
 });
 
 #[derive(Default)]
@@ -83,7 +125,8 @@ impl Input {
         let mut input = Self::default();
         let projects = Projects::default();
         // Files that are named together layer, unless one name turns up in several folders.
-        let is_one_application = HashSet::<_>::from_iter(paths.iter().map(|path| path.file_name())).len() == paths.len();
+        let is_one_application =
+            HashSet::<_>::from_iter(paths.iter().map(|path| path.file_name())).len() == paths.len();
         let mut settings_files = Vec::new();
         for path in paths {
             let settings_file = Settings::find(path);
@@ -110,12 +153,22 @@ impl Input {
         let read = |path: &Path| {
             let path = Arc::from(path);
             let mut comments = Vec::new();
-            let content = classify(&path, projects, &mut comments).unwrap_or_else(|error| Some(Content::Gap(format!("{}: {error}", path.display()))));
-            Some(Found { content: content?, path, comments })
+            let content = classify(&path, projects, &mut comments)
+                .unwrap_or_else(|error| Some(Content::Gap(format!("{}: {error}", path.display()))));
+            Some(Found {
+                content: content?,
+                path,
+                comments,
+            })
         };
         let (found, errors) = walk::walk(folder, settings, read);
         self.gaps.extend(errors);
-        for Found { path, content, comments } in found {
+        for Found {
+            path,
+            content,
+            comments,
+        } in found
+        {
             self.allowances.comments.extend(comments);
             self.keep(path, content);
         }
@@ -128,37 +181,72 @@ impl Input {
                 self.documents.extend(documents);
             }
             Content::Source(file) => self.sources.push(*file),
-            Content::Manifest(project) if self.manifests.iter().any(|known| Arc::ptr_eq(&known.project, &project)) => {}
-            Content::Manifest(project) => self.manifests.push(Manifest { folder: path.parent().unwrap_or(&path).into(), project }),
-            Content::UnreadLanguage(language) => self.unread.entry(language).or_default().push(path),
+            Content::Manifest(project)
+                if self
+                    .manifests
+                    .iter()
+                    .any(|known| Arc::ptr_eq(&known.project, &project)) => {}
+            Content::Manifest(project) => self.manifests.push(Manifest {
+                folder: path.parent().unwrap_or(&path).into(),
+                project,
+            }),
+            Content::UnreadLanguage(language) => {
+                self.unread.entry(language).or_default().push(path)
+            }
             Content::Problem(finding) => self.problems.push(*finding),
             Content::Gap(message) => self.gaps.push(message),
         }
     }
 
-    fn add_file(&mut self, path: &Path, is_one_application: bool, projects: &Projects, options: &Options) -> io::Result<()> {
+    fn add_file(
+        &mut self,
+        path: &Path,
+        is_one_application: bool,
+        projects: &Projects,
+        options: &Options,
+    ) -> io::Result<()> {
         if let Some(language) = Language::of(path) {
             let source = text::read(path, LARGEST_SOURCE)?;
-            self.add_source(path, source, language, || projects.nearest(&folder_of(path), language.ecosystem));
+            self.add_source(path, source, language, || {
+                projects.nearest(&folder_of(path), language.ecosystem)
+            });
             return Ok(());
         }
         let first = self.documents.len();
         self.add_named(path, File::open(path)?, options)?;
         self.resources.push(path.into());
-        settle(&mut self.documents[first..], path, projects, is_one_application);
+        settle(
+            &mut self.documents[first..],
+            path,
+            projects,
+            is_one_application,
+        );
         Ok(())
     }
 
-    pub fn add_source(&mut self, path: &Path, source: String, language: &'static Language, project: impl FnOnce() -> Option<Arc<Project>>) {
+    pub fn add_source(
+        &mut self,
+        path: &Path,
+        source: String,
+        language: &'static Language,
+        project: impl FnOnce() -> Option<Arc<Project>>,
+    ) {
         let path = Arc::from(path);
-        self.allowances.comments.extend(allowances::comments(&path, &source));
+        self.allowances
+            .comments
+            .extend(allowances::comments(&path, &source));
         if let Some(content) = source_content(&path, source, language, project) {
             self.keep(path, content);
         }
     }
 
     /// Reads a config or a log that the user has named.
-    pub fn add_named(&mut self, path: &Path, mut reader: impl Read, options: &Options) -> io::Result<()> {
+    pub fn add_named(
+        &mut self,
+        path: &Path,
+        mut reader: impl Read,
+        options: &Options,
+    ) -> io::Result<()> {
         let file = Arc::from(path);
         let head = read_head(&mut reader)?;
         let text = String::from_utf8_lossy(&head);
@@ -166,22 +254,40 @@ impl Input {
         if is_large || log::is_log(&text) {
             return self.add_log(&file, head.as_slice().chain(reader), is_large, options);
         }
-        self.allowances.comments.extend(allowances::comments(path, &text));
+        self.allowances
+            .comments
+            .extend(allowances::comments(path, &text));
         match syntax::parse(&file, &text) {
             Ok(documents) => {
-                self.documents.extend(documents.into_iter().map(|document| Document { is_named: true, ..document }));
+                self.documents
+                    .extend(documents.into_iter().map(|document| Document {
+                        is_named: true,
+                        ..document
+                    }));
                 self.named.push(file);
             }
-            Err(error) => self.problems.push(unreadable_config::finding(path, error.line, &error.message)),
+            Err(error) => {
+                self.problems
+                    .push(unreadable_config::finding(path, error.line, &error.message))
+            }
         }
         Ok(())
     }
 
-    fn add_log(&mut self, file: &Arc<Path>, reader: impl Read, is_large: bool, options: &Options) -> io::Result<()> {
+    fn add_log(
+        &mut self,
+        file: &Arc<Path>,
+        reader: impl Read,
+        is_large: bool,
+        options: &Options,
+    ) -> io::Result<()> {
         let started = log::read(file, reader, options)?;
         if started.clients.is_empty() {
             let why = if is_large {
-                format!("it is over {} MiB, so it was read as a log, and no client starts in it", LARGEST_CONFIG >> 20)
+                format!(
+                    "it is over {} MiB, so it was read as a log, and no client starts in it",
+                    LARGEST_CONFIG >> 20
+                )
             } else {
                 "no client starts in it".into()
             };
@@ -189,7 +295,10 @@ impl Input {
         }
         if started.has_dropped {
             let most = words::count(log::MOST_CLIENTS as u64, "client");
-            self.gaps.push(format!("{}: past {most}, only new verdicts and causes are listed", file.display()));
+            self.gaps.push(format!(
+                "{}: past {most}, only new verdicts and causes are listed",
+                file.display()
+            ));
         }
         self.logged.extend(started.clients);
         Ok(())
@@ -198,7 +307,9 @@ impl Input {
 
 fn read_head(reader: &mut impl Read) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
-    reader.take(LARGEST_CONFIG as u64 + 1).read_to_end(&mut head)?;
+    reader
+        .take(LARGEST_CONFIG as u64 + 1)
+        .read_to_end(&mut head)?;
     Ok(head)
 }
 
@@ -209,28 +320,47 @@ fn folder_of(file: &Path) -> PathBuf {
 }
 
 /// Reads a file that was found in a folder, if its name says that it can matter.
-fn classify(path: &Arc<Path>, projects: &Projects, comments: &mut Vec<Comment>) -> io::Result<Option<Content>> {
+fn classify(
+    path: &Arc<Path>,
+    projects: &Projects,
+    comments: &mut Vec<Comment>,
+) -> io::Result<Option<Content>> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default();
+    let extension = name
+        .rsplit_once('.')
+        .map(|(_, extension)| extension.to_lowercase())
+        .unwrap_or_default();
     if let Some(ecosystem) = Ecosystem::of_manifest(&name) {
-        let project = projects.of_manifest(&text::absolute(path), ecosystem).filter(|project| project.clients().next().is_some());
+        let project = projects
+            .of_manifest(&text::absolute(path), ecosystem)
+            .filter(|project| project.clients().next().is_some());
         if project.is_some() {
-            comments.extend(allowances::comments(path, &text::read(path, LARGEST_SOURCE)?));
+            comments.extend(allowances::comments(
+                path,
+                &text::read(path, LARGEST_SOURCE)?,
+            ));
         }
         return Ok(project.map(Content::Manifest));
     }
     if let Some(language) = Language::of(path) {
         let source = text::read(path, LARGEST_SOURCE)?;
         comments.extend(allowances::comments(path, &source));
-        return Ok(source_content(path, source, language, || projects.nearest(&folder_of(path), language.ecosystem)));
+        return Ok(source_content(path, source, language, || {
+            projects.nearest(&folder_of(path), language.ecosystem)
+        }));
     }
-    if let Some((_, language)) = UNREAD_LANGUAGES.iter().find(|(known, _)| *known == extension) {
+    if let Some((_, language)) = UNREAD_LANGUAGES
+        .iter()
+        .find(|(known, _)| *known == extension)
+    {
         let source = text::read(path, LARGEST_SOURCE)?;
         let has_producer = code::mentions_client(&source) && source.contains("roducer");
         return Ok(has_producer.then_some(Content::UnreadLanguage(language)));
     }
     if !CONFIG_EXTENSIONS.contains(&extension.as_str()) {
-        return Ok(RESOURCE_EXTENSIONS.contains(&extension.as_str()).then(|| Content::Config(Vec::new())));
+        return Ok(RESOURCE_EXTENSIONS
+            .contains(&extension.as_str())
+            .then(|| Content::Config(Vec::new())));
     }
     let head = read_head(&mut File::open(path)?)?;
     let text = String::from_utf8_lossy(&head);
@@ -238,39 +368,64 @@ fn classify(path: &Arc<Path>, projects: &Projects, comments: &mut Vec<Comment>) 
     Ok(Some(config_content(path, &text, projects)))
 }
 
-fn source_content(path: &Arc<Path>, source: String, language: &'static Language, project: impl FnOnce() -> Option<Arc<Project>>) -> Option<Content> {
+fn source_content(
+    path: &Arc<Path>,
+    source: String,
+    language: &'static Language,
+    project: impl FnOnce() -> Option<Arc<Project>>,
+) -> Option<Content> {
     match SourceFile::new(path, source, language, project) {
         Ok(file) => Some(Content::Source(file?.into())),
-        Err(skip) => Some(Content::Gap(format!("{} was not read: {skip}", path.display()))),
+        Err(skip) => Some(Content::Gap(format!(
+            "{} was not read: {skip}",
+            path.display()
+        ))),
     }
 }
 
 fn config_content(path: &Arc<Path>, text: &str, projects: &Projects) -> Content {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_application = ["application", "bootstrap", "appsettings"].iter().any(|stem| name.starts_with(stem));
+    let is_application = ["application", "bootstrap", "appsettings"]
+        .iter()
+        .any(|stem| name.starts_with(stem));
     // UTF-16 has a zero byte after each letter.
-    let has_sign = SIGNS.is_match(text) || (text.contains('\0') && SIGNS.is_match(&text.replace('\0', "")));
+    let has_sign =
+        SIGNS.is_match(text) || (text.contains('\0') && SIGNS.is_match(&text.replace('\0', "")));
     if !has_sign && !is_application {
         return Content::Config(Vec::new());
     }
     match syntax::parse(path, text) {
         Ok(mut documents) => {
-            let is_telling = |document: &Document| document.entries.iter().any(|entry| SIGNS.is_match(&entry.path) || entry.value.contains("kafka"));
+            let is_telling = |document: &Document| {
+                document
+                    .entries
+                    .iter()
+                    .any(|entry| SIGNS.is_match(&entry.path) || entry.value.contains("kafka"))
+            };
             // Large YAML and JSON files often have one of the words in their prose.
-documents.retain(|document| is_application || document.syntax != Syntax::Yaml || is_telling(document));
+            documents.retain(|document| {
+                is_application || document.syntax != Syntax::Yaml || is_telling(document)
+            });
             settle(&mut documents, path, projects, false);
             Content::Config(documents)
         }
         Err(_) if !has_sign => Content::Config(Vec::new()),
-        Err(SyntaxError { line, .. }) if text.contains("{{") => Content::Gap(format!("{}:{line}: this is a template; lint what it renders to", path.display())),
+        Err(SyntaxError { line, .. }) if text.contains("{{") => Content::Gap(format!(
+            "{}:{line}: this is a template; lint what it renders to",
+            path.display()
+        )),
         Err(SyntaxError { line, message }) if is_application && code::mentions_client(text) => {
-            Content::Problem(unreadable_config::finding(path, line, &message).severity(Severity::Warning).into())
+            Content::Problem(
+                unreadable_config::finding(path, line, &message)
+                    .severity(Severity::Warning)
+                    .into(),
+            )
         }
-        Err(SyntaxError { line, message }) => Content::Gap(format!("{}:{line}: {message}", path.display())),
+        Err(SyntaxError { line, message }) => {
+            Content::Gap(format!("{}:{line}: {message}", path.display()))
+        }
     }
 }
-
-
 
 /// Tells the documents of a file which project and which application they belong to.
 fn settle(documents: &mut [Document], path: &Path, projects: &Projects, is_one_application: bool) {
@@ -287,7 +442,11 @@ fn settle(documents: &mut [Document], path: &Path, projects: &Projects, is_one_a
     };
     for document in documents {
         // A ConfigMap is a home of its own.
-        document.home = if document.home.as_os_str().is_empty() { home.clone() } else { home.join(&document.home) };
+        document.home = if document.home.as_os_str().is_empty() {
+            home.clone()
+        } else {
+            home.join(&document.home)
+        };
         document.project.clone_from(&project);
     }
 }

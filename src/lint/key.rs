@@ -65,7 +65,10 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
         TRANSACTIONAL_ID,
         &["transactionidprefix", "transactionalidprefix"],
     ),
-    (ACKS, &["ack", "requiredacks", "requireacks", "requestrequiredacks"]),
+    (
+        ACKS,
+        &["ack", "requiredacks", "requireacks", "requestrequiredacks"],
+    ),
     (
         RETRIES,
         &[

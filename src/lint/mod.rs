@@ -7,10 +7,6 @@
 mod allowances;
 mod client;
 mod code;
-mod relaxed;
-mod text;
-mod unseen;
-mod walk;
 mod dialects;
 mod document;
 mod input;
@@ -19,6 +15,7 @@ mod libraries;
 mod log;
 mod observed;
 mod project;
+mod relaxed;
 mod rules;
 mod secret;
 mod server;
@@ -26,8 +23,11 @@ mod setting;
 mod setup;
 mod summary;
 mod syntax;
+mod text;
+mod unseen;
 mod verdict;
 mod version;
+mod walk;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -77,9 +77,16 @@ pub fn lint(paths: &[PathBuf], stdin: impl Read, options: &Options) -> Result<Re
 pub fn lint_bytes(name: &Path, bytes: &[u8], options: &Options) -> Report {
     let mut input = Input::default();
     match code::Language::of(name) {
-Some(language) => input.add_source(name, String::from_utf8_lossy(bytes).into(), language, || None),
-None => input.add_named(name, bytes, options).expect("a slice can always be read"),
-}
+        Some(language) => input.add_source(
+            name,
+            String::from_utf8_lossy(bytes).into(),
+            language,
+            || None,
+        ),
+        None => input
+            .add_named(name, bytes, options)
+            .expect("a slice can always be read"),
+    }
     let setup = Setup::new(input, &[name.into()], options);
     summary::report(&setup, rules::check(&setup, options), options)
 }

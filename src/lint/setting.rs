@@ -29,10 +29,14 @@ impl Setting {
     }
 
     pub fn preset(key: &'static str, value: &str, framework: &'static str) -> Self {
- Self { key, value: value.into(), origin: Origin::Framework(framework) }
-}
+        Self {
+            key,
+            value: value.into(),
+            origin: Origin::Framework(framework),
+        }
+    }
 
-pub fn default(key: &'static str, value: &str) -> Self {
+    pub fn default(key: &'static str, value: &str) -> Self {
         Self {
             key,
             value: value.into(),

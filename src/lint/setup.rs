@@ -69,24 +69,48 @@ impl Setup {
             };
             Judged {
                 judgement: verdict::judge(&client),
-                on_other_major: other_major.and_then(|judgements| judgements.get(&Identity::of(&client)).cloned()),
+                on_other_major: other_major
+                    .and_then(|judgements| judgements.get(&Identity::of(&client)).cloned()),
                 client,
             }
         };
-        let clients: Vec<_> = reading.clients.into_iter().chain(input.logged).map(judge).collect();
+        let clients: Vec<_> = reading
+            .clients
+            .into_iter()
+            .chain(input.logged)
+            .map(judge)
+            .collect();
 
         let seen: Vec<_> = clients.iter().map(|judged| &judged.client).collect();
         let mut manifests = input.manifests;
-manifests.retain(|manifest| !reading.switched_off.iter().any(|project| Arc::ptr_eq(project, &manifest.project)));
-let unseen = unseen::findings(&manifests, &input.unread, &program, &seen);
-        let is_empty = clients.is_empty() && reading.servers.is_empty() && reading.switched_off.is_empty() && unseen.is_empty() && !program.files().any(|(_, file)| file.consumes);
+        manifests.retain(|manifest| {
+            !reading
+                .switched_off
+                .iter()
+                .any(|project| Arc::ptr_eq(project, &manifest.project))
+        });
+        let unseen = unseen::findings(&manifests, &input.unread, &program, &seen);
+        let is_empty = clients.is_empty()
+            && reading.servers.is_empty()
+            && reading.switched_off.is_empty()
+            && unseen.is_empty()
+            && !program.files().any(|(_, file)| file.consumes);
         let mut problems = input.problems;
-        for file in input.named.iter().filter(|file| is_empty || !reading.understood.contains(*file)) {
-            problems.push(no_kafka_client::finding(file, "it has no key that eos knows from a client, a framework, a broker or a topic"));
+        for file in input
+            .named
+            .iter()
+            .filter(|file| is_empty || !reading.understood.contains(*file))
+        {
+            problems.push(no_kafka_client::finding(
+                file,
+                "it has no key that eos knows from a client, a framework, a broker or a topic",
+            ));
         }
         if is_empty {
             if problems.is_empty() {
-                problems.extend(paths.iter().map(|path| no_kafka_client::finding(path, "nothing in it builds or configures one")));
+                problems.extend(paths.iter().map(|path| {
+                    no_kafka_client::finding(path, "nothing in it builds or configures one")
+                }));
             }
             for problem in &mut problems {
                 problem.severity = Severity::Error;
@@ -103,15 +127,29 @@ let unseen = unseen::findings(&manifests, &input.unread, &program, &seen);
         let mut transactional = HashMap::new();
         for (index, judged) in clients.iter().enumerate() {
             if judged.judgement.verdict == Verdict::Transactional {
-                transactional.entry(judged.client.anchor.file.clone()).or_insert(index);
+                transactional
+                    .entry(judged.client.anchor.file.clone())
+                    .or_insert(index);
             }
         }
-        let allowances = Allowances { everywhere: options.allowed.clone(), ..input.allowances };
-        Self { clients, servers: reading.servers, problems, gaps, allowances, transactional }
+        let allowances = Allowances {
+            everywhere: options.allowed.clone(),
+            ..input.allowances
+        };
+        Self {
+            clients,
+            servers: reading.servers,
+            problems,
+            gaps,
+            allowances,
+            transactional,
+        }
     }
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Judged> {
-        self.clients.iter().filter(move |judged| judged.client.role == role)
+        self.clients
+            .iter()
+            .filter(move |judged| judged.client.role == role)
     }
 
     /// A transactional producer in the same file as `client`.
@@ -125,7 +163,11 @@ let unseen = unseen::findings(&manifests, &input.unread, &program, &seen);
 
     /// A setting of the first broker, if the input has one.
     pub fn broker(&self, key: &str) -> Option<&Setting> {
-        self.servers.iter().find(|server| !server.is_topic)?.settings.get(key)
+        self.servers
+            .iter()
+            .find(|server| !server.is_topic)?
+            .settings
+            .get(key)
     }
 
     /// A server's own setting, or the one it inherits from the broker.
@@ -136,7 +178,10 @@ let unseen = unseen::findings(&manifests, &input.unread, &program, &seen);
 
 impl Identity {
     fn of(client: &Client) -> Self {
-        let written = client.settings.values().filter(|setting| client.is_in_code && setting.entry().is_some());
+        let written = client
+            .settings
+            .values()
+            .filter(|setting| client.is_in_code && setting.entry().is_some());
         Self {
             role: client.role,
             name: client.name.clone(),
@@ -149,22 +194,43 @@ impl Identity {
 }
 
 /// Frameworks' defaults follow the version too, so the input is read anew.
-fn judgements(documents: &[Document], program: &Program, major: u16, options: &Options) -> HashMap<Identity, Judgement> {
+fn judgements(
+    documents: &[Document],
+    program: &Program,
+    major: u16,
+    options: &Options,
+) -> HashMap<Identity, Judgement> {
     let options = Options {
         version: Some(Version(major, ANY, ANY)),
         library: options.library.filter(|library| library.is_java()),
         ..options.clone()
     };
     let reading = dialects::read(documents, program, &options);
-    reading.clients.iter().map(|client| (Identity::of(client), verdict::judge(client))).collect()
+    reading
+        .clients
+        .iter()
+        .map(|client| (Identity::of(client), verdict::judge(client)))
+        .collect()
 }
 
 fn profile_gaps(defined: &BTreeSet<String>, options: &Options) -> Vec<String> {
-    let known = if defined.is_empty() { "none".into() } else { words::list(defined, PROFILES_SHOWN) };
-    let unknown = options.profiles.iter().filter(|asked| !defined.iter().any(|name| name.eq_ignore_ascii_case(asked)));
-    let mut gaps: Vec<_> = unknown.map(|name| format!("Profile {name} is in none of these files; they define {known}")).collect();
+    let known = if defined.is_empty() {
+        "none".into()
+    } else {
+        words::list(defined, PROFILES_SHOWN)
+    };
+    let unknown = options
+        .profiles
+        .iter()
+        .filter(|asked| !defined.iter().any(|name| name.eq_ignore_ascii_case(asked)));
+    let mut gaps: Vec<_> = unknown
+        .map(|name| format!("Profile {name} is in none of these files; they define {known}"))
+        .collect();
     if options.profiles.is_empty() && defined.len() > dialects::MOST_PROFILES {
-        gaps.push(format!("Only {} profiles of an application are judged; pass --profile", dialects::MOST_PROFILES));
+        gaps.push(format!(
+            "Only {} profiles of an application are judged; pass --profile",
+            dialects::MOST_PROFILES
+        ));
     }
     gaps
 }

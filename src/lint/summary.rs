@@ -14,7 +14,14 @@ use crate::report::{Finding, NotCovered, Report, Table, Value, words};
 use crate::row;
 
 /// Shown even when they are defaults.
-const ALWAYS_SHOWN: [&str; 6] = [IDEMPOTENCE, ACKS, RETRIES, IN_FLIGHT, AUTO_COMMIT, ISOLATION];
+const ALWAYS_SHOWN: [&str; 6] = [
+    IDEMPOTENCE,
+    ACKS,
+    RETRIES,
+    IN_FLIGHT,
+    AUTO_COMMIT,
+    ISOLATION,
+];
 /// The table has the rest.
 const MOST_OK_LINES: usize = 10;
 /// With more clients than this, their settings would fill the screen, and are left to JSON.
@@ -22,9 +29,14 @@ const MOST_CLIENTS_IN_DETAIL: usize = 4;
 
 pub fn report(setup: &Setup, findings: Vec<Finding>, options: &Options) -> Report {
     let rows = distinct(setup);
-    let sound = rows.iter().filter(|judged| judged.judgement.verdict.is_on());
+    let sound = rows
+        .iter()
+        .filter(|judged| judged.judgement.verdict.is_on());
     let mut report = Report {
-        all_clear: sound.take(MOST_OK_LINES).map(|judged| ok_line(judged)).collect(),
+        all_clear: sound
+            .take(MOST_OK_LINES)
+            .map(|judged| ok_line(judged))
+            .collect(),
         findings,
         tables: vec![clients(&rows), settings(&rows)],
         summary: closing_sentences(setup, &rows, options),
@@ -41,18 +53,32 @@ fn distinct(setup: &Setup) -> Vec<&Judged> {
     let is_new = |judged: &&Judged| {
         let client = &judged.client;
         let place = if client.is_deployed && !client.is_in_code {
- client.home.display().to_string()
-} else {
- format!("{}:{}", client.anchor.file.display(), client.anchor.line)
-};
-        seen.insert((client.role, client.dialect, client.name.clone(), place, judged.judgement.verdict))
+            client.home.display().to_string()
+        } else {
+            format!("{}:{}", client.anchor.file.display(), client.anchor.line)
+        };
+        seen.insert((
+            client.role,
+            client.dialect,
+            client.name.clone(),
+            place,
+            judged.judgement.verdict,
+        ))
     };
     setup.clients.iter().filter(is_new).collect()
 }
 
 fn ok_line(judged: &Judged) -> String {
-    let verb = if judged.client.doubt.is_some() { "seems" } else { "is" };
-    format!("{} {verb} {}", judged.client.label(), judged.judgement.verdict.name().unwrap_or_default())
+    let verb = if judged.client.doubt.is_some() {
+        "seems"
+    } else {
+        "is"
+    };
+    format!(
+        "{} {verb} {}",
+        judged.client.label(),
+        judged.judgement.verdict.name().unwrap_or_default()
+    )
 }
 
 fn closing_sentences(setup: &Setup, rows: &[&Judged], options: &Options) -> Vec<String> {
@@ -66,32 +92,64 @@ fn closing_sentences(setup: &Setup, rows: &[&Judged], options: &Options) -> Vec<
         if let Some(doubt) = client.doubt {
             assumptions.insert(format!("Some verdicts are only suspected: {doubt}."));
         }
-        if options.library.is_none() && client.dialect == "properties" && client.role == Role::Producer && client.project.is_none() {
-            assumptions.insert("If librdkafka reads the file, add --client librdkafka: its default is off.".into());
+        if options.library.is_none()
+            && client.dialect == "properties"
+            && client.role == Role::Producer
+            && client.project.is_none()
+        {
+            assumptions.insert(
+                "If librdkafka reads the file, add --client librdkafka: its default is off.".into(),
+            );
         }
     }
     let mut sentences = Vec::from_iter(assumptions);
-    let has = |verdict| rows.iter().any(|judged| judged.judgement.verdict == verdict);
+    let has = |verdict| {
+        rows.iter()
+            .any(|judged| judged.judgement.verdict == verdict)
+    };
     if has(Verdict::Transactional) {
         sentences.push("Transactions cover writes to Kafka and consumed offsets, not databases or other effects.".into());
     } else if has(Verdict::Idempotent) {
-        sentences.push("Idempotence covers the client's own retries, not an application that sends again.".into());
+        sentences.push(
+            "Idempotence covers the client's own retries, not an application that sends again."
+                .into(),
+        );
     }
     if setup.with_role(Role::Producer).next().is_none() {
         let consumers = words::count(rows.len() as u64, "consumer config");
         let servers = words::count(setup.servers.len() as u64, "broker or topic config");
-        sentences.push(format!("No producer was judged. eos checked {consumers} and {servers}."));
+        sentences.push(format!(
+            "No producer was judged. eos checked {consumers} and {servers}."
+        ));
     }
     sentences
 }
 
 fn clients(rows: &[&Judged]) -> Table {
     const COLUMNS: &[&str; 13] = &[
-        "role", "name", "dialect", "client", "version", "verdict", "cause", "ignored_keys", "profile", "version_source", "certainty", "file", "line",
+        "role",
+        "name",
+        "dialect",
+        "client",
+        "version",
+        "verdict",
+        "cause",
+        "ignored_keys",
+        "profile",
+        "version_source",
+        "certainty",
+        "file",
+        "line",
     ];
-    let table = owned("clients", COLUMNS, rows.iter().map(|judged| client_cells(judged)).collect());
+    let table = owned(
+        "clients",
+        COLUMNS,
+        rows.iter().map(|judged| client_cells(judged)).collect(),
+    );
     if rows.iter().any(|judged| judged.client.profile.is_some()) {
-        table.showing(&["role", "name", "profile", "verdict", "cause", "file", "line"])
+        table.showing(&[
+            "role", "name", "profile", "verdict", "cause", "file", "line",
+        ])
     } else {
         table.showing(&["role", "name", "verdict", "cause", "file", "line"])
     }
@@ -99,8 +157,15 @@ fn clients(rows: &[&Judged]) -> Table {
 
 fn client_cells(judged: &Judged) -> [Value<'static>; 13] {
     let client = &judged.client;
-    let ignored = client.ignored.iter().map(|ignored| ignored.entry.key.to_string());
-    let certainty = if client.doubt.is_some() { "suspected" } else { "proven" };
+    let ignored = client
+        .ignored
+        .iter()
+        .map(|ignored| ignored.entry.key.to_string());
+    let certainty = if client.doubt.is_some() {
+        "suspected"
+    } else {
+        "proven"
+    };
     row![
         client.role.name(),
         client.name.clone(),
@@ -126,7 +191,11 @@ fn settings(rows: &[&Judged]) -> Table {
             row![client.label(), setting.key, value, origin(client, &setting)]
         })
     });
-    let table = owned("settings", &["client", "key", "value", "origin"], cells.collect());
+    let table = owned(
+        "settings",
+        &["client", "key", "value", "origin"],
+        cells.collect(),
+    );
     table.showing(match rows.len() {
         1 => &["key", "value", "origin"],
         2..=MOST_CLIENTS_IN_DETAIL => &["client", "key", "value", "origin"],
@@ -139,13 +208,23 @@ fn effective(judged: &Judged) -> impl Iterator<Item = Setting> {
     let client = &judged.client;
     let verdict = judged.judgement.verdict;
     // A log lists every key, and code that eos lost may have replaced any default.
-    let knows_defaults = client.dialect != "log" && !(client.is_in_code && verdict == Verdict::Unknown && client.ruling.is_some());
-    let is_shown = move |key: &&&str| client.settings.contains_key(**key) || (knows_defaults && ALWAYS_SHOWN.contains(key));
-    let settings = client.role.keys().iter().filter(is_shown).filter_map(|key| client.get(key));
+    let knows_defaults = client.dialect != "log"
+        && !(client.is_in_code && verdict == Verdict::Unknown && client.ruling.is_some());
+    let is_shown = move |key: &&&str| {
+        client.settings.contains_key(**key) || (knows_defaults && ALWAYS_SHOWN.contains(key))
+    };
+    let settings = client
+        .role
+        .keys()
+        .iter()
+        .filter(is_shown)
+        .filter_map(|key| client.get(key));
     settings.map(move |setting| match verdict {
         _ if setting.key != IDEMPOTENCE => setting,
         Verdict::SilentlyOff => Setting::preset(IDEMPOTENCE, "false", "a conflict"),
-        Verdict::Transactional if !setting.is("true") => Setting::preset(IDEMPOTENCE, "true", "the transactional id"),
+        Verdict::Transactional if !setting.is("true") => {
+            Setting::preset(IDEMPOTENCE, "true", "the transactional id")
+        }
         _ => setting,
     })
 }
@@ -159,6 +238,12 @@ fn origin(client: &Client, setting: &Setting) -> String {
 }
 
 /// A table of rows that are already made.
-fn owned<const N: usize>(name: &'static str, columns: &'static [&'static str; N], rows: Vec<[Value<'static>; N]>) -> Table {
-    Table::streamed(name, columns, rows.len() as u64, move |emit| rows.iter().try_for_each(|row| emit(row)))
+fn owned<const N: usize>(
+    name: &'static str,
+    columns: &'static [&'static str; N],
+    rows: Vec<[Value<'static>; N]>,
+) -> Table {
+    Table::streamed(name, columns, rows.len() as u64, move |emit| {
+        rows.iter().try_for_each(|row| emit(row))
+    })
 }

@@ -9,7 +9,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 /// The text of a source or build file, in UTF-8 or UTF-16. It is longer than `most` bytes only if it was cut off.
 pub fn read(path: &Path, most: usize) -> io::Result<String> {
     let mut bytes = Vec::new();
-    let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?);
+    let decoder = DecodeReaderBytesBuilder::new()
+        .strip_bom(true)
+        .build(File::open(path)?);
     decoder.take(most as u64 + 1).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
@@ -17,7 +19,10 @@ pub fn read(path: &Path, most: usize) -> io::Result<String> {
 /// The path from the root, without `..`. Links are not followed.
 pub fn absolute(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
-    for component in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
+    for component in std::path::absolute(path)
+        .unwrap_or_else(|_| path.into())
+        .components()
+    {
         if component == Component::ParentDir {
             plain.pop();
         } else {
@@ -29,7 +34,13 @@ pub fn absolute(path: &Path) -> PathBuf {
 
 /// The folders from `folder` up to the root of its repository.
 pub fn upward(folder: &Path) -> impl Iterator<Item = &Path> {
-    std::iter::successors(Some(folder), |folder| if is_repository(folder) { None } else { folder.parent() })
+    std::iter::successors(Some(folder), |folder| {
+        if is_repository(folder) {
+            None
+        } else {
+            folder.parent()
+        }
+    })
 }
 
 pub fn is_repository(folder: &Path) -> bool {

@@ -12,37 +12,85 @@ use super::rules::producer_not_seen;
 use crate::report::{EXAMPLES, Evidence, Finding, Severity, words};
 
 /// One finding for each project that names a client and shows no producer, and for each language that is not read.
-pub fn findings(manifests: &[Manifest], unread: &BTreeMap<&'static str, Vec<Arc<Path>>>, program: &Program, clients: &[&Client]) -> Vec<Finding> {
+pub fn findings(
+    manifests: &[Manifest],
+    unread: &BTreeMap<&'static str, Vec<Arc<Path>>>,
+    program: &Program,
+    clients: &[&Client],
+) -> Vec<Finding> {
     let has_any_producer = clients.iter().any(|client| client.role == Role::Producer);
     let mut findings = Vec::new();
     for Manifest { folder, project } in manifests {
-        let has = |role| clients.iter().any(|client| client.role == role && client.project.as_ref().is_some_and(|owner| are_related(project, owner)));
-        let Some(dependency) = project.clients().find(|dependency| dependency.standing == Standing::Own) else {
+        let has = |role| {
+            clients.iter().any(|client| {
+                client.role == role
+                    && client
+                        .project
+                        .as_ref()
+                        .is_some_and(|owner| are_related(project, owner))
+            })
+        };
+        let Some(dependency) = project
+            .clients()
+            .find(|dependency| dependency.standing == Standing::Own)
+        else {
             continue;
         };
         if has(Role::Producer) || (project.ecosystem == Ecosystem::Other && !unread.is_empty()) {
             continue;
         }
-        let is_own = |file: &SourceFile| file.location.starts_with(&project.folder) && file.ecosystem() == project.ecosystem;
-        let consumes = has(Role::Consumer) || program.files().any(|(_, file)| file.consumes && is_own(file));
+        let is_own = |file: &SourceFile| {
+            file.location.starts_with(&project.folder) && file.ecosystem() == project.ecosystem
+        };
+        let consumes = has(Role::Consumer)
+            || program
+                .files()
+                .any(|(_, file)| file.consumes && is_own(file));
         let file = folder.join(&dependency.file);
-        let found = if consumes { "only consumers" } else { "no producer" };
-        let message = format!("{} names {}, and eos found {found} in that project", file.display(), dependency.name);
-        let finding = producer_not_seen::finding(message, Evidence::new("the client").file(&file).line(dependency.line));
-        findings.push(if consumes || has_any_producer { finding.severity(Severity::Note) } else { finding });
+        let found = if consumes {
+            "only consumers"
+        } else {
+            "no producer"
+        };
+        let message = format!(
+            "{} names {}, and eos found {found} in that project",
+            file.display(),
+            dependency.name
+        );
+        let finding = producer_not_seen::finding(
+            message,
+            Evidence::new("the client")
+                .file(&file)
+                .line(dependency.line),
+        );
+        findings.push(if consumes || has_any_producer {
+            finding.severity(Severity::Note)
+        } else {
+            finding
+        });
     }
     for (language, files) in unread {
         let names = words::list(files.iter().map(|file| file.display()), EXAMPLES);
-        let message = format!("eos does not read {language}, so it did not judge the producers in {names}");
-        let finding = producer_not_seen::finding(message, Evidence::new("it mentions a producer").file(&files[0]));
-        findings.push(if has_any_producer { finding.severity(Severity::Note) } else { finding });
+        let message =
+            format!("eos does not read {language}, so it did not judge the producers in {names}");
+        let finding = producer_not_seen::finding(
+            message,
+            Evidence::new("it mentions a producer").file(&files[0]),
+        );
+        findings.push(if has_any_producer {
+            finding.severity(Severity::Note)
+        } else {
+            finding
+        });
     }
     findings
 }
 
 /// Whether a client of `owner` accounts for a dependency of `project`: as its user, its library, or a module inside it.
 fn are_related(project: &Project, owner: &Project) -> bool {
-    project.includes(owner) || owner.includes(project) || (owner.ecosystem == project.ecosystem && owner.folder.starts_with(&project.folder))
+    project.includes(owner)
+        || owner.includes(project)
+        || (owner.ecosystem == project.ecosystem && owner.folder.starts_with(&project.folder))
 }
 
 /// The source files in which a producer may hide from eos.
@@ -54,7 +102,10 @@ pub fn gaps(program: &Program) -> impl Iterator<Item = String> {
         }
         match file.may_build.then(|| file.module())? {
             None => Some(format!("{path} was not read: it does not parse")),
-            Some(module) => Some(format!("{path}:{}: eos cannot parse this line", module.damaged_line?)),
+            Some(module) => Some(format!(
+                "{path}:{}: eos cannot parse this line",
+                module.damaged_line?
+            )),
         }
     })
 }

@@ -125,11 +125,11 @@ pub fn judge(client: &Client) -> Judgement {
         return Judgement::new(Verdict::Reads, "");
     }
     let is_unresolved = |key: &str| match client.settings.get(key) {
- // Any id makes the producer transactional, so only one that may be missing is open.
- Some(id) if key == TRANSACTIONAL_ID => id.value.starts_with(MAYBE_UNSET),
- Some(setting) => setting.is_unresolved(),
- None => false,
-};
+        // Any id makes the producer transactional, so only one that may be missing is open.
+        Some(id) if key == TRANSACTIONAL_ID => id.value.starts_with(MAYBE_UNSET),
+        Some(setting) => setting.is_unresolved(),
+        None => false,
+    };
     let open: Vec<_> = DECIDING
         .into_iter()
         .filter(|(key, _)| is_unresolved(key))
@@ -149,18 +149,32 @@ pub fn judge(client: &Client) -> Judgement {
     if (1..1 << open.len()).all(|choices| outcome(choices).verdict == best.verdict) {
         return best;
     }
-    let changes_verdict = |index: &usize| (0..1 << open.len()).any(|choices| outcome(choices).verdict != outcome(choices ^ (1 << index)).verdict);
-let deciding: Vec<_> = (0..open.len()).filter(changes_verdict).map(|index| &client.settings[open[index].0]).collect();
-let keys = words::list(deciding.iter().map(|setting| setting.key), deciding.len());
-let mut unknown = Judgement::new(Verdict::Unknown, format!("it depends on {keys}, and eos could not find the value"));
-for setting in &deciding {
-    unknown = unknown.because(setting, "eos lost the trail here");
-}
-if client.is_in_code || deciding.iter().any(|setting| setting.entry().is_none()) {
-    let spelled = words::list(deciding.iter().map(|setting| client.spell(setting.key)), deciding.len());
-    return unknown.fix(format!("Give {spelled} a value or a default that eos can see."));
-}
-unknown
+    let changes_verdict = |index: &usize| {
+        (0..1 << open.len())
+            .any(|choices| outcome(choices).verdict != outcome(choices ^ (1 << index)).verdict)
+    };
+    let deciding: Vec<_> = (0..open.len())
+        .filter(changes_verdict)
+        .map(|index| &client.settings[open[index].0])
+        .collect();
+    let keys = words::list(deciding.iter().map(|setting| setting.key), deciding.len());
+    let mut unknown = Judgement::new(
+        Verdict::Unknown,
+        format!("it depends on {keys}, and eos could not find the value"),
+    );
+    for setting in &deciding {
+        unknown = unknown.because(setting, "eos lost the trail here");
+    }
+    if client.is_in_code || deciding.iter().any(|setting| setting.entry().is_none()) {
+        let spelled = words::list(
+            deciding.iter().map(|setting| client.spell(setting.key)),
+            deciding.len(),
+        );
+        return unknown.fix(format!(
+            "Give {spelled} a value or a default that eos can see."
+        ));
+    }
+    unknown
 }
 
 /// The setting by which the user or the framework demands idempotence.

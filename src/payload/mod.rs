@@ -23,7 +23,7 @@ mod selector;
 mod text;
 mod unreadable;
 
-pub use canonical::join;
+pub use canonical::{join, string as key_text};
 pub use field_list::{Field, FieldKind};
 pub use fields::{FieldReader, differs_in, fields};
 pub use reader::KeyReader;

@@ -8,6 +8,8 @@ pub mod gate;
 pub mod groups;
 pub mod integrity;
 pub mod kafka_errors;
+pub mod metrics;
+pub mod partitioning;
 pub mod producers;
 mod replica;
 pub mod replicas;
@@ -25,6 +27,7 @@ use crate::report::{Kind, Report};
 pub fn kinds() -> Vec<&'static Kind> {
     [
         duplicates::KINDS,
+        partitioning::KINDS,
         transactions::KINDS,
         groups::KINDS,
         producers::KINDS,

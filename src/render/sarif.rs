@@ -16,8 +16,11 @@ pub fn write(report: &Report, kinds: &[&Kind], out: &mut impl Write) -> io::Resu
         .map(|gap| json!({"level": "note", "message": {"text": gap.message}}))
         .collect();
     let mut seen = HashMap::new();
-let results = report.findings.iter().map(|finding| result(finding, fingerprint(finding, &mut seen)));
-let run = json!({
+    let results = report
+        .findings
+        .iter()
+        .map(|finding| result(finding, fingerprint(finding, &mut seen)));
+    let run = json!({
         "tool": {"driver": {"name": "eos", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
         "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": gaps}],
         "results": results.collect::<Value>(),
@@ -78,5 +81,5 @@ fn uri(path: &str) -> String {
         }
     });
     let scheme = if path.starts_with('/') { "file://" } else { "" };
-format!("{scheme}{}", encoded.collect::<String>())
+    format!("{scheme}{}", encoded.collect::<String>())
 }

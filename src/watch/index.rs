@@ -7,17 +7,30 @@ use std::ops::Range;
 
 /// The runs are merged once the short one, or the part that has expired, exceeds this fraction of the long one.
 const MERGE_FRACTION: usize = 8;
-/// One earlier copy proves a repeat. Two show whether the repeats keep a rhythm.
-const EARLIER_COPIES: usize = 2;
 /// An entry holds the lower half of its offset, so a partition's window may span no more offsets than this.
 pub const MAX_OFFSETS: i64 = 1 << 31;
+/// In records. A batch of a megabyte holds no more of them, even compressed.
+const LONGEST_BATCH: i64 = 1 << 17;
 pub const MAX_PARTITIONS: usize = 1 << 16;
 
-/// Where a record lies in its topic.
+/// A place in a topic. The index names a record by the last offset of its batch, by which that can be fetched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position {
     pub partition: i32,
     pub offset: i64,
+}
+
+impl Position {
+    pub fn is_in(self, windows: &[Range<i64>]) -> bool {
+        let window = windows.get(self.partition as usize);
+        window.is_some_and(|window| window.contains(&self.offset))
+    }
+
+    /// Whether its batch may still end in the window.
+    pub fn is_near(self, windows: &[Range<i64>]) -> bool {
+        let window = windows.get(self.partition as usize);
+        window.is_some_and(|window| self.offset + LONGEST_BATCH >= window.start)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -63,37 +76,49 @@ pub struct Index {
     merged_at: i64,
 }
 
-/// Records with one hash, of which at least one is new.
-pub struct Collision {
-    pub earlier: Vec<Position>,
-    pub new: Vec<Position>,
+/// A record whose hash has come before.
+#[derive(Clone, Copy)]
+pub struct Repeat {
+    pub again: Position,
+    before: Position,
+    /// One earlier copy shows a repeat. Two show whether the repeats keep a rhythm.
+    before_that: Option<Position>,
+}
+
+impl Repeat {
+    pub fn positions(&self) -> impl Iterator<Item = Position> + use<> {
+        [self.again, self.before]
+            .into_iter()
+            .chain(self.before_that)
+    }
 }
 
 impl Index {
     /// Sorts the new entries, and finds those whose hash is in the index or among the others.
-    pub fn collisions(&self, new: &mut [Entry], windows: &[Range<i64>]) -> Vec<Collision> {
+    pub fn repeats(&self, new: &mut [Entry], windows: &[Range<i64>]) -> Vec<Repeat> {
         new.sort_unstable_by_key(Entry::hash);
         let mut runs = [&self.long[..], &self.short[..]];
-        let mut collisions = Vec::new();
-        for equal in new.chunk_by(|a, b| a.hash() == b.hash()) {
+        let mut repeats = Vec::new();
+        let position = |entry: &Entry| entry.position(windows);
+        for equal in new.chunk_by_mut(|a, b| a.hash() == b.hash()) {
             let [long, short] = runs.each_mut().map(|run| advance(run, equal[0].hash()));
             if long.len() + short.len() + equal.len() == 1 {
                 continue;
             }
-            let position = |entry: &Entry| entry.position(windows);
-            let latest_first = short.iter().rev().chain(long.iter().rev());
-            let collision = Collision {
-                earlier: latest_first
-                    .filter_map(position)
-                    .take(EARLIER_COPIES)
-                    .collect(),
-                new: equal.iter().filter_map(position).collect(),
-            };
-            if collision.earlier.len() + collision.new.len() > 1 {
-                collisions.push(collision);
+            equal.sort_unstable_by_key(position);
+            let mut latest_first = long.iter().chain(short).rev().filter_map(position);
+            let mut earlier = [latest_first.next(), latest_first.next()];
+            for again in equal.iter().filter_map(position) {
+                let [before, before_that] = earlier;
+                repeats.extend(before.map(|before| Repeat {
+                    again,
+                    before,
+                    before_that,
+                }));
+                earlier = [Some(again), before];
             }
         }
-        collisions
+        repeats
     }
 
     pub fn insert(&mut self, new: Vec<Entry>, windows: &[Range<i64>]) {
@@ -169,16 +194,12 @@ mod tests {
             let entry = |offset| Entry::new(hash(offset), position(offset));
             let mut new: Vec<_> = (start..end).map(entry).collect();
 
-            let collisions = index.collisions(&mut new, &windows);
-            let mut found: Vec<_> = collisions.into_iter().flat_map(|it| it.new).collect();
+            let repeats = index.repeats(&mut new, &windows);
+            let mut found: Vec<_> = repeats.iter().map(|repeat| repeat.again).collect();
             found.sort();
-            let copies = |of| {
-                windows[1]
-                    .clone()
-                    .filter(|at| hash(*at) == hash(of))
-                    .count()
-            };
-            let repeated = (start..end).filter(|offset| copies(*offset) > 1);
+            let has_come_before =
+                |of: &i64| (windows[1].start..*of).any(|at| hash(at) == hash(*of));
+            let repeated = (start..end).filter(has_come_before);
             assert_eq!(found, repeated.map(position).collect::<Vec<_>>());
 
             index.insert(new, &windows);

@@ -224,12 +224,18 @@ impl Analyzer for DuplicateAnalyzer<'_> {
         let topic = self.plan.topic_of(replica.idx())?;
         let Query { key, schemas, .. } = self.query;
         let identity = self.query.learns().then(|| &*self.plan[topic].identity);
+        // The records of an excerpt did not follow one another, so their order tells nothing.
+        let in_order = if self.query.known.is_empty() {
+            identity
+        } else {
+            None
+        };
         Some(Digest {
             replica,
             topic,
             keys: key.as_ref().map(|key| KeyReader::new(key, schemas)),
             marks: identity.map(|identity| identity.marks(schemas)),
-            content: identity.and_then(|identity| Some(identity.content.as_ref()?.reader(schemas))),
+            content: in_order.and_then(|identity| Some(identity.content.as_ref()?.reader(schemas))),
             fingerprints: Vec::new(),
             steps: Vec::new(),
             plain: Searched::default(),

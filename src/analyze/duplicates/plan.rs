@@ -111,6 +111,12 @@ impl Plan {
         }
     }
 
+    /// None for a topic that is not searched.
+    pub fn identity(&self, topic: &str) -> Option<&Arc<Identity>> {
+        let planned = self.topics.iter().find(|planned| planned.name == topic);
+        planned.map(|planned| &planned.identity)
+    }
+
     pub(super) fn topic_of(&self, partition: PartitionIdx) -> Option<TopicIdx> {
         self.by_partition[partition.get()]
     }

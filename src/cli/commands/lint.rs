@@ -25,13 +25,13 @@ use crate::report::words;
   kubectl logs deploy/payments | eos lint -")]
 pub struct Args {
     /// Project folders, source or config files, or application logs; - reads standard input
-#[arg(value_name = "PATH", default_value = ".")]
+    #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     client: ClientArgs,
     /// Leave out the findings of this rule (repeatable)
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = lint::rule)]
-allow: Vec<&'static str>,
+    allow: Vec<&'static str>,
     /// Also note defaults and habits that are often harmless
     #[arg(long)]
     pedantic: bool,
@@ -45,8 +45,8 @@ allow: Vec<&'static str>,
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     Table,
-Concise,
-Json,
+    Concise,
+    Json,
     Html,
     Sarif,
     Github,
@@ -56,7 +56,7 @@ Json,
 #[derive(clap::Args)]
 pub struct ClientArgs {
     /// The library that reads a plain config: java, librdkafka, kafka-python, aiokafka, kafkajs, kafka-node, sarama,
-/// franz-go or kafka-go
+    /// franz-go or kafka-go
     #[arg(long, value_name = "NAME", value_parser = library)]
     client: Option<&'static Library>,
     /// The library's version, such as 3.9.1 or 3.x [default: from the build files or the log, or else current]
@@ -87,13 +87,13 @@ impl Args {
         };
         let mut report = lint::lint(&self.paths, io::stdin().lock(), &options)?;
         let exit = self.threshold.exit(&report);
-let failure = lint::failure(&report).map(|failure| failure.message.clone());
+        let failure = lint::failure(&report).map(|failure| failure.message.clone());
         match self.format {
             Format::Table => {
                 output::styled(|out| render::diagnostic::write(&mut report, output::width(), out))
             }
             Format::Concise => output::plain(|out| render::concise::write(&report, out)),
-Format::Json => output::print(output::Format::Json, &report),
+            Format::Json => output::print(output::Format::Json, &report),
             Format::Html => output::print(output::Format::Html, &report),
             Format::Sarif => {
                 output::plain(|out| render::sarif::write(&report, &lint::kinds(), out))

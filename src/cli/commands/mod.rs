@@ -15,6 +15,7 @@ mod scenario;
 mod triage;
 mod txns;
 mod verify;
+mod watch;
 
 pub use explain::find_kind;
 
@@ -30,6 +31,7 @@ pub enum Command {
     Groups(groups::Args),
     Audit(audit::Args),
     #[command(mut_args(only_files))]
+    Watch(watch::Args),
     Verify(verify::Args),
     #[command(mut_args(only_files))]
     Diff(diff::Args),
@@ -52,6 +54,7 @@ impl Command {
             Self::Producers(args) => args.run(),
             Self::Groups(args) => args.run(),
             Self::Audit(args) => args.run(),
+            Self::Watch(args) => args.run(),
             Self::Verify(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Dump(args) => args.run(),

@@ -32,21 +32,33 @@ pub enum Missing {
 
 impl Default for Arguments {
     fn default() -> Self {
-        Self { positional: Vec::new(), named: Object::new(Kind::Map), missing: Missing::Default }
+        Self {
+            positional: Vec::new(),
+            named: Object::new(Kind::Map),
+            missing: Missing::Default,
+        }
     }
 }
 
 impl Arguments {
     pub fn of(values: impl Into<Vec<Value>>) -> Self {
-        Self { positional: values.into(), ..Self::default() }
+        Self {
+            positional: values.into(),
+            ..Self::default()
+        }
     }
 
     pub fn made_up(missing: Missing) -> Self {
-        Self { missing, ..Self::default() }
+        Self {
+            missing,
+            ..Self::default()
+        }
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Value> {
-        self.positional.iter().chain(self.named.slots.iter().map(|slot| &slot.value))
+        self.positional
+            .iter()
+            .chain(self.named.slots.iter().map(|slot| &slot.value))
     }
 
     fn count(&self) -> Option<usize> {
@@ -56,15 +68,30 @@ impl Arguments {
 
 impl<'p> Machine<'p> {
     pub fn define_function(&mut self, index: FunctionIdx) -> Value {
-        let function = FunctionRef { file: self.file(), index };
-        let Some(scope) = self.frame.scope else { return Value::Null };
+        let function = FunctionRef {
+            file: self.file(),
+            index,
+        };
+        let Some(scope) = self.frame.scope else {
+            return Value::Null;
+        };
         self.closures.insert(function, scope);
-        Value::Function(Closure { function, scope, this: None })
+        Value::Function(Closure {
+            function,
+            scope,
+            this: None,
+        })
     }
 
     pub fn define_class(&mut self, index: ClassIdx) -> Value {
-        let Some(scope) = self.frame.scope else { return Value::Null };
-        let class = ClassRef { file: self.file(), index, scope };
+        let Some(scope) = self.frame.scope else {
+            return Value::Null;
+        };
+        let class = ClassRef {
+            file: self.file(),
+            index,
+            scope,
+        };
         self.classes.insert((class.file, index), class);
         Value::Class(class)
     }
@@ -76,7 +103,9 @@ impl<'p> Machine<'p> {
                 let receiver = self.resolved(receiver);
                 let arguments = self.arguments(items, false);
                 match &**owner {
-                    Expr::Name(word) if &**word == SUPER => self.call_base(&receiver, name, arguments),
+                    Expr::Name(word) if &**word == SUPER => {
+                        self.call_base(&receiver, name, arguments)
+                    }
                     _ => self.call_method(&receiver, name, arguments),
                 }
             }
@@ -96,7 +125,9 @@ impl<'p> Machine<'p> {
     /// In Java and Kotlin a bare name may be a method of any object that the code is inside.
     fn call_bare(&mut self, name: &str, arguments: Arguments) -> Value {
         for scope in self.scopes() {
-            let Some(receiver) = self.implicit_receiver(scope) else { continue };
+            let Some(receiver) = self.implicit_receiver(scope) else {
+                continue;
+            };
             if let Some(method) = self.method(&receiver, name, arguments.count()) {
                 return self.call(&method, arguments);
             }
@@ -129,22 +160,39 @@ impl<'p> Machine<'p> {
             return value;
         }
         match self.member(receiver, name) {
-            callee @ (Value::Function(_) | Value::Class(_)) => return self.call(&callee, arguments),
+            callee @ (Value::Function(_) | Value::Class(_)) => {
+                return self.call(&callee, arguments);
+            }
             // A record's accessor has the name of its field.
-            field if arguments.count() == Some(0) && self.class_of(receiver).is_some() && field.lost().is_none() => return field,
+            field
+                if arguments.count() == Some(0)
+                    && self.class_of(receiver).is_some()
+                    && field.lost().is_none() =>
+            {
+                return field;
+            }
             _ => {}
         }
         // Kotlin's extension functions are defined apart from their receiver.
         if self.ecosystem() == Ecosystem::Jvm
             && let Value::Function(closure) = self.lookup(name)
         {
-            return self.call(&Value::Function(Closure { this: Some(receiver.clone().into()), ..closure }), arguments);
+            return self.call(
+                &Value::Function(Closure {
+                    this: Some(receiver.clone().into()),
+                    ..closure
+                }),
+                arguments,
+            );
         }
         self.unfollowed(Some(receiver), name, &arguments)
     }
 
     fn call_base(&mut self, this: &Value, name: &str, arguments: Arguments) -> Value {
-        let class = self.scopes().into_iter().find_map(|scope| self.scope(scope).class);
+        let class = self
+            .scopes()
+            .into_iter()
+            .find_map(|scope| self.scope(scope).class);
         match class.and_then(|class| self.base(class)) {
             Some(Value::Class(base)) => match self.method_of(base, this, name, arguments.count()) {
                 Some(method) => self.call(&method, arguments),
@@ -154,18 +202,24 @@ impl<'p> Machine<'p> {
                 }
                 None => self.unfollowed(None, name, &arguments),
             },
-            Some(base @ Value::External { .. }) if name == CONSTRUCTOR => self.call(&base, arguments),
+            Some(base @ Value::External { .. }) if name == CONSTRUCTOR => {
+                self.call(&base, arguments)
+            }
             _ => self.unfollowed(None, name, &arguments),
         }
     }
 
     pub fn call(&mut self, callee: &Value, arguments: Arguments) -> Value {
         match (callee, self.class_of(callee)) {
-            (Value::Function(closure), _) if self.stack.len() < DEEPEST_CALL && !self.stack.contains(&closure.function) => {
+            (Value::Function(closure), _)
+                if self.stack.len() < DEEPEST_CALL && !self.stack.contains(&closure.function) =>
+            {
                 self.call_closure(closure, &arguments)
             }
             // Go converts a value by calling its type.
-            (Value::Class(_), _) if self.ecosystem() == Ecosystem::Go => arguments.positional.first().cloned().unwrap_or(Value::Null),
+            (Value::Class(_), _) if self.ecosystem() == Ecosystem::Go => {
+                arguments.positional.first().cloned().unwrap_or(Value::Null)
+            }
             // Calling an instance is how Python's `cls(...)` looks here.
             (_, Some(class)) => {
                 let instance = self.new_object(Object::new(Kind::Instance(class)));
@@ -173,7 +227,9 @@ impl<'p> Machine<'p> {
                 instance
             }
             (Value::External { path, .. }, _) => {
-                let known = self.construct_client(path, &arguments).or_else(|| self.library_function(path, &arguments));
+                let known = self
+                    .construct_client(path, &arguments)
+                    .or_else(|| self.library_function(path, &arguments));
                 known.unwrap_or_else(|| self.unfollowed(None, path, &arguments))
             }
             _ => self.unfollowed(Some(callee), "", &arguments),
@@ -183,25 +239,43 @@ impl<'p> Machine<'p> {
     fn call_closure(&mut self, closure: &Closure, arguments: &Arguments) -> Value {
         let function = self.program.function(closure.function);
         let file = closure.function.file;
-        let class = function.class.map(|index| ClassRef { file, index, scope: closure.scope });
-        let is_class_body = class.is_some_and(|class| self.program.class(class).initializer == closure.function.index);
-        let scope = Scope { file, parent: Some(closure.scope), this: closure.this.as_deref().cloned(), class, is_class_body };
+        let class = function.class.map(|index| ClassRef {
+            file,
+            index,
+            scope: closure.scope,
+        });
+        let is_class_body = class
+            .is_some_and(|class| self.program.class(class).initializer == closure.function.index);
+        let scope = Scope {
+            file,
+            parent: Some(closure.scope),
+            this: closure.this.as_deref().cloned(),
+            class,
+            is_class_body,
+        };
         let scope = self.heap.add(Object::new(Kind::Scope(scope)));
-        self.run(Frame::new(closure.function, Some(scope), function.line), |machine| {
-            let mut arguments = arguments.clone();
-            // Go passes the receiver as the first argument.
-            if let Some(receiver) = closure.this.as_deref()
-                && machine.ecosystem() == Ecosystem::Go
-            {
-                arguments.positional.insert(0, receiver.clone());
-            }
-            machine.bind(&function.parameters, arguments);
-            machine.eval(&function.body);
-        })
+        self.run(
+            Frame::new(closure.function, Some(scope), function.line),
+            |machine| {
+                let mut arguments = arguments.clone();
+                // Go passes the receiver as the first argument.
+                if let Some(receiver) = closure.this.as_deref()
+                    && machine.ecosystem() == Ecosystem::Go
+                {
+                    arguments.positional.insert(0, receiver.clone());
+                }
+                machine.bind(&function.parameters, arguments);
+                machine.eval(&function.body);
+            },
+        )
     }
 
     fn bind(&mut self, parameters: &'p [Parameter], arguments: Arguments) {
-        let Arguments { positional, mut named, missing } = arguments;
+        let Arguments {
+            positional,
+            mut named,
+            missing,
+        } = arguments;
         let mut positional = positional.into_iter();
         for parameter in parameters {
             self.frame.line = parameter.line;
@@ -210,7 +284,9 @@ impl<'p> Machine<'p> {
                 Some(Gathers::Positional) => self.list(&Vec::from_iter(positional.by_ref())),
                 Some(Gathers::Named) => self.new_object(named.clone()),
                 None => {
-                    let given = positional.next().or_else(|| named.get(&parameter.name).cloned());
+                    let given = positional
+                        .next()
+                        .or_else(|| named.get(&parameter.name).cloned());
                     named.remove(&parameter.name);
                     match (given, &named.lost) {
                         (Some(value), _) => value,
@@ -250,9 +326,20 @@ impl<'p> Machine<'p> {
     }
 
     /// Evaluates something where a class is defined.
-    pub fn beside_class(&mut self, class: ClassRef, work: impl FnOnce(&mut Self) -> Value) -> Value {
-        let initializer = FunctionRef { file: class.file, index: self.program.class(class).initializer };
-        let frame = Frame::new(initializer, Some(class.scope), self.program.function(initializer).line);
+    pub fn beside_class(
+        &mut self,
+        class: ClassRef,
+        work: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        let initializer = FunctionRef {
+            file: class.file,
+            index: self.program.class(class).initializer,
+        };
+        let frame = Frame::new(
+            initializer,
+            Some(class.scope),
+            self.program.function(initializer).line,
+        );
         let outer = std::mem::replace(&mut self.frame, frame);
         let value = self.deeper(work);
         self.frame = outer;
@@ -270,7 +357,9 @@ impl<'p> Machine<'p> {
             Some(Value::Class(base)) => Some(base),
             _ => None,
         };
-        std::iter::successors(Some(class), base).take(MOST_BASES).collect()
+        std::iter::successors(Some(class), base)
+            .take(MOST_BASES)
+            .collect()
     }
 
     /// A method that the project defines. Among overloads, `count` arguments choose.
@@ -279,36 +368,74 @@ impl<'p> Machine<'p> {
         if self.program.file(class.file).ecosystem() != Ecosystem::Go {
             return self.method_of(class, owner, name, count);
         }
-        match self.global(class.file, &format!("{}.{name}", self.program.class(class).name))? {
-            Value::Function(closure) => Some(Value::Function(Closure { this: Some(owner.clone().into()), ..closure })),
+        match self.global(
+            class.file,
+            &format!("{}.{name}", self.program.class(class).name),
+        )? {
+            Value::Function(closure) => Some(Value::Function(Closure {
+                this: Some(owner.clone().into()),
+                ..closure
+            })),
             _ => None,
         }
     }
 
-    fn method_of(&mut self, class: ClassRef, this: &Value, name: &str, count: Option<usize>) -> Option<Value> {
+    fn method_of(
+        &mut self,
+        class: ClassRef,
+        this: &Value,
+        name: &str,
+        count: Option<usize>,
+    ) -> Option<Value> {
         let program = self.program;
         self.lineage(class).into_iter().find_map(|class| {
-            let methods = program.class(class).methods.iter().map(|&index| FunctionRef { file: class.file, index });
+            let methods = program
+                .class(class)
+                .methods
+                .iter()
+                .map(|&index| FunctionRef {
+                    file: class.file,
+                    index,
+                });
             let misfit = |method: &FunctionRef| {
                 let parameters = program.function(*method).parameters.len();
-                (parameters.abs_diff(count.unwrap_or(usize::MAX)), self.stack.contains(method))
+                (
+                    parameters.abs_diff(count.unwrap_or(usize::MAX)),
+                    self.stack.contains(method),
+                )
             };
-            let function = methods.filter(|method| &*program.function(*method).name == name).min_by_key(misfit)?;
-            Some(Value::Function(Closure { function, scope: class.scope, this: Some(Rc::new(this.clone())) }))
+            let function = methods
+                .filter(|method| &*program.function(*method).name == name)
+                .min_by_key(misfit)?;
+            Some(Value::Function(Closure {
+                function,
+                scope: class.scope,
+                this: Some(Rc::new(this.clone())),
+            }))
         })
     }
 
     /// Gives the fields of one class their first values.
     fn initialize(&mut self, class: ClassRef, instance: &Value, arguments: &Arguments) {
-        let function = FunctionRef { file: class.file, index: self.program.class(class).initializer };
-        let closure = Closure { function, scope: class.scope, this: Some(instance.clone().into()) };
+        let function = FunctionRef {
+            file: class.file,
+            index: self.program.class(class).initializer,
+        };
+        let closure = Closure {
+            function,
+            scope: class.scope,
+            this: Some(instance.clone().into()),
+        };
         self.call(&Value::Function(closure), arguments.clone());
     }
 
     pub fn initialize_lineage(&mut self, class: ClassRef, instance: &Value, arguments: &Arguments) {
         for base in self.lineage(class).into_iter().skip(1).rev() {
             // A Kotlin base with parameters is initialized by the call that passes them.
-            let initializer = FunctionRef { file: base.file, index: self.program.class(base).initializer };
+            let initializer = FunctionRef {
+                file: base.file,
+                index: self.program.class(base).initializer,
+            };
             if self.program.function(initializer).parameters.is_empty() {
                 self.initialize(base, instance, &Arguments::default());
             }
@@ -331,9 +458,14 @@ impl<'p> Machine<'p> {
             return *instance;
         }
         let instance = self.heap.add(Object::new(Kind::Instance(class)));
-        self.shared_instances.insert((class.file, class.index), instance);
+        self.shared_instances
+            .insert((class.file, class.index), instance);
         let seen = self.constructions.len();
-        self.construct(class, &Value::Object(instance), Arguments::made_up(Missing::Unknown));
+        self.construct(
+            class,
+            &Value::Object(instance),
+            Arguments::made_up(Missing::Unknown),
+        );
         self.constructions.truncate(seen);
         instance
     }

@@ -18,7 +18,9 @@ impl<'p> Machine<'p> {
         let value = match (self.annotated_value(field), &field.default) {
             (Some(value), _) => value,
             (None, Some(default)) => self.eval(default),
-            (None, None) => self.inject(field).unwrap_or_else(|| self.unknown(Cause::Unset)),
+            (None, None) => self
+                .inject(field)
+                .unwrap_or_else(|| self.unknown(Cause::Unset)),
         };
         self.declare(&field.name, value);
         Value::Null
@@ -34,16 +36,33 @@ impl<'p> Machine<'p> {
         }
         match (self.lookup(&target.type_name), &*target.type_name) {
             (Value::Class(class), _) => self.bean_of(class),
-            (_, "KafkaProperties") => Some(Value::Bound { prefix: BOOT_PREFIX.into(), class: None }),
-            (_, "Environment") => Some(Value::External { path: "Environment".into(), from: self.file() }),
+            (_, "KafkaProperties") => Some(Value::Bound {
+                prefix: BOOT_PREFIX.into(),
+                class: None,
+            }),
+            (_, "Environment") => Some(Value::External {
+                path: "Environment".into(),
+                from: self.file(),
+            }),
             (_, "Map" | "Properties") => {
-                let qualifier = self.annotation_text(&target.annotations, &["Qualifier"], &["value"]);
+                let qualifier =
+                    self.annotation_text(&target.annotations, &["Qualifier"], &["value"]);
                 let this = self.this()?;
-                let Value::Function(method) = self.method(&this, qualifier.as_deref().unwrap_or(&target.name), None)? else {
+                let Value::Function(method) =
+                    self.method(&this, qualifier.as_deref().unwrap_or(&target.name), None)?
+                else {
                     return None;
                 };
-                let is_bean = self.program.function(method.function).is_annotated(&["Bean"]);
-                is_bean.then(|| self.call(&Value::Function(method), Arguments::made_up(Missing::Unknown)))
+                let is_bean = self
+                    .program
+                    .function(method.function)
+                    .is_annotated(&["Bean"]);
+                is_bean.then(|| {
+                    self.call(
+                        &Value::Function(method),
+                        Arguments::made_up(Missing::Unknown),
+                    )
+                })
             }
             _ => None,
         }
@@ -51,15 +70,33 @@ impl<'p> Machine<'p> {
 
     fn bean_of(&mut self, class: ClassRef) -> Option<Value> {
         let annotations = &self.program.class(class).annotations;
-        if let Some(prefix) = self.annotation_text(annotations, &["ConfigurationProperties"], &["value", "prefix"]) {
-            return Some(Value::Bound { prefix: prefix.into(), class: Some(class) });
+        if let Some(prefix) = self.annotation_text(
+            annotations,
+            &["ConfigurationProperties"],
+            &["value", "prefix"],
+        ) {
+            return Some(Value::Bound {
+                prefix: prefix.into(),
+                class: Some(class),
+            });
         }
-        let stereotypes = ["Component", "Configuration", "Service", "ApplicationScoped", "Singleton"];
+        let stereotypes = [
+            "Component",
+            "Configuration",
+            "Service",
+            "ApplicationScoped",
+            "Singleton",
+        ];
         let is_bean = Annotation::find(annotations, &stereotypes).is_some();
         is_bean.then_some(Value::Class(class))
     }
 
-    pub fn annotation_text(&mut self, annotations: &'p [Annotation], names: &[&str], arguments: &[&str]) -> Option<String> {
+    pub fn annotation_text(
+        &mut self,
+        annotations: &'p [Annotation],
+        names: &[&str],
+        arguments: &[&str],
+    ) -> Option<String> {
         let argument = Annotation::find(annotations, names)?.argument(arguments)?;
         Some(self.eval(argument).text()?.to_string())
     }
@@ -76,9 +113,14 @@ impl<'p> Machine<'p> {
 
     /// The value of `${name}` or `${name:default}`.
     fn placeholder(&mut self, text: &str) -> Value {
-        let Some(inside) = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) else {
+        let Some(inside) = text
+            .strip_prefix("${")
+            .and_then(|rest| rest.strip_suffix('}'))
+        else {
             return match text.split_once(['$', '#']) {
-                Some((start, _)) => self.concatenate(&[Value::Text(start.into()), self.unknown(Cause::Other)]),
+                Some((start, _)) => {
+                    self.concatenate(&[Value::Text(start.into()), self.unknown(Cause::Other)])
+                }
                 None => Value::Text(text.into()),
             };
         };
@@ -107,8 +149,15 @@ impl<'p> Machine<'p> {
         let program = self.program;
         self.lineage(class).into_iter().find_map(|class| {
             let definition = program.class(class);
-            let initializer = program.function(FunctionRef { file: class.file, index: definition.initializer });
-            initializer.parameters.iter().chain(&definition.fields).find(|field| &*field.name == name)
+            let initializer = program.function(FunctionRef {
+                file: class.file,
+                index: definition.initializer,
+            });
+            initializer
+                .parameters
+                .iter()
+                .chain(&definition.fields)
+                .find(|field| &*field.name == name)
         })
     }
 
@@ -121,17 +170,32 @@ impl<'p> Machine<'p> {
         if let Some(entry) = find(self.surroundings.properties(), &path) {
             return configured(entry);
         }
-        let Some((class, field)) = class.and_then(|class| Some((class, self.declared_field(class, name)?))) else {
-            return Value::Bound { prefix: path.into(), class: None };
+        let Some((class, field)) =
+            class.and_then(|class| Some((class, self.declared_field(class, name)?)))
+        else {
+            return Value::Bound {
+                prefix: path.into(),
+                class: None,
+            };
         };
         let has_keys = !below(self.surroundings.properties(), &path).is_empty();
         self.beside_class(class, |machine| {
             machine.frame.line = field.line;
             let nested = machine.member(&Value::Class(class), &field.type_name);
-            let of_type = if let Value::Class(_) = nested { nested } else { machine.lookup(&field.type_name) };
+            let of_type = if let Value::Class(_) = nested {
+                nested
+            } else {
+                machine.lookup(&field.type_name)
+            };
             match (of_type, &field.default) {
-                (Value::Class(class), _) => Value::Bound { prefix: path.into(), class: Some(class) },
-                _ if has_keys => Value::Bound { prefix: path.into(), class: None },
+                (Value::Class(class), _) => Value::Bound {
+                    prefix: path.into(),
+                    class: Some(class),
+                },
+                _ if has_keys => Value::Bound {
+                    prefix: path.into(),
+                    class: None,
+                },
                 (_, Some(default)) => machine.eval(default),
                 (_, None) => machine.unknown(Cause::Other),
             }
@@ -146,8 +210,15 @@ impl<'p> Machine<'p> {
         map
     }
 
-    pub fn bound_method(&mut self, bound: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
-        let Value::Bound { prefix, .. } = bound else { return None };
+    pub fn bound_method(
+        &mut self,
+        bound: &Value,
+        name: &str,
+        arguments: &Arguments,
+    ) -> Option<Value> {
+        let Value::Bound { prefix, .. } = bound else {
+            return None;
+        };
         match (name, &arguments.positional[..]) {
             ("buildProducerProperties", _) => Some(self.boot_properties(prefix, "producer", true)),
             ("buildStreamsProperties", _) => Some(self.boot_properties(prefix, "streams", true)),
@@ -163,13 +234,26 @@ impl<'p> Machine<'p> {
 
     /// The map that Spring Boot's `KafkaProperties` builds for one kind of client.
     fn boot_properties(&mut self, prefix: &str, section: &str, has_common: bool) -> Value {
-        let mut map = if has_common { self.bound_contents(&format!("{prefix}.properties")) } else { Object::new(Kind::Map) };
-        for name in ["acks", "retries"].into_iter().take_while(|_| section == "producer") {
-            if let Some(entry) = find(self.surroundings.properties(), &format!("{prefix}.{section}.{name}")) {
+        let mut map = if has_common {
+            self.bound_contents(&format!("{prefix}.properties"))
+        } else {
+            Object::new(Kind::Map)
+        };
+        for name in ["acks", "retries"]
+            .into_iter()
+            .take_while(|_| section == "producer")
+        {
+            if let Some(entry) = find(
+                self.surroundings.properties(),
+                &format!("{prefix}.{section}.{name}"),
+            ) {
                 map.set(self.configured_slot(&entry.at(name)));
             }
         }
-        for slot in self.bound_contents(&format!("{prefix}.{section}.properties")).slots {
+        for slot in self
+            .bound_contents(&format!("{prefix}.{section}.properties"))
+            .slots
+        {
             map.set(slot);
         }
         // Without the application's files, nothing is known of what they give.
@@ -185,12 +269,17 @@ impl<'p> Machine<'p> {
         let lineage = self.lineage(class);
         let root = lineage.last().and_then(|class| self.base(*class));
         let reads_variables = matches!(&root, Some(Value::External { path, .. }) if last_word(path) == "BaseSettings");
-        let is_given_by_position = !arguments.positional.is_empty() || arguments.named.lost.is_some();
+        let is_given_by_position =
+            !arguments.positional.is_empty() || arguments.named.lost.is_some();
         for field in self.heap.get(id).slots.clone() {
             let value = if is_given_by_position {
                 self.unknown_after(arguments.values())
             } else if reads_variables && self.ecosystem() == Ecosystem::Python {
-                let variable = self.variable(&self.surroundings.variable_ending_in(&field.key.to_uppercase()));
+                let variable = self.variable(
+                    &self
+                        .surroundings
+                        .variable_ending_in(&field.key.to_uppercase()),
+                );
                 self.or_default(variable, field.value)
             } else {
                 field.value

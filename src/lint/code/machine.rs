@@ -69,12 +69,23 @@ struct Outcome {
 
 impl Frame {
     pub fn new(function: FunctionRef, scope: Option<ObjectId>, line: usize) -> Self {
-        Self { function, scope, line, exits: Vec::new(), condition: None, has_ended: false }
+        Self {
+            function,
+            scope,
+            line,
+            exits: Vec::new(),
+            condition: None,
+            has_ended: false,
+        }
     }
 }
 
 impl<'p> Machine<'p> {
-    pub fn new(program: &'p Program, surroundings: &'p Surroundings<'p>, start: FunctionRef) -> Self {
+    pub fn new(
+        program: &'p Program,
+        surroundings: &'p Surroundings<'p>,
+        start: FunctionRef,
+    ) -> Self {
         Self {
             program,
             surroundings,
@@ -104,11 +115,18 @@ impl<'p> Machine<'p> {
     }
 
     pub fn place(&self) -> Place {
-        Place { file: self.program.file(self.file()).path.clone(), line: self.frame.line }
+        Place {
+            file: self.program.file(self.file()).path.clone(),
+            line: self.frame.line,
+        }
     }
 
     pub fn lost(&self, cause: Cause) -> Lost {
-        Lost { place: self.place(), cause, presence: Presence::Open }
+        Lost {
+            place: self.place(),
+            cause,
+            presence: Presence::Open,
+        }
     }
 
     pub fn unknown(&self, cause: Cause) -> Value {
@@ -119,7 +137,11 @@ impl<'p> Machine<'p> {
     pub fn lost_after<'v>(&self, inputs: impl IntoIterator<Item = &'v Value>) -> Lost {
         let mut losses = inputs.into_iter().filter_map(Value::lost);
         let depends_on_caller = losses.any(|lost| lost.depends_on_caller());
-        self.lost(if depends_on_caller { Cause::Caller } else { Cause::Other })
+        self.lost(if depends_on_caller {
+            Cause::Caller
+        } else {
+            Cause::Other
+        })
     }
 
     pub fn unknown_after<'v>(&self, inputs: impl IntoIterator<Item = &'v Value>) -> Value {
@@ -135,9 +157,15 @@ impl<'p> Machine<'p> {
         if !self.frame.has_ended {
             self.exit(Value::Null);
         }
-        let condition = self.frame.condition.take().unwrap_or_else(|| self.lost(Cause::Other));
+        let condition = self
+            .frame
+            .condition
+            .take()
+            .unwrap_or_else(|| self.lost(Cause::Other));
         let exits = std::mem::take(&mut self.frame.exits);
-        let result = self.join(exits, &condition).unwrap_or_else(|| self.unknown(Cause::Other));
+        let result = self
+            .join(exits, &condition)
+            .unwrap_or_else(|| self.unknown(Cause::Other));
         self.frame = caller;
         self.stack.pop();
         result
@@ -191,12 +219,18 @@ impl<'p> Machine<'p> {
             Expr::Binary(operator, left, right) => self.eval_binary(*operator, left, right),
             Expr::Not(operand) => {
                 let operand = self.eval(operand);
-                self.truth(&operand).map_or_else(|| self.unknown_after([&operand]), |holds| Value::Bool(!holds))
+                self.truth(&operand).map_or_else(
+                    || self.unknown_after([&operand]),
+                    |holds| Value::Bool(!holds),
+                )
             }
             Expr::Function(index) => self.define_function(*index),
             Expr::Class(index) => self.define_class(*index),
             Expr::Field(class, index) => self.initialize_field(*class, *index),
-            Expr::Import(import) => Value::Import { import: import.clone(), from: self.file() },
+            Expr::Import(import) => Value::Import {
+                import: import.clone(),
+                from: self.file(),
+            },
             Expr::Declare(name, value) => {
                 let value = self.eval(value);
                 self.declare(name, value.clone());
@@ -337,7 +371,10 @@ impl<'p> Machine<'p> {
         outcomes.extend(self.outcome(taken));
         // A map that only one side gives is as good as an empty one on the other.
         if outcomes.iter().any(|outcome| self.is_map(&outcome.value)) {
-            for outcome in outcomes.iter_mut().filter(|outcome| outcome.value == Value::Null) {
+            for outcome in outcomes
+                .iter_mut()
+                .filter(|outcome| outcome.value == Value::Null)
+            {
                 outcome.value = self.new_object(Object::new(Kind::Map));
             }
         }
@@ -353,12 +390,17 @@ impl<'p> Machine<'p> {
         if std::mem::take(&mut self.frame.has_ended) {
             return None;
         }
-        Some(Outcome { value, heap: self.snapshot() })
+        Some(Outcome {
+            value,
+            heap: self.snapshot(),
+        })
     }
 
     fn eval_loop(&mut self, names: &[Name], over: &'p Expr, body: &'p Expr) -> Value {
         let over = self.eval(over);
-        let known = self.contents(&over).filter(|contents| contents.lost.is_none());
+        let known = self
+            .contents(&over)
+            .filter(|contents| contents.lost.is_none());
         match (known, names) {
             (Some(contents), _) if contents.slots.is_empty() => drop(self.explore(body)),
             (Some(contents), [key, value]) if contents.kind != Kind::List => {
@@ -385,13 +427,20 @@ impl<'p> Machine<'p> {
             Value::Bool(flag) => Some(*flag),
             Value::Number(number) => Some(*number != 0),
             // A file's `false` has been parsed by the time code sees it. A variable's is still a string to a script.
-            Value::Configured(entry) if entry.is("false") => Some(entry.is_variable && self.is_script()),
+            Value::Configured(entry) if entry.is("false") => {
+                Some(entry.is_variable && self.is_script())
+            }
             Value::Text(text) if &**text == "false" => Some(self.is_script()),
             Value::Text(_) | Value::Configured(_) => Some(!value.text()?.is_empty()),
             Value::Object(_) | Value::Part { .. } => {
-                let Some(contents) = self.contents(value) else { return Some(true) };
-                let is_falsy_if_empty = self.ecosystem() == Ecosystem::Python || matches!(value, Value::Part { .. });
-                let is_true = !contents.slots.is_empty() || !is_falsy_if_empty || contents.kind == Kind::Client;
+                let Some(contents) = self.contents(value) else {
+                    return Some(true);
+                };
+                let is_falsy_if_empty =
+                    self.ecosystem() == Ecosystem::Python || matches!(value, Value::Part { .. });
+                let is_true = !contents.slots.is_empty()
+                    || !is_falsy_if_empty
+                    || contents.kind == Kind::Client;
                 (is_true || contents.lost.is_none()).then_some(is_true)
             }
             Value::Function(_) | Value::Class(_) | Value::Bound { .. } => Some(true),
@@ -415,7 +464,9 @@ impl<'p> Machine<'p> {
         let numbers = number(&left).zip(number(&right));
         let known = match operator {
             Operator::OrIfNull => Some(self.or_default(left.clone(), right.clone())),
-            Operator::Or if left.yields_to_default() || right == Value::Bool(true) => Some(right.clone()),
+            Operator::Or if left.yields_to_default() || right == Value::Bool(true) => {
+                Some(right.clone())
+            }
             Operator::And if right == Value::Bool(false) => Some(right.clone()),
             Operator::And if self.is_map(&right) => {
                 let empty = self.new_object(Object::new(Kind::Map));
@@ -424,10 +475,14 @@ impl<'p> Machine<'p> {
             }
             Operator::Or | Operator::And => None,
             Operator::Equal => self.equal(&left, &right).map(Value::Bool),
-            Operator::NotEqual => self.equal(&left, &right).map(|is_equal| Value::Bool(!is_equal)),
+            Operator::NotEqual => self
+                .equal(&left, &right)
+                .map(|is_equal| Value::Bool(!is_equal)),
             Operator::Less => numbers.map(|(left, right)| Value::Bool(left < right)),
             Operator::Greater => numbers.map(|(left, right)| Value::Bool(left > right)),
-            Operator::Multiply => numbers.and_then(|(left, right)| left.checked_mul(right)).map(Value::Number),
+            Operator::Multiply => numbers
+                .and_then(|(left, right)| left.checked_mul(right))
+                .map(Value::Number),
             Operator::Add => Some(self.add(&left, &right)),
         };
         known.unwrap_or_else(|| self.unknown_after([&left, &right]))
@@ -435,25 +490,39 @@ impl<'p> Machine<'p> {
 
     /// `default` if `value` is missing, or is a variable that nothing sets.
     pub fn or_default(&self, value: Value, default: Value) -> Value {
-        if value == Value::Null || value.yields_to_default() { default } else { value }
+        if value == Value::Null || value.yields_to_default() {
+            default
+        } else {
+            value
+        }
     }
 
     pub fn add(&mut self, left: &Value, right: &Value) -> Value {
         match (left, right) {
-            (Value::Number(left), Value::Number(right)) => Value::Number(left.saturating_add(*right)),
-            _ if self.contents(left).or(self.contents(right)).is_some() => self.merged([left, right]),
+            (Value::Number(left), Value::Number(right)) => {
+                Value::Number(left.saturating_add(*right))
+            }
+            _ if self.contents(left).or(self.contents(right)).is_some() => {
+                self.merged([left, right])
+            }
             _ => self.concatenate(&[left.clone(), right.clone()]),
         }
     }
 
     pub fn concatenate(&self, parts: &[Value]) -> Value {
         let texts: Vec<_> = parts.iter().map(|part| self.spelled(part)).collect();
-        if let Some(text) = texts.iter().map(Option::as_deref).collect::<Option<String>>()
+        if let Some(text) = texts
+            .iter()
+            .map(Option::as_deref)
+            .collect::<Option<String>>()
             && text.len() <= LONGEST_TEXT
         {
             return Value::Text(text.into());
         }
-        let is_certain = |part: &Value| part.lost().is_some_and(|lost| lost.presence == Presence::Certain);
+        let is_certain = |part: &Value| {
+            part.lost()
+                .is_some_and(|lost| lost.presence == Presence::Certain)
+        };
         let mut lost = self.lost_after(parts);
         if texts.iter().flatten().any(|text| !text.is_empty()) || parts.iter().any(is_certain) {
             lost.presence = Presence::Certain;
@@ -465,10 +534,12 @@ impl<'p> Machine<'p> {
         match (left, right) {
             (Value::Null, Value::Null) => Some(true),
             // A struct's field that nothing has set is its type's zero value.
-            (part @ Value::Part { .. }, other) | (other, part @ Value::Part { .. }) => match (self.truth(part)?, self.truth(other)?) {
-                (true, true) => None,
-                (is_set, other_is_set) => Some(is_set == other_is_set),
-            },
+            (part @ Value::Part { .. }, other) | (other, part @ Value::Part { .. }) => {
+                match (self.truth(part)?, self.truth(other)?) {
+                    (true, true) => None,
+                    (is_set, other_is_set) => Some(is_set == other_is_set),
+                }
+            }
             (Value::Null, other) | (other, Value::Null) => self.truth(other).map(|_| false),
             _ => Some(left.text()? == right.text()?),
         }

@@ -31,7 +31,10 @@ const CONSTANTS: &[(&str, &str)] = &[
     ("MaxInt32", "2147483647"),
     ("MaxInt", "2147483647"),
     ("maxsize", "2147483647"),
-    ("MAX_IN_FLIGHT_REQUESTS_PER_CONNECTION", "max.in.flight.requests.per.connection"),
+    (
+        "MAX_IN_FLIGHT_REQUESTS_PER_CONNECTION",
+        "max.in.flight.requests.per.connection",
+    ),
     ("PRODUCER_PREFIX", "producer."),
     ("CONSUMER_PREFIX", "consumer."),
 ];
@@ -52,7 +55,9 @@ impl<'p> Machine<'p> {
     /// The keys of a value that can hold settings.
     pub fn contents(&self, value: &Value) -> Option<Object> {
         match value {
-            Value::Object(id) => Some(self.heap.get(*id)).filter(|object| object.is_config()).cloned(),
+            Value::Object(id) => Some(self.heap.get(*id))
+                .filter(|object| object.is_config())
+                .cloned(),
             Value::Part { object, prefix } => Some(self.heap.get(*object).part(prefix)),
             _ => None,
         }
@@ -67,7 +72,12 @@ impl<'p> Machine<'p> {
         if let Some((_, text)) = CONSTANTS.iter().find(|(constant, _)| *constant == name) {
             return Some((*text).into());
         }
-        Some(name.strip_suffix("_CONFIG")?.to_lowercase().replace('_', ".").into())
+        Some(
+            name.strip_suffix("_CONFIG")?
+                .to_lowercase()
+                .replace('_', ".")
+                .into(),
+        )
     }
 
     /// What a map or struct has under a key.
@@ -82,7 +92,10 @@ impl<'p> Machine<'p> {
             return self.resolved(value);
         }
         if matches!(object.kind, Kind::Struct(_)) || !object.part(&path).slots.is_empty() {
-            return Value::Part { object: id, prefix: path };
+            return Value::Part {
+                object: id,
+                prefix: path,
+            };
         }
         match &object.lost {
             Some(lost) => Value::Unknown(lost.clone()),
@@ -95,7 +108,9 @@ impl<'p> Machine<'p> {
         match (self.spelled(key), key) {
             (Some(key), _) => self.set_member(map, &key, value),
             // A constant of another library names a key of that library.
-            (None, Value::External { path, .. }) if is_library_constant(path) => self.set_member(map, path, value),
+            (None, Value::External { path, .. }) if is_library_constant(path) => {
+                self.set_member(map, path, value)
+            }
             (None, _) => self.lose(map, self.lost_after([key])),
         }
     }
@@ -103,10 +118,15 @@ impl<'p> Machine<'p> {
     /// Notes that anything may have been put into `map`.
     pub fn lose(&mut self, map: &Value, lost: Lost) {
         match map {
-            Value::Object(id) if self.heap.get(*id).is_config() => self.heap.get_mut(*id).lose(lost.into()),
+            Value::Object(id) if self.heap.get(*id).is_config() => {
+                self.heap.get_mut(*id).lose(lost.into())
+            }
             Value::Part { object, prefix } => {
                 let below = format!("{prefix}.");
-                self.heap.get_mut(*object).slots.retain(|slot| !slot.key.starts_with(&below));
+                self.heap
+                    .get_mut(*object)
+                    .slots
+                    .retain(|slot| !slot.key.starts_with(&below));
                 self.store(*object, prefix, Value::Unknown(lost.into()));
             }
             _ => {}
@@ -120,8 +140,15 @@ impl<'p> Machine<'p> {
             Value::Bound { prefix, .. } => Some(self.bound_contents(prefix)),
             _ => self.contents(source),
         };
-        let Some(contents) = contents.filter(|contents| contents.slots.len() + target.slots.len() <= MOST_KEYS) else {
-            return target.lose(source.lost().cloned().unwrap_or_else(|| self.lost(Cause::Other).into()));
+        let Some(contents) =
+            contents.filter(|contents| contents.slots.len() + target.slots.len() <= MOST_KEYS)
+        else {
+            return target.lose(
+                source
+                    .lost()
+                    .cloned()
+                    .unwrap_or_else(|| self.lost(Cause::Other).into()),
+            );
         };
         if let Some(lost) = contents.lost {
             target.lose(lost);
@@ -155,7 +182,11 @@ impl<'p> Machine<'p> {
             match element {
                 Value::Null => {}
                 Value::Unknown(_) | Value::Object(_) => self.merge(&mut list, element),
-                _ => list.set(Slot { key: OTHER_ELEMENT.into(), value: element.clone(), place: self.place() }),
+                _ => list.set(Slot {
+                    key: OTHER_ELEMENT.into(),
+                    value: element.clone(),
+                    place: self.place(),
+                }),
             }
         }
         self.new_object(list)
@@ -175,7 +206,10 @@ impl<'p> Machine<'p> {
         if kind == Kind::List {
             return self.list(&arguments.positional);
         }
-        let mut object = Object { kind, ..arguments.named };
+        let mut object = Object {
+            kind,
+            ..arguments.named
+        };
         // A struct whose fields are given by position.
         if !arguments.positional.is_empty() {
             object.lose(self.lost_after(&arguments.positional).into());
@@ -188,11 +222,16 @@ impl<'p> Machine<'p> {
     pub fn eval_struct(&mut self, type_name: &'p Expr, items: &'p [Item]) -> Value {
         match self.eval(type_name) {
             Value::Class(class) => self.eval_collection(Kind::Struct(Some(class)), items),
-            Value::External { path, .. } if last_word(&path) == "ConfigMap" => self.eval_collection(Kind::Map, items),
+            Value::External { path, .. } if last_word(&path) == "ConfigMap" => {
+                self.eval_collection(Kind::Map, items)
+            }
             other => {
                 let value = self.eval_collection(Kind::Struct(None), items);
-                let Value::External { path, .. } = other else { return value };
-                self.construct_client(&path, &Arguments::of([value.clone()])).unwrap_or(value)
+                let Value::External { path, .. } = other else {
+                    return value;
+                };
+                self.construct_client(&path, &Arguments::of([value.clone()]))
+                    .unwrap_or(value)
             }
         }
     }
@@ -223,7 +262,11 @@ impl<'p> Machine<'p> {
                     };
                     let value = self.eval(value);
                     match self.spelled(&key) {
-                        Some(key) => arguments.named.set(Slot { key, value, place: self.place() }),
+                        Some(key) => arguments.named.set(Slot {
+                            key,
+                            value,
+                            place: self.place(),
+                        }),
                         None => arguments.named.lose(self.lost_after([&key]).into()),
                     }
                     self.frame.line = outer;
@@ -237,7 +280,9 @@ impl<'p> Machine<'p> {
     pub fn map_method(&mut self, map: &Value, name: &str, arguments: &Arguments) -> Option<Value> {
         let contents = self.contents(map)?;
         match (name, &arguments.positional[..]) {
-            ("put" | "set" | "setProperty" | "SetKey" | "with", [key, value]) => self.put(map, key, value.clone()),
+            ("put" | "set" | "setProperty" | "SetKey" | "with", [key, value]) => {
+                self.put(map, key, value.clone())
+            }
             ("Set", [assignment]) => {
                 let text = assignment.text()?;
                 let (key, value) = text.split_once('=')?;
@@ -249,7 +294,11 @@ impl<'p> Machine<'p> {
                     self.put(map, key, default.clone());
                 }
             }
-            ("putAll" | "update" | "load" | "read_file" | "read_dict" | "plusAssign" | "add" | "addAll", sources) => {
+            (
+                "putAll" | "update" | "load" | "read_file" | "read_dict" | "plusAssign" | "add"
+                | "addAll",
+                sources,
+            ) => {
                 for source in sources {
                     self.merge_into(map, source);
                 }
@@ -260,7 +309,11 @@ impl<'p> Machine<'p> {
                 let file = path.text().and_then(|path| self.config_file(&path));
                 self.merge_into(map, file.as_ref().unwrap_or(path));
             }
-            ("get" | "Get" | "getProperty" | "getOrDefault" | "getValue" | "getint" | "getboolean" | "getString" | "getInt" | "getBoolean", [key, rest @ ..]) => {
+            (
+                "get" | "Get" | "getProperty" | "getOrDefault" | "getValue" | "getint"
+                | "getboolean" | "getString" | "getInt" | "getBoolean",
+                [key, rest @ ..],
+            ) => {
                 return Some(self.get(map, key, rest.first().or(arguments.named.get("fallback"))));
             }
             ("remove" | "pop" | "delete", [key, rest @ ..]) => {
@@ -272,7 +325,11 @@ impl<'p> Machine<'p> {
             }
             ("containsKey" | "has" | "hasOwnProperty", [key]) => {
                 let value = self.get(map, key, None);
-                return Some(if value.lost().is_some() { self.unknown_after([&value]) } else { Value::Bool(value != Value::Null) });
+                return Some(if value.lost().is_some() {
+                    self.unknown_after([&value])
+                } else {
+                    Value::Bool(value != Value::Null)
+                });
             }
             ("forEach", [action]) if contents.lost.is_none() && contents.kind == Kind::Map => {
                 for slot in contents.slots {
@@ -281,7 +338,12 @@ impl<'p> Machine<'p> {
             }
             ("plus", [other]) => return Some(self.merged([map, other])),
             ("items", [section]) => return Some(self.get(map, section, None)),
-            ("copy" | "clone" | "toMap" | "toMutableMap" | "toProperties" | "build" | "originals" | "items" | "asMap" | "read" | "getInputStream" | "inputStream" | "toString", _) => {
+            (
+                "copy" | "clone" | "toMap" | "toMutableMap" | "toProperties" | "build"
+                | "originals" | "items" | "asMap" | "read" | "getInputStream" | "inputStream"
+                | "toString",
+                _,
+            ) => {
                 return Some(self.merged([map]));
             }
             _ => return None,
@@ -295,7 +357,11 @@ impl<'p> Machine<'p> {
         };
         match (self.key_of(map, &key), second) {
             // Python's ConfigParser takes a section and a key, where the others take a key and a default.
-            (section @ Value::Part { .. }, Some(Value::Text(key))) if self.ecosystem() == Ecosystem::Python => self.key_of(&section, key),
+            (section @ Value::Part { .. }, Some(Value::Text(key)))
+                if self.ecosystem() == Ecosystem::Python =>
+            {
+                self.key_of(&section, key)
+            }
             (value, Some(default)) => self.or_default(value, default.clone()),
             (value, None) => value,
         }
@@ -304,6 +370,11 @@ impl<'p> Machine<'p> {
 
 /// `JsonSerializer.TYPE_MAPPINGS`, as opposed to a constant of the project that eos could not find.
 fn is_library_constant(path: &str) -> bool {
-    let is_constant = last_word(path).chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-    is_constant && ["Config", "Serializer", "Deserializer", "Sasl", "Ssl"].iter().any(|word| path.contains(word))
+    let is_constant = last_word(path)
+        .chars()
+        .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+    is_constant
+        && ["Config", "Serializer", "Deserializer", "Sasl", "Ssl"]
+            .iter()
+            .any(|word| path.contains(word))
 }

@@ -79,8 +79,16 @@ pub struct Reach {
 }
 
 impl<'a> Surroundings<'a> {
-    pub fn new(properties: &'a [Entry], variables: Vec<&'a Entry>, reach: &'a RefCell<Reach>) -> Self {
-Self { properties, variables, reach }
+    pub fn new(
+        properties: &'a [Entry],
+        variables: Vec<&'a Entry>,
+        reach: &'a RefCell<Reach>,
+    ) -> Self {
+        Self {
+            properties,
+            variables,
+            reach,
+        }
     }
 
     fn properties(&self) -> &'a [Entry] {
@@ -88,13 +96,20 @@ Self { properties, variables, reach }
     }
 
     fn definitions_of(&self, variable: &str) -> Vec<&'a Entry> {
-        self.variables.iter().copied().filter(|entry| &*entry.key == variable).collect()
+        self.variables
+            .iter()
+            .copied()
+            .filter(|entry| &*entry.key == variable)
+            .collect()
     }
 
     /// The variable that gives a setting whose class may put a prefix before its name.
     fn variable_ending_in(&self, name: &str) -> String {
         let suffix = format!("_{name}");
-        let prefixed = self.variables.iter().find(|entry| entry.key.ends_with(&suffix) && entry.key.contains("KAFKA"));
+        let prefixed = self
+            .variables
+            .iter()
+            .find(|entry| entry.key.ends_with(&suffix) && entry.key.contains("KAFKA"));
         match prefixed {
             Some(entry) if self.definitions_of(name).is_empty() => entry.key.to_string(),
             _ => name.into(),

@@ -25,13 +25,19 @@ impl<'p> Machine<'p> {
     }
 
     pub fn this(&self) -> Option<Value> {
-        self.scopes().into_iter().find_map(|id| self.scope(id).this.clone())
+        self.scopes()
+            .into_iter()
+            .find_map(|id| self.scope(id).this.clone())
     }
 
     /// The objects whose members Java and Kotlin reach by a bare name.
     pub fn implicit_receiver(&self, scope: ObjectId) -> Option<Value> {
         let scope = self.scope(scope);
-        if self.ecosystem() == Ecosystem::Jvm || scope.is_class_body { scope.this.clone() } else { None }
+        if self.ecosystem() == Ecosystem::Jvm || scope.is_class_body {
+            scope.this.clone()
+        } else {
+            None
+        }
     }
 
     pub fn lookup(&mut self, name: &str) -> Value {
@@ -48,20 +54,31 @@ impl<'p> Machine<'p> {
                 return value;
             }
         }
-        self.global(self.file(), name).unwrap_or_else(|| Value::External { path: name.into(), from: self.file() })
+        self.global(self.file(), name)
+            .unwrap_or_else(|| Value::External {
+                path: name.into(),
+                from: self.file(),
+            })
     }
 
     /// A name that `file` does not define: one from its package, or from a wildcard import.
     pub fn global(&mut self, file: FileIdx, name: &str) -> Option<Value> {
         let package = self.program.own_package(file);
-        package.and_then(|package| self.exported(file, &package, name)).or_else(|| self.through_wildcards(file, name))
+        package
+            .and_then(|package| self.exported(file, &package, name))
+            .or_else(|| self.through_wildcards(file, name))
     }
 
     fn through_wildcards(&mut self, file: FileIdx, name: &str) -> Option<Value> {
         for import in &self.program.module(file).wildcards {
             let value = self.deeper(|machine| match machine.import(import, file) {
-                Value::External { path, from } => machine.exported(from, &path, name).unwrap_or(Value::Null),
-                owner => machine.field(&owner, name).or_else(|| machine.method(&owner, name, None)).unwrap_or(Value::Null),
+                Value::External { path, from } => {
+                    machine.exported(from, &path, name).unwrap_or(Value::Null)
+                }
+                owner => machine
+                    .field(&owner, name)
+                    .or_else(|| machine.method(&owner, name, None))
+                    .unwrap_or(Value::Null),
             });
             if value != Value::Null {
                 return Some(value);
@@ -79,12 +96,22 @@ impl<'p> Machine<'p> {
     }
 
     fn import(&mut self, import: &Import, from: FileIdx) -> Value {
-        let mut value = Value::External { path: import.module.clone(), from };
+        let mut value = Value::External {
+            path: import.module.clone(),
+            from,
+        };
         if self.program.file(from).ecosystem() == Ecosystem::Node {
-            let whole = self.config_file(&import.module).or_else(|| self.common_js_exports(from, &import.module));
-            let is_default = import.members.first().is_some_and(|member| &**member == "default");
+            let whole = self
+                .config_file(&import.module)
+                .or_else(|| self.common_js_exports(from, &import.module));
+            let is_default = import
+                .members
+                .first()
+                .is_some_and(|member| &**member == "default");
             if is_default {
-                return whole.or_else(|| self.exported(from, &import.module, "default")).unwrap_or(value);
+                return whole
+                    .or_else(|| self.exported(from, &import.module, "default"))
+                    .unwrap_or(value);
             }
             value = whole.unwrap_or(value);
         }
@@ -97,7 +124,10 @@ impl<'p> Machine<'p> {
     fn common_js_exports(&mut self, from: FileIdx, module: &str) -> Option<Value> {
         let file = *self.program.definers(from, module, EXPORTS).first()?;
         let scope = self.load(file)?;
-        let exports = self.contents(self.heap.get(scope).get(MODULE)?)?.get(EXPORTS)?.clone();
+        let exports = self
+            .contents(self.heap.get(scope).get(MODULE)?)?
+            .get(EXPORTS)?
+            .clone();
         let is_unused = self.is_map(&exports) && self.contents(&exports)?.slots.is_empty();
         (!is_unused).then_some(exports)
     }
@@ -105,7 +135,9 @@ impl<'p> Machine<'p> {
     /// What `module` defines as `name`, if it is part of the project.
     fn exported(&mut self, from: FileIdx, module: &str, name: &str) -> Option<Value> {
         for file in self.program.definers(from, module, name) {
-            let Some(scope) = self.load(file) else { continue };
+            let Some(scope) = self.load(file) else {
+                continue;
+            };
             match self.heap.get(scope).get(name).cloned() {
                 // Only a script passes its imports on, and never to itself.
                 Some(Value::Import { .. }) if !self.is_script() || file == from => {}
@@ -123,12 +155,24 @@ impl<'p> Machine<'p> {
             return Some(*scope);
         }
         let module = self.program.file(file).module()?;
-        let scope = self.heap.add(Object::new(Kind::Scope(Scope { file, parent: None, this: None, class: None, is_class_body: false })));
+        let scope = self.heap.add(Object::new(Kind::Scope(Scope {
+            file,
+            parent: None,
+            this: None,
+            class: None,
+            is_class_body: false,
+        })));
         self.modules.insert(file, scope);
-        let function = FunctionRef { file, index: TOP_LEVEL };
+        let function = FunctionRef {
+            file,
+            index: TOP_LEVEL,
+        };
         self.run(Frame::new(function, Some(scope), 1), |machine| {
             let is_main = machine.entered.contains(&function);
-            machine.declare(&"__name__".into(), Value::Text(if is_main { "__main__" } else { "imported" }.into()));
+            machine.declare(
+                &"__name__".into(),
+                Value::Text(if is_main { "__main__" } else { "imported" }.into()),
+            );
             if machine.ecosystem() == Ecosystem::Node {
                 let exports = machine.new_object(Object::new(Kind::Map));
                 let holder = machine.new_object(Object::new(Kind::Map));
@@ -158,9 +202,19 @@ impl<'p> Machine<'p> {
             let value = match function.class {
                 _ if function.parent != TOP_LEVEL || function.name.is_empty() => continue,
                 // A named lambda in JavaScript may be a property, which is no name of the file.
-                None if self.is_script() && !self.program.file(file).text().contains(&format!("function {}", function.name)) => continue,
+                None if self.is_script()
+                    && !self
+                        .program
+                        .file(file)
+                        .text()
+                        .contains(&format!("function {}", function.name)) =>
+                {
+                    continue;
+                }
                 None => self.define_function(index),
-                Some(class) if module.classes[class.0].initializer == index => self.define_class(class),
+                Some(class) if module.classes[class.0].initializer == index => {
+                    self.define_class(class)
+                }
                 Some(_) => continue,
             };
             self.declare(&function.name, value);
@@ -170,18 +224,28 @@ impl<'p> Machine<'p> {
     pub fn member(&mut self, owner: &Value, name: &str) -> Value {
         let owner = self.resolved(owner.clone());
         if let Value::External { path, from } = &owner {
-            if let Some(value) = self.exported(*from, path, name).or_else(|| self.variable_in(path, name)) {
+            if let Some(value) = self
+                .exported(*from, path, name)
+                .or_else(|| self.variable_in(path, name))
+            {
                 return value;
             }
             let separator = if path.ends_with('.') { "" } else { "." };
-            return Value::External { path: format!("{path}{separator}{name}").into(), from: *from };
+            return Value::External {
+                path: format!("{path}{separator}{name}").into(),
+                from: *from,
+            };
         }
         if let Some(value) = self.field(&owner, name) {
             return value;
         }
         if let Some(method) = self.method(&owner, name, None) {
             let is_property = matches!(&method, Value::Function(closure) if self.program.function(closure.function).is_annotated(&["property", "cached_property"]));
-            return if is_property { self.call(&method, Arguments::default()) } else { method };
+            return if is_property {
+                self.call(&method, Arguments::default())
+            } else {
+                method
+            };
         }
         match &owner {
             // The value of an enum's constant.
@@ -198,7 +262,9 @@ impl<'p> Machine<'p> {
         let instance = match owner {
             Value::Class(class) => self.shared_instance(*class),
             Value::Object(id) if matches!(self.heap.get(*id).kind, Kind::Instance(_)) => *id,
-            Value::Bound { class: Some(class), .. } => {
+            Value::Bound {
+                class: Some(class), ..
+            } => {
                 self.declared_field(*class, name)?;
                 return Some(self.bound_member(owner, name));
             }
@@ -228,7 +294,11 @@ impl<'p> Machine<'p> {
     }
 
     pub fn store(&mut self, object: ObjectId, key: &Name, value: Value) {
-        let slot = Slot { key: key.clone(), value, place: self.place() };
+        let slot = Slot {
+            key: key.clone(),
+            value,
+            place: self.place(),
+        };
         self.heap.get_mut(object).set(slot);
     }
 
@@ -255,7 +325,8 @@ impl<'p> Machine<'p> {
                 return self.store(scope, name, value);
             }
             if let Some(receiver) = self.implicit_receiver(scope)
-                && (self.field(&receiver, name).is_some() || (self.contents(&receiver).is_some() && &**name == "transactionIdPrefix"))
+                && (self.field(&receiver, name).is_some()
+                    || (self.contents(&receiver).is_some() && &**name == "transactionIdPrefix"))
             {
                 return self.set_member(&receiver, name, value);
             }
@@ -268,11 +339,16 @@ impl<'p> Machine<'p> {
     pub fn set_member(&mut self, owner: &Value, name: &Name, value: Value) {
         match owner {
             // Kotlin's spelling of Spring's setter.
-            _ if &**name == "transactionIdPrefix" && self.ecosystem() == Ecosystem::Jvm && self.contents(owner).is_some() => {
+            _ if &**name == "transactionIdPrefix"
+                && self.ecosystem() == Ecosystem::Jvm
+                && self.contents(owner).is_some() =>
+            {
                 self.client_method(owner, "setTransactionIdPrefix", &Arguments::of([value]));
             }
             Value::Object(id) => self.store(*id, name, value),
-            Value::Part { object, prefix } => self.store(*object, &format!("{prefix}.{name}").into(), value),
+            Value::Part { object, prefix } => {
+                self.store(*object, &format!("{prefix}.{name}").into(), value)
+            }
             Value::Class(class) => {
                 let instance = self.shared_instance(*class);
                 self.store(instance, name, value);

@@ -33,16 +33,27 @@ impl Program {
                 Ecosystem::Go => go_package(file),
                 _ => file_name(&module_path(file)),
             };
-            program.by_last_word.entry(word).or_default().push(FileIdx(index));
+            program
+                .by_last_word
+                .entry(word)
+                .or_default()
+                .push(FileIdx(index));
         }
         for path in resources {
-            program.resources.entry(file_name(&path)).or_default().push(path);
+            program
+                .resources
+                .entry(file_name(&path))
+                .or_default()
+                .push(path);
         }
         Self { files, ..program }
     }
 
     pub fn files(&self) -> impl Iterator<Item = (FileIdx, &SourceFile)> {
-        self.files.iter().enumerate().map(|(index, file)| (FileIdx(index), file))
+        self.files
+            .iter()
+            .enumerate()
+            .map(|(index, file)| (FileIdx(index), file))
     }
 
     pub fn file(&self, file: FileIdx) -> &SourceFile {
@@ -50,7 +61,9 @@ impl Program {
     }
 
     pub fn module(&self, file: FileIdx) -> &Module {
-        self.file(file).module().expect("only a file that was parsed gives references")
+        self.file(file)
+            .module()
+            .expect("only a file that was parsed gives references")
     }
 
     pub fn function(&self, function: FunctionRef) -> &Function {
@@ -88,18 +101,31 @@ impl Program {
         found
     }
 
-    fn named(&self, importer: &SourceFile, word: &str, is_it: impl Fn(&SourceFile) -> bool) -> Vec<FileIdx> {
+    fn named(
+        &self,
+        importer: &SourceFile,
+        word: &str,
+        is_it: impl Fn(&SourceFile) -> bool,
+    ) -> Vec<FileIdx> {
         let files = self.by_last_word.get(word).into_iter().flatten().copied();
-        files.filter(|file| importer.sees(self.file(*file)) && is_it(self.file(*file))).collect()
+        files
+            .filter(|file| importer.sees(self.file(*file)) && is_it(self.file(*file)))
+            .collect()
     }
 
     /// The files that a Python or JavaScript import can mean.
     fn script(&self, importer: &SourceFile, module: &str) -> Vec<FileIdx> {
         let is_python = importer.ecosystem() == Ecosystem::Python;
-        let path = if is_python { python_path(module) } else { node_path(module) };
+        let path = if is_python {
+            python_path(module)
+        } else {
+            node_path(module)
+        };
         if path.starts_with('.') {
             let target = text::absolute(&importer.folder().join(path));
-            return self.named(importer, &file_name(&target), |file| module_path(file) == target);
+            return self.named(importer, &file_name(&target), |file| {
+                module_path(file) == target
+            });
         }
         // A bare word is an installed package to Node.
         if !is_python && !module.contains('/') {
@@ -110,7 +136,8 @@ impl Program {
             let own = module_path(file);
             let root = own.ancestors().nth(path.components().count());
             // A module deep in a package is not what a single word such as `kafka` imports.
-            let is_at_root = root.is_some_and(|root| importer.location.starts_with(root) || root.ends_with("src"));
+            let is_at_root = root
+                .is_some_and(|root| importer.location.starts_with(root) || root.ends_with("src"));
             own.ends_with(path) && (is_at_root || path.components().count() > 1)
         })
     }
@@ -118,14 +145,33 @@ impl Program {
     /// The config file that code in `from` means by `name`, unless several are equally near.
     pub fn resource(&self, from: FileIdx, name: &str) -> Option<&Path> {
         let reader = self.file(from);
-        let name = name.rsplit(':').next().unwrap_or(name).trim_start_matches(['.', '/']);
+        let name = name
+            .rsplit(':')
+            .next()
+            .unwrap_or(name)
+            .trim_start_matches(['.', '/']);
         let name = if name == "env" { ".env" } else { name };
         let is_candidate = |path: &&PathBuf| {
             let location = text::absolute(path);
-            location.ends_with(name) && reader.project.as_ref().is_none_or(|project| location.starts_with(&project.folder))
+            location.ends_with(name)
+                && reader
+                    .project
+                    .as_ref()
+                    .is_none_or(|project| location.starts_with(&project.folder))
         };
-        let candidates = self.resources.get(&file_name(Path::new(name)))?.iter().filter(is_candidate);
-        let mut ranked: Vec<_> = candidates.map(|path| (Reverse(nearness(&reader.location, &text::absolute(path))), path)).collect();
+        let candidates = self
+            .resources
+            .get(&file_name(Path::new(name)))?
+            .iter()
+            .filter(is_candidate);
+        let mut ranked: Vec<_> = candidates
+            .map(|path| {
+                (
+                    Reverse(nearness(&reader.location, &text::absolute(path))),
+                    path,
+                )
+            })
+            .collect();
         ranked.sort();
         match ranked[..] {
             [(first, _), (second, _), ..] if first == second => None,
@@ -136,17 +182,25 @@ impl Program {
 
 /// How many folders two paths share.
 pub fn nearness(a: &Path, b: &Path) -> usize {
-    a.components().zip(b.components()).take_while(|(a, b)| a == b).count()
+    a.components()
+        .zip(b.components())
+        .take_while(|(a, b)| a == b)
+        .count()
 }
 
 fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// The path by which Python and Node import a file.
 fn module_path(file: &SourceFile) -> PathBuf {
     let path = file.location.with_extension("");
-    if path.ends_with("__init__") || (path.ends_with("index") && file.ecosystem() == Ecosystem::Node) {
+    if path.ends_with("__init__")
+        || (path.ends_with("index") && file.ecosystem() == Ecosystem::Node)
+    {
         file.folder().into()
     } else {
         path
@@ -154,7 +208,9 @@ fn module_path(file: &SourceFile) -> PathBuf {
 }
 
 fn go_package(file: &SourceFile) -> String {
-    let in_module = file.project.as_ref().and_then(|project| Some(Path::new(&project.name).join(file.folder().strip_prefix(&project.folder).ok()?)));
+    let in_module = file.project.as_ref().and_then(|project| {
+        Some(Path::new(&project.name).join(file.folder().strip_prefix(&project.folder).ok()?))
+    });
     let path = in_module.unwrap_or_else(|| file.folder().into());
     path.to_string_lossy().trim_end_matches('/').into()
 }
@@ -171,6 +227,11 @@ fn python_path(module: &str) -> String {
 
 /// Drops the extension, and the sign that starts a bundler's alias.
 fn node_path(module: &str) -> String {
-    let bare = [".js", ".mjs", ".cjs", ".ts"].iter().find_map(|extension| module.strip_suffix(extension)).unwrap_or(module);
-    bare.trim_end_matches("/index").trim_start_matches(['@', '~', '#', '/']).into()
+    let bare = [".js", ".mjs", ".cjs", ".ts"]
+        .iter()
+        .find_map(|extension| module.strip_suffix(extension))
+        .unwrap_or(module);
+    bare.trim_end_matches("/index")
+        .trim_start_matches(['@', '~', '#', '/'])
+        .into()
 }

@@ -38,14 +38,29 @@ struct Sight {
 }
 
 /// The producers that a file builds.
-pub fn producers<'p>(program: &'p Program, surroundings: &'p Surroundings<'p>, file: FileIdx) -> Vec<Built> {
+pub fn producers<'p>(
+    program: &'p Program,
+    surroundings: &'p Surroundings<'p>,
+    file: FileIdx,
+) -> Vec<Built> {
     let names = constructors::names(program.file(file).ecosystem());
     let mut found = Vec::new();
-    for builder in functions(program, file).filter(|function| program.function(*function).calls_any(names)) {
-        let mut search = Search { program, surroundings, builder, runs_left: MOST_RUNS };
+    for builder in
+        functions(program, file).filter(|function| program.function(*function).calls_any(names))
+    {
+        let mut search = Search {
+            program,
+            surroundings,
+            builder,
+            runs_left: MOST_RUNS,
+        };
         let own = search.run(builder, Missing::Unknown);
         let mut sights = search.with_callers(builder, own, 0);
-        let live: BTreeSet<_> = sights.iter().filter(|sight| !sight.is_dormant).map(|sight| sight.built.line).collect();
+        let live: BTreeSet<_> = sights
+            .iter()
+            .filter(|sight| !sight.is_dormant)
+            .map(|sight| sight.built.line)
+            .collect();
         sights.retain(|sight| !sight.is_dormant || !live.contains(&sight.built.line));
         found.extend(sights.into_iter().map(|sight| sight.built));
     }
@@ -54,8 +69,14 @@ pub fn producers<'p>(program: &'p Program, surroundings: &'p Surroundings<'p>, f
 }
 
 fn functions(program: &Program, file: FileIdx) -> impl Iterator<Item = FunctionRef> + use<> {
-    let count = program.file(file).module().map_or(0, |module| module.functions.len());
-    (0..count).map(move |index| FunctionRef { file, index: FunctionIdx(index) })
+    let count = program
+        .file(file)
+        .module()
+        .map_or(0, |module| module.functions.len());
+    (0..count).map(move |index| FunctionRef {
+        file,
+        index: FunctionIdx(index),
+    })
 }
 
 /// Go's methods are named with their type, and called without it.
@@ -64,7 +85,12 @@ fn called_name(function: &Function) -> &str {
 }
 
 impl Search<'_> {
-    fn with_callers(&mut self, function: FunctionRef, mut own: Vec<Sight>, level: usize) -> Vec<Sight> {
+    fn with_callers(
+        &mut self,
+        function: FunctionRef,
+        mut own: Vec<Sight>,
+        level: usize,
+    ) -> Vec<Sight> {
         if level == MOST_LEVELS || !own.iter().any(|sight| sight.depends_on_caller) {
             return own;
         }
@@ -81,7 +107,11 @@ impl Search<'_> {
             let sights = self.run(caller, Missing::Unknown);
             called.extend(self.with_callers(caller, sights, level + 1));
         }
-        own.retain(|sight| called.iter().all(|other| other.built.line != sight.built.line));
+        own.retain(|sight| {
+            called
+                .iter()
+                .all(|other| other.built.line != sight.built.line)
+        });
         own.extend(called);
         own
     }
@@ -93,16 +123,32 @@ impl Search<'_> {
             callee.index = program.function(callee).parent;
         }
         let function = program.function(callee);
-        let class = function.class.map(|class| &*program.module(callee.file).classes[class.0].name);
+        let class = function
+            .class
+            .map(|class| &*program.module(callee.file).classes[class.0].name);
         let own_name = called_name(function);
-        let names: Vec<_> = [own_name].into_iter().chain(class).filter(|name| !name.is_empty() && *name != CONSTRUCTOR).collect();
+        let names: Vec<_> = [own_name]
+            .into_iter()
+            .chain(class)
+            .filter(|name| !name.is_empty() && *name != CONSTRUCTOR)
+            .collect();
         let home = program.file(callee.file);
         // A method's caller names its class somewhere, which rules out most other methods of that name.
-        let Some(sign) = names.last() else { return Vec::new() };
-        let mut files: Vec<_> = program.files().filter(|(_, file)| file.sees(home) && file.text().contains(sign)).collect();
+        let Some(sign) = names.last() else {
+            return Vec::new();
+        };
+        let mut files: Vec<_> = program
+            .files()
+            .filter(|(_, file)| file.sees(home) && file.text().contains(sign))
+            .collect();
         files.sort_by_key(|(_, file)| Reverse(nearness(&home.location, &file.location)));
-        let candidates = files.into_iter().flat_map(|(file, _)| functions(program, file));
-        candidates.filter(|caller| *caller != callee && program.function(*caller).calls_any(&names)).take(MOST_RUNS + 1).collect()
+        let candidates = files
+            .into_iter()
+            .flat_map(|(file, _)| functions(program, file));
+        candidates
+            .filter(|caller| *caller != callee && program.function(*caller).calls_any(&names))
+            .take(MOST_RUNS + 1)
+            .collect()
     }
 
     fn run(&mut self, start: FunctionRef, missing: Missing) -> Vec<Sight> {
@@ -112,9 +158,18 @@ impl Search<'_> {
         if !machine.called.contains(&self.builder) {
             machine.call_on_instances(self.builder);
         }
-        let own = machine.constructions.iter().filter(|construction| construction.function == self.builder);
-        let sights: Vec<_> = own.map(|construction| machine.sight(construction, start)).collect();
-        if let Some(place) = machine.derailed.as_ref().filter(|_| sights.is_empty() && start == self.builder) {
+        let own = machine
+            .constructions
+            .iter()
+            .filter(|construction| construction.function == self.builder);
+        let sights: Vec<_> = own
+            .map(|construction| machine.sight(construction, start))
+            .collect();
+        if let Some(place) = machine
+            .derailed
+            .as_ref()
+            .filter(|_| sights.is_empty() && start == self.builder)
+        {
             self.surroundings.note_derailed(place);
         }
         sights
@@ -132,7 +187,8 @@ impl Machine<'_> {
         self.load(start.file);
         for function in self.entered.clone().into_iter().rev().skip(1) {
             // A lambda that the code around it has called was seen with its real arguments.
-            if !(self.program.function(function).name.is_empty() && self.called.contains(&function)) {
+            if !(self.program.function(function).name.is_empty() && self.called.contains(&function))
+            {
                 self.call_made_up(function, missing);
             }
         }
@@ -142,7 +198,11 @@ impl Machine<'_> {
         let definition = self.program.function(function);
         let arguments = Arguments::made_up(missing);
         let Some(class) = definition.class else {
-            let closure = Closure { function, scope: *self.closures.get(&function)?, this: None };
+            let closure = Closure {
+                function,
+                scope: *self.closures.get(&function)?,
+                this: None,
+            };
             self.prepare(&closure);
             return Some(self.call(&Value::Function(closure), arguments));
         };
@@ -159,7 +219,11 @@ impl Machine<'_> {
         } else {
             self.construct(class, &instance, arguments.clone());
         }
-        let closure = Closure { function, scope: class.scope, this: Some(instance.into()) };
+        let closure = Closure {
+            function,
+            scope: class.scope,
+            this: Some(instance.into()),
+        };
         self.prepare(&closure);
         Some(self.call(&Value::Function(closure), arguments))
     }
@@ -170,24 +234,43 @@ impl Machine<'_> {
         let own = program.function(start.function);
         let is_sibling = |function: &FunctionRef| {
             let other = program.function(*function);
-            other.class == own.class && other.parent == own.parent && !other.name.is_empty() && &*other.name != CONSTRUCTOR
+            other.class == own.class
+                && other.parent == own.parent
+                && !other.name.is_empty()
+                && &*other.name != CONSTRUCTOR
         };
-        let initializer = own.class.map(|class| program.module(start.function.file).classes[class.0].initializer);
+        let initializer = own
+            .class
+            .map(|class| program.module(start.function.file).classes[class.0].initializer);
         let mut others: Vec<_> = functions(program, start.function.file)
-            .filter(|function| is_sibling(function) && *function != start.function && Some(function.index) != initializer)
+            .filter(|function| {
+                is_sibling(function)
+                    && *function != start.function
+                    && Some(function.index) != initializer
+            })
             .collect();
         let mut used = vec![own];
-        while let Some(index) = others.iter().position(|other| used.iter().any(|user| user.calls_any(&[called_name(program.function(*other))]))) {
+        while let Some(index) = others.iter().position(|other| {
+            used.iter()
+                .any(|user| user.calls_any(&[called_name(program.function(*other))]))
+        }) {
             used.push(program.function(others.remove(index)));
         }
         for function in others {
             let other = program.function(function);
-            let is_relevant = other.writes.iter().any(|name| used.iter().any(|user| user.reads.contains(name)));
+            let is_relevant = other
+                .writes
+                .iter()
+                .any(|name| used.iter().any(|user| user.reads.contains(name)));
             if !is_relevant || self.called.contains(&function) {
                 continue;
             }
-            let closure = Value::Function(Closure { function, ..start.clone() });
-            let call = |machine: &mut Self| machine.call(&closure, Arguments::made_up(Missing::Unknown));
+            let closure = Value::Function(Closure {
+                function,
+                ..start.clone()
+            });
+            let call =
+                |machine: &mut Self| machine.call(&closure, Arguments::made_up(Missing::Unknown));
             if other.is_annotated(&["PostConstruct"]) {
                 call(self);
             } else {
@@ -208,7 +291,10 @@ impl Machine<'_> {
                 && let Some(Value::Function(closure)) = self.method(&instance, name, None)
                 && closure.function == method
             {
-                self.call(&Value::Function(closure), Arguments::made_up(Missing::Unknown));
+                self.call(
+                    &Value::Function(closure),
+                    Arguments::made_up(Missing::Unknown),
+                );
             }
         }
     }
@@ -219,10 +305,15 @@ impl Machine<'_> {
         let mut slots = Vec::new();
         self.flatten(config, "", 0, &mut slots);
         slots.retain(|slot| construction.library.is_about_delivery(&slot.key));
-        let losses = slots.iter().filter_map(|slot| slot.value.lost()).chain(&config.lost);
+        let losses = slots
+            .iter()
+            .filter_map(|slot| slot.value.lost())
+            .chain(&config.lost);
         // Whoever is handed a factory can still make it transactional.
-        let is_handed_on = construction.api == Api::SpringFactory && !self.program.function(start).is_annotated(&["Bean"]);
-        let depends_on_caller = is_handed_on || losses.into_iter().any(|lost| lost.depends_on_caller());
+        let is_handed_on = construction.api == Api::SpringFactory
+            && !self.program.function(start).is_annotated(&["Bean"]);
+        let depends_on_caller =
+            is_handed_on || losses.into_iter().any(|lost| lost.depends_on_caller());
         let mut built = Built {
             api: construction.api,
             library: construction.library,
@@ -230,19 +321,32 @@ impl Machine<'_> {
             file: file.path.clone(),
             line: construction.line,
             project: file.project.clone(),
-            entries: slots.iter().filter_map(|slot| self.entry(slot, file.ecosystem())).collect(),
+            entries: slots
+                .iter()
+                .filter_map(|slot| self.entry(slot, file.ecosystem()))
+                .collect(),
             lost_at: config.lost.as_ref().map(|lost| lost.place.clone()),
         };
         if let Some(place) = &self.derailed {
             built.entries.clear();
             built.lost_at = Some(place.clone());
         }
-        Sight { built, depends_on_caller, is_dormant: construction.is_dormant }
+        Sight {
+            built,
+            depends_on_caller,
+            is_dormant: construction.is_dormant,
+        }
     }
 
     /// The file's stem, with the function that builds the producer.
     fn name_of(&self, mut function: FunctionRef) -> String {
-        let stem = self.program.file(function.file).path.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = self
+            .program
+            .file(function.file)
+            .path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
         while self.program.function(function).name.is_empty() && function.index != TOP_LEVEL {
             function.index = self.program.function(function).parent;
         }
@@ -256,33 +360,57 @@ impl Machine<'_> {
         for slot in &object.slots {
             let key = format!("{prefix}{}", slot.key);
             let mut value = slot.value.clone();
-            if let Some(inner) = self.contents(&slot.value).filter(|_| depth < DEEPEST_NESTING) {
+            if let Some(inner) = self
+                .contents(&slot.value)
+                .filter(|_| depth < DEEPEST_NESTING)
+            {
                 if let Some(lost) = &inner.lost {
-                    flat.push(Slot { key: key.as_str().into(), value: Value::Unknown(lost.clone()), ..slot.clone() });
+                    flat.push(Slot {
+                        key: key.as_str().into(),
+                        value: Value::Unknown(lost.clone()),
+                        ..slot.clone()
+                    });
                 }
                 self.flatten(&inner, &format!("{key}."), depth + 1, flat);
-                if inner.lost.is_some() || !inner.slots.is_empty() || !matches!(value, Value::Part { .. }) {
+                if inner.lost.is_some()
+                    || !inner.slots.is_empty()
+                    || !matches!(value, Value::Part { .. })
+                {
                     continue;
                 }
                 // A struct's field that nothing has set is its type's zero value.
-                value = match key::meant(&key, &[key::IDEMPOTENCE]).is_some() || key.ends_with("ID") {
+                value = match key::meant(&key, &[key::IDEMPOTENCE]).is_some() || key.ends_with("ID")
+                {
                     true => Value::Null,
                     false => Value::Number(0),
                 };
             }
-            flat.push(Slot { key: key.into(), value, place: slot.place.clone() });
+            flat.push(Slot {
+                key: key.into(),
+                value,
+                place: slot.place.clone(),
+            });
         }
     }
 
     /// A setting as a line of a config file. What is unknown becomes a placeholder.
     fn entry(&self, slot: &Slot, ecosystem: Ecosystem) -> Option<Entry> {
-        let new = |value: &str, place: &Place| Entry::new(&slot.key, value, &format!("{} = ", slot.key), &place.file, place.line);
+        let new = |value: &str, place: &Place| {
+            Entry::new(
+                &slot.key,
+                value,
+                &format!("{} = ", slot.key),
+                &place.file,
+                place.line,
+            )
+        };
         Some(match &slot.value {
             Value::Null => return None,
             Value::Configured(entry) => entry.at(&slot.key),
             Value::Unknown(lost) => {
                 // Java's maps of settings take no null, so a value that is put is there.
-                let is_present = lost.presence == Presence::Certain || (lost.presence == Presence::Open && ecosystem == Ecosystem::Jvm);
+                let is_present = lost.presence == Presence::Certain
+                    || (lost.presence == Presence::Open && ecosystem == Ecosystem::Jvm);
                 let is_id = key::fold(&slot.key).contains("transaction");
                 let placeholder = match &lost.cause {
                     _ if is_id && !is_present => MAYBE_UNSET.into(),
@@ -291,7 +419,10 @@ impl Machine<'_> {
                 };
                 new(&placeholder, &lost.place)
             }
-            value => new(self.spelled(value).as_deref().unwrap_or("${unknown}"), &slot.place),
+            value => new(
+                self.spelled(value).as_deref().unwrap_or("${unknown}"),
+                &slot.place,
+            ),
         })
     }
 }

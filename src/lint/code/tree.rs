@@ -96,7 +96,11 @@ pub struct Import {
 #[derive(Clone)]
 pub enum Item {
     Plain(Expr),
-    Keyed { key: Expr, value: Expr, line: usize },
+    Keyed {
+        key: Expr,
+        value: Expr,
+        line: usize,
+    },
     /// The keys of another map: `**other` or `...other`.
     Spread(Expr),
 }
@@ -138,7 +142,11 @@ pub enum Expr {
     Unset,
     /// Runs the first branch whose condition holds.
     Choice(Vec<Branch>),
-    Loop { names: Vec<Name>, over: Box<Expr>, body: Box<Expr> },
+    Loop {
+        names: Vec<Name>,
+        over: Box<Expr>,
+        body: Box<Expr>,
+    },
     /// Code that runs only after an error, and so does not decide a working client's settings.
     OnError(Box<Expr>),
     /// Has the value of its last expression.
@@ -215,7 +223,13 @@ impl Expr {
     }
 
     pub fn either(condition: Self, then: Self, otherwise: Self) -> Self {
-        Self::Choice(vec![Branch { condition, body: then }, Branch::otherwise(otherwise)])
+        Self::Choice(vec![
+            Branch {
+                condition,
+                body: then,
+            },
+            Branch::otherwise(otherwise),
+        ])
     }
 
     pub fn unknown() -> Self {
@@ -233,26 +247,38 @@ impl Expr {
 
 impl Branch {
     pub fn otherwise(body: Expr) -> Self {
-        Self { condition: Expr::Bool(true), body }
+        Self {
+            condition: Expr::Bool(true),
+            body,
+        }
     }
 }
 
 impl Import {
     pub fn new(module: &str, members: &[&str]) -> Self {
-        Self { module: module.into(), members: members.iter().map(|&member| member.into()).collect() }
+        Self {
+            module: module.into(),
+            members: members.iter().map(|&member| member.into()).collect(),
+        }
     }
 }
 
 impl Annotation {
     pub fn find<'a>(annotations: &'a [Self], names: &[&str]) -> Option<&'a Self> {
-        annotations.iter().find(|annotation| names.contains(&&*annotation.name))
+        annotations
+            .iter()
+            .find(|annotation| names.contains(&&*annotation.name))
     }
 
     /// The argument with one of these names. `value` also stands for one that has no name.
     pub fn argument(&self, names: &[&str]) -> Option<&Expr> {
         self.arguments.iter().find_map(|item| match item {
             Item::Plain(value) if names.contains(&"value") => Some(value),
-            Item::Keyed { key: Expr::Text(key), value, .. } if names.contains(&&**key) => Some(value),
+            Item::Keyed {
+                key: Expr::Text(key),
+                value,
+                ..
+            } if names.contains(&&**key) => Some(value),
             _ => None,
         })
     }

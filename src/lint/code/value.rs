@@ -81,14 +81,26 @@ pub enum Value {
     Configured(Rc<Entry>),
     Unknown(Rc<Lost>),
     /// A dotted name that is not defined in the project, or names one of its packages.
-    External { path: Name, from: FileIdx },
+    External {
+        path: Name,
+        from: FileIdx,
+    },
     /// An import that has not been needed yet.
-    Import { import: Arc<Import>, from: FileIdx },
+    Import {
+        import: Arc<Import>,
+        from: FileIdx,
+    },
     Object(ObjectId),
     /// The keys of an object that start with a prefix. Nested structs and config files are stored flat.
-    Part { object: ObjectId, prefix: Name },
+    Part {
+        object: ObjectId,
+        prefix: Name,
+    },
     /// The application's properties below a prefix, as a framework binds them to a class.
-    Bound { prefix: Name, class: Option<ClassRef> },
+    Bound {
+        prefix: Name,
+        class: Option<ClassRef>,
+    },
     Function(Closure),
     Class(ClassRef),
 }
@@ -157,7 +169,8 @@ impl Value {
 
     /// Whether this is what code has in hand when nobody has given it a value.
     pub fn yields_to_default(&self) -> bool {
-        self.lost().is_some_and(|lost| matches!(lost.cause, Cause::Unset | Cause::Variable(_)))
+        self.lost()
+            .is_some_and(|lost| matches!(lost.cause, Cause::Unset | Cause::Variable(_)))
     }
 }
 
@@ -169,7 +182,11 @@ impl Lost {
 
 impl Object {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, slots: Vec::new(), lost: None }
+        Self {
+            kind,
+            slots: Vec::new(),
+            lost: None,
+        }
     }
 
     /// Whether its keys can be a client's settings.
@@ -178,7 +195,10 @@ impl Object {
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.slots.iter().find(|slot| &*slot.key == key).map(|slot| &slot.value)
+        self.slots
+            .iter()
+            .find(|slot| &*slot.key == key)
+            .map(|slot| &slot.value)
     }
 
     pub fn set(&mut self, slot: Slot) {
@@ -197,8 +217,17 @@ impl Object {
 
     /// The keys below `prefix`, without it.
     pub fn part(&self, prefix: &str) -> Self {
-        let below = |slot: &Slot| Some(Slot { key: slot.key.strip_prefix(prefix)?.strip_prefix('.')?.into(), ..slot.clone() });
-        Self { kind: Kind::Map, slots: self.slots.iter().filter_map(below).collect(), lost: self.lost.clone() }
+        let below = |slot: &Slot| {
+            Some(Slot {
+                key: slot.key.strip_prefix(prefix)?.strip_prefix('.')?.into(),
+                ..slot.clone()
+            })
+        };
+        Self {
+            kind: Kind::Map,
+            slots: self.slots.iter().filter_map(below).collect(),
+            lost: self.lost.clone(),
+        }
     }
 }
 
@@ -239,14 +268,24 @@ impl Heap {
         }
     }
 
-    pub fn join_values(&mut self, ours: &Value, theirs: &Value, condition: &Lost, depth: usize) -> Value {
+    pub fn join_values(
+        &mut self,
+        ours: &Value,
+        theirs: &Value,
+        condition: &Lost,
+        depth: usize,
+    ) -> Value {
         match (ours, theirs) {
             _ if ours == theirs || theirs.yields_to_default() => ours.clone(),
             _ if ours.yields_to_default() => theirs.clone(),
             _ if ours.text().is_some() && ours.text() == theirs.text() => ours.clone(),
             // Code does not go on to use an object that is null.
-            (object @ Value::Object(_), Value::Null) | (Value::Null, object @ Value::Object(_)) => object.clone(),
-            (Value::Object(ours), Value::Object(theirs)) if depth < DEEPEST_NESTING && self.get(*ours).kind == self.get(*theirs).kind => {
+            (object @ Value::Object(_), Value::Null) | (Value::Null, object @ Value::Object(_)) => {
+                object.clone()
+            }
+            (Value::Object(ours), Value::Object(theirs))
+                if depth < DEEPEST_NESTING && self.get(*ours).kind == self.get(*theirs).kind =>
+            {
                 let ours = self.0[ours.0].clone();
                 let theirs = self.0[theirs.0].clone();
                 let joined = self.join_objects(&ours, &theirs, condition, depth + 1);
@@ -255,22 +294,44 @@ impl Heap {
             _ => {
                 let mut lost = condition.clone();
                 let sides = [ours, theirs];
-                if sides.iter().any(|side| side.lost().is_some_and(|lost| lost.depends_on_caller())) {
+                if sides
+                    .iter()
+                    .any(|side| side.lost().is_some_and(|lost| lost.depends_on_caller()))
+                {
                     lost.cause = Cause::Caller;
                 }
                 let is_present = |side: &&Value| match side.lost() {
                     Some(lost) => lost.presence == Presence::Certain,
                     None => side.text().is_some_and(|text| !text.is_empty()),
                 };
-                lost.presence = if sides.iter().all(is_present) { Presence::Certain } else { Presence::Conditional };
+                lost.presence = if sides.iter().all(is_present) {
+                    Presence::Certain
+                } else {
+                    Presence::Conditional
+                };
                 Value::Unknown(lost.into())
             }
         }
     }
 
-    fn join_objects(&mut self, ours: &Object, theirs: &Object, condition: &Lost, depth: usize) -> Object {
-        let conditional = Value::Unknown(Lost { presence: Presence::Conditional, ..condition.clone() }.into());
-        let only_theirs = theirs.slots.iter().filter(|slot| ours.get(&slot.key).is_none());
+    fn join_objects(
+        &mut self,
+        ours: &Object,
+        theirs: &Object,
+        condition: &Lost,
+        depth: usize,
+    ) -> Object {
+        let conditional = Value::Unknown(
+            Lost {
+                presence: Presence::Conditional,
+                ..condition.clone()
+            }
+            .into(),
+        );
+        let only_theirs = theirs
+            .slots
+            .iter()
+            .filter(|slot| ours.get(&slot.key).is_none());
         let join = |slot: &Slot| {
             let value = match (ours.get(&slot.key), theirs.get(&slot.key)) {
                 (Some(ours), Some(theirs)) => self.join_values(ours, theirs, condition, depth),
@@ -278,7 +339,10 @@ impl Heap {
                 // Code does not go on to use a variable that it has not declared.
                 _ => slot.value.clone(),
             };
-            Slot { value, ..slot.clone() }
+            Slot {
+                value,
+                ..slot.clone()
+            }
         };
         Object {
             kind: ours.kind.clone(),

@@ -7,8 +7,7 @@ use hashbrown::HashMap;
 use super::Reading;
 use super::code::Code;
 use crate::lint::client::Client;
-use crate::lint::document::{ Document, Entry, Syntax};
-
+use crate::lint::document::{Document, Entry, Syntax};
 
 /// How many profiles are judged when none is asked for.
 pub const MOST_PROFILES: usize = 64;
@@ -28,7 +27,7 @@ pub fn take(
 ) -> Vec<Application> {
     let is_file = |document: &Document| document.syntax != Syntax::Variables;
     separate_other_applications(&mut reading.documents, &recognises, &reading.code);
-let recognised = reading
+    let recognised = reading
         .documents
         .iter()
         .filter(|document| is_file(document) && recognises(document));
@@ -47,8 +46,8 @@ let recognised = reading
     for documents in files.into_values() {
         let application = Application { documents };
         let home = &application.documents[0].home;
-let name = application.name();
-let wanted = application.placeholders();
+        let name = application.name();
+        let wanted = application.placeholders();
         // Variables are this application's by name, or if it would read them and no other is nearer.
         let runs_in = |variables: &Document| {
             let is_read = || {
@@ -58,13 +57,16 @@ let wanted = application.placeholders();
             };
             let is_near = homes.len() == 1 || variables.home == *home;
             let owner = match variables.name.rsplit_once('-') {
- Some((owner, suffix)) if CONFIG_SUFFIXES.contains(&suffix) => owner,
- _ => &variables.name,
-};
-let is_named_after_it = [owner, &variables.name].iter().any(|owner| home.ends_with(owner) || name == *owner);
-is_named_after_it || (is_near && (is_read() || recognises(variables)))
+                Some((owner, suffix)) if CONFIG_SUFFIXES.contains(&suffix) => owner,
+                _ => &variables.name,
+            };
+            let is_named_after_it = [owner, &variables.name]
+                .iter()
+                .any(|owner| home.ends_with(owner) || name == *owner);
+            is_named_after_it || (is_near && (is_read() || recognises(variables)))
         };
-        let environments = reading.take(dialect, |document| !is_file(document) && runs_in(document));
+        let environments =
+            reading.take(dialect, |document| !is_file(document) && runs_in(document));
         applications.extend(application.in_each(environments));
     }
     let others = reading.take(dialect, &recognises);
@@ -76,25 +78,47 @@ is_named_after_it || (is_near && (is_read() || recognises(variables)))
 
 /// Gives a home of its own to each file that its module's application would not load, such as those that a config
 /// server hands out. `billing-prod.yml` beside `billing.yml` becomes a profile of that application.
-fn separate_other_applications(documents: &mut [Document], recognises: impl Fn(&Document) -> bool, code: &Code<'_>) {
+fn separate_other_applications(
+    documents: &mut [Document],
+    recognises: impl Fn(&Document) -> bool,
+    code: &Code<'_>,
+) {
     let is_foreign = |document: &Document| {
-        !document.is_named && document.syntax != Syntax::Variables && document.dialect.is_none() && document.file.ends_with(&document.name) && !is_application_file(document)
+        !document.is_named
+            && document.syntax != Syntax::Variables
+            && document.dialect.is_none()
+            && document.file.ends_with(&document.name)
+            && !is_application_file(document)
     };
     let is_imported = |document: &Document| {
         let neighbours = documents.iter().filter(|other| other.home == document.home);
         let mut entries = neighbours.flat_map(|other| &other.entries);
         let sources = || code.files_of(document.project.as_deref());
-        entries.any(|entry| entry.path.contains("config.import") && entry.value.contains(&document.name))
-            || sources().iter().any(|(_, file)| file.text().contains("PropertySource") && file.text().contains(&document.name))
+        entries.any(|entry| {
+            entry.path.contains("config.import") && entry.value.contains(&document.name)
+        }) || sources().iter().any(|(_, file)| {
+            file.text().contains("PropertySource") && file.text().contains(&document.name)
+        })
     };
-    let is_of_framework = |document: &Document| recognises(document) || document.has_prefix("spring.");
-    let separate: Vec<_> = (0..documents.len()).filter(|index| { let document = &documents[*index]; is_foreign(document) && is_of_framework(document) && !is_imported(document) }).collect();
-    let stems: BTreeSet<_> = separate.iter().map(|index| documents[*index].file.with_extension("")).collect();
+    let is_of_framework =
+        |document: &Document| recognises(document) || document.has_prefix("spring.");
+    let separate: Vec<_> = (0..documents.len())
+        .filter(|index| {
+            let document = &documents[*index];
+            is_foreign(document) && is_of_framework(document) && !is_imported(document)
+        })
+        .collect();
+    let stems: BTreeSet<_> = separate
+        .iter()
+        .map(|index| documents[*index].file.with_extension(""))
+        .collect();
     for index in separate {
         let document = &mut documents[index];
         let stem = document.stem().to_owned();
         let (application, name) = match stem.rsplit_once('-') {
-            Some((base, profile)) if stems.contains(&document.file.with_file_name(base)) => (base, format!("application-{profile}.yml")),
+            Some((base, profile)) if stems.contains(&document.file.with_file_name(base)) => {
+                (base, format!("application-{profile}.yml"))
+            }
             _ => (stem.as_str(), "application.yml".into()),
         };
         document.home = crate::lint::text::absolute(&document.file.with_file_name(application));
@@ -120,9 +144,8 @@ impl Application {
 
     /// `.env` files add up; each container is a deployment of its own.
     fn in_each(mut self, environments: Vec<Document>) -> Vec<Self> {
-        let (files, containers): (Vec<_>, Vec<_>) = environments
-            .into_iter()
-            .partition(Document::is_env_file);
+        let (files, containers): (Vec<_>, Vec<_>) =
+            environments.into_iter().partition(Document::is_env_file);
         self.documents.extend(files);
         let deployed = |container: Document| Self {
             documents: [&self.documents[..], &[container]].concat(),
@@ -139,9 +162,12 @@ impl Application {
         let stated = entries
             .find(|entry| entry.path.ends_with(".application.name") && !entry.value.contains('$'));
         let first = &self.documents[0];
-let container = (!self.has_files() && !first.is_env_file()).then_some(first.name.as_str());
-let folder = || first.home.file_name()?.to_str();
-container.or(stated.map(Entry::name)).or_else(folder).unwrap_or("application")
+        let container = (!self.has_files() && !first.is_env_file()).then_some(first.name.as_str());
+        let folder = || first.home.file_name()?.to_str();
+        container
+            .or(stated.map(Entry::name))
+            .or_else(folder)
+            .unwrap_or("application")
     }
 
     /// The entries of the active documents, the strongest last. `rank` orders those of profiles.
@@ -208,7 +234,9 @@ pub fn for_each_profile(
     for active in selections {
         for client in clients(reading, &active) {
             let site = client.is_in_code.then(|| client.anchor.clone());
-let variants = seen.entry((client.role, client.name.clone(), site)).or_default();
+            let variants = seen
+                .entry((client.role, client.name.clone(), site))
+                .or_default();
             if variants
                 .iter()
                 .all(|index| !reading.clients[*index].behaves_as(&client))
@@ -216,7 +244,7 @@ let variants = seen.entry((client.role, client.name.clone(), site)).or_default()
                 variants.push(reading.clients.len());
                 reading.clients.push(Client {
                     profile: (!active.is_empty()).then(|| active.join(",")),
-is_deployed: true,
+                    is_deployed: true,
                     ..client
                 });
             }
@@ -232,4 +260,3 @@ pub fn names(list: &str) -> Vec<String> {
         .map(String::from)
         .collect()
 }
-

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
-use crate::lint::relaxed::{after, below, find};
-use crate::lint::code::{FileIdx, SourceFile};
 use super::{java, spring, streams};
 use crate::lint::Options;
 use crate::lint::client::{Client, Role};
+use crate::lint::code::{FileIdx, SourceFile};
 use crate::lint::document::{Document, Entry, sections};
 use crate::lint::key::*;
+use crate::lint::relaxed::{after, below, find};
 use crate::lint::setting::Setting;
 use crate::lint::version::Version;
 
@@ -23,7 +23,11 @@ pub fn is_kafka(entry: &Entry) -> bool {
     after(entry, ROOT).is_some_and(|rest| rest.contains("kafka") || entry.is("kafka"))
 }
 
-pub fn clients(document: &Document, sources: &[(FileIdx, &SourceFile)], options: &Options) -> Vec<Client> {
+pub fn clients(
+    document: &Document,
+    sources: &[(FileIdx, &SourceFile)],
+    options: &Options,
+) -> Vec<Client> {
     let stream = below(&document.entries, ROOT);
     let by_name = |name| sections(&below(&stream, name), split_binding);
     let mut bindings = by_name("bindings");
@@ -32,8 +36,13 @@ pub fn clients(document: &Document, sources: &[(FileIdx, &SourceFile)], options:
         bindings.entry(name.clone()).or_default();
     }
     let project = document.project.as_deref();
-    let has_streams_binder = !below(&stream, "kafka.streams").is_empty() || project.is_some_and(|project| project.uses(|name| name.ends_with("binder-kafka-streams")));
-    let has_plain_binder = project.is_some_and(|project| project.uses(|name| name.ends_with("binder-kafka") || name.ends_with("starter-stream-kafka")));
+    let has_streams_binder = !below(&stream, "kafka.streams").is_empty()
+        || project
+            .is_some_and(|project| project.uses(|name| name.ends_with("binder-kafka-streams")));
+    let has_plain_binder = project.is_some_and(|project| {
+        project
+            .uses(|name| name.ends_with("binder-kafka") || name.ends_with("starter-stream-kafka"))
+    });
     let of_streams = by_name("kafka.streams.bindings");
     let is_processor = |name: &str, binding: &[Entry]| match find(binding, "binder") {
         Some(binder) => {
@@ -41,14 +50,25 @@ pub fn clients(document: &Document, sources: &[(FileIdx, &SourceFile)], options:
             kind.value.contains("kstream") || kind.value.contains("ktable")
         }
         None if extended.contains_key(name) => false,
-        None => has_streams_binder && (!has_plain_binder || of_streams.contains_key(name) || !is_plain_function(name, sources)),
+        None => {
+            has_streams_binder
+                && (!has_plain_binder
+                    || of_streams.contains_key(name)
+                    || !is_plain_function(name, sources))
+        }
     };
     let count = bindings.len();
     bindings.retain(|name, binding| !is_processor(name, binding));
     let mut clients = Vec::new();
     if bindings.len() < count || !below(&stream, "kafka.streams").is_empty() {
         clients = processors(document, &below(&stream, "kafka.streams.binder"), options);
-    } else if bindings.is_empty() && !stream.is_empty() && (sources.is_empty() || sources.iter().any(|(_, file)| file.text().contains("StreamBridge"))) {
+    } else if bindings.is_empty()
+        && !stream.is_empty()
+        && (sources.is_empty()
+            || sources
+                .iter()
+                .any(|(_, file)| file.text().contains("StreamBridge")))
+    {
         bindings.insert("output".into(), Vec::new());
     }
     clients.extend(of_bindings(document, bindings, extended, options));
@@ -58,7 +78,9 @@ pub fn clients(document: &Document, sources: &[(FileIdx, &SourceFile)], options:
 /// Whether the code declares the function behind a binding with other types than those of Kafka Streams.
 fn is_plain_function(binding: &str, sources: &[(FileIdx, &SourceFile)]) -> bool {
     let function = format!(" {}(", binding.split('-').next().unwrap_or(binding));
-    let is_processor = |line: &str| line.contains(&function) && (line.contains("KStream") || line.contains("KTable"));
+    let is_processor = |line: &str| {
+        line.contains(&function) && (line.contains("KStream") || line.contains("KTable"))
+    };
     let mut lines = sources.iter().flat_map(|(_, file)| file.text().lines());
     binding.contains("-out-") && !sources.is_empty() && !lines.any(is_processor)
 }
@@ -66,12 +88,19 @@ fn is_plain_function(binding: &str, sources: &[(FileIdx, &SourceFile)]) -> bool 
 /// The clients of the Streams binder: one pair for each function that has settings of its own, or else one in all.
 fn processors(document: &Document, binder: &[Entry], options: &Options) -> Vec<Client> {
     let boot = below(&document.entries, "spring.kafka");
-    let acks_and_retries = ["acks", "retries"].map(|key| find(&boot, &format!("producer.{key}")).map(|entry| entry.at(key)));
-    let of_producer = acks_and_retries.into_iter().flatten().chain(below(&boot, "producer.properties")).chain(below(binder, "producer-properties"));
+    let acks_and_retries = ["acks", "retries"]
+        .map(|key| find(&boot, &format!("producer.{key}")).map(|entry| entry.at(key)));
+    let of_producer = acks_and_retries
+        .into_iter()
+        .flatten()
+        .chain(below(&boot, "producer.properties"))
+        .chain(below(binder, "producer-properties"));
     let shared = [
         below(&boot, "streams.properties"),
         below(binder, "configuration"),
-        of_producer.map(|entry| entry.at(&format!("producer.{}", entry.path))).collect(),
+        of_producer
+            .map(|entry| entry.at(&format!("producer.{}", entry.path)))
+            .collect(),
     ]
     .concat();
     let prefix = format!("{ROOT}.kafka.streams.binder.configuration.");
@@ -79,7 +108,10 @@ fn processors(document: &Document, binder: &[Entry], options: &Options) -> Vec<C
     for (name, function) in sections(&below(binder, "functions"), |path| path.split_once('.')) {
         let given = [shared.clone(), below(&function, "configuration")].concat();
         let pair = streams::clients(document, &given, &prefix, options);
-        clients.extend(pair.into_iter().map(|client| Client { name: name.clone(), ..client }));
+        clients.extend(pair.into_iter().map(|client| Client {
+            name: name.clone(),
+            ..client
+        }));
     }
     if clients.is_empty() {
         return streams::clients(document, &shared, &prefix, options);
@@ -90,7 +122,12 @@ fn processors(document: &Document, binder: &[Entry], options: &Options) -> Vec<C
 type Bindings = BTreeMap<String, Vec<Entry>>;
 
 /// The clients of the ordinary binder. `extended` has each binding's Kafka properties.
-fn of_bindings(document: &Document, bindings: Bindings, mut extended: Bindings, options: &Options) -> Vec<Client> {
+fn of_bindings(
+    document: &Document,
+    bindings: Bindings,
+    mut extended: Bindings,
+    options: &Options,
+) -> Vec<Client> {
     let is_binding = |entry: &&Entry| {
         ["bindings", "kafka.bindings"]
             .iter()
@@ -108,7 +145,9 @@ fn of_bindings(document: &Document, bindings: Bindings, mut extended: Bindings, 
     let client = |(name, binding): (String, Vec<Entry>)| {
         let extended = extended.remove(&name).unwrap_or_default();
         let role = role(&name, &binding, &extended);
-let binder = find(&binding, "binder").map(|entry| entry.value.clone()).or(default_binder.clone());
+        let binder = find(&binding, "binder")
+            .map(|entry| entry.value.clone())
+            .or(default_binder.clone());
         let base = binders
             .entry((role, binder))
             .or_insert_with_key(|(_, binder)| {
@@ -180,13 +219,13 @@ fn with_binder(shared: &[Entry], name: Option<&String>) -> Option<Vec<Entry>> {
 /// Gives a client what all bindings of its binder share.
 fn of_binder(mut client: Client, entries: &[Entry]) -> Client {
     let role = client.role.name();
-let is_producer = client.role == Role::Producer;
-let boot = below(entries, "spring.kafka");
-let kafka = below(entries, "spring.cloud.stream.kafka");
-if is_producer {
-  client.preset(BINDER, &[(LINGER, "0")]);
-}
-let binder = below(&kafka, "binder");
+    let is_producer = client.role == Role::Producer;
+    let boot = below(entries, "spring.kafka");
+    let kafka = below(entries, "spring.cloud.stream.kafka");
+    if is_producer {
+        client.preset(BINDER, &[(LINGER, "0")]);
+    }
+    let binder = below(&kafka, "binder");
     match find(&binder, "required-acks") {
         Some(acks) if is_producer => client.set(ACKS, acks),
         None if is_producer => client.preset(BINDER, &[(ACKS, required_acks(&client))]),
@@ -273,7 +312,13 @@ fn configure(client: &mut Client, own: &[Entry]) {
 
 /// The binder's default changed in 5.0.2. Without its version the client's tells, but 4.1 ships with both defaults.
 fn required_acks(client: &Client) -> &'static str {
-    match (client.project.as_ref().and_then(|project| project.has_safe_binder()), client.version()) {
+    match (
+        client
+            .project
+            .as_ref()
+            .and_then(|project| project.has_safe_binder()),
+        client.version(),
+    ) {
         (Some(false), _) | (None, Version(..4, ..) | Version(4, 0, _)) => "1",
         (None, Version(4, 1, _)) => "${unknown}",
         _ => "all",

@@ -154,8 +154,11 @@ pub fn task(worker: Option<&Document>, connector: Option<&Document>, options: &O
         Role::Producer
     };
     // A worker brings its own client, whatever the project beside it builds with.
-let runtime = Document { project: None, ..worker.unwrap_or(document).clone() };
-let mut client = java(role, "kafka-connect", document.stem(), &runtime, options);
+    let runtime = Document {
+        project: None,
+        ..worker.unwrap_or(document).clone()
+    };
+    let mut client = java(role, "kafka-connect", document.stem(), &runtime, options);
     client.anchor = document.get(CLASS).unwrap_or(&document.entries[0]).clone();
     preset(&mut client);
     let (direct, overriding) = (

@@ -71,7 +71,8 @@ pub fn client(table: &Document, options: &Options) -> Client {
         client.stray(entry, "Flink passes only properties.* to the client");
     }
     let guarantee = table
-        .get(SEMANTIC).or(table.get(DELIVERY))
+        .get(SEMANTIC)
+        .or(table.get(DELIVERY))
         .map(|entry| Setting::written(DELIVERY, entry));
     client.ruling = guarantee.and_then(|guarantee| rule(&mut client, &guarantee, table));
     client
@@ -83,11 +84,16 @@ fn rule(client: &mut Client, guarantee: &Setting, table: &Document) -> Option<Ju
         _ if guarantee.is_unresolved() => {
             Judgement::new(Verdict::Unknown, format!("it depends on {guarantee}"))
         }
-        ("exactly-once", prefix) if prefix.is_some() || !table.get(DELIVERY).is_some_and(|entry| entry.is("exactly-once")) => {
-match prefix {
- Some(prefix) => client.set(TRANSACTIONAL_ID, prefix),
- None => client.preset("Flink", &[(TRANSACTIONAL_ID, "kafka-sink")]),
-}
+        ("exactly-once", prefix)
+            if prefix.is_some()
+                || !table
+                    .get(DELIVERY)
+                    .is_some_and(|entry| entry.is("exactly-once")) =>
+        {
+            match prefix {
+                Some(prefix) => client.set(TRANSACTIONAL_ID, prefix),
+                None => client.preset("Flink", &[(TRANSACTIONAL_ID, "kafka-sink")]),
+            }
             let judgement = verdict::judge(client);
             if !judgement.verdict.is_on() {
                 return Some(judgement);

@@ -1,11 +1,11 @@
 //! Micronaut Kafka: a client for each `kafka.producers.<id>` and `kafka.consumers.<group>`.
 
 use super::application::{self, file_profile};
-use crate::lint::relaxed::resolved;
 use super::{Reading, java, streams};
 use crate::lint::Options;
 use crate::lint::client::{Client, Role};
 use crate::lint::document::{Document, sections, under};
+use crate::lint::relaxed::resolved;
 
 const DIALECT: &str = "micronaut";
 
@@ -20,9 +20,14 @@ pub fn read(reading: &mut Reading<'_>) {
         recognises,
         application::is_application_file,
     ) {
-        let sources = reading.code.files_of(application.documents[0].project.as_deref());
-let may_send = sources.is_empty() || sources.iter().any(|(_, file)| file.text().contains("@KafkaClient") || file.text().contains("@SendTo"));
-let profiles = application
+        let sources = reading
+            .code
+            .files_of(application.documents[0].project.as_deref());
+        let may_send = sources.is_empty()
+            || sources.iter().any(|(_, file)| {
+                file.text().contains("@KafkaClient") || file.text().contains("@SendTo")
+            });
+        let profiles = application
             .documents
             .iter()
             .filter_map(file_profile)

@@ -5,13 +5,13 @@ mod broker;
 mod cloud_stream;
 mod code;
 mod connect;
-mod rest_proxy;
 mod connect_support;
 mod flink;
 mod micronaut;
 mod mirror_maker;
 mod plain;
 mod quarkus;
+mod rest_proxy;
 mod sections;
 mod spring;
 mod streams;
@@ -37,7 +37,7 @@ use super::server::Server;
 const DIALECTS: &[fn(&mut Reading<'_>)] = &[
     strimzi::read,
     mirror_maker::read,
-rest_proxy::read,
+    rest_proxy::read,
     connect::read,
     broker::read,
     flink::read,
@@ -45,14 +45,14 @@ rest_proxy::read,
     quarkus::read,
     micronaut::read,
     code::read,
-streams::read,
+    streams::read,
     plain::read,
     sections::read,
 ];
 
 pub struct Reading<'a> {
     options: &'a Options,
-code: Code<'a>,
+    code: Code<'a>,
     /// Those that no dialect has taken yet.
     documents: Vec<Document>,
     pub clients: Vec<Client>,
@@ -63,11 +63,15 @@ code: Code<'a>,
     pub profiles: BTreeSet<String>,
     /// What the verdicts do not speak for.
     pub gaps: Vec<String>,
-/// The projects whose files turn a producer off, which explains why none is seen.
-pub switched_off: Vec<Arc<Project>>,
+    /// The projects whose files turn a producer off, which explains why none is seen.
+    pub switched_off: Vec<Arc<Project>>,
 }
 
-pub fn read<'a>(documents: &'a [Document], program: &'a Program, options: &'a Options) -> Reading<'a> {
+pub fn read<'a>(
+    documents: &'a [Document],
+    program: &'a Program,
+    options: &'a Options,
+) -> Reading<'a> {
     let mut reading = Reading {
         options,
         code: Code::new(program, documents),
@@ -77,15 +81,28 @@ pub fn read<'a>(documents: &'a [Document], program: &'a Program, options: &'a Op
         understood: BTreeSet::new(),
         profiles: BTreeSet::new(),
         gaps: Vec::new(),
-switched_off: Vec::new(),
+        switched_off: Vec::new(),
     };
     for dialect in DIALECTS {
         dialect(&mut reading);
     }
     // A producer that a framework merely offers counts once somebody has tried to configure it.
-    reading.clients.retain(|client| client.is_evident || !client.ignored.is_empty() || client.settings.values().any(|setting| setting.entry().is_some()));
+    reading.clients.retain(|client| {
+        client.is_evident
+            || !client.ignored.is_empty()
+            || client
+                .settings
+                .values()
+                .any(|setting| setting.entry().is_some())
+    });
     let derailed = reading.code.reach.take().derailed;
-    reading.gaps.extend(derailed.iter().map(|place| format!("{}:{}: eos gave up following this code", place.file.display(), place.line)));
+    reading.gaps.extend(derailed.iter().map(|place| {
+        format!(
+            "{}:{}: eos gave up following this code",
+            place.file.display(),
+            place.line
+        )
+    }));
     reading
 }
 

@@ -62,13 +62,16 @@ pub fn read(reading: &mut Reading<'_>) {
     };
     for document in reading.take("plain", recognises) {
         let library = match given {
-Some(given) if document.dialect.is_none() => given,
-_ => library(&document),
-};
-let is_guess = !document.is_named && document.dialect.is_none() && !document.has_any(&[SERVERS, "metadata.broker.list"]) && document.syntax != Syntax::Properties;
-if is_prose(&document) {
-continue;
-}
+            Some(given) if document.dialect.is_none() => given,
+            _ => library(&document),
+        };
+        let is_guess = !document.is_named
+            && document.dialect.is_none()
+            && !document.has_any(&[SERVERS, "metadata.broker.list"])
+            && document.syntax != Syntax::Properties;
+        if is_prose(&document) {
+            continue;
+        }
         for role in roles(&document.name, &document.entries) {
             let dialect = if library.is_java() {
                 "properties"
@@ -84,7 +87,7 @@ continue;
             )
             .released(&document, reading.options);
             client.is_guess = is_guess;
-client.apply(&document.entries);
+            client.apply(&document.entries);
             if client.unknown.as_ref().is_some_and(|entry| {
                 REGISTRY_KEYS
                     .iter()
@@ -93,8 +96,8 @@ client.apply(&document.entries);
                 client.doubt = Some("applications often take the schema registry's keys out first");
             }
             if library.is_java() {
-client.ruling = spoiled(&document, &[SERVERS]);
-}
+                client.ruling = spoiled(&document, &[SERVERS]);
+            }
             reading.clients.push(client);
         }
     }
@@ -103,20 +106,41 @@ client.ruling = spoiled(&document, &[SERVERS]);
 /// Whether a file that eos came upon has words for values, as a translation or a schema does.
 pub fn is_prose(document: &Document) -> bool {
     let is_words = |entry: &Entry| {
-        let is_checked = key::named(&entry.path, &[key::ACKS, key::IDEMPOTENCE, key::RETRIES, key::IN_FLIGHT]).is_some();
-        let value = entry.value.split('#').next().unwrap_or_default().trim().trim_matches(['"', '\'']);
+        let is_checked = key::named(
+            &entry.path,
+            &[key::ACKS, key::IDEMPOTENCE, key::RETRIES, key::IN_FLIGHT],
+        )
+        .is_some();
+        let value = entry
+            .value
+            .split('#')
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .trim_matches(['"', '\'']);
         let setting = Setting::default(key::ACKS, value);
-        is_checked && !value.is_empty() && setting.flag().is_none() && setting.number().is_none() && !setting.is_unresolved()
+        is_checked
+            && !value.is_empty()
+            && setting.flag().is_none()
+            && setting.number().is_none()
+            && !setting.is_unresolved()
     };
-    let has_address = document.entries.iter().any(|entry| entry.path == SERVERS && entry.value.contains(':') && !entry.value.contains(": "));
+    let has_address = document.entries.iter().any(|entry| {
+        entry.path == SERVERS && entry.value.contains(':') && !entry.value.contains(": ")
+    });
     !document.is_named && !has_address && document.entries.iter().any(is_words)
 }
 
 /// The library that reads a file: its project's, or else the one whose keys it has.
 pub fn library(document: &Document) -> &'static Library {
-if let Some(library) = document.project.as_ref().and_then(|project| project.library()) && !document.has_any(JAVA_ONLY) {
- return library;
-}
+    if let Some(library) = document
+        .project
+        .as_ref()
+        .and_then(|project| project.library())
+        && !document.has_any(JAVA_ONLY)
+    {
+        return library;
+    }
     let is_named = ["rdkafka", "kcat", "kafkacat"]
         .iter()
         .any(|word| document.name.contains(word));

@@ -1,13 +1,13 @@
 //! Quarkus and SmallRye Reactive Messaging: a client for each channel.
 
 use super::application::{self, Application, file_profile, names};
-use crate::lint::relaxed::resolved;
-use crate::lint::code::{Channel, Usage};
 use super::{Reading, code, java, streams};
 use crate::lint::Options;
 use crate::lint::client::{Client, Role};
+use crate::lint::code::{Channel, Usage};
 use crate::lint::document::{Document, Entry, last, sections, under};
 use crate::lint::key::*;
+use crate::lint::relaxed::resolved;
 
 const DIALECT: &str = "quarkus";
 /// These never run in production, so they are judged only on request.
@@ -16,7 +16,7 @@ const LOCAL_PROFILES: [&str; 2] = ["dev", "test"];
 const OTHER_BROKERS: [&str; 5] = ["amqp", "rabbitmq", "pulsar", "mqtt", "jms"];
 
 pub fn read(reading: &mut Reading<'_>) {
-add_channels_in_code(reading);
+    add_channels_in_code(reading);
     let recognises = |document: &Document| {
         let has = |prefix| {
             document
@@ -51,12 +51,20 @@ add_channels_in_code(reading);
         reading
             .profiles
             .extend(local.into_iter().chain(["prod".into()]));
-        let has_source = !reading.code.files_of(application.documents[0].project.as_deref()).is_empty();
-let base = entries(&application, &[]);
-        if under(&base, "mp.messaging.outgoing.").iter().any(|entry| entry.path.split('.').skip(1).eq(["enabled"]) && entry.is("false")) {
-reading.switched_off.extend(application.documents[0].project.clone());
-}
-let default = last(&base, "quarkus.profile")
+        let has_source = !reading
+            .code
+            .files_of(application.documents[0].project.as_deref())
+            .is_empty();
+        let base = entries(&application, &[]);
+        if under(&base, "mp.messaging.outgoing.")
+            .iter()
+            .any(|entry| entry.path.split('.').skip(1).eq(["enabled"]) && entry.is("false"))
+        {
+            reading
+                .switched_off
+                .extend(application.documents[0].project.clone());
+        }
+        let default = last(&base, "quarkus.profile")
             .map(|entry| names(&entry.value))
             .unwrap_or_default();
         application::for_each_profile(
@@ -76,30 +84,62 @@ let default = last(&base, "quarkus.profile")
 
 /// Quarkus attaches to Kafka each channel that leaves the application. What it supplies is the weakest layer.
 fn add_channels_in_code(reading: &mut Reading<'_>) {
-    let mut projects: Vec<_> = reading.code.program.files().filter_map(|(_, file)| file.project.as_ref()).collect();
+    let mut projects: Vec<_> = reading
+        .code
+        .program
+        .files()
+        .filter_map(|(_, file)| file.project.as_ref())
+        .collect();
     projects.sort_by_key(|project| &project.folder);
     projects.dedup_by_key(|project| &project.folder);
-    for project in projects.into_iter().filter(|project| project.uses(|name| name.starts_with("quarkus-") && name.ends_with("messaging-kafka"))) {
-        let has_other_broker = project.uses(|name| name.contains("messaging") && OTHER_BROKERS.iter().any(|broker| name.ends_with(broker)));
+    for project in projects.into_iter().filter(|project| {
+        project.uses(|name| name.starts_with("quarkus-") && name.ends_with("messaging-kafka"))
+    }) {
+        let has_other_broker = project.uses(|name| {
+            name.contains("messaging") && OTHER_BROKERS.iter().any(|broker| name.ends_with(broker))
+        });
         let channels = reading.code.channels(&reading.code.files_of(Some(project)));
-        let is_in_memory = |sender: &Channel| channels.iter().any(|other| other.name == sender.name && other.usage == Usage::Receives);
+        let is_in_memory = |sender: &Channel| {
+            channels
+                .iter()
+                .any(|other| other.name == sender.name && other.usage == Usage::Receives)
+        };
         let mut entries = Vec::new();
-        for channel in channels.iter().filter(|channel| channel.usage != Usage::Receives) {
+        for channel in channels
+            .iter()
+            .filter(|channel| channel.usage != Usage::Receives)
+        {
             let mut supplied = Vec::new();
             if !has_other_broker && !is_in_memory(channel) {
                 supplied.push(("connector", "smallrye-kafka"));
             }
             if channel.usage == Usage::SendsInTransactions {
-                supplied.extend([(TRANSACTIONAL_ID, "${quarkus.application.name}"), (IDEMPOTENCE, "true"), (ACKS, "all")]);
+                supplied.extend([
+                    (TRANSACTIONAL_ID, "${quarkus.application.name}"),
+                    (IDEMPOTENCE, "true"),
+                    (ACKS, "all"),
+                ]);
             }
             for (key, value) in supplied {
                 let key = format!("mp.messaging.outgoing.{}.{key}", channel.name);
-                entries.push(Entry::new(&key, value, &format!("{key}="), &channel.file, channel.line));
+                entries.push(Entry::new(
+                    &key,
+                    value,
+                    &format!("{key}="),
+                    &channel.file,
+                    channel.line,
+                ));
             }
         }
         if let Some(first) = entries.first() {
             let document = code::document("application", &first.file, first.line, Some(project));
-            reading.documents.insert(0, Document { entries, ..document });
+            reading.documents.insert(
+                0,
+                Document {
+                    entries,
+                    ..document
+                },
+            );
         }
     }
 }
@@ -156,8 +196,12 @@ fn clients(document: &Document, has_source: bool, options: &Options) -> Vec<Clie
             .iter()
             .any(|entry| entry.path.contains(word) || entry.value.contains(word))
     };
-    let is_kafka = mentions("kafka") || document.project.as_ref().is_some_and(|project| project.uses(|name| name.ends_with("messaging-kafka")));
-let mut clients = Vec::new();
+    let is_kafka = mentions("kafka")
+        || document
+            .project
+            .as_ref()
+            .is_some_and(|project| project.uses(|name| name.ends_with("messaging-kafka")));
+    let mut clients = Vec::new();
     let is_default_connector = is_kafka || !OTHER_BROKERS.into_iter().any(mentions);
     for (role, direction) in [(Role::Producer, "outgoing"), (Role::Consumer, "incoming")] {
         let mut base = java(role, DIALECT, &document.name, document, options);
@@ -172,9 +216,11 @@ let mut clients = Vec::new();
         );
         base.apply(&shared);
         for (name, own) in channels(&under(entries, &format!("mp.messaging.{direction}."))) {
-            let uses_kafka = last(&own, "connector").map_or(is_default_connector, |connector| connector.value.to_lowercase().contains("smallrye-kafka"));
-let is_disabled = last(&own, "enabled").is_some_and(|enabled| enabled.is("false"));
-if uses_kafka && !is_disabled {
+            let uses_kafka = last(&own, "connector").map_or(is_default_connector, |connector| {
+                connector.value.to_lowercase().contains("smallrye-kafka")
+            });
+            let is_disabled = last(&own, "enabled").is_some_and(|enabled| enabled.is("false"));
+            if uses_kafka && !is_disabled {
                 let prefix = format!("mp.messaging.{direction}.{name}.");
                 let mut client = Client {
                     name,
@@ -187,9 +233,12 @@ if uses_kafka && !is_disabled {
             }
         }
     }
-    let processor = [under(entries, "quarkus.kafka-streams."),
-        under(entries, "kafka-streams.")].concat();
-if !processor.is_empty() {
+    let processor = [
+        under(entries, "quarkus.kafka-streams."),
+        under(entries, "kafka-streams."),
+    ]
+    .concat();
+    if !processor.is_empty() {
         clients.extend(streams::clients(
             document,
             &processor,
@@ -197,10 +246,15 @@ if !processor.is_empty() {
             options,
         ));
     }
-    if clients.is_empty() && !shared.is_empty() && !has_source && !document.has_prefix("mp.messaging.outgoing.") {
+    if clients.is_empty()
+        && !shared.is_empty()
+        && !has_source
+        && !document.has_prefix("mp.messaging.outgoing.")
+    {
         let mut client = java(Role::Producer, DIALECT, &document.name, document, options);
         client.prefix = "kafka.".into();
-client.doubt = Some("the files name no channel, so the application may build its producers itself");
+        client.doubt =
+            Some("the files name no channel, so the application may build its producers itself");
         client.preset("SmallRye", &[(ACKS, "1")]);
         client.apply(&shared);
         clients.push(client);

@@ -8,10 +8,21 @@ use crate::lint::key::IDEMPOTENCE;
 const DIALECT: &str = "rest-proxy";
 
 pub fn read(reading: &mut Reading<'_>) {
-    for document in reading.take(DIALECT, |document| document.name.starts_with("kafka-rest") && document.has_any(&["bootstrap.servers"])) {
+    for document in reading.take(DIALECT, |document| {
+        document.name.starts_with("kafka-rest") && document.has_any(&["bootstrap.servers"])
+    }) {
         // The proxy brings its own client, whatever the project beside it builds with.
-        let document = Document { project: None, ..document };
-        let mut client = java(Role::Producer, DIALECT, document.stem(), &document, reading.options);
+        let document = Document {
+            project: None,
+            ..document
+        };
+        let mut client = java(
+            Role::Producer,
+            DIALECT,
+            document.stem(),
+            &document,
+            reading.options,
+        );
         client.prefix = "producer.".into();
         client.apply(&under(&document.entries, "client."));
         client.apply(&under(&document.entries, "producer."));

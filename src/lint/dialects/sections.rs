@@ -6,11 +6,11 @@ use super::application::{self, Application};
 use super::{Reading, plain};
 use crate::lint::client::{Client, Role};
 use crate::lint::document::{Document, Entry, Syntax};
+use crate::lint::key;
+use crate::lint::libraries::DOTNET;
 use crate::lint::project::Ecosystem;
 use crate::lint::relaxed::resolved;
 use crate::lint::verdict::{self, Verdict};
-use crate::lint::key;
-use crate::lint::libraries::DOTNET;
 
 const SERVERS: [&str; 3] = ["bootstrapservers", "bootstrapserver", "brokers"];
 /// The longest key has six words.
@@ -43,25 +43,53 @@ pub fn read(reading: &mut Reading<'_>) {
         });
     }
     for document in reading.take("sections", has_client) {
-  if !document.is_named && is_judged_in_code(reading, &document) {
-     continue;
-  }
-  // Outside the JVM, `${NAME:-1}` is the shell's way to give the default 1.
-  let is_jvm = document.project.as_ref().is_none_or(|project| project.ecosystem == Ecosystem::Jvm);
-  let entries = if is_jvm { resolved(&document.entries) } else { document.entries.clone() };
-  let clients = clients(reading, &Application { documents: vec![document] }, &entries);
-  reading.clients.extend(clients);
-}
+        if !document.is_named && is_judged_in_code(reading, &document) {
+            continue;
+        }
+        // Outside the JVM, `${NAME:-1}` is the shell's way to give the default 1.
+        let is_jvm = document
+            .project
+            .as_ref()
+            .is_none_or(|project| project.ecosystem == Ecosystem::Jvm);
+        let entries = if is_jvm {
+            resolved(&document.entries)
+        } else {
+            document.entries.clone()
+        };
+        let clients = clients(
+            reading,
+            &Application {
+                documents: vec![document],
+            },
+            &entries,
+        );
+        reading.clients.extend(clients);
+    }
 }
 
 /// Whether the code that would read this section has given its own rows, which are no guess.
 fn is_judged_in_code(reading: &Reading<'_>, document: &Document) -> bool {
     let in_code = reading.clients.iter().filter(|client| client.is_in_code);
     in_code.into_iter().any(|client| {
-        let is_its_container = document.syntax == Syntax::Variables && client.anchor.file.iter().any(|folder| folder == document.name.as_str());
-        let is_beside = client.home.starts_with(&document.home) || document.project.as_ref().is_some_and(|project| project.folder == client.home);
-        let is_read = client.settings.values().filter_map(|setting| setting.entry()).any(|entry| entry.file == document.file);
-        is_its_container || is_read || (is_beside && verdict::judge(client).verdict != Verdict::Unknown)
+        let is_its_container = document.syntax == Syntax::Variables
+            && client
+                .anchor
+                .file
+                .iter()
+                .any(|folder| folder == document.name.as_str());
+        let is_beside = client.home.starts_with(&document.home)
+            || document
+                .project
+                .as_ref()
+                .is_some_and(|project| project.folder == client.home);
+        let is_read = client
+            .settings
+            .values()
+            .filter_map(|setting| setting.entry())
+            .any(|entry| entry.file == document.file);
+        is_its_container
+            || is_read
+            || (is_beside && verdict::judge(client).verdict != Verdict::Unknown)
     })
 }
 
@@ -76,7 +104,7 @@ fn environment(document: &Document) -> Option<String> {
 
 fn clients(reading: &Reading<'_>, application: &Application, entries: &[Entry]) -> Vec<Client> {
     let sections = sections(entries);
-let mut clients = Vec::new();
+    let mut clients = Vec::new();
     for (name, own) in &sections {
         let is_parent = sections
             .range(format!("{name}.")..)
@@ -86,11 +114,11 @@ let mut clients = Vec::new();
             .iter()
             .all(|entry| SERVERS.contains(&key::fold(&entry.path).as_str()));
         let Some(document) = application.documents[0].part(name, own.clone()) else {
-continue;
-};
-if (is_parent && only_connects) || plain::is_prose(&document) {
-continue;
-}
+            continue;
+        };
+        if (is_parent && only_connects) || plain::is_prose(&document) {
+            continue;
+        }
         let is_dotnet = own.iter().any(|entry| {
             entry.key.contains("__")
                 || (!entry.is_variable && entry.path.starts_with(char::is_uppercase))
@@ -106,7 +134,7 @@ continue;
                 .released(&document, reading.options);
             client.prefix = format!("{name}.");
             client.is_guess = !is_dotnet;
-client.is_evident = !only_connects || name.contains(role.name());
+            client.is_evident = !only_connects || name.contains(role.name());
             client.doubt = client
                 .doubt
                 .or(Some("the application must pass this section to its client"));
@@ -131,16 +159,28 @@ fn sections(entries: &[Entry]) -> BTreeMap<String, Vec<Entry>> {
         sections.entry(name).or_default().push(entry);
     }
     // node-rdkafka takes a producer's topic settings as a second section.
-let is_of_topic = |name: &String| name.rsplit('.').next().is_some_and(|last| last.starts_with("topicconf"));
-for name in sections.keys().filter(|name| is_of_topic(name)).cloned().collect::<Vec<_>>() {
-    let parent = &name[..name.rfind('.').map_or(0, |dot| dot + 1)];
-    let sibling = sections.keys().find(|other| other.starts_with(parent) && !is_of_topic(other)).cloned();
-    if let Some(sibling) = sibling {
-        let own = sections.remove(&name).unwrap_or_default();
-        sections.entry(sibling).or_default().extend(own);
+    let is_of_topic = |name: &String| {
+        name.rsplit('.')
+            .next()
+            .is_some_and(|last| last.starts_with("topicconf"))
+    };
+    for name in sections
+        .keys()
+        .filter(|name| is_of_topic(name))
+        .cloned()
+        .collect::<Vec<_>>()
+    {
+        let parent = &name[..name.rfind('.').map_or(0, |dot| dot + 1)];
+        let sibling = sections
+            .keys()
+            .find(|other| other.starts_with(parent) && !is_of_topic(other))
+            .cloned();
+        if let Some(sibling) = sibling {
+            let own = sections.remove(&name).unwrap_or_default();
+            sections.entry(sibling).or_default().extend(own);
+        }
     }
-}
-sections.retain(|name, own| {
+    sections.retain(|name, own| {
         let has = |wanted: &[&str]| {
             own.iter()
                 .any(|entry| wanted.contains(&key::fold(&entry.path).as_str()))

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::application::{self, Application, file_profile, names};
-use crate::lint::relaxed::{after, below, find, resolved};
+use super::{Reading, cloud_stream, code, java, streams};
 use crate::lint::code::{Api, Built, FileIdx, SourceFile};
 use crate::lint::project::{Ecosystem, Project};
-use super::{Reading, cloud_stream, code, java, streams};
+use crate::lint::relaxed::{after, below, find, resolved};
 
 use crate::lint::client::{Client, Role};
 use crate::lint::document::{Document, Entry, Syntax, is_placeholder};
@@ -34,15 +34,25 @@ pub fn read(reading: &mut Reading<'_>) {
         application::is_application_file(document) || document.has_prefix("spring.")
     };
     let with_code = modules_with_producers(reading);
-let recognises = |document: &Document| {
-   let is_own_file = application::is_application_file(document) && document.syntax != Syntax::Variables;
-   document.entries.iter().any(is_kafka) || (is_own_file && with_code.contains(&document.home))
-};
-for mut application in application::take(reading, DIALECT, recognises, belongs) {
-let first = &application.documents[0];
-let is_module = application.has_files() && (first.is_named || first.project.as_ref().is_some_and(|project| project.folder == first.home));
-let mut sources = if is_module { reading.code.files_of(first.project.as_deref()) } else { Vec::new() };
-sources.retain(|(_, file)| file.ecosystem() == Ecosystem::Jvm);
+    let recognises = |document: &Document| {
+        let is_own_file =
+            application::is_application_file(document) && document.syntax != Syntax::Variables;
+        document.entries.iter().any(is_kafka) || (is_own_file && with_code.contains(&document.home))
+    };
+    for mut application in application::take(reading, DIALECT, recognises, belongs) {
+        let first = &application.documents[0];
+        let is_module = application.has_files()
+            && (first.is_named
+                || first
+                    .project
+                    .as_ref()
+                    .is_some_and(|project| project.folder == first.home));
+        let mut sources = if is_module {
+            reading.code.files_of(first.project.as_deref())
+        } else {
+            Vec::new()
+        };
+        sources.retain(|(_, file)| file.ecosystem() == Ecosystem::Jvm);
         for entry in application
             .documents
             .iter_mut()
@@ -89,7 +99,12 @@ sources.retain(|(_, file)| file.ecosystem() == Ecosystem::Jvm);
                 .into_iter()
                 .chain(groups)
                 .collect();
-            clients(&application, &entries(&application, &active), &sources, reading)
+            clients(
+                &application,
+                &entries(&application, &active),
+                &sources,
+                reading,
+            )
         });
     }
 }
@@ -99,20 +114,38 @@ fn modules_with_producers(reading: &mut Reading<'_>) -> BTreeSet<PathBuf> {
     let is_spring = |project: &Project| project.uses(|name| name.starts_with("spring-"));
     let mut modules = BTreeSet::new();
     let mut seen = BTreeSet::new();
-    let of_documents = reading.documents.iter().filter(|document| application::is_application_file(document));
-    let configured: Vec<_> = of_documents.filter_map(|document| document.project.clone()).collect();
-    let of_mains = reading.code.program.files().filter(|(_, file)| file.is_boot_application).filter_map(|(_, file)| file.project.clone());
+    let of_documents = reading
+        .documents
+        .iter()
+        .filter(|document| application::is_application_file(document));
+    let configured: Vec<_> = of_documents
+        .filter_map(|document| document.project.clone())
+        .collect();
+    let of_mains = reading
+        .code
+        .program
+        .files()
+        .filter(|(_, file)| file.is_boot_application)
+        .filter_map(|(_, file)| file.project.clone());
     for (index, project) in configured.iter().cloned().chain(of_mains).enumerate() {
         if !is_spring(&project) || !seen.insert(project.folder.clone()) {
             continue;
         }
         let sources = reading.code.files_of(Some(&project));
-        let Some((_, sender)) = sources.iter().find(|(_, file)| file.may_build || file.template_line.is_some()) else {
+        let Some((_, sender)) = sources
+            .iter()
+            .find(|(_, file)| file.may_build || file.template_line.is_some())
+        else {
             continue;
         };
         modules.insert(project.folder.clone());
         if index >= configured.len() {
-            reading.documents.push(code::document("application", &sender.path, sender.template_line.unwrap_or(1), Some(&project)));
+            reading.documents.push(code::document(
+                "application",
+                &sender.path,
+                sender.template_line.unwrap_or(1),
+                Some(&project),
+            ));
         }
     }
     modules
@@ -161,24 +194,40 @@ fn entries(application: &Application, active: &[String]) -> Vec<Entry> {
     resolved(&application.layered(is_active, |document| position(file_profile(document)?)))
 }
 
-fn clients(application: &Application, entries: &[Entry], sources: &[(FileIdx, &SourceFile)], reading: &Reading<'_>) -> Vec<Client> {
+fn clients(
+    application: &Application,
+    entries: &[Entry],
+    sources: &[(FileIdx, &SourceFile)],
+    reading: &Reading<'_>,
+) -> Vec<Client> {
     let options = reading.options;
     let name = application.name();
     let kafka = below(entries, "spring.kafka");
     let uses = |section: &str| kafka.iter().any(|entry| after(entry, section).is_some());
     let built = reading.code.built(sources, entries);
     let builds = |api: Api| built.iter().any(|built| built.api == api);
-    let own = built.iter().filter(|built| built.api != Api::FactoryCustomizer);
+    let own = built
+        .iter()
+        .filter(|built| built.api != Api::FactoryCustomizer);
     let mut clients: Vec<_> = own.map(|built| code::client(built, options)).collect();
 
-    let template = sources.iter().find_map(|(_, file)| Some(Entry::new(name, "", "", &file.path, file.template_line?)));
-    let relevant = entries.iter().filter(|entry| after(entry, "spring.kafka").is_some() || after(entry, "spring.cloud.stream").is_some());
-    let Some(document) = application.documents[0].part(name, relevant.cloned().chain(template.clone()).collect()) else {
+    let template = sources
+        .iter()
+        .find_map(|(_, file)| Some(Entry::new(name, "", "", &file.path, file.template_line?)));
+    let relevant = entries.iter().filter(|entry| {
+        after(entry, "spring.kafka").is_some() || after(entry, "spring.cloud.stream").is_some()
+    });
+    let Some(document) =
+        application.documents[0].part(name, relevant.cloned().chain(template.clone()).collect())
+    else {
         return clients;
     };
     let bound = cloud_stream::clients(&document, sources, options);
     let has_binder = !bound.is_empty();
-    let has_streams = uses("streams") || sources.iter().any(|(_, file)| file.text().contains("@EnableKafkaStreams"));
+    let has_streams = uses("streams")
+        || sources
+            .iter()
+            .any(|(_, file)| file.text().contains("@EnableKafkaStreams"));
 
     let mut producer = java(Role::Producer, DIALECT, name, &document, options);
     layer(&mut producer, &kafka);
@@ -187,20 +236,43 @@ fn clients(application: &Application, entries: &[Entry], sources: &[(FileIdx, &S
     }
     if builds(Api::SpringFactory) {
         note_bypassed(&producer, &built, &mut clients);
-    } else if template.is_some() || (!has_binder && (uses("producer") || !has_streams) && clients.is_empty()) {
+    } else if template.is_some()
+        || (!has_binder && (uses("producer") || !has_streams) && clients.is_empty())
+    {
         // Boot offers a producer to every application. Only code, or keys meant for it, show that it is used.
         let has_only_files = sources.is_empty() && application.has_files();
-        producer.is_evident = template.is_some() || uses("producer") || (has_only_files && !uses("consumer"));
+        producer.is_evident =
+            template.is_some() || uses("producer") || (has_only_files && !uses("consumer"));
         make_transactional(&mut producer);
-        for customizer in built.iter().filter(|built| built.api == Api::FactoryCustomizer) {
+        for customizer in built
+            .iter()
+            .filter(|built| built.api == Api::FactoryCustomizer)
+        {
             customize(&mut producer, customizer);
         }
         clients.insert(0, producer);
     }
-    if has_streams && !builds(Api::Streams) && !bound.iter().any(|client| client.dialect == streams::DIALECT) {
-        let given = [below(&kafka, "properties"), below(&kafka, "streams.properties")].concat();
-        let mut pair = streams::clients(&document, &given, "spring.kafka.streams.properties.", options);
-        for entry in below(&kafka, "streams").iter().filter(|entry| after(entry, "properties").is_none()) {
+    if has_streams
+        && !builds(Api::Streams)
+        && !bound
+            .iter()
+            .any(|client| client.dialect == streams::DIALECT)
+    {
+        let given = [
+            below(&kafka, "properties"),
+            below(&kafka, "streams.properties"),
+        ]
+        .concat();
+        let mut pair = streams::clients(
+            &document,
+            &given,
+            "spring.kafka.streams.properties.",
+            options,
+        );
+        for entry in below(&kafka, "streams")
+            .iter()
+            .filter(|entry| after(entry, "properties").is_none())
+        {
             streams::stray(&mut pair[0], entry, UNKNOWN_TO_BOOT);
         }
         clients.extend(pair);
@@ -225,26 +297,54 @@ fn customize(producer: &mut Client, customizer: &Built) {
     producer.anchor = Entry::new(&producer.name, "", "", &customizer.file, customizer.line);
     code::apply(producer, customizer);
     if let Some(place) = &customizer.lost_at {
-        producer.settings.retain(|key, _| customizer.entries.iter().any(|entry| entry.path == *key));
+        producer
+            .settings
+            .retain(|key, _| customizer.entries.iter().any(|entry| entry.path == *key));
         code::lose(producer, customizer, place);
     }
 }
 
 /// Notes the keys for Boot's producer that the application's own factories never read.
 fn note_bypassed(boots: &Client, built: &[Built], clients: &mut [Client]) {
-    let is_read = |entry: &Entry| built.iter().flat_map(|built| &built.entries).any(|read| read.file == entry.file && read.line == entry.line);
+    let is_read = |entry: &Entry| {
+        built
+            .iter()
+            .flat_map(|built| &built.entries)
+            .any(|read| read.file == entry.file && read.line == entry.line)
+    };
     let factory = built.iter().find(|built| built.api == Api::SpringFactory);
-    let Some(client) = clients.iter_mut().find(|client| factory.is_some_and(|factory| factory.line == client.anchor.line && factory.file == client.anchor.file)) else {
+    let Some(client) = clients.iter_mut().find(|client| {
+        factory.is_some_and(|factory| {
+            factory.line == client.anchor.line && factory.file == client.anchor.file
+        })
+    }) else {
         return;
     };
-    if built.iter().any(|built| built.lost_at.is_some() || built.entries.iter().any(|entry| is_placeholder(&entry.value))) {
+    if built.iter().any(|built| {
+        built.lost_at.is_some()
+            || built
+                .entries
+                .iter()
+                .any(|entry| is_placeholder(&entry.value))
+    }) {
         return;
     }
     for setting in boots.settings.values() {
-        let is_repeated = client.settings.get(setting.key).is_some_and(|own| own.is(&setting.value));
-        if let Some(entry) = setting.entry().filter(|entry| !is_read(entry) && !is_repeated) {
+        let is_repeated = client
+            .settings
+            .get(setting.key)
+            .is_some_and(|own| own.is(&setting.value));
+        if let Some(entry) = setting
+            .entry()
+            .filter(|entry| !is_read(entry) && !is_repeated)
+        {
             let why = "the application builds its own ProducerFactory, which does not use it";
-            client.ignore(entry, setting.key, why, Some("Set the key where the factory is built, or remove it here."));
+            client.ignore(
+                entry,
+                setting.key,
+                why,
+                Some("Set the key where the factory is built, or remove it here."),
+            );
         }
     }
 }
@@ -287,9 +387,9 @@ pub fn layer(client: &mut Client, kafka: &[Entry]) {
             .iter()
             .any(|map| after(entry, map).is_some());
         let other = match client.role {
-Role::Producer => "consumer.properties",
-Role::Consumer => "producer.properties",
-};
+            Role::Producer => "consumer.properties",
+            Role::Consumer => "producer.properties",
+        };
         match after(entry, other) {
             Some(key) if key != REQUEST_TIMEOUT => client.stray(
                 &entry.at(key),

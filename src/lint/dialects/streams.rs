@@ -81,7 +81,7 @@ pub fn clients(
         .concat(),
     );
     producer.prefix = format!("{prefix}producer.");
-consumer.prefix = format!("{prefix}consumer.");
+    consumer.prefix = format!("{prefix}consumer.");
     for entry in entries.iter().filter(|entry| entry.path != GUARANTEE) {
         stray_guarantee(
             &mut producer,

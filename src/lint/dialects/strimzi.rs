@@ -39,7 +39,7 @@ fn unwrap(resource: &Document) -> Vec<Document> {
             dialect: Some(dialect),
             home: cluster.into(),
             release: release.clone(),
-project: None,
+            project: None,
             ..part
         })
     };

@@ -8,7 +8,12 @@ use crate::lint::version::{ANY, Version};
 pub static AIOKAFKA: Library = Library {
     name: "aiokafka",
     current: Version(0, 15, ANY),
-    names: &[(IDEMPOTENCE, "enable_idempotence"), (TRANSACTIONAL_ID, "transactional_id"), (ACKS, "acks"), (REQUEST_TIMEOUT, "request_timeout_ms")],
+    names: &[
+        (IDEMPOTENCE, "enable_idempotence"),
+        (TRANSACTIONAL_ID, "transactional_id"),
+        (ACKS, "acks"),
+        (REQUEST_TIMEOUT, "request_timeout_ms"),
+    ],
     default: |key, client| {
         let acks = if crate::lint::verdict::demand(client).is_some() {
             "all"

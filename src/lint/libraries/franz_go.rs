@@ -11,7 +11,7 @@ pub static FRANZ_GO: Library = Library {
     current: Version(1, ANY, ANY),
     names: &[
         (TRANSACTIONAL_ID, "TransactionalID"),
-(ACKS, "RequiredAcks"),
+        (ACKS, "RequiredAcks"),
         (IN_FLIGHT, "MaxProduceRequestsInflightPerBroker"),
     ],
     opt_out: Some("disableidempotentwrite"),

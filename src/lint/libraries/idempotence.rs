@@ -17,8 +17,8 @@ pub struct Habits {
     pub adjusts_defaults: bool,
     pub most_in_flight: i64,
     pub transactional_id: IdEffect,
-/// For a release without idempotence: what to do instead.
-pub instead: Option<&'static str>,
+    /// For a release without idempotence: what to do instead.
+    pub instead: Option<&'static str>,
 }
 
 /// What a transactional id does to idempotence.
@@ -39,7 +39,7 @@ impl Habits {
         adjusts_defaults: true,
         most_in_flight: 5,
         transactional_id: IdEffect::Implies,
-instead: None,
+        instead: None,
     };
 }
 

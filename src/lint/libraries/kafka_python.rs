@@ -12,7 +12,11 @@ pub static KAFKA_PYTHON: Library = Library {
     name: "kafka-python",
     current: Version(3, ANY, ANY),
     names: &[
-        (IDEMPOTENCE, "enable_idempotence"), (TRANSACTIONAL_ID, "transactional_id"), (ACKS, "acks"), (RETRIES, "retries"), (REQUEST_TIMEOUT, "request_timeout_ms"),
+        (IDEMPOTENCE, "enable_idempotence"),
+        (TRANSACTIONAL_ID, "transactional_id"),
+        (ACKS, "acks"),
+        (RETRIES, "retries"),
+        (REQUEST_TIMEOUT, "request_timeout_ms"),
         (IN_FLIGHT, "max_in_flight_requests_per_connection"),
     ],
     default: |key, client| {
@@ -24,15 +28,15 @@ pub static KAFKA_PYTHON: Library = Library {
             (ISOLATION, "read_uncommitted"),
         ];
         match lookup(&older, key) {
-Some(value) if client.version().0 < 3 => Some(value),
-_ => lookup(&current, key),
-}
+            Some(value) if client.version().0 < 3 => Some(value),
+            _ => lookup(&current, key),
+        }
     },
     refuse: |client| {
         if client.version() >= FIRST_IDEMPOTENT {
-return None;
-}
-let demand = demand(client)?;
+            return None;
+        }
+        let demand = demand(client)?;
         let refusal = Judgement::refusal(
             Refusal::Invalid,
             "kafka-python has no idempotence before 2.2",
@@ -50,8 +54,9 @@ let demand = demand(client)?;
             ..Habits::STRICT
         },
         _ => Habits {
-most_in_flight: 1,
-instead: (version < FIRST_IDEMPOTENT).then_some("Upgrade to kafka-python 3, where it is on by default."),
+            most_in_flight: 1,
+            instead: (version < FIRST_IDEMPOTENT)
+                .then_some("Upgrade to kafka-python 3, where it is on by default."),
             ..Habits::STRICT
         },
     },

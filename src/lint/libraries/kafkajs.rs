@@ -8,7 +8,12 @@ use crate::lint::version::{ANY, Version};
 pub static KAFKAJS: Library = Library {
     name: "kafkajs",
     current: Version(2, ANY, ANY),
-    names: &[(IDEMPOTENCE, "idempotent"), (TRANSACTIONAL_ID, "transactionalId"), (IN_FLIGHT, "maxInFlightRequests"), (RETRIES, "retry.retries")],
+    names: &[
+        (IDEMPOTENCE, "idempotent"),
+        (TRANSACTIONAL_ID, "transactionalId"),
+        (IN_FLIGHT, "maxInFlightRequests"),
+        (RETRIES, "retry.retries"),
+    ],
     default: |key, _| {
         lookup(
             &[

@@ -201,15 +201,20 @@ fn expected(setting: &Setting) -> Option<String> {
 }
 
 fn ordering(client: &Client) -> Option<Judgement> {
-    let given = |key, is_wrong: fn(&Setting) -> bool| client.settings.get(key).filter(|setting| is_wrong(setting));
-let (setting, why) = if demand(client).is_some() {
- let reorders = given(QUEUING, |queuing| queuing.is("lifo"));
- let queues_up = given(BACKPRESSURE, |threshold| threshold.number() > Some(1));
- (reorders.or(queues_up)?, "rules idempotence out")
-} else {
- (given(GAPLESS, |gapless| gapless.flag() == Some(true))?, "needs idempotence")
-};
-Some(Judgement::refusal(Refusal::Conflict, format!("{setting} {why}")).because(setting, why))
+    let given = |key, is_wrong: fn(&Setting) -> bool| {
+        client.settings.get(key).filter(|setting| is_wrong(setting))
+    };
+    let (setting, why) = if demand(client).is_some() {
+        let reorders = given(QUEUING, |queuing| queuing.is("lifo"));
+        let queues_up = given(BACKPRESSURE, |threshold| threshold.number() > Some(1));
+        (reorders.or(queues_up)?, "rules idempotence out")
+    } else {
+        (
+            given(GAPLESS, |gapless| gapless.flag() == Some(true))?,
+            "needs idempotence",
+        )
+    };
+    Some(Judgement::refusal(Refusal::Conflict, format!("{setting} {why}")).because(setting, why))
 }
 
 fn transaction_timeout(client: &Client) -> Option<Setting> {

@@ -13,12 +13,12 @@ mod without_idempotence;
 pub use aiokafka::AIOKAFKA;
 pub use franz_go::FRANZ_GO;
 pub use idempotence::need;
+pub use java::{JAVA, has_broken_default};
 pub use kafka_python::KAFKA_PYTHON;
 pub use kafkajs::KAFKAJS;
+pub use librdkafka::{DOTNET, LIBRDKAFKA};
 pub use sarama::SARAMA;
 pub use without_idempotence::{KAFKA_GO, KAFKA_NODE};
-pub use java::{JAVA, has_broken_default};
-pub use librdkafka::{DOTNET, LIBRDKAFKA};
 
 use self::idempotence::Habits;
 use super::client::{Client, Role};
@@ -31,7 +31,13 @@ use crate::report::words;
 pub static LIBRARIES: &[&Library] = &[
     &JAVA,
     &LIBRDKAFKA,
-    &KAFKA_PYTHON, &AIOKAFKA, &KAFKAJS, &SARAMA, &FRANZ_GO, &KAFKA_GO, &KAFKA_NODE,
+    &KAFKA_PYTHON,
+    &AIOKAFKA,
+    &KAFKAJS,
+    &SARAMA,
+    &FRANZ_GO,
+    &KAFKA_GO,
+    &KAFKA_NODE,
 ];
 
 /// For libraries that take options in code.
@@ -103,36 +109,48 @@ impl Library {
     }
 
     /// The Kafka key of an option that is spelled exactly as the library wants it.
-pub(super) fn option_in_code(&self, option: &str) -> Option<&'static str> {
-    self.names.iter().find(|(_, name)| *name == option).map(|(key, _)| *key)
-}
+    pub(super) fn option_in_code(&self, option: &str) -> Option<&'static str> {
+        self.names
+            .iter()
+            .find(|(_, name)| *name == option)
+            .map(|(key, _)| *key)
+    }
 
-/// The keys of the options that lie inside `group`, such as `retry.retries` inside `retry`.
-pub(super) fn keys_in_group(&self, group: &str) -> Vec<&'static str> {
-    let is_inside = |name: &str| name.strip_prefix(group).is_some_and(|rest| rest.starts_with('.'));
-    self.names.iter().filter(|(_, name)| is_inside(name)).map(|(key, _)| *key).collect()
-}
+    /// The keys of the options that lie inside `group`, such as `retry.retries` inside `retry`.
+    pub(super) fn keys_in_group(&self, group: &str) -> Vec<&'static str> {
+        let is_inside = |name: &str| {
+            name.strip_prefix(group)
+                .is_some_and(|rest| rest.starts_with('.'))
+        };
+        self.names
+            .iter()
+            .filter(|(_, name)| is_inside(name))
+            .map(|(key, _)| *key)
+            .collect()
+    }
 
-pub(super) fn is_group_of_options(&self, group: &str) -> bool {
-    !self.keys_in_group(group).is_empty()
-}
+    pub(super) fn is_group_of_options(&self, group: &str) -> bool {
+        !self.keys_in_group(group).is_empty()
+    }
 
-/// Whether an option in code has to do with delivery, or was meant to. No other value is ever kept or shown.
-pub(super) fn is_about_delivery(&self, option: &str) -> bool {
-    let option = option.trim_start_matches("default.topic.config.");
-    (self.key)(option, Role::Producer).is_some()
-        || self.opts_out(option)
-        || self.is_group_of_options(option)
-        || key::meant(option, key::PRODUCER).is_some()
-        || (self.is_java() && (key::meant(option, &[key::GUARANTEE, key::COMMIT_INTERVAL]).is_some() || option.starts_with("sink.")))
-}
+    /// Whether an option in code has to do with delivery, or was meant to. No other value is ever kept or shown.
+    pub(super) fn is_about_delivery(&self, option: &str) -> bool {
+        let option = option.trim_start_matches("default.topic.config.");
+        (self.key)(option, Role::Producer).is_some()
+            || self.opts_out(option)
+            || self.is_group_of_options(option)
+            || key::meant(option, key::PRODUCER).is_some()
+            || (self.is_java()
+                && (key::meant(option, &[key::GUARANTEE, key::COMMIT_INTERVAL]).is_some()
+                    || option.starts_with("sink.")))
+    }
 
-/// What to do instead, if this release cannot be idempotent.
-pub(super) fn lacks_idempotence(&self, version: Version) -> Option<&'static str> {
-    (self.habits)(version).instead
-}
+    /// What to do instead, if this release cannot be idempotent.
+    pub(super) fn lacks_idempotence(&self, version: Version) -> Option<&'static str> {
+        (self.habits)(version).instead
+    }
 
-/// The settings that idempotence cannot live with.
+    /// The settings that idempotence cannot live with.
     pub(super) fn conflicts(&self, client: &Client) -> Vec<Setting> {
         idempotence::conflicts(client, (self.habits)(client.version()))
     }

@@ -22,7 +22,7 @@ pub static SARAMA: Library = Library {
     names: &[
         (IDEMPOTENCE, "Producer.Idempotent"),
         (TRANSACTIONAL_ID, "Producer.Transaction.ID"),
-(ACKS, "Producer.RequiredAcks"),
+        (ACKS, "Producer.RequiredAcks"),
         (RETRIES, "Producer.Retry.Max"),
         (IN_FLIGHT, "Net.MaxOpenRequests"),
     ],

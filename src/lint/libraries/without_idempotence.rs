@@ -11,7 +11,12 @@ pub static KAFKA_GO: Library = Library {
     current: Version(0, 4, ANY),
     names: &[(ACKS, "RequiredAcks")],
     default: |key, _| lookup(&[(IDEMPOTENCE, "false"), (ACKS, "0")], key),
-    habits: |_| Habits { instead: Some("Use franz-go, Sarama or confluent-kafka-go, or make the consumers skip duplicates."), ..Habits::STRICT },
+    habits: |_| Habits {
+        instead: Some(
+            "Use franz-go, Sarama or confluent-kafka-go, or make the consumers skip duplicates.",
+        ),
+        ..Habits::STRICT
+    },
     ..IN_CODE
 };
 
@@ -20,6 +25,9 @@ pub static KAFKA_NODE: Library = Library {
     current: Version(5, ANY, ANY),
     names: &[(ACKS, "requireAcks")],
     default: |key, _| lookup(&[(IDEMPOTENCE, "false"), (ACKS, "1")], key),
-    habits: |_| Habits { instead: Some("Use @confluentinc/kafka-javascript, or make the consumers skip duplicates."), ..Habits::STRICT },
+    habits: |_| Habits {
+        instead: Some("Use @confluentinc/kafka-javascript, or make the consumers skip duplicates."),
+        ..Habits::STRICT
+    },
     ..IN_CODE
 };

@@ -59,16 +59,12 @@ pub fn is_log(text: &str) -> bool {
 }
 
 pub struct Started {
-pub clients: Vec<Client>,
-/// Whether there were so many that some are left out.
-pub has_dropped: bool,
+    pub clients: Vec<Client>,
+    /// Whether there were so many that some are left out.
+    pub has_dropped: bool,
 }
 
-pub fn read(
-    file: &Arc<Path>,
-    mut input: impl Read,
-    options: &Options,
-) -> io::Result<Started> {
+pub fn read(file: &Arc<Path>, mut input: impl Read, options: &Options) -> io::Result<Started> {
     let mut witness = Witness::new(file, options);
     let (mut buffer, mut number) = (Vec::with_capacity(PIECE), 1);
     loop {

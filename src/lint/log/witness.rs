@@ -179,6 +179,9 @@ impl<'a> Witness<'a> {
             self.settle(&name, &mut process, |_| true);
         }
         self.clients.sort_by_key(|client| client.anchor.line);
-        super::Started { clients: self.clients, has_dropped: self.has_dropped }
+        super::Started {
+            clients: self.clients,
+            has_dropped: self.has_dropped,
+        }
     }
 }

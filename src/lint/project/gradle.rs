@@ -27,8 +27,11 @@ static DECLARATIONS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     .map(pattern)
 });
 static CATALOG_ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"\blibs\.([\w.]+)"));
-static ASSIGNMENT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"^(?:(?:va[lr]|def|const val)\s+|(?:project\.)?ext\.|ext(?:ra)?\[|set\(|ext\s*\{\s*)?["']?([\w.-]+)["']?\]?\s*[=,:]\s*([!-~--[,)]]+)"#));
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"^(?:(?:va[lr]|def|const val)\s+|(?:project\.)?ext\.|ext(?:ra)?\[|set\(|ext\s*\{\s*)?["']?([\w.-]+)["']?\]?\s*[=,:]\s*([!-~--[,)]]+)"#,
+    )
+});
 
 fn pattern(source: &str) -> Regex {
     // Unicode's classes take ten times as long to compile.
@@ -48,26 +51,54 @@ struct Build {
 }
 
 pub fn read(folder: &Path) -> Manifest {
-    let mut build = Build { files: Vec::new(), catalog: toml::Table::new() };
+    let mut build = Build {
+        files: Vec::new(),
+        catalog: toml::Table::new(),
+    };
     for above in text::upward(folder) {
-        for name in BUILDS.into_iter().chain(SETTINGS).chain(["gradle.properties"]) {
-            build.files.extend(read_manifest(&above.join(name)).map(|text| File { name, text, is_own: above == folder }));
+        for name in BUILDS
+            .into_iter()
+            .chain(SETTINGS)
+            .chain(["gradle.properties"])
+        {
+            build
+                .files
+                .extend(read_manifest(&above.join(name)).map(|text| File {
+                    name,
+                    text,
+                    is_own: above == folder,
+                }));
         }
         if build.catalog.is_empty() {
-            build.catalog = read_manifest(&above.join(CATALOG)).and_then(|text| text.parse().ok()).unwrap_or_default();
+            build.catalog = read_manifest(&above.join(CATALOG))
+                .and_then(|text| text.parse().ok())
+                .unwrap_or_default();
         }
         if SETTINGS.iter().any(|name| above.join(name).is_file()) {
             break;
         }
     }
-    Manifest { name: folder.file_name().unwrap_or_default().to_string_lossy().into(), dependencies: build.dependencies() }
+    Manifest {
+        name: folder
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into(),
+        dependencies: build.dependencies(),
+    }
 }
 
 impl File {
     /// The lines that are neither comments nor about tests, with their numbers.
     fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
-        let is_skipped = |line: &str| line.starts_with(['/', '*', '#']) || line.starts_with("test") || line.starts_with("exclude");
-        (1..).zip(self.text.lines().map(str::trim)).filter(move |(_, line)| !is_skipped(line))
+        let is_skipped = |line: &str| {
+            line.starts_with(['/', '*', '#'])
+                || line.starts_with("test")
+                || line.starts_with("exclude")
+        };
+        (1..)
+            .zip(self.text.lines().map(str::trim))
+            .filter(move |(_, line)| !is_skipped(line))
     }
 }
 
@@ -78,15 +109,40 @@ impl Build {
             let is_for_all = file.text.contains("subprojects") || file.text.contains("allprojects");
             for (line, text) in file.lines() {
                 let standing = match file.is_own {
-                    _ if ["mavenBom", "classpath", "dependency ", "dependency(", "force"].iter().any(|word| text.starts_with(word)) => Standing::Managed,
+                    _ if [
+                        "mavenBom",
+                        "classpath",
+                        "dependency ",
+                        "dependency(",
+                        "force",
+                    ]
+                    .iter()
+                    .any(|word| text.starts_with(word)) =>
+                    {
+                        Standing::Managed
+                    }
                     true => Standing::Own,
                     false if is_for_all && !text.contains("project") => Standing::Inherited,
                     false => Standing::Managed,
                 };
-                let dependency = |(name, version): (&str, Option<Version>)| Dependency { name: name.into(), version, file: file.name.into(), line, standing };
-                let declared = DECLARATIONS.iter().flat_map(|pattern| pattern.captures_iter(text)).filter_map(|found| {
-                    Some((found.name("name")?.as_str(), found.name("version").and_then(|version| self.version(version.as_str()))))
-                });
+                let dependency = |(name, version): (&str, Option<Version>)| Dependency {
+                    name: name.into(),
+                    version,
+                    file: file.name.into(),
+                    line,
+                    standing,
+                };
+                let declared = DECLARATIONS
+                    .iter()
+                    .flat_map(|pattern| pattern.captures_iter(text))
+                    .filter_map(|found| {
+                        Some((
+                            found.name("name")?.as_str(),
+                            found
+                                .name("version")
+                                .and_then(|version| self.version(version.as_str())),
+                        ))
+                    });
                 dependencies.extend(declared.map(dependency));
                 for found in CATALOG_ENTRY.captures_iter(text) {
                     dependencies.extend(self.in_catalog(&found[1]).into_iter().map(dependency));
@@ -95,15 +151,30 @@ impl Build {
         }
         dependencies.extend(VERSION_VARIABLES.iter().filter_map(|name| {
             let (file, value) = self.variable(name)?;
-            Some(Dependency { name: (*name).into(), version: self.version(value), file: file.name.into(), line: 1, standing: Standing::Managed })
+            Some(Dependency {
+                name: (*name).into(),
+                version: self.version(value),
+                file: file.name.into(),
+                line: 1,
+                standing: Standing::Managed,
+            })
         }));
         dependencies
     }
 
     fn variable(&self, name: &str) -> Option<(&File, &str)> {
         self.files.iter().find_map(|file| {
-            let mut assignments = file.lines().filter(|(_, line)| line.contains(name)).filter_map(|(_, line)| ASSIGNMENT.captures(line));
-            Some((file, assignments.find(|found| &found[1] == name)?.get(2)?.as_str()))
+            let mut assignments = file
+                .lines()
+                .filter(|(_, line)| line.contains(name))
+                .filter_map(|(_, line)| ASSIGNMENT.captures(line));
+            Some((
+                file,
+                assignments
+                    .find(|found| &found[1] == name)?
+                    .get(2)?
+                    .as_str(),
+            ))
         })
     }
 
@@ -117,16 +188,25 @@ impl Build {
                 return name.parse().ok();
             }
             if let Some(alias) = name.strip_prefix("libs.versions.") {
-                return self.entry("versions", alias.trim_end_matches(".get"))?.as_str()?.parse().ok();
+                return self
+                    .entry("versions", alias.trim_end_matches(".get"))?
+                    .as_str()?
+                    .parse()
+                    .ok();
             }
-            text = self.variable(name).or_else(|| self.variable(name.rsplit('.').next()?))?.1;
+            text = self
+                .variable(name)
+                .or_else(|| self.variable(name.rsplit('.').next()?))?
+                .1;
         }
         None
     }
 
     fn entry(&self, table: &str, alias: &str) -> Option<&toml::Value> {
         let mut entries = self.catalog.get(table)?.as_table()?.iter();
-        entries.find(|(name, _)| key::fold(name) == key::fold(alias)).map(|(_, entry)| entry)
+        entries
+            .find(|(name, _)| key::fold(name) == key::fold(alias))
+            .map(|(_, entry)| entry)
     }
 
     /// The names and versions that `libs.ALIAS` stands for.
@@ -134,25 +214,44 @@ impl Build {
         let entries = match alias.split_once('.') {
             Some(("plugins", alias)) => Vec::from_iter(self.entry("plugins", alias)),
             Some(("bundles", alias)) => {
-                let members = self.entry("bundles", alias).and_then(toml::Value::as_array).into_iter().flatten();
-                members.filter_map(|member| self.entry("libraries", member.as_str()?)).collect()
+                let members = self
+                    .entry("bundles", alias)
+                    .and_then(toml::Value::as_array)
+                    .into_iter()
+                    .flatten();
+                members
+                    .filter_map(|member| self.entry("libraries", member.as_str()?))
+                    .collect()
             }
             _ => Vec::from_iter(self.entry("libraries", alias)),
         };
-        entries.into_iter().filter_map(|entry| self.coordinates(entry)).collect()
+        entries
+            .into_iter()
+            .filter_map(|entry| self.coordinates(entry))
+            .collect()
     }
 
     fn coordinates<'a>(&self, entry: &'a toml::Value) -> Option<(&'a str, Option<Version>)> {
         if let Some(text) = entry.as_str() {
             let mut parts = text.rsplit(':').peekable();
             let version = parts.next_if(|part| part.starts_with(|c: char| c.is_ascii_digit()));
-            return Some((parts.next()?, version.and_then(|version| version.parse().ok())));
+            return Some((
+                parts.next()?,
+                version.and_then(|version| version.parse().ok()),
+            ));
         }
-        let name = ["module", "name", "id"].iter().find_map(|field| entry.get(field)?.as_str())?;
-        let version = entry.get("version").and_then(|version| match version.get("ref") {
-            Some(alias) => self.entry("versions", alias.as_str()?),
-            None => Some(version),
-        });
-        Some((name.rsplit(':').next()?, version.and_then(|version| version.as_str()?.parse().ok())))
+        let name = ["module", "name", "id"]
+            .iter()
+            .find_map(|field| entry.get(field)?.as_str())?;
+        let version = entry
+            .get("version")
+            .and_then(|version| match version.get("ref") {
+                Some(alias) => self.entry("versions", alias.as_str()?),
+                None => Some(version),
+            });
+        Some((
+            name.rsplit(':').next()?,
+            version.and_then(|version| version.as_str()?.parse().ok()),
+        ))
     }
 }

@@ -81,7 +81,10 @@ impl Ecosystem {
 
     pub fn of_manifest(file_name: &str) -> Option<Self> {
         let is_listed = |ecosystem: &Self| ecosystem.manifests().contains(&file_name);
-        Self::ALL.into_iter().find(is_listed).or(file_name.ends_with(".csproj").then_some(Self::Other))
+        Self::ALL
+            .into_iter()
+            .find(is_listed)
+            .or(file_name.ends_with(".csproj").then_some(Self::Other))
     }
 
     fn manifests(self) -> &'static [&'static str] {
@@ -90,7 +93,13 @@ impl Ecosystem {
             Self::Node => &["package.json"],
             Self::Go => &["go.mod"],
             Self::Python => &["requirements.txt", "pyproject.toml", "Pipfile", "setup.py"],
-            Self::Other => &["Cargo.toml", "Gemfile", "composer.json", "build.sbt", "mix.exs"],
+            Self::Other => &[
+                "Cargo.toml",
+                "Gemfile",
+                "composer.json",
+                "build.sbt",
+                "mix.exs",
+            ],
         }
     }
 }
@@ -103,7 +112,11 @@ impl Projects {
         if let Some(known) = cache().get(&key) {
             return known.clone();
         }
-        let found = if ecosystem.manifests().iter().any(|name| folder.join(name).is_file()) {
+        let found = if ecosystem
+            .manifests()
+            .iter()
+            .any(|name| folder.join(name).is_file())
+        {
             Some(Project::read(folder, ecosystem, ecosystem.manifests()).into())
         } else if text::is_repository(folder) {
             None
@@ -125,21 +138,34 @@ impl Projects {
 
     /// The project that reads the config files of a folder: the innermost that has a Kafka client or a JVM build.
     pub fn around(&self, folder: &Path) -> Option<Arc<Project>> {
-        let projects = Ecosystem::ALL.into_iter().filter_map(|ecosystem| self.nearest(folder, ecosystem));
-        let readers = projects.filter(|project| project.ecosystem == Ecosystem::Jvm || project.clients().next().is_some());
+        let projects = Ecosystem::ALL
+            .into_iter()
+            .filter_map(|ecosystem| self.nearest(folder, ecosystem));
+        let readers = projects.filter(|project| {
+            project.ecosystem == Ecosystem::Jvm || project.clients().next().is_some()
+        });
         readers.min_by_key(|project| Reverse(project.folder.as_os_str().len()))
     }
 
     /// Tells each JVM module which of the others it depends on. Call it once all are read.
     pub fn link(self) {
-        let cache = self.nearest.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let is_own = |((folder, ecosystem), project): (&(PathBuf, Ecosystem), &Option<Arc<Project>>)| {
-            project.clone().filter(|project| *ecosystem == Ecosystem::Jvm && project.folder == *folder)
-        };
+        let cache = self
+            .nearest
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        let is_own =
+            |((folder, ecosystem), project): (&(PathBuf, Ecosystem), &Option<Arc<Project>>)| {
+                project
+                    .clone()
+                    .filter(|project| *ecosystem == Ecosystem::Jvm && project.folder == *folder)
+            };
         let projects: Vec<_> = cache.iter().filter_map(is_own).collect();
         let mut by_name = HashMap::<_, Vec<_>>::new();
         for project in &projects {
-            by_name.entry(key::fold(&project.name)).or_default().push(project);
+            by_name
+                .entry(key::fold(&project.name))
+                .or_default()
+                .push(project);
         }
         for project in &projects {
             let mut reached = vec![project];
@@ -147,12 +173,24 @@ impl Projects {
             while let Some(user) = reached.get(next).copied() {
                 next += 1;
                 for dependency in user.used() {
-                    let namesakes = by_name.get(&key::fold(&dependency.name)).into_iter().flatten();
-                    let module = namesakes.max_by_key(|module| (nearness(&user.folder, &module.folder), &module.folder));
-                    reached.extend(module.filter(|module| reached.iter().all(|known| known.folder != module.folder)));
+                    let namesakes = by_name
+                        .get(&key::fold(&dependency.name))
+                        .into_iter()
+                        .flatten();
+                    let module = namesakes.max_by_key(|module| {
+                        (nearness(&user.folder, &module.folder), &module.folder)
+                    });
+                    reached.extend(module.filter(|module| {
+                        reached.iter().all(|known| known.folder != module.folder)
+                    }));
                 }
             }
-            project.modules.get_or_init(|| reached[1..].iter().map(|module| module.folder.clone()).collect());
+            project.modules.get_or_init(|| {
+                reached[1..]
+                    .iter()
+                    .map(|module| module.folder.clone())
+                    .collect()
+            });
         }
     }
 }
@@ -166,17 +204,30 @@ impl Project {
             Ecosystem::Python => others::python(folder, file_names),
             Ecosystem::Other => others::unread_language(folder, file_names),
         };
-        Self { folder: folder.into(), ecosystem, name: manifest.name, dependencies: manifest.dependencies, modules: OnceLock::new() }
+        Self {
+            folder: folder.into(),
+            ecosystem,
+            name: manifest.name,
+            dependencies: manifest.dependencies,
+            modules: OnceLock::new(),
+        }
     }
 
     /// Whether the code of `other` is part of this application.
     pub fn includes(&self, other: &Self) -> bool {
         let is_it = |folder: &PathBuf| folder.as_os_str() == other.folder.as_os_str();
-        self.ecosystem == other.ecosystem && (is_it(&self.folder) || self.modules.get().is_some_and(|modules| modules.iter().any(is_it)))
+        self.ecosystem == other.ecosystem
+            && (is_it(&self.folder)
+                || self
+                    .modules
+                    .get()
+                    .is_some_and(|modules| modules.iter().any(is_it)))
     }
 
     fn used(&self) -> impl Iterator<Item = &Dependency> {
-        self.dependencies.iter().filter(|dependency| dependency.standing != Standing::Managed)
+        self.dependencies
+            .iter()
+            .filter(|dependency| dependency.standing != Standing::Managed)
     }
 
     /// Whether the name of a dependency passes `is_it`.
@@ -194,9 +245,13 @@ impl Project {
 
     /// The library that its config files are for, if it has just one.
     pub fn library(&self) -> Option<&'static Library> {
-        let mut libraries = self.clients().filter_map(|dependency| others::client(&dependency.name)?.library);
+        let mut libraries = self
+            .clients()
+            .filter_map(|dependency| others::client(&dependency.name)?.library);
         let first = libraries.next()?;
-        libraries.all(|other| other.name == first.name).then_some(first)
+        libraries
+            .all(|other| other.name == first.name)
+            .then_some(first)
     }
 
     /// The version of `library` that it is built with.
@@ -205,9 +260,18 @@ impl Project {
             return jvm::client_release(self);
         }
         // A wrapper's version is not that of the librdkafka inside it.
-        let is_it = |name: &str| others::client(name).is_some_and(|client| client.gives_version && client.library.is_some_and(|own| own.name == library.name));
-        let stated = self.dependencies.iter().filter(|dependency| is_it(&dependency.name));
-        stated.into_iter().find_map(|dependency| Some(Release::stated(dependency.version?, &dependency.file)))
+        let is_it = |name: &str| {
+            others::client(name).is_some_and(|client| {
+                client.gives_version && client.library.is_some_and(|own| own.name == library.name)
+            })
+        };
+        let stated = self
+            .dependencies
+            .iter()
+            .filter(|dependency| is_it(&dependency.name));
+        stated
+            .into_iter()
+            .find_map(|dependency| Some(Release::stated(dependency.version?, &dependency.file)))
     }
 
     /// Whether Spring Cloud Stream's binder passes `acks=all`, if the build tells.
@@ -217,8 +281,16 @@ impl Project {
 
     /// The first of `names` whose version is stated.
     fn versioned(&self, names: &[&str]) -> Option<(Version, &Dependency)> {
-        let named = |name| self.dependencies.iter().filter(move |dependency| dependency.name == name);
-        names.iter().copied().flat_map(named).find_map(|dependency| Some((dependency.version?, dependency)))
+        let named = |name| {
+            self.dependencies
+                .iter()
+                .filter(move |dependency| dependency.name == name)
+        };
+        names
+            .iter()
+            .copied()
+            .flat_map(named)
+            .find_map(|dependency| Some((dependency.version?, dependency)))
     }
 }
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::{Dependency, Manifest, Standing, read_manifest};
 use crate::lint::libraries::*;
-use crate::lint::{key, text};
 use crate::lint::version::{ANY, Version};
+use crate::lint::{key, text};
 
 /// A package that talks to Kafka.
 pub struct Client {
@@ -17,15 +17,27 @@ pub struct Client {
 }
 
 const fn library(name: &'static str, library: &'static Library) -> Client {
-    Client { name, library: Some(library), gives_version: true }
+    Client {
+        name,
+        library: Some(library),
+        gives_version: true,
+    }
 }
 
 const fn wrapper(name: &'static str, library: &'static Library) -> Client {
-    Client { name, library: Some(library), gives_version: false }
+    Client {
+        name,
+        library: Some(library),
+        gives_version: false,
+    }
 }
 
 const fn without_rules(name: &'static str) -> Client {
-    Client { name, library: None, gives_version: false }
+    Client {
+        name,
+        library: None,
+        gives_version: false,
+    }
 }
 
 static CLIENTS: &[Client] = &[
@@ -66,11 +78,19 @@ static CLIENTS: &[Client] = &[
 /// Python takes an underscore for a dash, and Go puts the major version after the name.
 pub fn client(name: &str) -> Option<&'static Client> {
     let name = name.split_once("/v").map_or(name, |(bare, _)| bare);
-    CLIENTS.iter().find(|client| client.name.len() == name.len() && key::fold(client.name) == key::fold(name))
+    CLIENTS
+        .iter()
+        .find(|client| client.name.len() == name.len() && key::fold(client.name) == key::fold(name))
 }
 
 fn own(name: &str, version: Option<Version>, file: &str, line: usize) -> Dependency {
-    Dependency { name: name.into(), version, file: file.into(), line, standing: Standing::Own }
+    Dependency {
+        name: name.into(),
+        version,
+        file: file.into(),
+        line,
+        standing: Standing::Own,
+    }
 }
 
 pub fn node(folder: &Path) -> Option<Manifest> {
@@ -84,7 +104,11 @@ pub fn node(folder: &Path) -> Option<Manifest> {
     };
     Some(Manifest {
         name: json["name"].as_str().unwrap_or_default().into(),
-        dependencies: json["dependencies"].as_object()?.iter().filter_map(dependency).collect(),
+        dependencies: json["dependencies"]
+            .as_object()?
+            .iter()
+            .filter_map(dependency)
+            .collect(),
     })
 }
 
@@ -92,11 +116,22 @@ pub fn go(folder: &Path) -> Option<Manifest> {
     const FILE: &str = "go.mod";
     let mut manifest = Manifest::default();
     for (number, line) in (1..).zip(read_manifest(&folder.join(FILE))?.lines()) {
-        match Vec::from_iter(line.split_whitespace().skip_while(|word| *word == "require"))[..] {
+        match Vec::from_iter(
+            line.split_whitespace()
+                .skip_while(|word| *word == "require"),
+        )[..]
+        {
             ["module", name, ..] => manifest.name = name.into(),
             [name, version, ref rest @ ..] if client(name).is_some() => {
-                let standing = if rest.contains(&"indirect") { Standing::Managed } else { Standing::Own };
-                manifest.dependencies.push(Dependency { standing, ..own(name, version.parse().ok(), FILE, number) });
+                let standing = if rest.contains(&"indirect") {
+                    Standing::Managed
+                } else {
+                    Standing::Own
+                };
+                manifest.dependencies.push(Dependency {
+                    standing,
+                    ..own(name, version.parse().ok(), FILE, number)
+                });
             }
             _ => {}
         }
@@ -109,24 +144,43 @@ pub fn python(folder: &Path, file_names: &[&str]) -> Manifest {
     for file in ["uv.lock", "poetry.lock"] {
         let source = read_manifest(&folder.join(file)).unwrap_or_default();
         for (name, version) in source.lines().zip(source.lines().skip(1)) {
-            if let (Some(name), Some(version)) = (name.strip_prefix("name = "), version.strip_prefix("version = "))
-                && client(name.trim_matches('"')).is_some()
+            if let (Some(name), Some(version)) = (
+                name.strip_prefix("name = "),
+                version.strip_prefix("version = "),
+            ) && client(name.trim_matches('"')).is_some()
             {
-                let locked = own(name.trim_matches('"'), version.trim_matches('"').parse().ok(), file, 1);
-                dependencies.push(Dependency { standing: Standing::Managed, ..locked });
+                let locked = own(
+                    name.trim_matches('"'),
+                    version.trim_matches('"').parse().ok(),
+                    file,
+                    1,
+                );
+                dependencies.push(Dependency {
+                    standing: Standing::Managed,
+                    ..locked
+                });
             }
         }
     }
     dependencies.extend(mentions(folder, file_names));
     // This fork stopped before kafka-python had idempotence, and numbered its releases past that.
-    for fork in dependencies.iter_mut().filter(|dependency| dependency.name.ends_with("-ng")) {
+    for fork in dependencies
+        .iter_mut()
+        .filter(|dependency| dependency.name.ends_with("-ng"))
+    {
         fork.version = Some(Version(2, 0, ANY));
     }
-    Manifest { name: String::new(), dependencies }
+    Manifest {
+        name: String::new(),
+        dependencies,
+    }
 }
 
 pub fn unread_language(folder: &Path, file_names: &[&str]) -> Manifest {
-    Manifest { name: String::new(), dependencies: mentions(folder, file_names) }
+    Manifest {
+        name: String::new(),
+        dependencies: mentions(folder, file_names),
+    }
 }
 
 /// The clients that these files name outside comments, each with the range that follows it.
@@ -137,13 +191,24 @@ fn mentions(folder: &Path, file_names: &[&str]) -> Vec<Dependency> {
         let source = read_manifest(&folder.join(file)).unwrap_or_default();
         for (number, line) in (1..).zip(source.lines()) {
             let line = line.split('#').next().unwrap_or(line);
-            let is_prose = ["name", "description", "keywords"].iter().any(|field| line.trim_start().starts_with(field));
+            let is_prose = ["name", "description", "keywords"]
+                .iter()
+                .any(|field| line.trim_start().starts_with(field));
             if is_prose {
                 continue;
             }
-            for name in line.split(|c| !is_in_name(c)).filter(|word| client(word).is_some()) {
+            for name in line
+                .split(|c| !is_in_name(c))
+                .filter(|word| client(word).is_some())
+            {
                 let rest = line.split_once(name).map_or("", |(_, rest)| rest);
-                let range = rest.split([';', '@']).next().unwrap_or(rest).split("\",").next().unwrap_or(rest);
+                let range = rest
+                    .split([';', '@'])
+                    .next()
+                    .unwrap_or(rest)
+                    .split("\",")
+                    .next()
+                    .unwrap_or(rest);
                 dependencies.push(own(name, newest_in(range), file, number));
             }
         }
@@ -155,7 +220,11 @@ fn mentions(folder: &Path, file_names: &[&str]) -> Vec<Dependency> {
 fn newest_in(range: &str) -> Option<Version> {
     let version_in = |text: &str| -> Option<Version> {
         let start = text.find(|c: char| c.is_ascii_digit())?;
-        text[start..].split(|c: char| !c.is_ascii_digit() && c != '.').next()?.parse().ok()
+        text[start..]
+            .split(|c: char| !c.is_ascii_digit() && c != '.')
+            .next()?
+            .parse()
+            .ok()
     };
     if let Some((_, bound)) = range.split_once('<') {
         return match version_in(bound)? {

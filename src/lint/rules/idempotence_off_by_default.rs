@@ -25,15 +25,18 @@ fn check(
     }: &Judged,
     _: &Setup,
 ) -> Option<Finding> {
-    if judgement.verdict != Verdict::Off || !judgement.cause.is_empty()  {
+    if judgement.verdict != Verdict::Off || !judgement.cause.is_empty() {
         return None;
     }
     let library = client.library.name;
-let version = client.version();
-if let Some(instead) = client.library.lacks_idempotence(version) {
-  let message = format!("{} is not idempotent: {library} {version} has no idempotence", client.label());
-  return Some(RULE.kind.finding(message).next(instead));
-}
+    let version = client.version();
+    if let Some(instead) = client.library.lacks_idempotence(version) {
+        let message = format!(
+            "{} is not idempotent: {library} {version} has no idempotence",
+            client.label()
+        );
+        return Some(RULE.kind.finding(message).next(instead));
+    }
     let why = match client.off_by_default {
         Some(why) => why.into(),
         None if client.library.is_java() && libraries::has_broken_default(version) => {

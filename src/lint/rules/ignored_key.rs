@@ -47,7 +47,8 @@ fn check(
         let finding = RULE
             .kind
             .finding(format!("{} has no effect: {why}", entry.key))
-            .about(&entry.key).severity(severity);
+            .about(&entry.key)
+            .severity(severity);
         finding
             .evidence([entry.evidence(&format!("never reaches the {}", client.role.name()))])
             .next(fix)

@@ -69,7 +69,7 @@ pub static RULES: &[&Rule] = &[
     &short_producer_id_expiry::RULE,
     &shared_transactional_id::RULE,
     &producer_not_seen::RULE,
-&unreadable_config::RULE,
+    &unreadable_config::RULE,
     &no_kafka_client::RULE,
 ];
 
@@ -98,21 +98,32 @@ pub fn check(setup: &Setup, options: &Options) -> Vec<Finding> {
         .filter(|rule| options.is_pedantic || !rule.is_quiet);
     let mut findings: Vec<_> = rules.flat_map(|rule| rule.findings(setup)).collect();
     findings.retain(|finding| !setup.allowances.allow(finding));
-// Producers, profiles and deployments share lines, and one line is one cause.
-let mut seen = HashSet::new();
-findings.retain(|finding| seen.insert((finding.id, finding.severity.name(), cause(finding))));
-for finding in &mut findings {
-    let file = finding.evidence.iter().find_map(|evidence| evidence.file.as_deref());
-    finding.subject = format!("{} {}", file.unwrap_or_default(), finding.subject);
-}
-findings
+    // Producers, profiles and deployments share lines, and one line is one cause.
+    let mut seen = HashSet::new();
+    findings.retain(|finding| seen.insert((finding.id, finding.severity.name(), cause(finding))));
+    for finding in &mut findings {
+        let file = finding
+            .evidence
+            .iter()
+            .find_map(|evidence| evidence.file.as_deref());
+        finding.subject = format!("{} {}", file.unwrap_or_default(), finding.subject);
+    }
+    findings
 }
 
 /// The lines that cause a finding: those that it quotes, or else all that it points at.
 fn cause(finding: &Finding) -> Vec<String> {
-    let quotes = finding.evidence.iter().any(|evidence| evidence.excerpt.is_some());
-    let places = finding.evidence.iter().filter(|evidence| evidence.excerpt.is_some() || !quotes);
-    places.map(|evidence| format!("{:?}:{:?} {}", evidence.file, evidence.line, evidence.text)).collect()
+    let quotes = finding
+        .evidence
+        .iter()
+        .any(|evidence| evidence.excerpt.is_some());
+    let places = finding
+        .evidence
+        .iter()
+        .filter(|evidence| evidence.excerpt.is_some() || !quotes);
+    places
+        .map(|evidence| format!("{:?}:{:?} {}", evidence.file, evidence.line, evidence.text))
+        .collect()
 }
 
 impl Rule {

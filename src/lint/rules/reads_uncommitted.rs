@@ -23,7 +23,8 @@ fn check(Judged { client, .. }: &Judged, setup: &Setup) -> Option<Finding> {
         .get(ISOLATION)
         .filter(|level| level.is("read_uncommitted"))?;
     let producer = &setup
-        .transactional_beside(client).or(setup.first_transactional())?
+        .transactional_beside(client)
+        .or(setup.first_transactional())?
         .client;
     let message = format!(
         "{} would be given the records that {} aborts",

@@ -1,8 +1,8 @@
 //! Finds the environments and files inside Compose files, Kubernetes manifests and Helm values.
 
 use super::{SyntaxError, documents, variables};
-use crate::lint::version::{ANY, Release, Version};
 use crate::lint::document::{Document, Entry, Syntax, last, sections, under};
+use crate::lint::version::{ANY, Release, Version};
 
 const ENVIRONMENTS: [&str; 5] = [
     ".environment.",
@@ -34,13 +34,18 @@ pub fn unpack(document: Document) -> Result<Vec<Document>, SyntaxError> {
             Ok(items.map(unpack).collect::<Result<Vec<_>, _>>()?.concat())
         }
         // The charts of Confluent's images keep a worker's or a broker's file under this key.
-_ if document.has_prefix(HELM_OVERRIDES) => {
- let release = document.get("image").zip(document.get("imageTag")).and_then(|(image, tag)| release(&format!("{}:{}", image.value, tag.value)));
- let file = document.part(&document.name, under(&document.entries, HELM_OVERRIDES));
- Ok(Vec::from_iter(file.map(|file| Document { release, ..file })))
-}
-_ => {
-let mut found = environments(&document);
+        _ if document.has_prefix(HELM_OVERRIDES) => {
+            let release = document
+                .get("image")
+                .zip(document.get("imageTag"))
+                .and_then(|(image, tag)| release(&format!("{}:{}", image.value, tag.value)));
+            let file = document.part(&document.name, under(&document.entries, HELM_OVERRIDES));
+            Ok(Vec::from_iter(
+                file.map(|file| Document { release, ..file }),
+            ))
+        }
+        _ => {
+            let mut found = environments(&document);
             found.extend(
                 (!document.has_prefix("services.") || found.is_empty()).then_some(document),
             );
@@ -99,11 +104,14 @@ fn environments(document: &Document) -> Vec<Document> {
         .get("metadata.name")
         .map_or(document.stem(), |name| &name.value);
     let container = |(owner, entries): (&String, &Vec<Entry>)| {
-  let name = owner.strip_prefix("services.").unwrap_or(resource);
-  let image = document.get(&format!("{owner}.image"));
-  Some(Document { release: image.and_then(|image| release(&image.value)), ..environment(document, name, assignments(entries))? })
-};
-owners.iter().filter_map(container).collect()
+        let name = owner.strip_prefix("services.").unwrap_or(resource);
+        let image = document.get(&format!("{owner}.image"));
+        Some(Document {
+            release: image.and_then(|image| release(&image.value)),
+            ..environment(document, name, assignments(entries))?
+        })
+    };
+    owners.iter().filter_map(container).collect()
 }
 
 /// The Java client inside an image of Kafka or Kafka Connect.
@@ -115,7 +123,11 @@ fn release(image: &str) -> Option<Release> {
         Version(0, ..) | Version(1, ..=7, _) if name.contains("debezium/") => Version(2, ANY, ANY),
         Version(2, ..) | Version(3, ..=1, _) if name.contains("debezium/") => Version(3, ANY, ANY),
         Version(3, ..) if name.contains("debezium/") => Version(4, ANY, ANY),
-        _ if name.contains("confluentinc/cp-") || name.ends_with("/kafka") && !name.contains("debezium/") => tag,
+        _ if name.contains("confluentinc/cp-")
+            || name.ends_with("/kafka") && !name.contains("debezium/") =>
+        {
+            tag
+        }
         _ => return None,
     };
     Some(Release::stated(version, format!("the image {image}")))

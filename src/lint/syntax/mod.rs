@@ -33,12 +33,12 @@ type Parsed = Result<Vec<Vec<Entry>>, SyntaxError>;
 /// Reads a file, and whatever files and environments it holds.
 pub fn parse(file: &Arc<Path>, text: &str) -> Result<Vec<Document>, SyntaxError> {
     let refusal = |message: String| Err(SyntaxError { line: 1, message });
-if text.len() > LARGEST_CONFIG {
- return refusal(format!("it is larger than {} MiB", LARGEST_CONFIG >> 20));
-} else if text.contains('\0') {
- return refusal("it is UTF-16 or binary, and eos reads configs as UTF-8".into());
-}
-let name = file.file_name().unwrap_or_default().to_string_lossy();
+    if text.len() > LARGEST_CONFIG {
+        return refusal(format!("it is larger than {} MiB", LARGEST_CONFIG >> 20));
+    } else if text.contains('\0') {
+        return refusal("it is UTF-16 or binary, and eos reads configs as UTF-8".into());
+    }
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
     let documents = documents(file, &name, text)?
         .into_iter()
         .map(deployment::unpack);
@@ -58,11 +58,21 @@ let name = file.file_name().unwrap_or_default().to_string_lossy();
 
 /// The keys of a file that code loads. The sections of an INI or TOML file become prefixes.
 pub fn load(file: &Arc<Path>) -> Option<Vec<Entry>> {
-    let text = super::text::read(file, LARGEST_CONFIG).ok().filter(|text| text.len() <= LARGEST_CONFIG)?;
+    let text = super::text::read(file, LARGEST_CONFIG)
+        .ok()
+        .filter(|text| text.len() <= LARGEST_CONFIG)?;
     let name = file.file_name()?.to_string_lossy();
     let is_section = |line: &str| line.starts_with('[') && line.ends_with(']');
-    if name.ends_with(".json") || !lines(&text).map(str::trim).any(is_section) && !name.ends_with(".toml") {
-        return Some(documents(file, &name, &text).ok()?.into_iter().next()?.entries);
+    if name.ends_with(".json")
+        || !lines(&text).map(str::trim).any(is_section) && !name.ends_with(".toml")
+    {
+        return Some(
+            documents(file, &name, &text)
+                .ok()?
+                .into_iter()
+                .next()?
+                .entries,
+        );
     }
     let mut prefix = String::new();
     let mut entries = Vec::new();
@@ -71,7 +81,11 @@ pub fn load(file: &Arc<Path>) -> Option<Vec<Entry>> {
             prefix = format!("{}.", entry.path.trim_matches(['[', ']']));
         } else if !entry.path.starts_with(';') {
             let path = format!("{prefix}{}", entry.path.trim_matches('"'));
-            entries.push(entry.at(&path).with_value(variables::unquoted(&entry.value)));
+            entries.push(
+                entry
+                    .at(&path)
+                    .with_value(variables::unquoted(&entry.value)),
+            );
         }
     }
     Some(entries)

@@ -36,6 +36,8 @@ pub struct Cluster {
     densities: Arc<Densities>,
     /// Whether to ask the admin API about transactions even where `__transaction_state` may be read.
     pub skips_transaction_log: bool,
+    /// Whether to begin at `since` even where a transaction has been open for longer.
+    pub skips_older_transactions: bool,
 }
 
 impl Cluster {
@@ -46,6 +48,7 @@ impl Cluster {
             pace: Pace::new(bytes_per_second).into(),
             densities: Arc::default(),
             skips_transaction_log: false,
+            skips_older_transactions: false,
         }
     }
 

@@ -4,6 +4,7 @@ mod disk;
 mod duplicates;
 mod groups;
 mod hostile;
+mod partitioning;
 mod producers;
 mod replicas;
 mod resources;

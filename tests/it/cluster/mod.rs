@@ -7,6 +7,7 @@ mod reading;
 mod registry;
 mod rights;
 mod security;
+mod watch;
 
 use std::path::{Path, PathBuf};
 

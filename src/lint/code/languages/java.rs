@@ -21,12 +21,20 @@ fn lower(code: &mut Lowering<'_>, node: Node<'_>) -> Expr {
         "null_literal" | "package_declaration" => Expr::Null,
         "decimal_integer_literal" => code.number(node),
         "string_literal" => code.string(node),
-        "field_access" => code.field(node, "object").member(code.text_of(node, "field")),
+        "field_access" => code
+            .field(node, "object")
+            .member(code.text_of(node, "field")),
         "scoped_type_identifier" => code.first(node).member(simple_type(code.text(node))),
-        "generic_type" | "parenthesized_expression" | "expression_statement" | "superclass" | "yield_statement" => code.first(node),
+        "generic_type"
+        | "parenthesized_expression"
+        | "expression_statement"
+        | "superclass"
+        | "yield_statement" => code.first(node),
         "cast_expression" => code.field(node, "value"),
         "binary_expression" => code.binary(node),
-        "unary_expression" => Expr::unary(code.text_of(node, "operator"), code.field(node, "operand")),
+        "unary_expression" => {
+            Expr::unary(code.text_of(node, "operator"), code.field(node, "operand"))
+        }
         "assignment_expression" => {
             let target = code.field(node, "left");
             let value = code.field(node, "right");
@@ -47,11 +55,22 @@ fn lower(code: &mut Lowering<'_>, node: Node<'_>) -> Expr {
             definition.body = definition.body.returned();
             definition
         }),
-        "method_declaration" => code.named_function(code.text_of(node, "name"), node, |code| definition(code, node)),
-        "constructor_declaration" => code.named_function(CONSTRUCTOR, node, |code| definition(code, node)),
-        "class_declaration" | "interface_declaration" | "record_declaration" | "enum_declaration" => {
-            let base = node.child_by_field_name("superclass").map(|base| code.expr(base));
-            code.class(code.text_of(node, "name"), base, node, |code| definition(code, node))
+        "method_declaration" => code.named_function(code.text_of(node, "name"), node, |code| {
+            definition(code, node)
+        }),
+        "constructor_declaration" => {
+            code.named_function(CONSTRUCTOR, node, |code| definition(code, node))
+        }
+        "class_declaration"
+        | "interface_declaration"
+        | "record_declaration"
+        | "enum_declaration" => {
+            let base = node
+                .child_by_field_name("superclass")
+                .map(|base| code.expr(base));
+            code.class(code.text_of(node, "name"), base, node, |code| {
+                definition(code, node)
+            })
         }
         "enum_constant" => {
             let value = Expr::Call(Expr::name(THIS).into(), arguments(code, node));
@@ -59,7 +78,12 @@ fn lower(code: &mut Lowering<'_>, node: Node<'_>) -> Expr {
         }
         "field_declaration" | "constant_declaration" | "local_variable_declaration" => {
             let declare = |declarator| variable(code, node, declarator);
-            Expr::Block(fields(node, "declarator").into_iter().map(declare).collect())
+            Expr::Block(
+                fields(node, "declarator")
+                    .into_iter()
+                    .map(declare)
+                    .collect(),
+            )
         }
         "resource" if node.child_by_field_name("name").is_some() => variable(code, node, node),
         "import_declaration" => {
@@ -72,11 +96,24 @@ fn lower(code: &mut Lowering<'_>, node: Node<'_>) -> Expr {
             let over = code.field(node, "value");
             code.repeat(fields(node, "name"), over, node.child_by_field_name("body"))
         }
-        "for_statement" | "while_statement" | "do_statement" => code.repeat(Vec::new(), Expr::unknown(), node.child_by_field_name("body")),
+        "for_statement" | "while_statement" | "do_statement" => code.repeat(
+            Vec::new(),
+            Expr::unknown(),
+            node.child_by_field_name("body"),
+        ),
         "try_statement" | "try_with_resources_statement" => code.attempt(node, "catch_clause"),
         "return_statement" => code.first(node).returned(),
         "throw_statement" => Expr::Throw,
-        "block" | "class_body" | "interface_body" | "enum_body" | "enum_body_declarations" | "constructor_body" | "static_initializer" | "resource_specification" | "finally_clause" | "synchronized_statement" => code.block(node),
+        "block"
+        | "class_body"
+        | "interface_body"
+        | "enum_body"
+        | "enum_body_declarations"
+        | "constructor_body"
+        | "static_initializer"
+        | "resource_specification"
+        | "finally_clause"
+        | "synchronized_statement" => code.block(node),
         _ => code.opaque(node),
     }
 }
@@ -89,7 +126,10 @@ pub fn import(code: &mut Lowering<'_>, path: &str, alias: Option<&str>, is_wildc
         code.module.wildcards.push(import);
         return Expr::Null;
     }
-    code.declare(alias.unwrap_or(simple_type(path)), Expr::Import(import.into()))
+    code.declare(
+        alias.unwrap_or(simple_type(path)),
+        Expr::Import(import.into()),
+    )
 }
 
 fn arguments(code: &mut Lowering<'_>, node: Node<'_>) -> Vec<Item> {
@@ -100,7 +140,10 @@ fn arguments(code: &mut Lowering<'_>, node: Node<'_>) -> Vec<Item> {
         }
         _ => Item::Plain(code.expr(argument)),
     };
-    inside(node, "arguments").into_iter().map(argument).collect()
+    inside(node, "arguments")
+        .into_iter()
+        .map(argument)
+        .collect()
 }
 
 fn invocation(code: &mut Lowering<'_>, node: Node<'_>) -> Expr {
@@ -110,7 +153,11 @@ fn invocation(code: &mut Lowering<'_>, node: Node<'_>) -> Expr {
         None => Expr::name(name),
     };
     let arguments = arguments(code, node);
-    code.call(callee, arguments, node.child_by_field_name("name").unwrap_or(node))
+    code.call(
+        callee,
+        arguments,
+        node.child_by_field_name("name").unwrap_or(node),
+    )
 }
 
 fn creation(code: &mut Lowering<'_>, node: Node<'_>) -> Expr {
@@ -121,13 +168,24 @@ fn creation(code: &mut Lowering<'_>, node: Node<'_>) -> Expr {
         return object;
     };
     // The body of `new Properties() {{ put(...); }}` runs as Kotlin's `apply` does.
-    let initializer = code.function("", body, |code| Definition { body: code.block(body), ..Definition::default() });
-    Expr::Call(object.member("apply").into(), vec![Item::Plain(initializer)])
+    let initializer = code.function("", body, |code| Definition {
+        body: code.block(body),
+        ..Definition::default()
+    });
+    Expr::Call(
+        object.member("apply").into(),
+        vec![Item::Plain(initializer)],
+    )
 }
 
 fn annotations(code: &mut Lowering<'_>, node: Node<'_>) -> Vec<Annotation> {
-    let modifiers = child_of_kind(node, "modifiers").map(children).unwrap_or_default();
-    let annotation = |node| Annotation { name: simple_type(code.text_of(node, "name")).into(), arguments: arguments(code, node) };
+    let modifiers = child_of_kind(node, "modifiers")
+        .map(children)
+        .unwrap_or_default();
+    let annotation = |node| Annotation {
+        name: simple_type(code.text_of(node, "name")).into(),
+        arguments: arguments(code, node),
+    };
     modifiers.into_iter().map(annotation).collect()
 }
 
@@ -137,7 +195,9 @@ fn typed(code: &mut Lowering<'_>, declaration: Node<'_>, declarator: Node<'_>) -
     Parameter {
         type_name: simple_type(code.text_of(declaration, "type")).into(),
         annotations: annotations(code, declaration),
-        default: declarator.child_by_field_name("value").map(|value| code.expr(value)),
+        default: declarator
+            .child_by_field_name("value")
+            .map(|value| code.expr(value)),
         ..code.parameter(code.text(name), declarator)
     }
 }
@@ -153,13 +213,22 @@ fn definition(code: &mut Lowering<'_>, node: Node<'_>) -> Definition {
         _ => inside(node, "parameters"),
     };
     let parameter = |node| match child_of_kind(node, "variable_declarator") {
-        Some(declarator) => Parameter { gathers: Some(Gathers::Positional), ..typed(code, node, declarator) },
+        Some(declarator) => Parameter {
+            gathers: Some(Gathers::Positional),
+            ..typed(code, node, declarator)
+        },
         None => typed(code, node, node),
     };
     let parameters = parameters.into_iter().map(parameter).collect();
     // An abstract method can return anything.
-    let body = node.child_by_field_name("body").map_or(Expr::Unset.returned(), |body| code.expr(body));
-    Definition { annotations: annotations(code, node), parameters, body }
+    let body = node
+        .child_by_field_name("body")
+        .map_or(Expr::Unset.returned(), |body| code.expr(body));
+    Definition {
+        annotations: annotations(code, node),
+        parameters,
+        body,
+    }
 }
 
 fn switch(code: &mut Lowering<'_>, node: Node<'_>) -> Expr {
@@ -167,10 +236,15 @@ fn switch(code: &mut Lowering<'_>, node: Node<'_>) -> Expr {
     let mut cases = Vec::new();
     let mut values = Vec::new();
     for group in inside(node, "body") {
-        let (labels, statements): (Vec<_>, Vec<_>) = children(group).into_iter().partition(|child| child.kind() == "switch_label");
+        let (labels, statements): (Vec<_>, Vec<_>) = children(group)
+            .into_iter()
+            .partition(|child| child.kind() == "switch_label");
         values.extend(code.all(labels.into_iter().flat_map(children).collect()));
         if !statements.is_empty() {
-            cases.push(Case { values: std::mem::take(&mut values), body: code.statements(statements) });
+            cases.push(Case {
+                values: std::mem::take(&mut values),
+                body: code.statements(statements),
+            });
         }
     }
     code.switch(Some(subject), cases)

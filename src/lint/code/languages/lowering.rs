@@ -42,28 +42,40 @@ pub struct Case {
 /// The named children, without comments.
 pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
     let is_code = |child: &Node<'_>| !child.is_extra() || child.is_error();
-    node.named_children(&mut node.walk()).filter(is_code).collect()
+    node.named_children(&mut node.walk())
+        .filter(is_code)
+        .collect()
 }
 
 pub fn children_of_kind<'n>(node: Node<'n>, kind: &str) -> Vec<Node<'n>> {
-    children(node).into_iter().filter(|child| child.kind() == kind).collect()
+    children(node)
+        .into_iter()
+        .filter(|child| child.kind() == kind)
+        .collect()
 }
 
 pub fn child_of_kind<'n>(node: Node<'n>, kind: &str) -> Option<Node<'n>> {
-    children(node).into_iter().find(|child| child.kind() == kind)
+    children(node)
+        .into_iter()
+        .find(|child| child.kind() == kind)
 }
 
 pub fn fields<'n>(node: Node<'n>, field: &str) -> Vec<Node<'n>> {
-    node.children_by_field_name(field, &mut node.walk()).filter(Node::is_named).collect()
+    node.children_by_field_name(field, &mut node.walk())
+        .filter(Node::is_named)
+        .collect()
 }
 
 /// The children of the node in `field`.
 pub fn inside<'n>(node: Node<'n>, field: &str) -> Vec<Node<'n>> {
-    node.child_by_field_name(field).map(children).unwrap_or_default()
+    node.child_by_field_name(field)
+        .map(children)
+        .unwrap_or_default()
 }
 
 pub fn has_token(node: Node<'_>, token: &str) -> bool {
-    node.children(&mut node.walk()).any(|child| child.kind() == token)
+    node.children(&mut node.walk())
+        .any(|child| child.kind() == token)
 }
 
 pub fn line(node: Node<'_>) -> usize {
@@ -81,7 +93,10 @@ impl<'t> Lowering<'t> {
         let mut lowering = Self {
             language,
             source,
-            module: Module { functions: vec![Function::default()], ..Module::default() },
+            module: Module {
+                functions: vec![Function::default()],
+                ..Module::default()
+            },
             current: TOP_LEVEL,
             locals: Vec::new(),
             aliases: Vec::new(),
@@ -146,11 +161,15 @@ impl<'t> Lowering<'t> {
     }
 
     pub fn text_of(&self, node: Node<'_>, field: &str) -> &'t str {
-        node.child_by_field_name(field).map_or("", |child| self.text(child))
+        node.child_by_field_name(field)
+            .map_or("", |child| self.text(child))
     }
 
     pub fn number(&self, node: Node<'_>) -> Expr {
-        let digits = self.text(node).trim_end_matches(['L', 'l']).replace('_', "");
+        let digits = self
+            .text(node)
+            .trim_end_matches(['L', 'l'])
+            .replace('_', "");
         digits.parse().map_or(Expr::unknown(), Expr::Number)
     }
 
@@ -178,16 +197,28 @@ impl<'t> Lowering<'t> {
 
     /// A node with the fields `left`, `operator` and `right`.
     pub fn binary(&mut self, node: Node<'_>) -> Expr {
-        Expr::binary(self.text_of(node, "operator"), self.field(node, "left"), self.field(node, "right"))
+        Expr::binary(
+            self.text_of(node, "operator"),
+            self.field(node, "left"),
+            self.field(node, "right"),
+        )
     }
 
     /// A node with the fields `condition`, `consequence` and `alternative`.
     pub fn conditional(&mut self, node: Node<'_>) -> Expr {
-        Expr::either(self.field(node, "condition"), self.field(node, "consequence"), self.field(node, "alternative"))
+        Expr::either(
+            self.field(node, "condition"),
+            self.field(node, "consequence"),
+            self.field(node, "alternative"),
+        )
     }
 
     pub fn keyed(&mut self, key: Expr, value: Option<Node<'_>>, pair: Node<'_>) -> Item {
-        Item::Keyed { key, value: self.optional(value), line: line(pair) }
+        Item::Keyed {
+            key,
+            value: self.optional(value),
+            line: line(pair),
+        }
     }
 
     /// The call counts as being on the line where `place` starts.
@@ -199,7 +230,10 @@ impl<'t> Lowering<'t> {
             if MUTATORS.contains(&&**method) {
                 self.note_write(receiver);
             }
-            if let Some(class) = receiver.last_word().filter(|_| FACTORY_METHODS.contains(&&**method)) {
+            if let Some(class) = receiver
+                .last_word()
+                .filter(|_| FACTORY_METHODS.contains(&&**method))
+            {
                 self.note_call(class);
             }
         }
@@ -215,7 +249,13 @@ impl<'t> Lowering<'t> {
     /// Calls the constructor of the base class, which may be a client.
     pub fn call_super(&mut self, arguments: Vec<Item>, place: Node<'_>) -> Expr {
         let class = self.function_mut().class;
-        let base = class.and_then(|class| self.module.classes[class.0].base.as_ref()?.last_word().cloned());
+        let base = class.and_then(|class| {
+            self.module.classes[class.0]
+                .base
+                .as_ref()?
+                .last_word()
+                .cloned()
+        });
         if let Some(base) = base {
             self.note_call(&base);
         }
@@ -229,7 +269,10 @@ impl<'t> Lowering<'t> {
             self.module.functions[function.0].name = name.into();
         }
         if let Expr::Import(import) = &value
-            && let Some(original) = import.members.last().filter(|original| ***original != *name)
+            && let Some(original) = import
+                .members
+                .last()
+                .filter(|original| ***original != *name)
         {
             self.aliases.push((name.into(), original.clone()));
         }
@@ -243,7 +286,10 @@ impl<'t> Lowering<'t> {
         let value = match operator.strip_suffix('=').unwrap_or_default() {
             "" => value,
             // A map grows in place, so that every holder sees the new keys.
-            "+" | "|" => Expr::Call(target.clone().member("plusAssign").into(), vec![Item::Plain(value)]),
+            "+" | "|" => Expr::Call(
+                target.clone().member("plusAssign").into(),
+                vec![Item::Plain(value)],
+            ),
             operator => Expr::binary(operator, target.clone(), value),
         };
         Expr::Assign(target.into(), value.into())
@@ -252,7 +298,9 @@ impl<'t> Lowering<'t> {
     fn note_write(&mut self, target: &Expr) {
         let name = match target {
             Expr::Name(name) if !self.locals.contains(name) => name,
-            Expr::Member(owner, name) if matches!(&**owner, Expr::Name(owner) if [THIS, "self", "cls"].contains(&&**owner)) => name,
+            Expr::Member(owner, name) if matches!(&**owner, Expr::Name(owner) if [THIS, "self", "cls"].contains(&&**owner)) => {
+                name
+            }
             Expr::Member(owner, _) | Expr::Index(owner, _) => return self.note_write(owner),
             _ => return,
         };
@@ -261,7 +309,10 @@ impl<'t> Lowering<'t> {
 
     /// Whether the current function has said that it changes this outer variable.
     pub fn is_written(&self, name: &str) -> bool {
-        self.module.functions[self.current.0].writes.iter().any(|written| &**written == name)
+        self.module.functions[self.current.0]
+            .writes
+            .iter()
+            .any(|written| &**written == name)
     }
 
     pub fn mark_written(&mut self, name: &str) {
@@ -286,19 +337,31 @@ impl<'t> Lowering<'t> {
             };
             branches.push(Branch { condition, body });
         }
-        Expr::Block(vec![subject.unwrap_or_default().declared_as(SUBJECT), Expr::Choice(branches)])
+        Expr::Block(vec![
+            subject.unwrap_or_default().declared_as(SUBJECT),
+            Expr::Choice(branches),
+        ])
     }
 
     /// Runs `body` any number of times, with `names` bound to what `over` holds.
     pub fn repeat(&mut self, names: Vec<Node<'_>>, over: Expr, body: Option<Node<'_>>) -> Expr {
-        let names: Vec<Name> = names.into_iter().map(|name| self.text(name).into()).collect();
+        let names: Vec<Name> = names
+            .into_iter()
+            .map(|name| self.text(name).into())
+            .collect();
         self.locals.extend(names.iter().cloned());
-        Expr::Loop { names, over: over.into(), body: self.optional(body).into() }
+        Expr::Loop {
+            names,
+            over: over.into(),
+            body: self.optional(body).into(),
+        }
     }
 
     /// A `try` whose handlers are the children of `handler_kind`.
     pub fn attempt(&mut self, node: Node<'_>, handler_kind: &str) -> Expr {
-        let (handlers, steps): (Vec<_>, Vec<_>) = children(node).into_iter().partition(|child| child.kind() == handler_kind);
+        let (handlers, steps): (Vec<_>, Vec<_>) = children(node)
+            .into_iter()
+            .partition(|child| child.kind() == handler_kind);
         let on_error = |handler| Expr::OnError(self.last(handler).into());
         let mut parts: Vec<_> = handlers.into_iter().map(on_error).collect();
         parts.push(self.statements(steps));
@@ -307,10 +370,19 @@ impl<'t> Lowering<'t> {
 
     pub fn parameter(&mut self, name: &str, node: Node<'_>) -> Parameter {
         self.locals.push(name.into());
-        Parameter { name: name.into(), line: line(node), ..Parameter::default() }
+        Parameter {
+            name: name.into(),
+            line: line(node),
+            ..Parameter::default()
+        }
     }
 
-    pub fn function(&mut self, name: &str, node: Node<'_>, define: impl FnOnce(&mut Self) -> Definition) -> Expr {
+    pub fn function(
+        &mut self,
+        name: &str,
+        node: Node<'_>,
+        define: impl FnOnce(&mut Self) -> Definition,
+    ) -> Expr {
         let index = self.add_function(name, node, self.current, None);
         self.define(index, define);
         Expr::Function(index)
@@ -323,7 +395,12 @@ impl<'t> Lowering<'t> {
     }
 
     /// Defines a method inside a class's body, and a plain function anywhere else.
-    pub fn named_function(&mut self, name: &str, node: Node<'_>, define: impl FnOnce(&mut Self) -> Definition) -> Expr {
+    pub fn named_function(
+        &mut self,
+        name: &str,
+        node: Node<'_>,
+        define: impl FnOnce(&mut Self) -> Definition,
+    ) -> Expr {
         let Some(class) = self.class_in_definition() else {
             return self.function(name, node, define).declared_as(name);
         };
@@ -335,7 +412,13 @@ impl<'t> Lowering<'t> {
     }
 
     /// `define` gives the class's annotations, the parameters of a primary constructor, and its body.
-    pub fn class(&mut self, name: &str, base: Option<Expr>, node: Node<'_>, define: impl FnOnce(&mut Self) -> Definition) -> Expr {
+    pub fn class(
+        &mut self,
+        name: &str,
+        base: Option<Expr>,
+        node: Node<'_>,
+        define: impl FnOnce(&mut Self) -> Definition,
+    ) -> Expr {
         let class = ClassIdx(self.module.classes.len());
         let initializer = self.add_function(name, node, self.current, Some(class));
         self.module.classes.push(Class {
@@ -347,7 +430,8 @@ impl<'t> Lowering<'t> {
             methods: Vec::new(),
         });
         self.define(initializer, define);
-        self.module.classes[class.0].annotations = std::mem::take(&mut self.module.functions[initializer.0].annotations);
+        self.module.classes[class.0].annotations =
+            std::mem::take(&mut self.module.functions[initializer.0].annotations);
         Expr::Class(class).declared_as(name)
     }
 
@@ -361,8 +445,20 @@ impl<'t> Lowering<'t> {
         Expr::Field(class, fields.len() - 1)
     }
 
-    fn add_function(&mut self, name: &str, node: Node<'_>, parent: FunctionIdx, class: Option<ClassIdx>) -> FunctionIdx {
-        self.module.functions.push(Function { name: name.into(), line: line(node), parent, class, ..Function::default() });
+    fn add_function(
+        &mut self,
+        name: &str,
+        node: Node<'_>,
+        parent: FunctionIdx,
+        class: Option<ClassIdx>,
+    ) -> FunctionIdx {
+        self.module.functions.push(Function {
+            name: name.into(),
+            line: line(node),
+            parent,
+            class,
+            ..Function::default()
+        });
         FunctionIdx(self.module.functions.len() - 1)
     }
 

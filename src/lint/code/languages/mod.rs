@@ -42,7 +42,10 @@ pub struct Language {
 impl Language {
     pub fn of(path: &Path) -> Option<&'static Self> {
         let extension = path.extension()?.to_str()?;
-        LANGUAGES.iter().copied().find(|language| language.extensions.contains(&extension))
+        LANGUAGES
+            .iter()
+            .copied()
+            .find(|language| language.extensions.contains(&extension))
     }
 
     /// Gives `None` for text that is nothing like this language.
@@ -52,7 +55,11 @@ impl Language {
         let mut reports_left = 100 + text.len() / BYTES_PER_PROGRESS_REPORT;
         let mut on_progress = |_: &ParseState| {
             reports_left = reports_left.saturating_sub(1);
-            if reports_left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if reports_left == 0 {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         };
         let tree = parser.parse_with_options(
             &mut |offset, _| text.as_bytes().get(offset..).unwrap_or_default(),

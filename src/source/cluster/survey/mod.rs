@@ -60,6 +60,7 @@ type OpenTransactions = BTreeMap<TopicPartition, Option<Vec<ProducerEntry>>>;
 struct Surveyor<'a> {
     client: &'a Client,
     scope: &'a Scope,
+    skips_older_transactions: bool,
     now: i64,
     survey: Survey,
     losses: Losses,
@@ -73,6 +74,7 @@ impl Cluster {
         let mut surveyor = Surveyor {
             client: &self.client,
             scope,
+            skips_older_transactions: self.skips_older_transactions,
             now: jiff::Timestamp::now().as_millisecond(),
             survey: Survey::default(),
             losses: Losses::default(),
@@ -153,7 +155,12 @@ impl Surveyor<'_> {
                     let start = match since {
                         // An open transaction is read from its beginning, however old.
                         [first] if self.is_data(&partition.topic) => {
-                            first.unwrap_or(end).min(stable).max(log_start)
+                            let latest = if self.skips_older_transactions {
+                                end
+                            } else {
+                                stable
+                            };
+                            first.unwrap_or(end).min(latest).max(log_start)
                         }
                         _ => log_start,
                     };

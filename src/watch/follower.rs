@@ -1,0 +1,183 @@
+//! Takes part in each round's pass: it hashes the new records, and moves each partition's position on.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::delivered::Run;
+use super::index::{Entry, Position};
+use super::partition::PartitionWindow;
+use super::topic::TopicWindow;
+use crate::analyze::duplicates::Query;
+use crate::format::Record;
+use crate::log::{BatchMeta, Chunk, DecodedBatch, History, ReplicaRef};
+use crate::payload::KeyReader;
+use crate::payload::identity::{Mark, MarkReader, mix};
+use crate::scan::Analyzer;
+
+pub type Topics = BTreeMap<String, TopicWindow>;
+
+pub struct Follower<'a> {
+    /// The topics that it knows are the ones to search.
+    pub query: &'a Query,
+    pub now: i64,
+    pub window_ms: i64,
+}
+
+pub struct Digest<'a> {
+    partition: i32,
+    keys: Option<KeyReader<'a>>,
+    marks: MarkReader<'a>,
+    entries: Vec<Entry>,
+    /// For each batch, how many entries there were after it.
+    ends: Vec<usize>,
+    lacks_key: bool,
+}
+
+impl Digest<'_> {
+    /// Adds what the search for duplicates would compare the record by.
+    #[inline]
+    fn add(&mut self, record: &Record<'_>, batch: Position) {
+        if let Some(keys) = &mut self.keys {
+            let count = self.entries.len();
+            let hashes = keys.keys(self.partition, record).flatten().map(xxh3_64);
+            self.entries
+                .extend(hashes.map(|hash| Entry::new(hash, batch)));
+            if self.entries.len() > count {
+                return;
+            }
+            self.lacks_key = true;
+        }
+        self.marks.read(record, |mark, hash| match mark {
+            Mark::Anchor(index) => self
+                .entries
+                .push(Entry::new(mix(index as u64, hash), batch)),
+            Mark::Unanchored => self.entries.push(Entry::new(hash, batch)),
+            // Every update of a row repeats these.
+            Mark::Row | Mark::RowRead => {}
+        });
+    }
+}
+
+impl Analyzer for Follower<'_> {
+    type Digest<'a>
+        = Digest<'a>
+    where
+        Self: 'a;
+    type State = Topics;
+
+    fn wants(&self, replica: ReplicaRef<'_>) -> bool {
+        !replica.partition.is_internal()
+    }
+
+    fn digest<'a>(&'a self, replica: ReplicaRef<'a>) -> Option<Digest<'a>> {
+        let Query {
+            key,
+            schemas,
+            known,
+            ..
+        } = self.query;
+        Some(Digest {
+            partition: replica.partition.index,
+            marks: known.get(&replica.partition.topic)?.identity.marks(schemas),
+            keys: key.as_ref().map(|key| KeyReader::new(key, schemas)),
+            entries: Vec::new(),
+            ends: Vec::new(),
+            lacks_key: false,
+        })
+    }
+
+    fn extract(&self, digest: &mut Digest<'_>, batch: &DecodedBatch<'_>) {
+        let position = Position {
+            partition: digest.partition,
+            offset: batch.meta.header.last_offset,
+        };
+        if !batch.meta.header.is_control() {
+            for record in batch
+                .records
+                .clone()
+                .filter(|record| record.value.is_some())
+            {
+                digest.add(&record, position);
+            }
+        }
+        digest.ends.push(digest.entries.len());
+    }
+
+    fn fold(
+        &self,
+        topics: &mut Topics,
+        replica: ReplicaRef<'_>,
+        chunk: &Chunk,
+        digest: Option<Digest<'_>>,
+    ) -> Result<()> {
+        let Some(topic) = topics.get_mut(&replica.partition.topic) else {
+            return Ok(());
+        };
+        let Some(partition) = topic.partitions.get_mut(&replica.partition.index) else {
+            return Ok(());
+        };
+        partition.is_stalled |= !chunk.damage.is_empty();
+        if partition.is_stalled {
+            return Ok(());
+        }
+        topic.lacks_key |= digest.as_ref().is_some_and(|digest| digest.lacks_key);
+        let mut start = 0;
+        for (index, batch) in chunk.batches.iter().enumerate() {
+            let entries = digest.as_ref().map_or(&[][..], |digest| {
+                let end = digest.ends[index];
+                &digest.entries[std::mem::replace(&mut start, end)..end]
+            });
+            take(partition, batch, entries, &mut topic.fresh);
+            if partition.caught_up_at.is_none() {
+                partition.stamp(batch.header.max_timestamp.min(self.now), self.window_ms);
+            }
+        }
+        Ok(())
+    }
+
+    fn close(&self, topics: &mut Topics, replica: ReplicaRef<'_>, history: &History) {
+        let topic = topics.get_mut(&replica.partition.topic);
+        let number = replica.partition.index;
+        let Some(partition) = topic.and_then(|topic| topic.partitions.get_mut(&number)) else {
+            return;
+        };
+        partition.is_stalled |= history.has_losses();
+        if !partition.is_stalled {
+            partition.position = partition.position.max(replica.end_offset());
+            partition.caught_up_at = Some(self.now);
+        }
+        partition.stamp(self.now, self.window_ms);
+    }
+}
+
+/// The pass pairs markers only with the batches of its own round, so here a transaction's hashes wait for theirs.
+fn take(
+    partition: &mut PartitionWindow,
+    batch: &BatchMeta,
+    entries: &[Entry],
+    fresh: &mut Vec<Entry>,
+) {
+    let header = &batch.header;
+    partition.position = header.next_offset();
+    if let Some(marker) = batch.marker {
+        let undecided = partition.undecided.remove(&header.producer_id);
+        if marker.committed
+            && let Some(committed) = undecided
+        {
+            fresh.extend(committed.entries);
+            partition.delivered.runs.extend(committed.runs);
+        }
+    } else if header.is_control() {
+        // Kafka has no other control batch in a topic, and consumers would skip one.
+    } else if header.is_transactional() {
+        let undecided = partition.undecided.entry(header.producer_id).or_default();
+        undecided.entries.extend(entries);
+        undecided.last_offset = header.last_offset;
+        Run::of(header).push_to(&mut undecided.runs);
+    } else {
+        fresh.extend(entries);
+        Run::of(header).push_to(&mut partition.delivered.runs);
+    }
+}

@@ -1,0 +1,113 @@
+//! Has the search for duplicates judge the records whose hashes came again.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::excerpt;
+use super::index::{Position, Repeat};
+use super::topic::TopicWindow;
+use crate::analyze::Inspection;
+use crate::analyze::duplicates::{self, DuplicateAnalyzer, Plan, Query};
+use crate::log::{Catalog, Coverage};
+use crate::present;
+use crate::report::Report;
+use crate::report::metrics::TopicCause;
+use crate::scan::pass;
+
+/// So many repeats are judged at once, unless their batches are too large.
+const REPEATS_OF_EXCERPT: usize = 1 << 17;
+
+pub struct RepeatJudge<'a> {
+    /// It reaches back to the start of each log.
+    pub whole: &'a Catalog,
+    pub inspection: &'a mut Inspection,
+    pub query: &'a mut Rc<Query>,
+    pub since: i64,
+}
+
+impl RepeatJudge<'_> {
+    /// Adds the duplicates that have not been counted before. What cannot be fetched is left for the next round.
+    pub fn judge(
+        &mut self,
+        name: &str,
+        topic: &mut TopicWindow,
+        report: &mut Report,
+    ) -> Result<()> {
+        let mut unjudged = std::mem::take(&mut topic.unjudged);
+        let mut done = 0;
+        let mut most = REPEATS_OF_EXCERPT;
+        while done < unjudged.len() {
+            let repeats = &unjudged[done..unjudged.len().min(done + most)];
+            match self.judge_excerpt(name, topic, repeats, report) {
+                Ok(true) => done += repeats.len(),
+                Ok(false) => most = repeats.len() / 2,
+                Err(error) => {
+                    topic.unjudged = unjudged.split_off(done);
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether their batches fitted.
+    fn judge_excerpt(
+        &mut self,
+        name: &str,
+        topic: &mut TopicWindow,
+        repeats: &[Repeat],
+        report: &mut Report,
+    ) -> Result<bool> {
+        let all = topic.recent.iter().chain(repeats);
+        let positions = all.flat_map(Repeat::positions).collect();
+        let may_split = repeats.len() > topic.recent.len().max(1);
+        let Some(excerpt) = excerpt::fetch(self.whole, name, &positions, self.since, may_split)?
+        else {
+            return Ok(false);
+        };
+        if let Some(known) = super::round::alone(self.query).known.get_mut(name) {
+            known.records = topic.records_for(topic.recent.len() + repeats.len());
+        }
+        self.inspection.catalog = excerpt;
+        self.search(name, topic, report)?;
+        topic.remember(repeats);
+        Ok(true)
+    }
+
+    fn search(&self, name: &str, topic: &mut TopicWindow, report: &mut Report) -> Result<()> {
+        let Inspection {
+            catalog, settings, ..
+        } = &*self.inspection;
+        let plan = Plan::new(catalog, settings, self.query);
+        let analyzer = DuplicateAnalyzer::start(catalog, settings, self.query, &plan);
+        let histories = pass(catalog, settings, &[&analyzer], |_| false)?;
+        let coverage = Coverage::new(catalog, &histories);
+        let query = Rc::clone(self.query);
+        let found = duplicates::conclude(analyzer.finish(), &plan, query, &coverage, settings)?;
+
+        let counted_before = topic.counted.len();
+        found.store.each_surplus(|event, copy| {
+            let position = Position {
+                partition: catalog[copy.partition()].index,
+                offset: copy.offset,
+            };
+            if topic.counted.insert(position) {
+                let labels = TopicCause {
+                    topic: name.into(),
+                    cause: event.cause.into(),
+                };
+                *report.metrics.duplicate_records.entry(labels).or_default() += 1;
+            }
+        })?;
+        // An excerpt shows nothing of order or of snapshots.
+        if topic.counted.len() > counted_before {
+            let all = present::duplicates::report(self.inspection, &coverage, self.query, &found);
+            let findings = all.findings.into_iter();
+            report
+                .findings
+                .extend(findings.filter(|it| it.id == "duplicate-records"));
+        }
+        Ok(())
+    }
+}
