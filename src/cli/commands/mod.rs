@@ -30,8 +30,8 @@ pub enum Command {
     Producers(producers::Args),
     Groups(groups::Args),
     Audit(audit::Args),
-    #[command(mut_args(only_files))]
     Watch(watch::Args),
+    #[command(mut_args(only_files))]
     Verify(verify::Args),
     #[command(mut_args(only_files))]
     Diff(diff::Args),
