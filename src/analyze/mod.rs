@@ -1,4 +1,4 @@
-//! The checks. Each takes part in the pass as an [`Analyzer`](crate::scan::Analyzer), and then writes its own report.
+//! The checks. Each takes part in the pass as an [`Analyzer`](crate::scan::Analyzer), and then concludes with a typed result.
 
 pub mod audit;
 mod dense_map;
@@ -10,8 +10,6 @@ pub mod integrity;
 pub mod keys;
 pub mod order;
 pub mod partitioning;
-pub mod partitions;
-pub mod picture;
 pub mod producers;
 pub mod replicas;
 pub mod timeline;

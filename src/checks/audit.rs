@@ -6,7 +6,7 @@ use crate::analyze::Inspection;
 use crate::analyze::audit::{self, Audit, Input, Query, Side};
 use crate::log::Coverage;
 use crate::payload::{Schemas, Unreadable};
-use crate::present;
+use crate::present::{self, Scene};
 use crate::report::Report;
 
 /// Audits a source and a sink that lie in one cluster, or in files.
@@ -46,13 +46,18 @@ fn report(
         sink_cluster: sink_cluster.zip(sink_coverage.as_ref()),
     };
     let mut report = view.report(rows);
-    if let Some((cluster, coverage)) = view.sink_cluster {
-        report = present::audit::conclude_sink_cluster(cluster, coverage, report)?;
+    if let Some((_, coverage)) = view.sink_cluster {
+        report = present::audit::conclude_sink_cluster(coverage, report)?;
     }
     if inspection.catalog.partitions.is_empty() {
         return Ok(report);
     }
-    present::conclude(inspection, &coverage, report)
+    let report = present::conclude(&coverage, report)?;
+    let scene = Scene {
+        audit: Some(audit),
+        ..Scene::default()
+    };
+    Ok(scene.illustrate(inspection, &coverage, report))
 }
 
 /// A key that no record has is a mistake in the command, and no loss.

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use crate::analyze::replicas::{self, ReplicaAnalyzer};
 use crate::analyze::{Inspection, groups};
 use crate::log::Coverage;
-use crate::present;
+use crate::present::{self, Scene};
 use crate::report::Report;
 use crate::scan::{Analyzer, pass};
 
@@ -34,5 +34,11 @@ pub fn check(inspection: &mut Inspection) -> Result<Report> {
     report
         .tables
         .push(present::replicas::copies_table(&coverage));
-    present::conclude(inspection, &coverage, report)
+    let report = present::conclude(&coverage, report)?;
+    let scene = Scene {
+        groups: Some(&groups),
+        divergences: &result.divergences,
+        ..Scene::default()
+    };
+    Ok(scene.illustrate(inspection, &coverage, report))
 }

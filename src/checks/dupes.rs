@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use crate::analyze::duplicates::{self, DuplicateAnalyzer, Plan, Query};
 use crate::analyze::{Inspection, keys};
 use crate::log::Coverage;
-use crate::present;
+use crate::present::{self, Scene};
 use crate::report::Report;
 use crate::scan::pass;
 
@@ -44,5 +44,10 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Report> {
     let mut report = present::duplicates::report(inspection, &coverage, &query, &found);
     let tables = present::duplicates::tables(inspection, &query, &found);
     report.tables.extend([tables.duplicates, tables.topics]);
-    present::conclude(inspection, &coverage, report)
+    let report = present::conclude(&coverage, report)?;
+    let scene = Scene {
+        duplicates: Some(&found),
+        ..Scene::default()
+    };
+    Ok(scene.illustrate(inspection, &coverage, report))
 }

@@ -6,7 +6,7 @@ use crate::analyze::Inspection;
 use crate::analyze::groups::{self, GroupAnalyzer};
 use crate::format::CONSUMER_OFFSETS;
 use crate::log::Coverage;
-use crate::present;
+use crate::present::{self, Scene};
 use crate::report::Report;
 use crate::scan::pass;
 
@@ -27,7 +27,13 @@ pub fn check(inspection: &mut Inspection, watched: Option<&str>) -> Result<Repor
         groups.ensure_found(&inspection.catalog, watched)?;
     }
     let faults = groups::faults(&groups, &coverage);
-    let mut report = present::groups::report(inspection, &coverage, &groups, &faults);
+    let report = present::groups::report(inspection, &coverage, &groups, &faults);
+    let report = present::conclude(&coverage, report)?;
+    let scene = Scene {
+        groups: Some(&groups),
+        ..Scene::default()
+    };
+    let mut report = scene.illustrate(inspection, &coverage, report);
     present::groups::add_details(&mut report, &coverage, groups, watched.is_some());
-    present::conclude(inspection, &coverage, report)
+    Ok(report)
 }

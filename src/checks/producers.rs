@@ -6,7 +6,7 @@ use crate::analyze::Inspection;
 use crate::analyze::producers::{self, ProducerAnalyzer};
 use crate::analyze::timeline::{self, Subject, TimelineAnalyzer};
 use crate::log::Coverage;
-use crate::present;
+use crate::present::{self, Scene};
 use crate::report::Report;
 use crate::scan::pass;
 
@@ -44,5 +44,10 @@ pub fn check(inspection: &mut Inspection, producer_id: Option<i64>) -> Result<Re
         let table = present::producers::without_idempotence_table(catalog, &producers);
         report.tables.push(table);
     }
-    present::conclude(inspection, &coverage, report)
+    let report = present::conclude(&coverage, report)?;
+    let scene = Scene {
+        is_about_producers: true,
+        ..Scene::default()
+    };
+    Ok(scene.illustrate(inspection, &coverage, report))
 }

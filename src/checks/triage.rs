@@ -6,11 +6,9 @@ use anyhow::Result;
 
 use crate::analyze::duplicates::{self, DuplicateAnalyzer, Plan, Query};
 use crate::analyze::integrity::{self, IntegrityAnalyzer};
-use crate::analyze::{
-    Inspection, groups, keys, partitioning, partitions, producers, replicas, transactions,
-};
+use crate::analyze::{Inspection, groups, keys, partitioning, producers, replicas, transactions};
 use crate::log::Coverage;
-use crate::present;
+use crate::present::{self, Scene};
 use crate::report::metrics::Metrics;
 use crate::report::{Finding, Report};
 use crate::scan::{Participant, pass};
@@ -97,7 +95,7 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     ));
     report.merge(present::producers::report(inspection, &producers));
     report.tables.extend([
-        partitions::table(catalog, &histories),
+        present::partitions::table(catalog, &histories),
         present::groups::table(catalog, &groups),
     ]);
 
@@ -117,8 +115,15 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
             .entry(source.partition.topic.clone())
             .or_default() |= history.aborted_records > 0;
     }
+    let scene = Scene {
+        duplicates: Some(&found),
+        transactions: Some(&transactions),
+        groups: Some(&groups),
+        divergences: &replicas.divergences,
+        ..Scene::default()
+    };
     Ok(Triage {
-        report: present::conclude(inspection, &coverage, report)?,
+        report: scene.illustrate(inspection, &coverage, present::conclude(&coverage, report)?),
         without_idempotence: present::producers::without_idempotence(catalog, &producers),
         retried: present::duplicates::without_idempotence(inspection, &query, &found),
         transactional,

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
+use crate::analyze::Inspection;
 use crate::analyze::groups::{self, GroupAnalyzer};
 use crate::analyze::timeline::{self, Subject, TimelineAnalyzer};
 use crate::analyze::transactions::{self, TxnAnalyzer};
-use crate::analyze::{Inspection, partitions, picture};
 use crate::log::Coverage;
-use crate::present;
+use crate::present::{self, Scene};
 use crate::report::Report;
 use crate::scan::pass;
 
@@ -43,7 +43,14 @@ pub fn check(inspection: &mut Inspection, only: Option<&str>) -> Result<Report> 
     }
 
     let mut report = present::transactions::report(inspection, &coverage, &transactions, only);
-    picture::outline_stuck(catalog, &histories, &groups, &mut report);
+    let scene = Scene {
+        transactions: Some(&transactions),
+        groups: Some(&groups),
+        is_about_producers: true,
+        ..Scene::default()
+    };
+    scene.outline_stuck(&coverage, &mut report);
+    let mut report = scene.illustrate(inspection, &coverage, present::conclude(&coverage, report)?);
     let shown = if only.is_some() {
         &[]
     } else {
@@ -51,12 +58,12 @@ pub fn check(inspection: &mut Inspection, only: Option<&str>) -> Result<Report> 
     };
     report
         .tables
-        .push(partitions::table(catalog, &histories).showing(shown));
+        .push(present::partitions::table(catalog, &histories).showing(shown));
     report
         .tables
         .push(present::transactions::ids_table(transactions.ids));
     if only.is_some() {
         present::timeline::add(&mut report, catalog, timeline::conclude(steps));
     }
-    present::conclude(inspection, &coverage, report)
+    Ok(report)
 }

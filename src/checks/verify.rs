@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
+use crate::analyze::Inspection;
 use crate::analyze::integrity::{self, IntegrityAnalyzer};
-use crate::analyze::{Inspection, partitions};
 use crate::log::Coverage;
-use crate::present;
+use crate::present::{self, Scene};
 use crate::report::Report;
 use crate::scan::pass;
 
@@ -22,8 +22,9 @@ pub fn check(inspection: &mut Inspection) -> Result<Report> {
         .summary
         .push(present::integrity::what_was_checked(&result.checked));
     report.tables = vec![
-        partitions::table(&inspection.catalog, &histories),
+        present::partitions::table(&inspection.catalog, &histories),
         present::integrity::damage_table(&coverage, &result.damage),
     ];
-    present::conclude(inspection, &coverage, report)
+    let report = present::conclude(&coverage, report)?;
+    Ok(Scene::default().illustrate(inspection, &coverage, report))
 }

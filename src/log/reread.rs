@@ -31,6 +31,16 @@ impl ReplicaRef<'_> {
         }
     }
 
+    /// The timestamp of the record at an offset, if that can be read.
+    pub fn time_at(self, offset: i64) -> Option<i64> {
+        let mut time = None;
+        self.read_from(offset, None, |_, record| {
+            time = (record.offset == offset).then_some(record.timestamp);
+            ControlFlow::Break(())
+        });
+        time
+    }
+
     /// Visits the records from an offset on, on one thread, until `visit` breaks.
     ///
     /// Damage is skipped, since the pass reports it. Before the pass there is no `history`, and a

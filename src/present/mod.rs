@@ -10,6 +10,8 @@ pub mod integrity;
 pub mod kafka_errors;
 pub mod metrics;
 pub mod partitioning;
+pub mod partitions;
+mod picture;
 pub mod producers;
 mod replica;
 pub mod replicas;
@@ -18,9 +20,9 @@ pub mod transactions;
 mod undecoded;
 
 use anyhow::Result;
+pub use picture::Scene;
 
-use crate::analyze::Inspection;
-use crate::log::{Coverage, Histories};
+use crate::log::Coverage;
 use crate::report::{Kind, Report};
 
 /// Every finding that a log can raise.
@@ -41,30 +43,9 @@ pub fn kinds() -> Vec<&'static Kind> {
 /// Adds what no report may leave out: the damage, what was read, and what was not.
 ///
 /// Fails if the filters selected no record and nothing was found.
-pub fn conclude(
-    inspection: &Inspection,
-    coverage: &Coverage<'_>,
-    report: Report,
-) -> Result<Report> {
-    let report = inspection.conclude(coverage.histories, report);
+pub fn conclude(coverage: &Coverage<'_>, mut report: Report) -> Result<Report> {
+    report.findings.extend(integrity::damage_findings(coverage));
+    report.merge(coverage::report(coverage));
     coverage::ensure_selection(coverage, &report)?;
     Ok(report)
-}
-
-impl Inspection {
-    pub fn conclude(&self, histories: &Histories, mut report: Report) -> Report {
-        let coverage = Coverage::new(&self.catalog, histories);
-        report
-            .findings
-            .extend(integrity::damage_findings(&coverage));
-        report.merge(coverage::report(&coverage));
-        if self.is_illustrated
-            && let Err(error) = crate::analyze::picture::illustrate(self, histories, &mut report)
-        {
-            report
-                .summary
-                .push(format!("The partitions could not be drawn: {error:#}."));
-        }
-        report
-    }
 }

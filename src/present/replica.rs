@@ -1,7 +1,7 @@
 //! How a report names a replica, and points into it.
 
 use crate::log::ReplicaRef;
-use crate::report::Evidence;
+use crate::report::{Anchor, Evidence};
 use crate::source::BatchAddress;
 
 impl ReplicaRef<'_> {
@@ -16,7 +16,12 @@ impl ReplicaRef<'_> {
 
     /// Evidence at an offset whose batch is not at hand.
     pub fn evidence_at_offset(self, offset: i64, text: impl Into<String>) -> Evidence {
-        let evidence = Evidence::new(text).offset(offset);
+        let mut evidence = Evidence::new(text).offset(offset);
+        evidence.anchor = Some(Box::new(Anchor {
+            topic: self.partition.topic.clone(),
+            partition: self.partition.index,
+            copy: self.label.clone(),
+        }));
         if self.has_files() {
             evidence.file(&self.files.directory)
         } else {

@@ -54,6 +54,7 @@ impl Kind {
             subject: String::new(),
             count: 1,
             message: message.into(),
+            when: None,
             cause: None,
             evidence: Vec::new(),
             more: None,
@@ -75,6 +76,9 @@ pub struct Finding {
     pub subject: String,
     pub count: u64,
     pub message: String,
+    /// Opens a headline that the message completes, such as `At 09:30:00 UTC on 1 March 2026`.
+    #[serde(skip)]
+    pub when: Option<String>,
     pub cause: Option<String>,
     pub evidence: Vec<Evidence>,
     /// What the evidence leaves out, with the command that lists it.
@@ -131,6 +135,15 @@ impl Finding {
         Self { count, ..self }
     }
 
+    /// Dates the message, with words such as `At` or `Since`. A negative time is none.
+    pub fn when(self, opening: &str, time: impl Into<Option<i64>>) -> Self {
+        let time = time.into().filter(|time| *time >= 0);
+        Self {
+            when: time.map(|time| format!("{opening} {}", super::words::date(time))),
+            ..self
+        }
+    }
+
     pub fn cause(self, cause: impl Into<String>) -> Self {
         Self {
             cause: Some(cause.into()),
@@ -175,6 +188,17 @@ pub struct Evidence {
     pub line: Option<usize>,
     #[serde(skip)]
     pub excerpt: Option<Box<Excerpt>>,
+    #[serde(skip)]
+    pub anchor: Option<Box<Anchor>>,
+}
+
+/// The copy of a partition in which a piece of evidence lies.
+#[derive(Clone, Debug)]
+pub struct Anchor {
+    pub topic: String,
+    pub partition: i32,
+    /// The copy's label.
+    pub copy: String,
 }
 
 /// A line of a config, without comments or secrets, and what a diagnostic says under it.

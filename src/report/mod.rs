@@ -9,7 +9,7 @@ mod table;
 pub mod words;
 
 pub use allow::Allowance;
-pub use finding::{Certainty, EXAMPLES, Evidence, Excerpt, Finding, Kind, Severity};
+pub use finding::{Anchor, Certainty, EXAMPLES, Evidence, Excerpt, Finding, Kind, Severity};
 pub use redact::Redaction;
 pub use table::{Emit, Table, Value};
 
@@ -54,6 +54,8 @@ pub struct Report {
     pub pictures: Vec<picture::Picture>,
     /// How many more partitions deserved one.
     pub pictures_left_out: usize,
+    /// In the order of time.
+    pub timeline: Vec<picture::Moment>,
 }
 
 impl Report {

@@ -8,8 +8,8 @@ const STEPS: i64 = 160;
 pub struct Picture {
     pub topic: String,
     pub partition: i32,
-    /// Of the leading copy.
-    pub directory: String,
+    /// The directory or the broker that it was read from.
+    pub copy: String,
     /// The whole log, then perhaps a close-up.
     pub views: Vec<View>,
 }
@@ -25,6 +25,8 @@ pub struct View {
     /// As a read_committed consumer meets it.
     pub log: Lane,
     pub repeats: Lane,
+    /// The events that an audit did not find in the sink.
+    pub lost: Lane,
     pub links: Vec<Link>,
     /// Producer sessions, then other copies.
     pub lanes: Vec<Lane>,
@@ -35,13 +37,14 @@ pub struct View {
 
 impl View {
     pub fn new(offsets: Range<i64>) -> Self {
-        let [log, repeats] =
-            ["read_committed", "duplicates"].map(|label| Lane::new(label, &offsets));
+        let [log, repeats, lost] = ["read_committed", "duplicates", "not in the sink"]
+            .map(|label| Lane::new(label, &offsets));
         Self {
             offsets,
             log,
             lanes: Vec::new(),
             repeats,
+            lost,
             links: Vec::new(),
             marks: Vec::new(),
             notes: Vec::new(),
@@ -82,6 +85,7 @@ pub enum Fill {
     Repeat,
     Agreed,
     Diverged,
+    Lost,
     Missing,
     Damaged,
 }
@@ -155,7 +159,7 @@ pub struct Link {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum MarkKind {
-    /// Its label is the finding's message.
+    /// Its label is the finding's identity.
     Finding,
     LastStableOffset,
     HighWatermark,
@@ -170,6 +174,15 @@ pub struct Mark {
     pub kind: MarkKind,
     pub label: String,
     pub offset: i64,
+}
+
+/// One line of an incident's timeline.
+#[derive(PartialEq, Eq)]
+pub struct Moment {
+    pub time: i64,
+    pub text: String,
+    /// Whether this is what went wrong, and not only what led up to it or followed.
+    pub is_fault: bool,
 }
 
 #[cfg(test)]

@@ -52,6 +52,14 @@ pub fn time(ms: i64) -> String {
         .map_or_else(|_| format!("{ms} ms"), |time| format!("{time:.3}"))
 }
 
+/// `09:30:00 UTC on 1 March 2026`.
+pub fn date(ms: i64) -> String {
+    match jiff::Timestamp::from_millisecond(ms) {
+        Ok(time) => time.strftime("%H:%M:%S UTC on %-d %B %Y").to_string(),
+        Err(_) => time(ms),
+    }
+}
+
 /// `offset 7`, or `offsets 7-9`.
 pub fn offsets(offsets: &std::ops::Range<i64>) -> String {
     match offsets.end.saturating_sub(1) {

@@ -36,7 +36,7 @@ pub use self::commits::CrashPoint;
 pub use self::copies::{Status, Verdict};
 pub use self::crash::Pattern;
 pub use self::doubts::Doubt;
-pub use self::result::{Audit, Discrepancy, Example, KeyRows, Position, Side, Totals};
+pub use self::result::{Audit, Discrepancy, Example, KeyRows, LostRange, Position, Side, Totals};
 pub use self::spelling::Mismatch;
 
 use self::events::Topics;

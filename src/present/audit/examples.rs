@@ -17,6 +17,18 @@ impl View<'_> {
         evidence
     }
 
+    /// When the first example was written to the source. This costs a read.
+    pub(super) fn first_time(&self, discrepancy: &Discrepancy) -> Option<i64> {
+        let example = discrepancy.examples.first().filter(|it| it.is_in_source)?;
+        let Position::Record {
+            partition, offset, ..
+        } = example.position
+        else {
+            return None;
+        };
+        self.inspection.catalog.chosen(partition).time_at(offset)
+    }
+
     fn example(&self, example: &Example) -> Evidence {
         let side = if example.is_in_source {
             self.source()

@@ -36,6 +36,12 @@ impl View<'_> {
             let keys = words::number(discrepancy.keys);
             finding.more = Some(format!("to list all {keys}: add --format json"));
         }
+        if self.inspection.is_illustrated {
+            finding = finding.when(
+                "Beginning with one written at",
+                self.first_time(discrepancy),
+            );
+        }
         let subject: &str = verdict.into();
         Some(
             finding

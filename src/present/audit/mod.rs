@@ -188,15 +188,11 @@ impl Named<'_> {
 }
 
 /// Adds the damage and the gaps of the other cluster, whose partitions may have the source's names.
-pub fn conclude_sink_cluster(
-    cluster: &Inspection,
-    coverage: &Coverage<'_>,
-    report: Report,
-) -> Result<Report> {
+pub fn conclude_sink_cluster(coverage: &Coverage<'_>, report: Report) -> Result<Report> {
     let old_findings = report.findings.len();
     let old_lines = report.not_covered.len();
     let old_sentences = report.summary.len();
-    let mut report = super::conclude(cluster, coverage, report)?;
+    let mut report = super::conclude(coverage, report)?;
     for finding in &mut report.findings[old_findings..] {
         finding.message.insert_str(0, "in the sink's cluster, ");
         finding.subject.push_str(" in the sink's cluster");

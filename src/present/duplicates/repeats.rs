@@ -34,6 +34,14 @@ impl Topic<'_> {
             .cause(format!("{cause}: {}", story.why))
             .next(story.remedy)
             .suspected_if(self.result.has_doubtful_outcomes && repeats.totals.transactional > 0);
+        if !self.is_told_as_restart(repeats) || repeats.totals.same_timestamp > 0 {
+            let opening = match repeats.totals.same_timestamp {
+                0 if repeats.run_count == 1 => "At",
+                0 => "Beginning at",
+                _ => "With timestamps from",
+            };
+            finding = finding.when(opening, repeats.times.first);
+        }
         if repeats.totals.events > shown.len() as u64 {
             let format: &[_] = if repeats.totals.events > ROWS_SHOWN {
                 &["--format", "json"]
@@ -67,15 +75,19 @@ impl Topic<'_> {
         Vec::from_iter(key.split(',').map(|field| self.field(field))).join(",")
     }
 
+    fn is_told_as_restart(&self, repeats: &Repeats) -> bool {
+        self.result.sender.is_some()
+            && repeats.pattern == Pattern::Replay
+            && repeats.cause != Cause::Retry
+            && repeats.totals.uncommitted < repeats.totals.events
+            && (repeats.basis.is_some() || self.result.wider_key.is_none())
+    }
+
     fn message(&self, repeats: &Repeats, how: &str) -> String {
         let topic = &self.result.name;
         let events = repeats.totals.events;
-        let is_replay = repeats.pattern == Pattern::Replay
-            && repeats.cause != Cause::Retry
-            && repeats.totals.uncommitted < events;
         if let Some(sender) = self.result.sender
-            && is_replay
-            && (repeats.basis.is_some() || self.result.wider_key.is_none())
+            && self.is_told_as_restart(repeats)
         {
             let noun = if sender == Sender::Debezium {
                 "change"

@@ -76,7 +76,9 @@ impl Writer<'_> {
         let rewinds_counted = words::count(count, "rewind");
         let predicate = format!("went back in {} ({rewinds_counted})", self.found.topic);
         let may_be_new_topic = rewinds.iter().all(|(_, rewind)| rewind.after_expiry);
+        let first_time = rewinds.iter().map(|(_, rewind)| rewind.to.time).min();
         self.finding(&GROUP_REWOUND, &predicate, lines.collect())
+            .when("At", first_time)
             .count(count)
             .rest(&self.history_command())
             .severity(warning_if(!may_be_new_topic))

@@ -156,7 +156,7 @@ pub fn unknown_id(catalog: &Catalog, wanted: &str, unknown: &UnknownId) -> Error
 }
 
 /// A producer as people know it.
-fn producer_name(transactional_id: Option<&str>, producer_id: i64) -> String {
+pub(super) fn producer_name(transactional_id: Option<&str>, producer_id: i64) -> String {
     match transactional_id {
         Some(id) => format!("{id} (producer {producer_id})"),
         None => format!("producer {producer_id}"),

@@ -57,11 +57,11 @@ impl Figure<'_> {
     }
 
     fn legend(&self) -> BTreeSet<Fill> {
-        let lanes = self
-            .picture
-            .views
-            .iter()
-            .flat_map(|view| view.lanes.iter().chain([&view.log, &view.repeats]));
+        let lanes = self.picture.views.iter().flat_map(|view| {
+            view.lanes
+                .iter()
+                .chain([&view.log, &view.repeats, &view.lost])
+        });
         lanes
             .flat_map(|lane| &lane.spans)
             .map(|span| span.fill)
@@ -83,7 +83,8 @@ fn look(fill: &Fill) -> (&'static str, &'static str) {
         Fill::Original => ("original", "original"),
         Fill::Repeat => ("repeat", "written again"),
         Fill::Agreed => ("agreed", "in another copy"),
-        Fill::Diverged => ("diverged", "differs from the leading copy"),
+        Fill::Diverged => ("diverged", "differs from the chosen copy"),
+        Fill::Lost => ("lost", "not in the sink"),
         Fill::Missing => ("missing", "missing"),
         Fill::Damaged => ("damaged", "damaged"),
     }
@@ -103,7 +104,7 @@ fn class(mark: &Mark) -> &'static str {
 pub fn pin<'v>(view: &'v View, finding: &Finding) -> Option<&'v Mark> {
     view.marks
         .iter()
-        .find(|mark| mark.kind == MarkKind::Finding && mark.label == finding.message)
+        .find(|mark| mark.kind == MarkKind::Finding && mark.label == finding.identity())
 }
 
 pub fn label(text: &str) -> String {

@@ -96,6 +96,16 @@ impl Page<'_> {
             .unwrap_or("No findings".into())
     }
 
+    /// How long after the one before it a moment of the timeline came.
+    fn since_previous(&self, index: &usize) -> String {
+        match self.report.timeline[..=*index] {
+            [.., ref previous, ref moment] => {
+                format!("+{}", words::duration(moment.time - previous.time))
+            }
+            _ => String::new(),
+        }
+    }
+
     fn pictures_left_out(&self) -> usize {
         self.report.pictures.len() - self.figures.len() + self.report.pictures_left_out
     }

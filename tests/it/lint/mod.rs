@@ -1,11 +1,11 @@
 //! `eos lint`.
 
 mod examples;
-mod projects;
 mod input;
 mod observed;
 mod oracle;
 mod output;
+mod projects;
 
 use std::path::Path;
 
@@ -43,7 +43,9 @@ fn lint_in(folder: &Path, arguments: &str) -> Run {
 
 fn producers(run: &Run) -> Vec<Value> {
     let clients = run.table("clients").into_iter();
-    clients.filter(|client| client["role"] == "producer").collect()
+    clients
+        .filter(|client| client["role"] == "producer")
+        .collect()
 }
 
 /// A report as `--format json` prints it.

@@ -1,13 +1,15 @@
-//! Joins duplicates to their originals, from the rows of the `duplicates` table.
+//! Joins duplicates to their originals.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Range;
 
-use super::{each_row, indexes, not_shown};
-use crate::log::Catalog;
+use super::not_shown;
+use super::subjects::Subject;
+use crate::analyze::duplicates::{Duplicates, RecordCopy};
+use crate::log::{Catalog, PartitionIdx};
 use crate::report::picture::{Fill, Link, Picture, View, bounds};
-use crate::report::{Report, Value, words};
+use crate::report::words;
 
 const MAX_LINKS: usize = 24;
 /// How many notes name another partition that holds originals or repeats.
@@ -15,83 +17,57 @@ const MAX_CROSSINGS: usize = 4;
 /// How many of the producers that wrote duplicates are sure of a lane.
 const MAX_INVOLVED: usize = 4;
 
-#[derive(Clone, Copy)]
-struct Written {
-    partition: i32,
-    offset: i64,
-    producer_id: i64,
+/// Visits each repeat, after its original.
+fn each_pair(
+    duplicates: Option<&Duplicates>,
+    mut visit: impl FnMut([&RecordCopy; 2]),
+) -> io::Result<()> {
+    let Some(duplicates) = duplicates else {
+        return Ok(());
+    };
+    duplicates
+        .store
+        .each_surplus(|event, copy| visit([event.original(), copy]))
 }
 
-/// Visits each repeat, with its topic and its original.
-fn each_pair(report: &Report, mut visit: impl FnMut(&str, [Written; 2])) -> io::Result<()> {
-    each_row(report, "duplicates", ["topic", "copies"], |cells| {
-        let [Value::Text(topic), Value::Rows(columns, copies)] = cells else {
-            return Ok(());
-        };
-        let (indexes, mut original) = (
-            indexes(columns, ["partition", "offset", "producer_id"]),
-            None,
-        );
-        copies(&mut |row| {
-            let [partition, offset, producer_id] = indexes.map(|index| {
-                if let Value::Int(number) = row[index] {
-                    number
-                } else {
-                    -1
-                }
-            });
-            let copy = Written {
-                partition: partition as i32,
-                offset,
-                producer_id,
-            };
-            match original {
-                Some(original) => visit(topic, [original, copy]),
-                None => original = Some(copy),
-            }
-            Ok(())
-        })
-    })
-}
-
-/// The ids of the partitions that hold a duplicate or its original.
-pub fn partitions(catalog: &Catalog, report: &Report) -> io::Result<BTreeSet<usize>> {
-    let mut ids = BTreeSet::new();
-    each_pair(report, |topic, pair| {
-        ids.extend(
-            pair.iter()
-                .filter_map(|copy| catalog.find(topic, copy.partition))
-                .map(|source| source.id),
-        );
+/// The partitions that hold a duplicate or its original.
+pub fn partitions(duplicates: Option<&Duplicates>) -> io::Result<BTreeSet<PartitionIdx>> {
+    let mut partitions = BTreeSet::new();
+    each_pair(duplicates, |pair| {
+        partitions.extend(pair.map(RecordCopy::partition))
     })?;
-    Ok(ids)
+    Ok(partitions)
 }
 
 /// Returns, for each picture, some of the producer ids that took part.
-pub fn draw(report: &Report, pictures: &mut [Picture]) -> io::Result<Vec<BTreeSet<i64>>> {
+pub fn draw(
+    duplicates: Option<&Duplicates>,
+    catalog: &Catalog,
+    subjects: &[Subject<'_>],
+    pictures: &mut [Picture],
+) -> io::Result<Vec<BTreeSet<i64>>> {
     let mut involved = vec![BTreeSet::new(); pictures.len()];
     let mut tallies: Vec<Vec<_>> = pictures
         .iter()
         .map(|picture| picture.views.iter().map(Tally::new).collect())
         .collect();
-    each_pair(report, |topic, pair| {
-        for ((picture, tallies), involved) in pictures.iter().zip(&mut tallies).zip(&mut involved) {
-            let is_here =
-                pair.map(|copy| copy.partition == picture.partition && topic == picture.topic);
-            for (copy, _) in pair.iter().zip(is_here).filter(|(_, is_here)| *is_here) {
-                involved.extend((involved.len() < MAX_INVOLVED).then_some(copy.producer_id));
+    each_pair(duplicates, |pair| {
+        for (index, subject) in subjects.iter().enumerate() {
+            let is_here = pair.map(|copy| copy.partition() == subject.replica.idx());
+            for (copy, is_here) in pair.iter().zip(is_here) {
+                if is_here && involved[index].len() < MAX_INVOLVED {
+                    involved[index].extend(copy.producer_id());
+                }
             }
-            tallies
-                .iter_mut()
-                .for_each(|tally| tally.add(pair, is_here));
+            for tally in &mut tallies[index] {
+                tally.add(pair, is_here);
+            }
         }
     })?;
     for (picture, tallies) in pictures.iter_mut().zip(tallies) {
-        picture
-            .views
-            .iter_mut()
-            .zip(tallies)
-            .for_each(|(view, tally)| tally.add_to(view, &picture.topic));
+        for (view, tally) in picture.views.iter_mut().zip(tallies) {
+            tally.add_to(view, catalog);
+        }
     }
     Ok(involved)
 }
@@ -103,7 +79,7 @@ struct Tally {
     copies: BTreeMap<(i64, Fill), Range<i64>>,
     links: BTreeMap<[i64; 2], Link>,
     /// By the other partition, and whether the originals are the ones here.
-    crossings: BTreeMap<(i32, bool), Link>,
+    crossings: BTreeMap<(PartitionIdx, bool), Link>,
 }
 
 impl Tally {
@@ -119,7 +95,7 @@ impl Tally {
     }
 
     /// Takes an original and a repeat, and whether each lies in this partition.
-    fn add(&mut self, pair: [Written; 2], is_here: [bool; 2]) {
+    fn add(&mut self, pair: [&RecordCopy; 2], is_here: [bool; 2]) {
         let (window, step) = (&self.window, self.step);
         let is_visible = [0, 1].map(|end| is_here[end] && window.contains(&pair[end].offset));
         if is_visible == [false; 2] {
@@ -157,13 +133,13 @@ impl Tally {
             [true, true] => self.links.entry(steps).or_insert(empty),
             [is_original, _] => self
                 .crossings
-                .entry((pair[usize::from(is_original)].partition, is_original))
+                .entry((pair[usize::from(is_original)].partition(), is_original))
                 .or_insert(empty),
         };
         absorb(kept, &link);
     }
 
-    fn add_to(self, view: &mut View, topic: &str) {
+    fn add_to(self, view: &mut View, catalog: &Catalog) {
         let pairs = self
             .links
             .values()
@@ -211,21 +187,22 @@ impl Tally {
         }));
         view.notes
             .extend(self.crossings.iter().take(MAX_CROSSINGS).map(
-            |((partition, is_original), link)| {
-                let (count, [originals, repeats]) = (
-                    words::count(link.count, "record"),
-                    [&link.originals, &link.repeats].map(bounds),
-                );
-                match is_original {
-                    true => format!(
-                        "{count} at {originals}, written again in {topic}-{partition} at {repeats}."
-                    ),
-                    false => format!(
-                        "{count} at {repeats}, first written in {topic}-{partition} at {originals}."
-                    ),
-                }
-            },
-        ));
+                |((partition, is_original), link)| {
+                    let (count, [originals, repeats]) = (
+                        words::count(link.count, "record"),
+                        [&link.originals, &link.repeats].map(bounds),
+                    );
+                    let other = &catalog[*partition];
+                    match is_original {
+                        true => format!(
+                            "{count} at {originals}, written again in {other} at {repeats}."
+                        ),
+                        false => format!(
+                            "{count} at {repeats}, first written in {other} at {originals}."
+                        ),
+                    }
+                },
+            ));
         view.notes.extend(not_shown(
             self.crossings.len().saturating_sub(MAX_CROSSINGS),
             "more link",

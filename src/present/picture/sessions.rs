@@ -1,18 +1,18 @@
 //! A lane for each producer session, from the headers.
 
 use std::collections::BTreeSet;
-use std::io;
+
 use std::ops::Range;
 
 use anyhow::Result;
 use hashbrown::HashMap;
 
-use super::each_row;
 use super::subjects::Subject;
+use crate::analyze::transactions::Transactions;
 use crate::format::Header;
 use crate::log::{Chunk, History, Outcome, ReplicaRef};
 use crate::report::picture::{Fill, Lane, Picture, View};
-use crate::report::{Report, Value, words};
+use crate::report::words;
 use crate::scan::{Analyzer, Running};
 
 /// The sessions that get a lane for coming first. The producers that a finding is about get as many again.
@@ -50,10 +50,10 @@ impl<'a> Sketcher<'a> {
         Running::new(Self { subjects }, sketches.collect())
     }
 
-    fn position(&self, source: ReplicaRef<'_>) -> Option<usize> {
+    fn position(&self, replica: ReplicaRef<'_>) -> Option<usize> {
         self.subjects
             .iter()
-            .position(|subject| source.is_chosen() && subject.source.id == source.id)
+            .position(|subject| replica.is_chosen() && subject.replica.idx() == replica.idx())
     }
 }
 
@@ -65,18 +65,18 @@ impl Analyzer for Sketcher<'_> {
     /// For each subject, one for each view.
     type State = Vec<Vec<Sketch>>;
 
-    fn wants(&self, source: ReplicaRef<'_>) -> bool {
-        self.position(source).is_some()
+    fn wants(&self, replica: ReplicaRef<'_>) -> bool {
+        self.position(replica).is_some()
     }
 
     fn fold(
         &self,
         sketches: &mut Self::State,
-        source: ReplicaRef<'_>,
+        replica: ReplicaRef<'_>,
         chunk: &Chunk,
         _: Option<()>,
     ) -> Result<()> {
-        let Some(index) = self.position(source) else {
+        let Some(index) = self.position(replica) else {
             return Ok(());
         };
         for sketch in &mut sketches[index] {
@@ -177,7 +177,7 @@ impl Sketch {
         &mut session.lane
     }
 
-    pub fn add_to(mut self, view: &mut View, transactional_ids: &HashMap<i64, String>) {
+    pub fn add_to(mut self, view: &mut View, transactional_ids: &HashMap<i64, &str>) {
         let copies = std::mem::take(&mut view.lanes);
         for Session {
             producer_id,
@@ -191,7 +191,7 @@ impl Sketch {
             };
             let facts = transactional_ids
                 .get(&producer_id)
-                .cloned()
+                .map(|name| name.to_string())
                 .into_iter()
                 .chain((producer_id >= 0).then_some(epochs));
             lane.detail = facts.collect::<Vec<_>>().join(", ");
@@ -207,21 +207,15 @@ impl Sketch {
     }
 }
 
-/// By producer id, as far as the report names them.
-pub fn transactional_ids(report: &Report) -> io::Result<HashMap<i64, String>> {
+/// By producer id, as far as the command has learned them.
+pub fn transactional_ids(transactions: Option<&Transactions>) -> HashMap<i64, &str> {
     let mut names = HashMap::new();
-    for table in ["transactional_ids", "open_transactions"] {
-        each_row(
-            report,
-            table,
-            ["producer_id", "transactional_id"],
-            |cells| {
-                if let [Value::Int(producer_id), Value::Text(name)] = cells {
-                    names.insert(*producer_id, name.to_string());
-                }
-                Ok(())
-            },
-        )?;
+    if let Some(Transactions { ids, open, .. }) = transactions {
+        names.extend(ids.iter().map(|id| (id.producer_id, &*id.name)));
+        for open in open {
+            let name = open.transactional_id.as_deref();
+            names.extend(name.map(|name| (open.transaction.producer_id, name)));
+        }
     }
-    Ok(names)
+    names
 }

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::not_shown;
 use super::subjects::Subject;
-use crate::log::{Histories, History, ReplicaRef};
-use crate::report::Report;
+use super::{Scene, not_shown};
+use crate::analyze::audit::LostRange;
+use crate::log::{Coverage, History, ReplicaRef};
 use crate::report::picture::{Fill, Lane, Mark, MarkKind, Picture, Span, View};
+use crate::report::words;
 
 const MAX_PINS: usize = 6;
 const MAX_COPIES: usize = 4;
@@ -14,11 +15,15 @@ const MAX_LEADER_EPOCHS: usize = 3;
 /// A close-up spans this many batches of average size, and no fewer offsets than that.
 const CLOSE_UP: (u64, u64) = (40, 80);
 
-pub fn draw(subject: &Subject<'_>, histories: &Histories, report: &Report) -> Picture {
+pub fn draw(subject: &Subject<'_>, coverage: &Coverage<'_>, scene: &Scene<'_>) -> Picture {
     let Subject {
-        source, history, ..
+        replica, history, ..
     } = *subject;
-    let copies = troubled_copies(subject, histories, report);
+    let copies = troubled_copies(subject, coverage, scene);
+    let lost = scene.audit.iter().flat_map(|audit| &audit.lost_ranges);
+    let lost: Vec<_> = lost
+        .filter(|range| range.partition == replica.idx())
+        .collect();
     let ends = copies
         .iter()
         .map(|copy| copy.history)
@@ -35,7 +40,8 @@ pub fn draw(subject: &Subject<'_>, histories: &Histories, report: &Report) -> Pi
         view.log.spans = layered(&view.offsets, parts, history);
         view.lanes
             .extend(copies.iter().map(|copy| copy.lane(&view.offsets)));
-        view.marks = marks(subject, report);
+        draw_lost(&mut view, &lost);
+        view.marks = marks(subject);
         view
     };
     let mut views = Vec::from_iter(
@@ -48,13 +54,24 @@ pub fn draw(subject: &Subject<'_>, histories: &Histories, report: &Report) -> Pi
         subject.pins.len().saturating_sub(MAX_PINS),
         "more finding",
     ));
-    let directory = source.replica.files.directory.display().to_string();
     Picture {
-        topic: source.partition.topic.clone(),
-        partition: source.partition.index,
-        directory,
+        topic: replica.partition.topic.clone(),
+        partition: replica.partition.index,
+        copy: match replica.has_files() {
+            true => replica.files.directory.display().to_string(),
+            false => replica.label.clone(),
+        },
         views,
     }
+}
+
+fn draw_lost(view: &mut View, ranges: &[&LostRange]) {
+    for range in ranges {
+        let offsets = *range.offsets.start()..range.offsets.end().saturating_add(1);
+        view.lost.add(offsets, Fill::Lost);
+    }
+    let events = ranges.iter().map(|range| range.events).sum();
+    view.lost.detail = format!("{} in all", words::count(events, "event"));
 }
 
 /// Damage at the end of a log has no known length, and is drawn as one offset.
@@ -100,45 +117,39 @@ fn layered(window: &Range<i64>, parts: [(Range<i64>, Fill); 2], history: &Histor
     layers.into_iter().flat_map(|layer| layer.spans).collect()
 }
 
-/// Another replica, which a finding points at.
-struct Replica<'a> {
-    source: ReplicaRef<'a>,
+/// Another copy, which a finding points at.
+struct OtherCopy<'a> {
+    replica: ReplicaRef<'a>,
     history: &'a History,
     diverges_at: Option<i64>,
 }
 
 fn troubled_copies<'a>(
     subject: &Subject<'a>,
-    histories: &'a Histories,
-    report: &Report,
-) -> Vec<Replica<'a>> {
-    let others = subject
-        .source
-        .partition
-        .replicas
-        .iter()
-        .enumerate()
-        .skip(1)
-        .filter_map(|(copy, _)| {
-            let source = subject.source.sibling(copy);
-            let mut pins = subject
-                .pins
-                .iter()
-                .filter(|pin| pin.copy == copy)
-                .peekable();
-            pins.peek()?;
-            let divergence =
-                pins.find(|pin| report.findings[pin.finding].id == "replica-divergence");
-            Some(Replica {
-                source,
-                history: histories.get(source)?,
-                diverges_at: divergence.map(|pin| pin.offset),
-            })
-        });
-    others.take(MAX_COPIES).collect()
+    coverage: &Coverage<'a>,
+    scene: &Scene<'_>,
+) -> Vec<OtherCopy<'a>> {
+    let idx = subject.replica.idx();
+    let is_pinned =
+        |copy: &ReplicaRef<'_>| subject.pins.iter().any(|pin| pin.copy.rank == copy.rank);
+    let others = coverage
+        .catalog
+        .copies(idx)
+        .filter(|copy| !copy.is_chosen());
+    let troubled = others.filter(is_pinned).filter_map(|replica| {
+        let mut divergences = scene.divergences.iter();
+        let divergence =
+            divergences.find(|it| it.loser.idx() == idx && it.loser.rank == replica.rank);
+        Some(OtherCopy {
+            replica,
+            history: coverage.histories.get(replica)?,
+            diverges_at: divergence.map(|divergence| divergence.offset),
+        })
+    });
+    troubled.take(MAX_COPIES).collect()
 }
 
-impl Replica<'_> {
+impl OtherCopy<'_> {
     fn lane(&self, window: &Range<i64>) -> Lane {
         let Range { start, end } = self.history.log_start..self.history.log_end;
         let parting = self.diverges_at.unwrap_or(end);
@@ -148,21 +159,15 @@ impl Replica<'_> {
         ];
         let mut lane = Lane::new("other copy", window);
         lane.spans = layered(window, parts, self.history);
-        lane.detail = self.source.replica.label.clone();
+        lane.detail = self.replica.label.clone();
         lane
     }
 }
 
-fn marks(subject: &Subject<'_>, report: &Report) -> Vec<Mark> {
+fn marks(subject: &Subject<'_>) -> Vec<Mark> {
     let history = subject.history;
     let pins = subject.pins.iter().take(MAX_PINS);
-    let pins = pins.map(|pin| {
-        (
-            MarkKind::Finding,
-            report.findings[pin.finding].message.clone(),
-            pin.offset,
-        )
-    });
+    let pins = pins.map(|pin| (MarkKind::Finding, pin.finding.clone(), pin.offset));
     let stable = (
         MarkKind::LastStableOffset,
         "last stable offset".into(),
