@@ -319,6 +319,12 @@ impl Case<'_> {
                 Reason::NoOwner
             };
         }
+        // The admin API's answers stand in for the log, and may leave ids out.
+        if logs()
+            .any(|log| log.replica.live.is_some() && !self.judge.coverage.is_whole(log.replica))
+        {
+            return Reason::OwnerMayBeHidden;
+        }
         // A compacted log that was copied much later may have forgotten an id that did end this
         // transaction.
         let is_complete =
