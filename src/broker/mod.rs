@@ -12,6 +12,8 @@ mod requests;
 mod server;
 mod settings;
 mod store;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::collections::BTreeMap;

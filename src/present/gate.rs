@@ -78,9 +78,9 @@ pub fn order(order: &Order, source: &str, sink: &str, redaction: &Redaction) -> 
 
 pub fn passed_every_run(report: &mut Report, runs: u64) {
     let runs = words::count(runs, "run");
-    report.all_clear.push(format!(
-        "every event took effect exactly once in each of {runs}"
-    ));
+    report
+        .all_clear
+        .push(format!("no event was lost or repeated in any of {runs}"));
 }
 
 /// A run that proves nothing must not say "ok" of anything.

@@ -1,16 +1,16 @@
-//! The broker, through its protocol. `interop/run` compares it with real Kafka, under real clients.
+//! `eos broker` as a process. The unit tests in `src/broker` cover its protocol, and lend their client.
 
-mod consumer_groups;
-mod faults;
 #[cfg(unix)]
 mod gate;
-mod groups;
+#[allow(dead_code, reason = "the unit tests use the rest")]
+#[path = "../../src/broker/tests/lab.rs"]
 pub mod lab;
-mod log;
+#[allow(dead_code, reason = "the unit tests use the rest")]
+#[path = "../../src/broker/tests/messages.rs"]
 pub mod messages;
-mod requests;
 mod server;
 #[cfg(unix)]
 mod service;
-mod transactions;
 mod wire;
+
+use eos::broker::{Broker, Handled, Options, Reply};

@@ -85,6 +85,13 @@ fn sources() -> Vec<(String, String, String)> {
     };
     paths
         .filter(|path| path.extension() == Some("rs".as_ref()))
+        .filter(|path| {
+            !path
+                .strip_prefix(&src)
+                .unwrap()
+                .iter()
+                .any(|part| part == "tests")
+        })
         .map(source)
         .collect()
 }

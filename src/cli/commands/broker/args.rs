@@ -110,6 +110,9 @@ pub(super) struct AuditArgs {
     /// The service's consumer group [default: the one that commits offsets in the source topic]
     #[arg(long, requires = "source_topic")]
     pub group: Option<String>,
+    /// A topic where the service parks events, if its name and headers do not say so; repeatable
+    #[arg(long, value_name = "TOPIC", requires = "source_topic")]
+    pub dead_letter_topic: Vec<String>,
 }
 
 #[derive(clap::Args)]

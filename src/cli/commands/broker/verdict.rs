@@ -7,9 +7,10 @@ use kafka_protocol::messages::ApiKey;
 
 use super::run::{self, Run};
 use super::{Args, is_interrupted, shut_down};
-use crate::analyze::audit::{Input, Query};
+use crate::analyze::audit::{Input, Query, Totals};
 use crate::analyze::order::{Order, OrderAnalyzer};
 use crate::broker::{Activity, Armed, Broker, Fault};
+use crate::checks;
 use crate::cli::Exit;
 use crate::cli::commands::triage;
 use crate::cli::selection::Selection;
@@ -110,10 +111,15 @@ impl Verdict {
         }
         report.rank();
         self.doubts.extend(unfired(&self.faults));
-        self.outcome = match args.output.threshold.exit(&report) {
-            Exit::Clean if self.doubts.is_empty() => Outcome::Passed,
-            Exit::Findings => Outcome::Failed,
-            _ => Outcome::Inconclusive,
+        let is_harmed = self
+            .effects
+            .is_some_and(|effects| effects.lost + effects.duplicated > 0);
+        self.outcome = if is_harmed || args.output.threshold.exit(&report) == Exit::Findings {
+            Outcome::Failed
+        } else if self.doubts.is_empty() {
+            Outcome::Passed
+        } else {
+            Outcome::Inconclusive
         };
         self.report = report;
         Ok(())
@@ -165,18 +171,9 @@ impl Verdict {
             group,
             order,
         } = pipeline;
-        let mut report = audit_sink(args, directory, &source_topic, group, redaction.clone())?;
-        let total = |id: &str| -> u64 {
-            let findings = report.findings.iter().filter(|finding| finding.id == id);
-            findings.map(|finding| finding.count).sum()
-        };
-        let pending = total("pending-events");
-        if pending > 0 {
-            let events = words::count(pending, "event");
-            self.doubts.push(format!(
-                "the service ended with {events} in {source_topic} still to do"
-            ));
-        }
+        let (mut report, totals) =
+            audit_sink(args, directory, &source_topic, group, redaction.clone())?;
+        self.doubts.extend(undone(&totals, &source_topic));
         let written = &self.activity.topics_written;
         if let Some(sink_topic) = &args.audit.sink_topic
             && !written.is_empty()
@@ -188,8 +185,8 @@ impl Verdict {
             ));
         }
         self.effects = Some(Effects {
-            lost: total("lost-events"),
-            duplicated: total("duplicate-effects"),
+            lost: totals.lost,
+            duplicated: totals.duplicated,
             reordered: order.as_ref().map(Order::reordered),
         });
         match order.zip(args.audit.sink_topic.as_ref()) {
@@ -303,7 +300,7 @@ fn audit_sink(
     source_topic: &str,
     group: Option<String>,
     redaction: Redaction,
-) -> Result<Report> {
+) -> Result<(Report, Totals)> {
     let selection = Selection {
         paths: vec![PathBuf::from(directory)],
         ..Selection::default()
@@ -329,10 +326,25 @@ fn audit_sink(
     };
     let query = Query {
         is_sink_final: true,
+        dead_letter_topics: args.audit.dead_letter_topic.clone(),
         schemas: args.schemas.load()?,
         ..Query::new(source, sink, group)
     };
-    crate::checks::audit::check(&mut selection.inspection(redaction)?, query)
+    checks::audit::check_across(&mut selection.inspection(redaction)?, None, query)
+}
+
+/// Why the service has not shown what it does with its input, if it has not.
+fn undone(totals: &Totals, source_topic: &str) -> Option<String> {
+    if totals.pending > 0 {
+        let events = words::count(totals.pending, "event");
+        Some(format!(
+            "the service ended with {events} in {source_topic} still to do"
+        ))
+    } else if totals.once + totals.lost + totals.duplicated == 0 {
+        Some(format!("no event in {source_topic} took effect"))
+    } else {
+        None
+    }
 }
 
 fn failure(args: &Args, run: &Run) -> Option<String> {

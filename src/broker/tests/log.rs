@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use eos::broker::{Broker, Reply};
-use eos::format::{Batch, BatchBuilder, Marker, marker_batch};
+use crate::broker::{Broker, Reply};
+use crate::format::{Batch, BatchBuilder, Marker, marker_batch};
 use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::{DeleteTopicsRequest, OffsetForLeaderEpochRequest};
 

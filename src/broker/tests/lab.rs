@@ -1,6 +1,6 @@
 //! A broker on a manual clock.
 
-use eos::broker::{Broker, Handled, Options, Reply};
+use super::{Broker, Handled, Options, Reply};
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::Request;
 use tempfile::TempDir;
@@ -175,10 +175,5 @@ impl Lab {
             .topics[0]
             .partitions[0];
         outcome(partition.error_code, partition.committed_offset)
-    }
-
-    /// What `eos verify` has against the files.
-    pub fn alarms(&self) -> Vec<String> {
-        crate::eos!("verify", self.directory.path(), "--format", "json").alarms()
     }
 }

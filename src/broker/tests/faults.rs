@@ -1,6 +1,6 @@
 //! What each fault does, and what it hits.
 
-use eos::broker::{Action, Event, Fault, Reply};
+use crate::broker::{Action, Event, Fault, Reply};
 use kafka_protocol::ResponseError::{self, *};
 
 use super::lab::Lab;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
+use crate::broker::{Reply, decode_response, encode_request};
 use bytes::Bytes;
-use eos::broker::{Reply, decode_response, encode_request};
 use kafka_protocol::ResponseError::UnsupportedVersion;
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Message, Request};
@@ -196,7 +196,7 @@ fn the_manual_lists_every_request_and_setting() {
         );
         assert!(manual.contains(&entry), "{entry}");
     }
-    for (name, default) in eos::broker::Settings::default().entries() {
+    for (name, default) in crate::broker::Settings::default().entries() {
         assert!(manual.contains(&format!("\n{name}={default}")), "{name}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use eos::format::Batch;
+use crate::format::Batch;
 use kafka_protocol::ResponseError::*;
 
 use super::lab::Lab;
