@@ -1,7 +1,24 @@
-//! Answers "did Kafka really deliver this exactly once?" from a copied log directory.
+//! Answers "did Kafka really deliver this exactly once?" from a copy of Kafka's logs.
 //!
-//! Data flows one way: files ([`logdir`]), batches ([`format`], [`scan`]), state ([`state`], [`analyze`]),
-//! findings ([`report`]), output ([`render`]). `docs/architecture.md` has the map, and a test enforces it.
+//! [`Logs`] opens the copy, reads its records with their outcomes, and runs the checks of
+//! `eos triage`.
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//!
+//! let mut logs = eos::Logs::open(["testdata/kafka/4.3.1/resend/data"])?;
+//!
+//! let mut delivered = 0;
+//! logs.read("payments", |record| {
+//!     delivered += u32::from(record.outcome.is_delivered() && !record.is_held_back);
+//!     ControlFlow::Continue(())
+//! })?;
+//! assert_eq!(delivered, 310);
+//!
+//! let verdict = logs.triage(Some("order_id"))?;
+//! assert_eq!(verdict.findings[0].id, "duplicate-records");
+//! # Ok::<(), anyhow::Error>(())
+//! ```
 
 pub mod analyze;
 pub mod broker;
@@ -13,6 +30,7 @@ pub mod export;
 pub mod format;
 pub mod lint;
 pub mod log;
+mod logs;
 pub mod parallel;
 pub mod payload;
 pub mod present;
@@ -26,4 +44,7 @@ pub mod spill;
 pub mod state;
 mod watch;
 
+pub use log::Outcome;
+pub use logs::{Logs, Record, Verdict};
+pub use report::{Certainty, Evidence, Finding, NotCovered, Severity};
 pub use source::mappings;

@@ -3,94 +3,56 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use crate::log::{Catalog, ReplicaRef};
 use crate::source::directory::{PARTITION_FILES, ROOT_FILES, first_needed_segment, numbered};
 
-use crate::log::{Catalog, ReplicaRef};
-use crate::report::{NotCovered, Report, Table, words};
-
-pub struct Needed {
+pub struct Needed<'a> {
     /// Sorted, each with its size.
     pub files: Vec<(PathBuf, u64)>,
-    pub report: Report,
+    /// The replicas whose older segments are left out, each with the first offset that is kept.
+    pub cuts: Vec<(ReplicaRef<'a>, i64)>,
 }
 
-pub fn needed(catalog: &Catalog) -> Needed {
-    let (mut paths, mut report, mut log_dirs) =
-        (BTreeSet::new(), Report::default(), BTreeSet::new());
-    for source @ ReplicaRef {
-        partition, replica, ..
-    } in catalog
-        .all_replicas()
-        .filter(|replica| !replica.is_composite)
-    {
-        if catalog.scope.has_topic(&partition.topic)
-            && !partition.is_selected
-            && !explains_others(source)
-        {
+pub fn needed(catalog: &Catalog) -> Needed<'_> {
+    let mut paths = BTreeSet::new();
+    let mut cuts = Vec::new();
+    let mut tree = None;
+    for replica in catalog.all_replicas().filter(|it| !it.is_composite) {
+        let (partition, files) = (replica.partition, &replica.replica.files);
+        tree = Some(&files.tree);
+        let is_filtered_out = catalog.scope.has_topic(&partition.topic) && !partition.is_selected;
+        if is_filtered_out && !explains_others(replica) {
             continue;
         }
-        let since = catalog.scope.since.filter(|_| !explains_others(source));
-        let segments = &replica.files.segments
-            [since.map_or(0, |since| first_needed_segment(replica, since))..];
-        let start = segments
-            .first()
-            .filter(|_| segments.len() < replica.files.segments.len())
-            .map(|first| first.base_offset);
+        let skipped = match catalog.scope.since {
+            Some(since) if !explains_others(replica) => first_needed_segment(&replica, since),
+            _ => 0,
+        };
+        let segments = &files.segments[skipped..];
+        let mut start = 0;
+        if let Some(first) = segments.first().filter(|_| skipped > 0) {
+            start = first.base_offset;
+            cuts.push((replica, start));
+        }
         paths.extend(segments.iter().map(|segment| segment.path.clone()));
-        let side_files = replica
-            .files
-            .side_files
-            .iter()
-            .filter(|name| is_needed(name, start.unwrap_or(0), partition.is_selected));
-        paths.extend(side_files.map(|name| replica.files.directory.join(name)));
-        log_dirs.extend((!replica.is_partial).then_some(&replica.files.log_dir.path));
-        report.not_covered.extend(start.map(|start| {
-            let message = format!(
-                "{} below offset {start}, where a first copy of a duplicate may lie",
-                source.name()
-            );
-            NotCovered::new(message).at(&partition.topic, partition.index)
-        }));
+        let side_files = files.side_files.iter();
+        let side_files = side_files.filter(|name| is_needed(name, start, partition.is_selected));
+        paths.extend(side_files.map(|name| files.directory.join(name)));
+        if !replica.is_partial {
+            paths.extend(ROOT_FILES.map(|name| files.log_dir.path.join(name)));
+        }
     }
-    paths.extend(
-        log_dirs
-            .into_iter()
-            .flat_map(|log_dir| ROOT_FILES.map(|name| log_dir.join(name))),
-    );
-    let tree = &catalog.chosen(0).replica.files.tree;
-    let sized = paths
-        .into_iter()
-        .filter_map(|path| tree.stat(&path).ok().map(|stat| (path, stat.size)));
-    let files: Vec<_> = sized.collect();
-
-    let unreadable = catalog
-        .unreadable
-        .iter()
-        .map(|(path, error)| format!("{} ({error})", path.display()));
-    report.not_covered.extend(unreadable.map(NotCovered::new));
-    let bytes = files.iter().map(|(_, size)| size).sum::<u64>();
-    report.summary.push(format!(
-        "{}, {}.",
-        words::count(files.len() as u64, "file"),
-        words::bytes(bytes)
-    ));
-    let rows = files
-        .iter()
-        .map(|(path, size)| crate::row![path.display().to_string(), *size]);
-    report
-        .tables
-        .push(Table::listed("files", &["path", "bytes"], rows));
-    report.tables.push(Table::listed(
-        "total",
-        &["files", "bytes"],
-        [crate::row![files.len(), bytes]],
-    ));
-    Needed { files, report }
+    let sized = |path: PathBuf| {
+        let size = tree?.stat(&path).ok()?.size;
+        Some((path, size))
+    };
+    let files = paths.into_iter().filter_map(sized).collect();
+    Needed { files, cuts }
 }
 
 /// Such a topic holds a state, of which the oldest record may still be in force.
-fn explains_others(source: ReplicaRef<'_>) -> bool {
-    source.partition.is_internal() || source.is(crate::format::SCHEMAS)
+fn explains_others(replica: ReplicaRef<'_>) -> bool {
+    replica.partition.is_internal() || replica.is(crate::format::SCHEMAS)
 }
 
 /// Only `eos verify` reads indexes, and only of the topics in question. The others' padding would dwarf the rest.

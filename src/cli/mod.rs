@@ -13,10 +13,11 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
+pub(crate) use selection::Selection;
 
 use crate::render::escape;
 
-/// Did Kafka really deliver this exactly once? Answers from a copied log directory, with no running cluster.
+/// Did Kafka really deliver this exactly once? Answers from a running cluster or a copied log directory.
 #[derive(Parser)]
 #[command(name = "eos", version, max_term_width = 100)]
 pub struct Cli {

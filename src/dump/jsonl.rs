@@ -79,15 +79,19 @@ impl Sink for JsonLines<'_> {
             "\",\"crc\":",
             self.contents.redaction.crc(header.crc)
         );
-        put!(
-            out,
-            ",\"file\":",
-            Json(picked.segment.path.to_string_lossy())
-        );
+        if picked.replica.has_files() {
+            put!(
+                out,
+                ",\"file\":",
+                Json(picked.segment.path.to_string_lossy())
+            );
+        } else {
+            put!(out, ",\"file\":null");
+        }
         put!(
             out,
             ",\"position\":",
-            picked.position,
+            OrNull(picked.file_position()),
             ",\"size\":",
             header.size,
             "}\n"

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use crate::log::{Catalog, History, ReplicaRef};
+use crate::log::{Catalog, History, PartitionIdx, ReplicaRef};
 use crate::scan::{Settings, history_of};
 use crate::source::{Scope, Segment, directory};
 
@@ -42,7 +42,7 @@ impl<'a> Log<'a> {
 
     fn in_catalog(&self) -> (&Catalog, ReplicaRef<'_>) {
         match &self.directory {
-            Some(catalog) => (catalog, catalog.chosen(0)),
+            Some(catalog) => (catalog, catalog.chosen(PartitionIdx(0))),
             None => (self.catalog, self.replica),
         }
     }

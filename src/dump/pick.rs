@@ -27,6 +27,17 @@ pub struct Picked<'a> {
     pub(super) checksums: OnceCell<Vec<Checksum>>,
 }
 
+impl Picked<'_> {
+    /// Where the batch lies in its segment file, or -1 if the source has no files.
+    pub fn file_position(&self) -> i64 {
+        if self.replica.has_files() {
+            self.position as i64
+        } else {
+            -1
+        }
+    }
+}
+
 /// A record that the filter admits.
 pub struct Row<'a> {
     pub record: &'a Record<'a>,

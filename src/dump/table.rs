@@ -88,9 +88,10 @@ impl Sink for Table<'_> {
                 width
             )
         );
+        let position = Some(picked.file_position()).filter(|it| *it >= 0);
         put!(
             out,
-            Right(picked.position, 10),
+            Right(Numbers(position.zip(position)), 10),
             "  ",
             Right(header.size, 7),
             " "

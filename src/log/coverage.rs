@@ -64,7 +64,7 @@ impl<'a> Coverage<'a> {
     pub fn new(catalog: &'a Catalog, histories: &'a Histories) -> Self {
         let mut unread = vec![Vec::new(); catalog.partitions.len()];
         for (replica, history) in histories.chosen(catalog) {
-            unread[replica.id] = Unread::all(catalog, replica, history);
+            unread[replica.idx.get()] = Unread::all(catalog, replica, history);
         }
         let mut shortfalls = catalog.shortfalls.clone();
         shortfalls.extend(catalog.source.shortfalls());
@@ -88,7 +88,7 @@ impl<'a> Coverage<'a> {
 
     /// What was not read of a partition, for whatever reason.
     pub fn unread(&self, replica: ReplicaRef<'_>) -> &[Unread] {
-        &self.unread[replica.id]
+        &self.unread[replica.idx.get()]
     }
 
     /// Whether eos read all that consumers can get from this partition.

@@ -16,16 +16,20 @@ use crate::source::{BatchAddress, Flaw, KnownEnd};
 pub enum Outcome {
     /// Data outside any transaction.
     Plain,
+    /// Its transaction committed.
     Committed,
+    /// Its transaction aborted.
     Aborted,
+    /// Its transaction has not ended.
     Open,
     /// There is no marker, but the broker does not hold the transaction open.
     Unmarked,
+    /// The batch is a commit or abort marker, and no data.
     Marker,
 }
 
 impl Outcome {
-    pub const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 6] = [
         Self::Plain,
         Self::Committed,
         Self::Aborted,
@@ -34,6 +38,7 @@ impl Outcome {
         Self::Marker,
     ];
 
+    /// As reports spell it.
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -265,11 +270,11 @@ impl Histories {
     }
 
     pub fn insert(&mut self, replica: ReplicaRef<'_>, history: History) {
-        self.0[replica.id][replica.rank] = Some(Box::new(history));
+        self.0[replica.idx.get()][replica.rank] = Some(Box::new(history));
     }
 
     pub fn get(&self, replica: ReplicaRef<'_>) -> Option<&History> {
-        self.0[replica.id][replica.rank].as_deref()
+        self.0[replica.idx.get()][replica.rank].as_deref()
     }
 
     /// Whether one broker stopped cleanly with both. Then no timestamp is needed to order them.
@@ -284,7 +289,7 @@ impl Histories {
         catalog: &'a Catalog,
     ) -> impl Iterator<Item = (ReplicaRef<'a>, &'a History)> {
         let is_redundant = |replica: &ReplicaRef<'_>| {
-            replica.is_composite && self.0[replica.id][1..].iter().any(Option::is_some)
+            replica.is_composite && self.0[replica.idx.get()][1..].iter().any(Option::is_some)
         };
         let replicas = catalog
             .all_replicas()
@@ -298,7 +303,7 @@ impl Histories {
         catalog: &'a Catalog,
     ) -> impl Iterator<Item = (ReplicaRef<'a>, &'a History)> {
         let is_best = |replica: &ReplicaRef<'_>| {
-            self.0[replica.id][..replica.rank]
+            self.0[replica.idx.get()][..replica.rank]
                 .iter()
                 .all(Option::is_none)
         };

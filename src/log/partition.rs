@@ -67,7 +67,7 @@ impl fmt::Display for Partition {
 /// One copy of one partition in a catalog.
 #[derive(Clone, Copy)]
 pub struct ReplicaRef<'a> {
-    pub id: usize,
+    pub(super) idx: PartitionIdx,
     /// An index into the partition's replicas.
     pub rank: usize,
     pub partition: &'a Partition,
@@ -94,7 +94,7 @@ impl ReplicaRef<'_> {
     }
 
     pub fn idx(self) -> PartitionIdx {
-        self.id.into()
+        self.idx
     }
 
     /// Whether the verdicts about the partition rest on this copy.

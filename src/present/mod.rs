@@ -4,6 +4,7 @@
 pub mod audit;
 pub mod coverage;
 pub mod duplicates;
+pub mod files;
 pub mod gate;
 pub mod groups;
 pub mod integrity;
@@ -36,6 +37,7 @@ pub fn kinds() -> Vec<&'static Kind> {
         replicas::KINDS,
         integrity::KINDS,
         audit::KINDS,
+        gate::KINDS,
     ]
     .concat()
 }

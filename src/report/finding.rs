@@ -7,24 +7,33 @@ use serde::Serialize;
 /// How many pieces of evidence a finding keeps. `count` has the total, and tables are complete.
 pub const EXAMPLES: usize = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// How grave a finding is. The command line exits 1 from a warning on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
+    /// Worth knowing, and no fault.
     Note,
+    /// A risk, or a fault that may have done no harm.
     Warning,
+    /// A fault.
     Error,
 }
 
 impl Severity {
+    /// As reports spell it.
     pub fn name(self) -> &'static str {
-        ["note", "warning", "error"][self as usize]
+        self.into()
     }
 }
 
+/// How sure a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Certainty {
+    /// The evidence allows no other reading.
     Proven,
+    /// Something that eos could not see may explain it.
     Suspected,
 }
 
@@ -64,32 +73,43 @@ impl Kind {
     }
 }
 
+/// One thing that is wrong, or worth knowing.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
+    /// Its kind, as `eos explain` takes it.
     pub id: &'static str,
+    /// How grave it is.
     pub severity: Severity,
+    /// How sure it is.
     pub certainty: Certainty,
+    /// The topic that it is about, if it is about one.
     pub topic: Option<String>,
+    /// The partition that it is about, if it is about one.
     pub partition: Option<i32>,
     /// What it is about within its topic and partition, such as a group or a producer id.
     #[serde(skip)]
-    pub subject: String,
+    pub(crate) subject: String,
+    /// How many events, records or places it counts.
     pub count: u64,
+    /// What happened.
     pub message: String,
     /// Opens a headline that the message completes, such as `At 09:30:00 UTC on 1 March 2026`.
     #[serde(skip)]
-    pub when: Option<String>,
+    pub(crate) when: Option<String>,
+    /// Why it happened.
     pub cause: Option<String>,
+    /// The first few places that show it.
     pub evidence: Vec<Evidence>,
     /// What the evidence leaves out, with the command that lists it.
     pub more: Option<String>,
+    /// What to do about it.
     pub next_step: String,
     /// Shell commands for the next step, in order. They are never wrapped.
     pub commands: Vec<String>,
 }
 
 impl Finding {
-    pub fn at(self, topic: &str, partition: impl Into<Option<i32>>) -> Self {
+    pub(crate) fn at(self, topic: &str, partition: impl Into<Option<i32>>) -> Self {
         Self {
             topic: Some(topic.into()),
             partition: partition.into(),
@@ -99,7 +119,7 @@ impl Finding {
 
     /// Tells this finding from others of its kind in the same place. The subject must not change
     /// while the fault lasts, so it holds no count, age or business key.
-    pub fn about(self, subject: impl ToString) -> Self {
+    pub(crate) fn about(self, subject: impl ToString) -> Self {
         Self {
             subject: subject.to_string(),
             ..self
@@ -116,11 +136,11 @@ impl Finding {
         format!("{}:{topic}:{partition}:{}", self.id, self.subject)
     }
 
-    pub fn severity(self, severity: Severity) -> Self {
+    pub(crate) fn severity(self, severity: Severity) -> Self {
         Self { severity, ..self }
     }
 
-    pub fn suspected_if(self, is_suspected: bool) -> Self {
+    pub(crate) fn suspected_if(self, is_suspected: bool) -> Self {
         Self {
             certainty: if is_suspected {
                 Certainty::Suspected
@@ -131,12 +151,12 @@ impl Finding {
         }
     }
 
-    pub fn count(self, count: u64) -> Self {
+    pub(crate) fn count(self, count: u64) -> Self {
         Self { count, ..self }
     }
 
     /// Dates the message, with words such as `At` or `Since`. A negative time is none.
-    pub fn when(self, opening: &str, time: impl Into<Option<i64>>) -> Self {
+    pub(crate) fn when(self, opening: &str, time: impl Into<Option<i64>>) -> Self {
         let time = time.into().filter(|time| *time >= 0);
         Self {
             when: time.map(|time| format!("{opening} {}", super::words::date(time))),
@@ -144,20 +164,20 @@ impl Finding {
         }
     }
 
-    pub fn cause(self, cause: impl Into<String>) -> Self {
+    pub(crate) fn cause(self, cause: impl Into<String>) -> Self {
         Self {
             cause: Some(cause.into()),
             ..self
         }
     }
 
-    pub fn evidence(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+    pub(crate) fn evidence(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
         self.evidence.extend(evidence);
         self
     }
 
     /// Names the command that lists the rest, if the count exceeds the evidence.
-    pub fn rest(self, command: &str) -> Self {
+    pub(crate) fn rest(self, command: &str) -> Self {
         let rest = self.count.saturating_sub(self.evidence.len() as u64);
         Self {
             more: (rest > 0).then(|| format!("{} more: {command}", super::words::number(rest))),
@@ -165,14 +185,14 @@ impl Finding {
         }
     }
 
-    pub fn next(self, next_step: impl Into<String>) -> Self {
+    pub(crate) fn next(self, next_step: impl Into<String>) -> Self {
         Self {
             next_step: next_step.into(),
             ..self
         }
     }
 
-    pub fn commands(mut self, commands: impl IntoIterator<Item = String>) -> Self {
+    pub(crate) fn commands(mut self, commands: impl IntoIterator<Item = String>) -> Self {
         self.commands.extend(commands);
         self
     }
@@ -181,15 +201,20 @@ impl Finding {
 /// A place in a log or a config, and what is there.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Evidence {
+    /// What is there.
     pub text: String,
+    /// The file, or the partition's directory.
     pub file: Option<String>,
+    /// The byte in that file.
     pub position: Option<u64>,
+    /// The offset in the partition.
     pub offset: Option<i64>,
+    /// The line of a text file, from 1.
     pub line: Option<usize>,
     #[serde(skip)]
-    pub excerpt: Option<Box<Excerpt>>,
+    pub(crate) excerpt: Option<Box<Excerpt>>,
     #[serde(skip)]
-    pub anchor: Option<Box<Anchor>>,
+    pub(crate) anchor: Option<Box<Anchor>>,
 }
 
 /// The copy of a partition in which a piece of evidence lies.
@@ -209,35 +234,35 @@ pub struct Excerpt {
 }
 
 impl Evidence {
-    pub fn new(text: impl Into<String>) -> Self {
+    pub(crate) fn new(text: impl Into<String>) -> Self {
         Self {
             text: text.into(),
             ..Self::default()
         }
     }
 
-    pub fn file(self, file: &Path) -> Self {
+    pub(crate) fn file(self, file: &Path) -> Self {
         Self {
             file: Some(file.display().to_string()),
             ..self
         }
     }
 
-    pub fn position(self, position: u64) -> Self {
+    pub(crate) fn position(self, position: u64) -> Self {
         Self {
             position: Some(position),
             ..self
         }
     }
 
-    pub fn offset(self, offset: i64) -> Self {
+    pub(crate) fn offset(self, offset: i64) -> Self {
         Self {
             offset: Some(offset),
             ..self
         }
     }
 
-    pub fn line(self, line: usize) -> Self {
+    pub(crate) fn line(self, line: usize) -> Self {
         Self {
             line: Some(line),
             ..self

@@ -16,13 +16,16 @@ pub use table::{Emit, Table, Value};
 /// Something that the input lacks, and that the verdict therefore does not speak for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct NotCovered {
+    /// The topic that it is about, if it is about one.
     pub topic: Option<String>,
+    /// The partition that it is about, if it is about one.
     pub partition: Option<i32>,
+    /// What is lacking, and why.
     pub message: String,
 }
 
 impl NotCovered {
-    pub fn new(message: impl Into<String>) -> Self {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
         Self {
             topic: None,
             partition: None,
@@ -30,7 +33,7 @@ impl NotCovered {
         }
     }
 
-    pub fn at(self, topic: &str, partition: impl Into<Option<i32>>) -> Self {
+    pub(crate) fn at(self, topic: &str, partition: impl Into<Option<i32>>) -> Self {
         Self {
             topic: Some(topic.into()),
             partition: partition.into(),

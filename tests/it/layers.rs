@@ -5,6 +5,7 @@ use std::path::Path;
 
 /// Everything that a module may import from the crate. None names a module above it.
 const ARROWS: &[(&str, &str)] = &[
+    ("logs", "*"),
     ("cli", "*"),
     ("watch", "*"),
     ("checks", "*"),
@@ -27,7 +28,7 @@ const ARROWS: &[(&str, &str)] = &[
     ("export", "format parallel payload report spill"),
     ("scan", "format log parallel source spill"),
     ("log", "format parallel report source state"),
-    ("source", "client format parallel report"),
+    ("source", "client format parallel report state"),
     ("client", "format properties report"),
     ("payload", "format"),
     ("state", "format"),
@@ -141,7 +142,6 @@ fn imports_follow_the_arrows() {
         for import in imports(code) {
             assert!(
                 import == module
-                    || path == "analyze/audit/sides.rs"
                     || *allowed == "*"
                     || allowed.split(' ').any(|name| name == import),
                 "{path} imports {import}"
@@ -208,4 +208,40 @@ fn no_analyzers_import_one_another_in_a_circle() {
         }
     }
     assert_eq!(needs, BTreeMap::new());
+}
+
+/// Only coverage knows whether an "ok" is earned. The gate's broker and a config are read whole.
+#[test]
+fn only_coverage_says_ok_about_a_log() {
+    let sayers = sources().into_iter().filter(|(_, module, code)| {
+        module != "lint" && (code.contains("all_clear.push") || code.contains("all_clear: vec!"))
+    });
+    let mut paths: Vec<_> = sayers.map(|(path, ..)| path).collect();
+    paths.sort();
+    assert_eq!(paths, ["present/coverage.rs", "present/gate.rs"]);
+}
+
+#[test]
+fn analyzers_write_no_report_and_few_know_of_files() {
+    let about_files = [
+        "analyze/integrity/",
+        "analyze/replicas/",
+        "analyze/files.rs",
+    ];
+    for (path, module, code) in sources() {
+        if module != "analyze" {
+            continue;
+        }
+        for name in names_after(&code, "crate::report::") {
+            assert!(
+                ["EXAMPLES", "Redaction", "words"].contains(&name),
+                "{path} imports {name}"
+            );
+        }
+        let is_about_files = about_files.iter().any(|place| path.starts_with(place));
+        assert!(
+            is_about_files || !code.contains("replica.files"),
+            "{path} looks at files"
+        );
+    }
 }

@@ -173,7 +173,7 @@ impl Search<'_> {
         };
         let catalog = self.coverage.catalog;
         let wanted = repeated.sample.values().flatten().copied().collect();
-        let replica_of = |index: usize| catalog.chosen(index).replica;
+        let replica_of = |partition| catalog.chosen(partition).replica;
         let records = records_at(&*catalog.source, replica_of, self.places, wanted);
         let mut pairs = Vec::new();
         for places in repeated.sample.values() {

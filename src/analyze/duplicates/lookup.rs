@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 
 use crate::analyze::keys::{Place, Places};
 use crate::format::Decompressor;
+use crate::log::PartitionIdx;
 use crate::payload::identity::OwnedRecord;
 use crate::source::{Replica, Source};
 
@@ -12,7 +13,7 @@ use crate::source::{Replica, Source};
 /// `replica_of` gives the chosen copy of the partition at an index of the catalog.
 pub fn records_at<'r>(
     source: &dyn Source,
-    replica_of: impl Fn(usize) -> &'r Replica,
+    replica_of: impl Fn(PartitionIdx) -> &'r Replica,
     places: &Places,
     mut wanted: Vec<Place>,
 ) -> HashMap<Place, OwnedRecord> {

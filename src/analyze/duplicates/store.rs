@@ -164,7 +164,7 @@ impl Store {
     pub fn differs_in(&self, lists: &[Vec<RecordCopy>]) -> Vec<BTreeSet<String>> {
         let compared = lists.iter().filter(|copies| copies.len() > 1).flatten();
         let wanted = compared.map(|copy| copy.place).collect();
-        let replica_of = |index: usize| &self.replicas[&PartitionIdx::from(index)];
+        let replica_of = |partition| &self.replicas[&partition];
         let records = records_at(&*self.source, replica_of, &self.places, wanted);
         let compare = |copies: &Vec<RecordCopy>| {
             let mut found = copies

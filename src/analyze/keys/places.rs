@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::format::{Decompressor, Header, Record};
 use crate::log::Histories;
-use crate::log::{Catalog, DecodedBatch, ReplicaRef};
+use crate::log::{Catalog, DecodedBatch, PartitionIdx, ReplicaRef};
 use crate::parallel;
 use crate::scan::Settings;
 use crate::source::BatchAddress;
@@ -62,7 +62,7 @@ pub struct Found<'a> {
 #[derive(Clone)]
 pub struct Places {
     /// Each segment's first address, its partition's id and its index there.
-    segments: Vec<(u64, usize, usize)>,
+    segments: Vec<(u64, PartitionIdx, usize)>,
     /// Where each partition begins in `segments`.
     partitions: Vec<usize>,
     /// Addresses from here on, up to 2^47, name no segment and are free for other things.
@@ -79,7 +79,7 @@ impl Places {
         for source in catalog.all_replicas().filter(|source| source.is_chosen()) {
             places.partitions.push(places.segments.len());
             for (index, size) in source.address_spaces().into_iter().enumerate() {
-                places.segments.push((places.end, source.id, index));
+                places.segments.push((places.end, source.idx(), index));
                 places.end += size;
             }
         }
@@ -88,11 +88,11 @@ impl Places {
 
     #[inline]
     pub fn address(&self, source: ReplicaRef<'_>, batch: &DecodedBatch<'_>) -> u64 {
-        self.segments[self.partitions[source.id] + batch.segment].0 + batch.meta.position
+        self.segments[self.partitions[source.idx().get()] + batch.segment].0 + batch.meta.position
     }
 
-    /// The partition's id, and the segment and position in its leading copy.
-    pub fn locate(&self, address: u64) -> (usize, BatchAddress) {
+    /// The partition, and the batch's address in its chosen copy.
+    pub fn locate(&self, address: u64) -> (PartitionIdx, BatchAddress) {
         let (start, id, segment) = self.segments[self
             .segments
             .partition_point(|segment| segment.0 <= address)

@@ -103,6 +103,10 @@ impl Args {
             "kafka-dump-log.sh's flags need --format kafka"
         );
         ensure!(
+            format != Format::Kafka || !self.selection.cluster.is_given(),
+            "--format kafka prints segment files; save the topic with `eos fetch` first"
+        );
+        ensure!(
             format == Format::Table || !self.hex,
             "--hex needs --format table"
         );
@@ -167,7 +171,6 @@ impl Args {
         filter.has_records = options.lines.has_records;
         let settings = self.settings(&filter)?;
         if format == Format::Kafka
-            && !self.selection.cluster.is_given()
             && self.filter.is_empty()
             && !self.selection.has_time_range()
             && let Some(files) = self.files(console)?

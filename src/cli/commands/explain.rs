@@ -81,12 +81,7 @@ impl Args {
 }
 
 fn all_kinds() -> Vec<&'static Kind> {
-    let mut kinds = [
-        present::kinds(),
-        lint::kinds(),
-        crate::present::gate::KINDS.to_vec(),
-    ]
-    .concat();
+    let mut kinds = [present::kinds(), lint::kinds()].concat();
     kinds.sort_by_key(|kind| kind.id);
     kinds
 }

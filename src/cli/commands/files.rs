@@ -3,12 +3,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::analyze::files::{self, Needed};
+use crate::analyze::files;
 use crate::cli::output::Plain;
 use crate::cli::selection::Selection;
 use crate::cli::{Exit, output};
-use crate::render;
 use crate::report::Report;
+use crate::{present, render};
 
 /// What do I need to copy?
 ///
@@ -31,12 +31,14 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let (catalog, _) = self.selection.open()?;
-        let Needed { files, report } = files::needed(&catalog);
+        let needed = files::needed(&catalog);
+        let report = present::files::report(&catalog, &needed);
         match self.format {
             Plain::Json => output::print(output::Format::Json, &report)?,
             Plain::Table => {
                 output::plain(|out| {
-                    files
+                    needed
+                        .files
                         .iter()
                         .try_for_each(|(path, _)| writeln!(out, "{}", for_tar(path)))
                 })?;

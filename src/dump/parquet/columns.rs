@@ -135,7 +135,7 @@ impl Sink for Columnar<'_> {
         let if_idempotent =
             |value: i32| Some(value).filter(|value| *value >= 0 && header.has_producer_id());
         page.offset.push(record.offset);
-        page.position.push(picked.position as i64);
+        page.position.push(picked.file_position());
         page.leader_epoch
             .push(Some(header.leader_epoch).filter(|epoch| *epoch >= 0));
         page.timestamp

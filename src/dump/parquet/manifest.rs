@@ -45,7 +45,11 @@ impl Exported {
             &replica.topic_id,
             partition.index,
             first,
-            replica.files.size(),
+            if replica.has_files() {
+                replica.files.size()
+            } else {
+                excerpt.log.end() as u64
+            },
             // A CRC would let a reader test guesses at a payload.
             last.map(|last| {
                 if sink.redaction.is_on() {

@@ -167,7 +167,7 @@ impl Catalog {
         let partition = &self.partitions[id];
         let replica = &partition.replicas[rank];
         ReplicaRef {
-            id,
+            idx: id.into(),
             rank,
             partition,
             replica,
@@ -185,14 +185,14 @@ impl Catalog {
     }
 
     /// The real copies of a partition, the best first.
-    pub fn copies(&self, idx: impl Into<PartitionIdx>) -> impl Iterator<Item = ReplicaRef<'_>> {
-        self.ranked(idx.into().get())
+    pub fn copies(&self, idx: PartitionIdx) -> impl Iterator<Item = ReplicaRef<'_>> {
+        self.ranked(idx.get())
             .filter(|replica| !replica.is_composite)
     }
 
     /// The copy that the verdicts about a partition rest on.
-    pub fn chosen(&self, idx: impl Into<PartitionIdx>) -> ReplicaRef<'_> {
-        self.replica(idx.into().get(), 0)
+    pub fn chosen(&self, idx: PartitionIdx) -> ReplicaRef<'_> {
+        self.replica(idx.get(), 0)
     }
 
     /// The chosen copy of each partition of a topic.
@@ -208,7 +208,7 @@ impl Catalog {
     }
 
     /// Where a topic lies in `partitions`.
-    pub fn topic(&self, topic: &str) -> Range<usize> {
+    fn topic(&self, topic: &str) -> Range<usize> {
         let is_earlier =
             |other: &Partition| (stage(&other.topic), other.topic.as_str()) < (stage(topic), topic);
         let start = self.partitions.partition_point(is_earlier);

@@ -4,10 +4,13 @@ use eos::lint::{Observed, Options, Seen, against_log};
 use eos::report::{Certainty, Evidence, Finding, Severity};
 
 fn seen(count: u64) -> Vec<Seen> {
+    let mut evidence = Evidence::default();
+    evidence.text = "payments-0 offset 7".into();
+    evidence.offset = Some(7);
     vec![Seen {
         topic: "payments".into(),
         count,
-        evidence: Evidence::new("payments-0 offset 7").offset(7),
+        evidence,
     }]
 }
 
