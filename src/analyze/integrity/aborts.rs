@@ -49,7 +49,7 @@ impl AbortCheck {
     pub fn check(self, replica: ReplicaRef<'_>, history: &History, faults: &mut Faults) {
         let files = &replica.files;
         let has_index = files.numbered_files(".txnindex").next().is_some();
-        if replica.is_partial || history.aborted.is_empty() && !has_index {
+        if replica.is_partial || replica.skips_older || history.aborted.is_empty() && !has_index {
             return;
         }
         let mut aborted: Vec<_> = history.aborted.iter().collect();

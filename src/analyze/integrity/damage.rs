@@ -1,7 +1,7 @@
 //! Judges the gaps that any pass runs into.
 
 use super::diagnosis::{Diagnosis, diagnose};
-use super::siblings::{intact_copies, others};
+use super::siblings::intact_copies;
 use super::{Confidence, DamageKind, Remedy, Restart, remedy};
 use crate::log::{Coverage, Gap, History, ReplicaRef};
 
@@ -14,7 +14,6 @@ pub struct DamageGroup<'a> {
     pub gaps: Vec<Gap>,
     /// The other copies that have every offset of these gaps.
     pub intact_in: Vec<ReplicaRef<'a>>,
-    pub has_unread_copies: bool,
     pub restart: Option<Restart>,
     pub remedy: Remedy,
 }
@@ -48,8 +47,6 @@ fn of_replica<'a>(
             kind: diagnosis.kind,
             confidence: diagnosis.confidence,
             intact_in: intact_copies(coverage, replica, &gaps),
-            has_unread_copies: others(coverage, replica)
-                .any(|other| coverage.histories.get(other).is_none()),
             restart: Restart::foresee(replica, history, &gaps),
             remedy: repair.share_for(diagnosis, &gaps),
             gaps,

@@ -163,6 +163,10 @@ fn lost_end(replica: ReplicaRef<'_>, history: &History) -> Option<(Gap, Diagnosi
     let diagnosis = match (replica.is_shut_down, lacks_file) {
         // The file that is ahead must be wrong, since the log ends where the broker flushed it.
         _ if history.is_final => return None,
+        // Copies often leave out KRaft's log, which is large, and keep the small files beside it.
+        _ if files.segments.is_empty() && replica.partition.is_metadata() => {
+            DamageKind::LostEnd.unlikely(Doubt::NotCopied)
+        }
         (true, true) => DamageKind::LostEnd.proven(),
         (true, false) if known_end.witness == Witness::Index => return None,
         (true, false) => DamageKind::LostEnd.suspected(Doubt::CopiedBeforeStop),

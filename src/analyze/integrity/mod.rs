@@ -109,7 +109,10 @@ impl Analyzer for IntegrityAnalyzer {
         _: Option<()>,
     ) -> Result<()> {
         let checks = &mut state.current;
-        checks.indexes.fold(replica, chunk);
+        // An index is compared from its first entry on, which takes the whole segment.
+        if !replica.skips_older {
+            checks.indexes.fold(replica, chunk);
+        }
         for batch in &chunk.batches {
             checks.aborts.note(batch);
             checks.epochs.note(chunk.segment, batch);
@@ -174,7 +177,7 @@ impl Checked {
         self.segments += files.segments.len() as u64;
         self.bytes += files.size();
         self.active_bytes += files.segments.last().map_or(0, |active| active.size);
-        self.has_indexes |= files.numbered_files("index").next().is_some();
+        self.has_indexes |= !replica.skips_older && files.numbered_files("index").next().is_some();
         self.has_snapshots |= files.numbered_files(".snapshot").next().is_some();
         self.has_checkpoints |= files.side_file(LEADER_EPOCHS).is_some()
             || replica.live.is_none() && replica.checkpointed.high_watermark.is_some();

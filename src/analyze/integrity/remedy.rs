@@ -20,8 +20,10 @@ const METADATA_TOPIC_ID: &str = "AAAAAAAAAAAAAAAAAAAAAQ";
 pub enum Remedy {
     /// The broker needs no repair.
     Nothing,
-    /// The fault is not proven, or eos has seen too little to choose a repair.
+    /// The fault is not proven, or the copy shows too little to choose a repair.
     CopyAgain,
+    /// This command read too little to choose a repair.
+    RunVerify,
     /// eos got the batches without their files.
     VerifyLeader,
     /// The remedy of another finding about this replica repairs this too.
@@ -117,6 +119,10 @@ fn repair<'a>(
     if !has_broker_files(replica) {
         return Remedy::VerifyLeader;
     }
+    let is_unread = |other| coverage.histories.get(other).is_none();
+    if replica.skips_older || others(coverage, replica).any(is_unread) {
+        return Remedy::RunVerify;
+    }
     let mut proven = Vec::new();
     let mut has_unjudged_bytes = replica.is_partial;
     for (gap, diagnosis) in diagnosed {
@@ -174,6 +180,7 @@ pub(super) fn for_partition_files<'a>(
         let path = files[0].path.clone();
         match fault {
             Fault::Unreadable | Fault::ProducerSnapshot => Remedy::Nothing,
+            _ if replica.skips_older => Remedy::RunVerify,
             _ if is_refetched || matches!(*repair, Some(Remedy::Refetch)) => Remedy::Shared,
             Fault::Index | Fault::TxnIndex => for_indexes(replica, history, &repair, files),
             Fault::TopicId | Fault::TopicIdAbsent => match topic_id(catalog, replica) {

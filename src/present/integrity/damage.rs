@@ -81,13 +81,17 @@ pub(super) fn finding(catalog: &Catalog, group: &DamageGroup<'_>) -> Finding {
     }
     finding.cause = doubt.map(|doubt| harmless_cause(doubt).into());
     finding = remedy::apply(finding, Owner::Replica(replica), &group.remedy);
-    let is_at_stake = finding.severity > Severity::Note
-        && !matches!(group.remedy, Remedy::Nothing | Remedy::VerifyLeader);
-    if is_at_stake {
-        let restart = group.restart.map(|restart| without_repair(group, restart));
-        for sentence in other_copies(catalog, group).into_iter().chain(restart) {
-            finding.next_step += &format!(" {sentence}");
-        }
+    if finding.severity == Severity::Note || matches!(group.remedy, Remedy::Nothing | Remedy::VerifyLeader) {
+        return finding;
+    }
+    let may_have_replica = replica.partition.copy_count() == 1 && !catalog.metadata.has_one_broker();
+    if may_have_replica && matches!(group.remedy, Remedy::Rewrite { .. } | Remedy::SendAgain) {
+        let better = "if there is another replica, name its copy too: it may have these offsets.";
+        finding.next_step = format!("{better} Otherwise {}", finding.next_step);
+    }
+    let restart = group.restart.map(|restart| without_repair(group, restart));
+    for sentence in other_copies(group).into_iter().chain(restart) {
+        finding.next_step += &format!(" {sentence}");
     }
     finding
 }
@@ -115,7 +119,7 @@ fn harmless_cause(doubt: Doubt) -> &'static str {
     }
 }
 
-fn other_copies(catalog: &Catalog, group: &DamageGroup<'_>) -> Option<String> {
+fn other_copies(group: &DamageGroup<'_>) -> Option<String> {
     if !group.intact_in.is_empty() {
         let directories = group
             .intact_in
@@ -126,16 +130,8 @@ fn other_copies(catalog: &Catalog, group: &DamageGroup<'_>) -> Option<String> {
             words::list(directories, EXAMPLES)
         ));
     }
-    let sentence = if group.has_unread_copies {
-        "First run `eos verify`, which looks for these offsets in the other replicas."
-    } else if group.replica.partition.copy_count() > 1 {
-        "No other given replica has all of these offsets."
-    } else if catalog.metadata.has_one_broker() {
-        return None;
-    } else {
-        "If there is another replica, name its copy first: it may have these offsets."
-    };
-    Some(sentence.into())
+    let has_read_others = group.replica.partition.copy_count() > 1 && !matches!(group.remedy, Remedy::RunVerify);
+    has_read_others.then(|| "No other given replica has all of these offsets.".into())
 }
 
 fn without_repair(group: &DamageGroup<'_>, restart: Restart) -> String {

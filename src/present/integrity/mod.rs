@@ -12,7 +12,7 @@ pub use kinds::KINDS;
 
 use super::coverage::vouch;
 use crate::analyze::integrity::{self, Checked, IntegrityResult};
-use crate::log::Coverage;
+use crate::log::{Coverage, Partition};
 use crate::report::{Evidence, Finding, Report, Severity, words};
 
 /// What every command reports: the damage in the segments that it read, and the directories that
@@ -55,13 +55,11 @@ pub fn report(coverage: &Coverage<'_>, result: &IntegrityResult<'_>) -> Report {
             .all(|group| damage::severity(group) == Severity::Note)
         && coverage.catalog.unreadable.is_empty();
     if is_sound && result.checked.segments > 0 {
-        let claim = format!("no damage in the {}", checked_files(&result.checked));
-        vouch(
-            &mut report,
-            coverage,
-            |partition| partition.is_selected,
-            &claim,
-        );
+        let is_selected = |partition: &Partition| partition.is_selected;
+        // What follows "cannot confirm that" needs a verb.
+        let verb = if coverage.incomplete(is_selected).is_empty() { "" } else { "there is " };
+        let claim = format!("{verb}no damage in the {}", checked_files(&result.checked));
+        vouch(&mut report, coverage, is_selected, &claim);
     }
     report
 }

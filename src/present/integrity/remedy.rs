@@ -28,6 +28,9 @@ fn next_step(remedy: &Remedy, is_metadata: bool) -> Option<String> {
             with the files in its log directory's root and best from a stopped broker, and run \
             `eos verify` on that."
             .into(),
+        Remedy::RunVerify => "change nothing on the broker yet. Run `eos verify` on the same \
+            paths: it reads all of every replica, and prints the repair."
+            .into(),
         Remedy::VerifyLeader => "read it again, to rule out the transfer. If it stays, do not \
             restart the partition's leader, and run `eos verify` on every replica's log directory."
             .into(),
@@ -96,8 +99,8 @@ fn obstacle_reason(obstacle: Obstacle) -> &'static str {
         }
         Obstacle::MayHideMarker => {
             "the damage may hold a transaction marker, without which the broker hides committed \
-             records or serves aborted ones."
+             records or serves aborted ones. With a sound replica's copy, eos prints one."
         }
-        Obstacle::Unsure => "eos cannot tell which bytes to keep.",
+        Obstacle::Unsure => "eos cannot tell which bytes to keep. With a sound replica's copy, it prints one.",
     }
 }

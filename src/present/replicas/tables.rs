@@ -77,7 +77,7 @@ pub fn copies(coverage: &Coverage<'_>) -> Table {
             replica.partition_number,
             replica.label.clone(),
             best.is_some_and(|best| best.rank == replica.rank),
-            history.leader_epochs.last().map(|last| last.leader_epoch),
+            Some(replica.last_leader_epoch()).filter(|epoch| *epoch >= 0),
             history.log_end,
             history.records
         ]

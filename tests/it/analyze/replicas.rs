@@ -2,7 +2,9 @@
 
 use super::disk::By::{Plain, Transactional};
 use super::disk::Disk;
+use crate::eos;
 use crate::oracle::project;
+use crate::support::{Run, scratch_copy, testdata};
 
 const COPIES: [&str; 2] = ["a/orders-0", "b/orders-0"];
 
@@ -121,5 +123,72 @@ fn a_key_is_deleted_on_one_copy_and_served_by_the_other() {
                 .collect();
             assert_eq!(offsets, served, "{held:?}");
         }
+    }
+}
+
+/// The severity and certainty of each finding.
+fn verdicts(run: &Run) -> Vec<String> {
+    let findings = run.table("findings");
+    project(&findings, &["severity", "certainty"]).into_iter().collect()
+}
+
+#[test]
+fn an_election_loses_records_before_the_new_leader_has_written_any() {
+    let copy = scratch_copy(&testdata("damaged/unclean-election"));
+    let diff = || eos!("diff", copy.path(), "--format", "json");
+    let run = diff();
+    assert_eq!(verdicts(&run), [r#"["error","proven"]"#]);
+    let row = &run.table("divergences")[0];
+    assert_eq!([&row["first_differing_offset"], &row["lost_records"]], [40, 12]);
+
+    // Had broker 1 been elected again after that, broker 2 would only lag.
+    let epochs = copy.path().join("broker-1/payments-0/leader-epoch-checkpoint");
+    std::fs::write(&epochs, "0\n2\n0 0\n3 52\n").unwrap();
+    assert_eq!(verdicts(&diff()), [""; 0]);
+    std::fs::remove_file(epochs).unwrap();
+    assert_eq!(verdicts(&diff()), [r#"["error","suspected"]"#]);
+}
+
+#[test]
+fn logs_with_no_record_in_common_prove_no_loss() {
+    for partition in ["orders-0", "__cluster_metadata-0"] {
+        let mut disk = Disk::new();
+        for (copy, orders) in [("old", 0..9), ("new", 20..23)] {
+            disk.leader_epoch += 1;
+            disk.pay(&format!("{copy}/{partition}"), Plain, 0, orders);
+            disk.file(&format!("{copy}/meta.properties"), "cluster.id=same\nnode.id=1\n");
+            if partition.starts_with("__") {
+                let id = "version: 0\ntopic_id: AAAAAAAAAAAAAAAAAAAAAQ";
+                disk.file(&format!("{copy}/{partition}/partition.metadata"), id);
+            }
+        }
+        assert_eq!(verdicts(&disk.eos("diff")), [r#"["warning","suspected"]"#]);
+        assert_eq!(divergences(&disk), [""; 0]);
+    }
+}
+
+#[test]
+fn a_leader_epoch_alone_loses_no_record() {
+    let mut disk = Disk::new();
+    for copy in COPIES {
+        disk.pay(copy, Plain, 0, 0..3);
+        disk.leader_epoch += 1;
+    }
+    assert_eq!(verdicts(&disk.eos("diff")), [""; 0]);
+}
+
+#[test]
+fn one_broker_at_two_times_has_missed_no_deletion() {
+    let mut disk = Disk::new();
+    disk.record(COPIES[0], Plain, 0, b"gone", Some(b"1"));
+    disk.skip(COPIES[1], 1);
+    for copy in COPIES {
+        disk.record(copy, Plain, 1, b"kept", Some(b"1"));
+    }
+    disk.file("b/cleaner-offset-checkpoint", "0\n1\norders 0 2\n");
+    disk.file("a/meta.properties", "node.id=1\n");
+    for (node, findings) in [(2, 1), (1, 0)] {
+        disk.file("b/meta.properties", format!("node.id={node}\n"));
+        assert_eq!(disk.eos("diff").findings("missed-deletion").len(), findings);
     }
 }

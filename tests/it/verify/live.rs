@@ -43,7 +43,6 @@ fn padding_absent_indexes_line_ends_and_litter_are_normal() {
         &log.directory.join(checkpoint::LEADER_EPOCHS),
         "0\r\n1\r\n4 0\r\n",
     );
-    fs::create_dir(log.root().join("lost+found")).unwrap();
     for name in [
         ".DS_Store",
         "._00000000000000000000.log",

@@ -1,11 +1,14 @@
 //! `eos verify`, on logs that real Kafka wrote and on generated ones, sound and damaged.
 
+mod copies;
 mod damage;
 mod limits;
 mod live;
 mod log;
 mod properties;
+mod remedies;
 mod retention;
+mod startup;
 mod side_files;
 
 use std::fs;
