@@ -19,7 +19,7 @@ use crate::{present, render};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   eos files /var/lib/kafka/data --topic payments
-  eos files --topic payments --since 2027-01-02 | tar -czSf /tmp/payments.tgz -T -")]
+  eos files --topic payments --since 2027-01-02 | tar -czhf /tmp/payments.tgz -T -")]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,

@@ -81,10 +81,13 @@ pub(super) fn finding(catalog: &Catalog, group: &DamageGroup<'_>) -> Finding {
     }
     finding.cause = doubt.map(|doubt| harmless_cause(doubt).into());
     finding = remedy::apply(finding, Owner::Replica(replica), &group.remedy);
-    if finding.severity == Severity::Note || matches!(group.remedy, Remedy::Nothing | Remedy::VerifyLeader) {
+    if finding.severity == Severity::Note
+        || matches!(group.remedy, Remedy::Nothing | Remedy::VerifyLeader)
+    {
         return finding;
     }
-    let may_have_replica = replica.partition.copy_count() == 1 && !catalog.metadata.has_one_broker();
+    let may_have_replica =
+        replica.partition.copy_count() == 1 && !catalog.metadata.has_one_broker();
     if may_have_replica && matches!(group.remedy, Remedy::Rewrite { .. } | Remedy::SendAgain) {
         let better = "if there is another replica, name its copy too: it may have these offsets.";
         finding.next_step = format!("{better} Otherwise {}", finding.next_step);
@@ -130,7 +133,8 @@ fn other_copies(group: &DamageGroup<'_>) -> Option<String> {
             words::list(directories, EXAMPLES)
         ));
     }
-    let has_read_others = group.replica.partition.copy_count() > 1 && !matches!(group.remedy, Remedy::RunVerify);
+    let has_read_others =
+        group.replica.partition.copy_count() > 1 && !matches!(group.remedy, Remedy::RunVerify);
     has_read_others.then(|| "No other given replica has all of these offsets.".into())
 }
 

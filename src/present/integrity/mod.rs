@@ -57,7 +57,11 @@ pub fn report(coverage: &Coverage<'_>, result: &IntegrityResult<'_>) -> Report {
     if is_sound && result.checked.segments > 0 {
         let is_selected = |partition: &Partition| partition.is_selected;
         // What follows "cannot confirm that" needs a verb.
-        let verb = if coverage.incomplete(is_selected).is_empty() { "" } else { "there is " };
+        let verb = if coverage.incomplete(is_selected).is_empty() {
+            ""
+        } else {
+            "there is "
+        };
         let claim = format!("{verb}no damage in the {}", checked_files(&result.checked));
         vouch(&mut report, coverage, is_selected, &claim);
     }

@@ -101,6 +101,8 @@ fn obstacle_reason(obstacle: Obstacle) -> &'static str {
             "the damage may hold a transaction marker, without which the broker hides committed \
              records or serves aborted ones. With a sound replica's copy, eos prints one."
         }
-        Obstacle::Unsure => "eos cannot tell which bytes to keep. With a sound replica's copy, it prints one.",
+        Obstacle::Unsure => {
+            "eos cannot tell which bytes to keep. With a sound replica's copy, it prints one."
+        }
     }
 }

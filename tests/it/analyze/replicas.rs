@@ -129,7 +129,9 @@ fn a_key_is_deleted_on_one_copy_and_served_by_the_other() {
 /// The severity and certainty of each finding.
 fn verdicts(run: &Run) -> Vec<String> {
     let findings = run.table("findings");
-    project(&findings, &["severity", "certainty"]).into_iter().collect()
+    project(&findings, &["severity", "certainty"])
+        .into_iter()
+        .collect()
 }
 
 #[test]
@@ -139,10 +141,15 @@ fn an_election_loses_records_before_the_new_leader_has_written_any() {
     let run = diff();
     assert_eq!(verdicts(&run), [r#"["error","proven"]"#]);
     let row = &run.table("divergences")[0];
-    assert_eq!([&row["first_differing_offset"], &row["lost_records"]], [40, 12]);
+    assert_eq!(
+        [&row["first_differing_offset"], &row["lost_records"]],
+        [40, 12]
+    );
 
     // Had broker 1 been elected again after that, broker 2 would only lag.
-    let epochs = copy.path().join("broker-1/payments-0/leader-epoch-checkpoint");
+    let epochs = copy
+        .path()
+        .join("broker-1/payments-0/leader-epoch-checkpoint");
     std::fs::write(&epochs, "0\n2\n0 0\n3 52\n").unwrap();
     assert_eq!(verdicts(&diff()), [""; 0]);
     std::fs::remove_file(epochs).unwrap();
@@ -156,7 +163,10 @@ fn logs_with_no_record_in_common_prove_no_loss() {
         for (copy, orders) in [("old", 0..9), ("new", 20..23)] {
             disk.leader_epoch += 1;
             disk.pay(&format!("{copy}/{partition}"), Plain, 0, orders);
-            disk.file(&format!("{copy}/meta.properties"), "cluster.id=same\nnode.id=1\n");
+            disk.file(
+                &format!("{copy}/meta.properties"),
+                "cluster.id=same\nnode.id=1\n",
+            );
             if partition.starts_with("__") {
                 let id = "version: 0\ntopic_id: AAAAAAAAAAAAAAAAAAAAAQ";
                 disk.file(&format!("{copy}/{partition}/partition.metadata"), id);

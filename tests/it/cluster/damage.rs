@@ -10,7 +10,11 @@ fn a_batch_that_fails_its_crc_is_a_finding_without_a_file_or_a_repair() {
     let triage = || front.json(&["triage", "--topic", "orders"]);
     assert!(triage().findings("corrupt-batch").is_empty());
     front.edit(|_, _: FetchRequest, response| {
-        for partition in response.responses.iter_mut().flat_map(|topic| &mut topic.partitions) {
+        for partition in response
+            .responses
+            .iter_mut()
+            .flat_map(|topic| &mut topic.partitions)
+        {
             let mut bytes = partition.records.clone().unwrap_or_default().to_vec();
             if let Some(position) = memchr::memmem::find(&bytes, b"ORD-42") {
                 bytes[position] ^= 1;

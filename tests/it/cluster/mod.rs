@@ -1,6 +1,7 @@
 //! A running cluster as the source. `interop/run` repeats the main cases on real Kafka.
 
 mod audit;
+mod damage;
 mod fetch;
 mod front;
 mod reading;

@@ -81,7 +81,7 @@ fn bombs_but_not_padding() {
         "limit of 1 MiB",
     );
     let index = header(
-        "data/old/00000000000000000000.index",
+        "data/old-0/00000000000000000000.index",
         EntryType::Regular,
         10 << 20,
     );

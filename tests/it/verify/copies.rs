@@ -15,18 +15,29 @@ fn a_topic_that_was_once_compacted_has_holes_only_at_its_head() {
     for extension in ["log", "index", "timeindex", "snapshot"] {
         fs::remove_file(numbered(&directory, 33, extension)).unwrap();
     }
-    assert!(only(copy.path(), "error[missing-offsets]").message.contains("offsets 33-42"));
+    assert!(
+        only(copy.path(), "error[missing-offsets]")
+            .message
+            .contains("offsets 33-42")
+    );
 }
 
 #[test]
 fn every_command_reports_a_stopped_log_that_lacks_its_end_or_its_only_segment() {
     let copy = scratch_copy(&data("retry"));
     let file = numbered(&copy.path().join("plain-0"), 0, "log");
-    let first_size = eos::format::Batch::parse(&fs::read(&file).unwrap()).unwrap().bytes.len();
+    let first_size = eos::format::Batch::parse(&fs::read(&file).unwrap())
+        .unwrap()
+        .bytes
+        .len();
     let assert_reported = |certainty: &str| {
         for command in ["verify", "triage", "dupes", "txns", "producers"] {
             let run = eos!(command, copy.path(), "--topic", "plain", "--format", "json");
-            assert_eq!(run.findings("missing-offsets")[0]["certainty"], certainty, "{command}");
+            assert_eq!(
+                run.findings("missing-offsets")[0]["certainty"],
+                certainty,
+                "{command}"
+            );
         }
     };
     let _cut = Edit::new(&file, |bytes| bytes.truncate(first_size));
@@ -40,5 +51,9 @@ fn an_ok_names_only_the_files_that_the_copy_has() {
     let copy = tempfile::tempdir().unwrap();
     let segment = |root: &std::path::Path| numbered(&root.join("plain-0"), 0, "log");
     crate::support::copy_tree(&segment(&data("retry")), &segment(copy.path()));
-    assert!(eos!("verify", copy.path()).stdout.starts_with("ok: no damage in the segments.\n"));
+    assert!(
+        eos!("verify", copy.path())
+            .stdout
+            .starts_with("ok: no damage in the segments.\n")
+    );
 }

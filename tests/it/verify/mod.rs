@@ -8,8 +8,8 @@ mod log;
 mod properties;
 mod remedies;
 mod retention;
-mod startup;
 mod side_files;
+mod startup;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -8,7 +8,11 @@ use crate::support::{copy_tree, data, scratch_copy};
 #[test]
 fn a_folder_that_is_no_partition_stops_the_broker() {
     let copy = scratch_copy(&data("retry"));
-    for name in ["remote-log-index-cache", ".git", "plain-0.0123456789abcdef0123456789abcdef-delete"] {
+    for name in [
+        "remote-log-index-cache",
+        ".git",
+        "plain-0.0123456789abcdef0123456789abcdef-delete",
+    ] {
         fs::create_dir(copy.path().join(name)).unwrap();
     }
     fs::write(copy.path().join("notes.txt"), "").unwrap();
@@ -46,13 +50,24 @@ fn a_partition_on_two_disks_is_not_a_second_copy_of_one_disk() {
     assert_clean(root.path());
 
     let meta = fs::read_to_string(first.join("meta.properties")).unwrap();
-    fs::write(second.join("meta.properties"), meta.replace("directory.id=", "directory.id=A")).unwrap();
+    fs::write(
+        second.join("meta.properties"),
+        meta.replace("directory.id=", "directory.id=A"),
+    )
+    .unwrap();
     assert!(only(root.path(), "error[will-not-start]").commands[0].starts_with("mv "));
 
     fs::remove_file(second.join(".kafka_cleanshutdown")).unwrap();
-    assert!(only(root.path(), "warning[will-not-start]?").commands.is_empty());
+    assert!(
+        only(root.path(), "warning[will-not-start]?")
+            .commands
+            .is_empty()
+    );
 
     // With a KRaft log of its own, it is the same disk after a new formatting.
-    copy_tree(&first.join("__cluster_metadata-0"), &second.join("__cluster_metadata-0"));
+    copy_tree(
+        &first.join("__cluster_metadata-0"),
+        &second.join("__cluster_metadata-0"),
+    );
     assert_eq!(verdicts(&verify(root.path())), [""; 0]);
 }
