@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 
-use crate::analyze::groups::{GroupAnalyzer, Groups};
+use crate::analyze::groups::{Fault, GroupAnalyzer, GroupFault, Groups};
 use crate::format::{Batch, CONSUMER_OFFSETS, assign_offset};
-use crate::log::Catalog;
+use crate::log::{Catalog, Coverage};
 use crate::scan::Running;
 use crate::source::cluster::{PartitionSurvey, Survey};
 
@@ -113,5 +113,42 @@ impl Replay {
             Commits::Replayed { starts, .. } => Commits::Replayed { groups, starts },
             other => other,
         }
+    }
+}
+
+/// For each partition of `__consumer_offsets`, the offset below which rewinds have been counted.
+#[derive(Default)]
+pub struct CountedRewinds(BTreeMap<i32, i64>);
+
+impl CountedRewinds {
+    /// After a failure the whole history is replayed. So this drops the rewinds that an earlier round has counted, and
+    /// those of a partition that was not read to its end, which a later round will.
+    pub fn keep_new(&mut self, faults: &mut Vec<GroupFault<'_>>, coverage: &Coverage<'_>, replay: &Replay) {
+        if matches!(replay.next, Commits::Asked { .. }) {
+            return;
+        }
+        let mut first_new = BTreeMap::new();
+        for replica in coverage.catalog.partitions_of(CONSUMER_OFFSETS) {
+            let first = match coverage.histories.get(replica) {
+                Some(history) if !history.has_losses() => {
+                    let counted = self.0.insert(replica.partition.index, history.log_end);
+                    if replay.is_whole { counted.unwrap_or(0) } else { 0 }
+                }
+                _ => i64::MAX,
+            };
+            first_new.insert(replica.idx(), first);
+        }
+        faults.retain_mut(|found| {
+            let Fault::Rewound { count, rewinds } = &mut found.fault else {
+                return true;
+            };
+            let first = first_new.get(&found.coordinator_partition).copied().unwrap_or(0);
+            let listed = rewinds.len();
+            rewinds.retain(|(_, rewind)| rewind.to.record_offset >= first);
+            if rewinds.len() < listed {
+                *count = rewinds.len() as u64;
+            }
+            !rewinds.is_empty()
+        });
     }
 }

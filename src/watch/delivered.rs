@@ -38,7 +38,7 @@ impl Run {
 
 #[derive(Default)]
 pub struct Delivered {
-    /// In the order in which they were decided, until they are tidied.
+    /// In the order in which they were decided, until they are sorted.
     pub runs: Vec<Run>,
     /// Nothing is known of the offsets below this.
     known_from: i64,
@@ -52,9 +52,11 @@ impl Delivered {
         }
     }
 
-    /// Sorts the runs, and forgets those that have left the window.
-    pub fn tidy(&mut self, window_start: i64) {
+    pub fn sort(&mut self) {
         self.runs.sort_by_key(|run| run.offsets.start);
+    }
+
+    pub fn forget_before(&mut self, window_start: i64) {
         let expired = self
             .runs
             .partition_point(|run| run.offsets.end <= window_start);

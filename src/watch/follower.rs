@@ -143,6 +143,7 @@ impl Analyzer for Follower<'_> {
         let Some(partition) = topic.and_then(|topic| topic.partitions.get_mut(&number)) else {
             return;
         };
+        partition.delivered.sort();
         partition.is_stalled |= history.has_losses();
         if !partition.is_stalled {
             partition.position = partition.position.max(replica.end_offset());

@@ -96,7 +96,7 @@ impl PartitionWindow {
             .start
             .max(self.log_start)
             .max(self.position - MAX_OFFSETS);
-        self.delivered.tidy(self.start);
+        self.delivered.forget_before(self.start);
         self.undecided
             .retain(|_, undecided| undecided.last_offset >= self.start - LOOK_BACK);
     }

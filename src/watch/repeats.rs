@@ -66,7 +66,7 @@ impl RepeatJudge<'_> {
         else {
             return Ok(false);
         };
-        if let Some(known) = super::round::alone(self.query).known.get_mut(name) {
+        if let Some(known) = alone(self.query).known.get_mut(name) {
             known.records = topic.records_for(topic.recent.len() + repeats.len());
         }
         self.inspection.catalog = excerpt;
@@ -111,3 +111,9 @@ impl RepeatJudge<'_> {
         Ok(())
     }
 }
+
+/// The results that share the query live only while an excerpt is judged.
+pub fn alone(query: &mut Rc<Query>) -> &mut Query {
+    Rc::get_mut(query).expect("no result outlives its excerpt")
+}
+

@@ -35,6 +35,8 @@ pub struct TopicWindow {
     pub counted: BTreeSet<Position>,
     /// Whether some record has lacked the `--key`.
     pub lacks_key: bool,
+    /// When records were last found deleted, or older than the window, before they had been read.
+    pub missed_at: Option<i64>,
 }
 
 struct Learned {
@@ -57,7 +59,7 @@ impl TopicWindow {
     }
 
     /// Starts to follow a partition, or takes note of how its log has changed.
-    pub fn follow(&mut self, surveyed: &PartitionSurvey, since: i64) {
+    pub fn follow(&mut self, surveyed: &PartitionSurvey, since: i64, now: i64) {
         let new = || PartitionWindow::new(surveyed.start, surveyed.log_start);
         let partition = self
             .partitions
@@ -68,6 +70,9 @@ impl TopicWindow {
         let is_truncated = partition.position > surveyed.end;
         let has_missed_window = partition.caught_up_at.is_some_and(|time| time < since)
             && partition.position < surveyed.start;
+        if has_missed_window || partition.position < surveyed.log_start && partition.caught_up_at.is_some() {
+            self.missed_at = Some(now);
+        }
         if is_truncated || has_missed_window {
             *partition = new();
         }
@@ -96,8 +101,11 @@ impl TopicWindow {
         if is_settled && old.first().is_some_and(is_in_new) {
             return;
         }
-        self.identity = identity;
-        self.read_again();
+        let keeps_hashes = old.len() == new.len() && old.iter().zip(new).all(|(a, b)| is_same(a, b));
+        let was_searched = std::mem::replace(&mut self.identity, identity).is_some();
+        if !keeps_hashes || was_searched != self.identity.is_some() {
+            self.read_again();
+        }
     }
 
     /// The hashes no longer fit the topic, so the next pass reads its whole window.
@@ -131,6 +139,7 @@ impl TopicWindow {
         self.unjudged.retain(|repeat| is_in_window(&repeat.again));
         self.recent.retain(|repeat| is_in_window(&repeat.again));
         self.counted.retain(|position| position.is_near(&windows));
+        self.missed_at.take_if(|time| *time < since);
         self.repeat_counts.retain(|count| count.time >= since);
         for partition in self.partitions.values_mut() {
             partition.slide(since);

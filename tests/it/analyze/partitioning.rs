@@ -96,7 +96,7 @@ fn one_partitioner_added_partitions_and_keys_in_every_partition_are_no_fault() {
     }
     let mut disk = prices(|_| 0);
     for partition in 1..4 {
-        write(&mut disk, 1000, Some("2"), |_| partition);
+        write(&mut disk, partition.into(), Some("2"), |_| partition);
         assert!(disk.eos("triage").findings(ID).is_empty(), "{partition}");
     }
 }

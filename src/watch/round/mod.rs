@@ -1,26 +1,28 @@
 //! One round: the survey, the pass over what is new, and the verdicts.
 
+mod ages;
+mod learn;
+
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 
-use super::commits::{Commits, Replay};
+use self::ages::{OpenAt, age};
+use super::commits::{Commits, CountedRewinds, Replay};
 use super::follower::{Follower, Topics};
 use super::index::MAX_PARTITIONS;
 use super::repeats::RepeatJudge;
-use super::topic::{SETTLED_RECORDS, TopicWindow};
-use crate::analyze::duplicates::{KnownTopic, Plan, Query};
+use super::topic::TopicWindow;
+use crate::analyze::duplicates::Query;
 use crate::analyze::groups::{self, Fault, Groups};
 use crate::analyze::transactions::{self, Transactions, TxnAnalyzer};
-use crate::analyze::{Inspection, keys};
-use crate::format::{CONSUMER_OFFSETS, SCHEMAS, TRANSACTION_STATE, is_internal};
+use crate::analyze::Inspection;
+use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE, is_internal};
 use crate::log::{Catalog, Coverage};
-use crate::payload::identity::Identity;
 use crate::present;
-use crate::report::metrics::{GroupTopic, TopicPartition};
+use crate::report::metrics::GroupTopic;
 use crate::report::{EXAMPLES, NotCovered, Report, words};
 use crate::scan::{Running, pass};
 use crate::source::Scope;
@@ -53,21 +55,9 @@ pub struct Rounds {
     registered_schemas: Box<dyn Fn() -> Result<Vec<String>>>,
     topics: Topics,
     commits: Commits,
-    /// Rewinds up to this time have been counted.
-    commits_read_at: Option<i64>,
-    /// By when each open transaction had begun. Its first batch is read only once.
+    rewinds: CountedRewinds,
+    /// By when each open transaction had begun.
     began_by: BTreeMap<OpenAt, i64>,
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct OpenAt {
-    partition: TopicPartition,
-    first_offset: i64,
-}
-
-/// The results that share the query live only while an excerpt is judged.
-pub fn alone(query: &mut Rc<Query>) -> &mut Query {
-    Rc::get_mut(query).expect("no result outlives its excerpt")
 }
 
 impl Rounds {
@@ -84,7 +74,7 @@ impl Rounds {
             registered_schemas: setup.registered_schemas,
             topics: Topics::new(),
             commits: Commits::Unknown,
-            commits_read_at: None,
+            rewinds: CountedRewinds::default(),
             began_by: BTreeMap::new(),
         }
     }
@@ -99,8 +89,7 @@ impl Rounds {
             since: Some(since),
             ..self.scope.clone()
         })?;
-        let surveyed_at = jiff::Timestamp::now().as_millisecond();
-        self.follow(&survey, since)?;
+        self.follow(&survey, since, now)?;
         self.learn(&survey, since, now)?;
 
         let mut new = survey.clone();
@@ -112,14 +101,11 @@ impl Rounds {
         // If the round fails, the next one replays the commits from their beginning.
         let replay = std::mem::take(&mut self.commits).begin(&mut new);
         let scope = Scope {
-            since: replay
-                .is_whole
-                .then(|| self.commits_read_at.unwrap_or(since)),
+            since: replay.is_whole.then_some(since),
             ..self.scope.clone()
         };
         self.inspection.catalog = self.catalog(new, scope)?;
         let mut round = self.read(replay, now)?;
-        self.commits_read_at = Some(surveyed_at);
 
         for topic in self.topics.values_mut() {
             topic.advance(since, now);
@@ -127,7 +113,7 @@ impl Rounds {
         if let Err(error) = self.judge_repeats(&survey, since, &mut round.report) {
             round.failure.get_or_insert(format!("{error:#}"));
         }
-        round.report.not_covered.extend(self.weakly_searched());
+        round.report.not_covered.extend(self.weakly_searched().chain(self.missed()));
         Ok(round)
     }
 
@@ -141,7 +127,7 @@ impl Rounds {
     }
 
     /// Picks up new topics and partitions, and drops those that were deleted.
-    fn follow(&mut self, survey: &Survey, since: i64) -> Result<()> {
+    fn follow(&mut self, survey: &Survey, since: i64, now: i64) -> Result<()> {
         let id_of = |name: &str| survey.metadata.topics.get(name).map(|topic| &*topic.id);
         let is_unread = |name: &str| {
             survey
@@ -165,70 +151,8 @@ impl Rounds {
             self.topics
                 .entry(name.into())
                 .or_insert_with(new)
-                .follow(surveyed, since);
+                .follow(surveyed, since, now);
         }
-        Ok(())
-    }
-
-    /// Brings the schemas up to date, and learns the identity of the topics that are new or may have changed.
-    fn learn(&mut self, survey: &Survey, since: i64, now: i64) -> Result<()> {
-        let has_news =
-            |it: &&PartitionSurvey| self.position(it).is_some_and(|position| position < it.end);
-        let news: Vec<_> = survey.partitions.iter().filter(has_news).collect();
-        let mut sizes = BTreeMap::<&str, i64>::new();
-        for surveyed in &survey.partitions {
-            *sizes.entry(&surveyed.partition.topic).or_default() += surveyed.end;
-        }
-        sizes.retain(|name, size| {
-            self.topics
-                .get(*name)
-                .is_some_and(|it| it.wants_sample(*size, since))
-        });
-        if !news.is_empty() || !sizes.is_empty() {
-            for answer in (self.registered_schemas)()? {
-                alone(&mut self.query).schemas.learn_json(answer.as_bytes());
-            }
-        }
-        let has_new_schemas = news.iter().any(|it| &*it.partition.topic == SCHEMAS);
-        if sizes.is_empty() && !has_new_schemas {
-            return Ok(());
-        }
-
-        // A quiet topic has too few records in the window to learn from.
-        let mut recent = survey.clone();
-        for surveyed in &mut recent.partitions {
-            surveyed.start = surveyed
-                .start
-                .min(surveyed.end - SETTLED_RECORDS)
-                .max(surveyed.log_start);
-        }
-        let catalog = self.catalog(recent, self.scope.clone())?;
-        let query = alone(&mut self.query);
-        if has_new_schemas {
-            keys::learn_schemas(&catalog, &mut query.schemas);
-        }
-        // What the plan is told, it does not sample.
-        let told = self
-            .topics
-            .iter()
-            .filter(|(name, _)| !sizes.contains_key(name.as_str()));
-        let told =
-            told.map(|(name, topic)| known(name, topic.identity.clone().unwrap_or_default()));
-        let searched = std::mem::replace(&mut query.known, told.collect());
-        let plan = Plan::new(&catalog, &self.inspection.settings, query);
-        query.known = searched;
-        if let Some(shortfall) = catalog.source.shortfalls().first() {
-            bail!("cannot read {}", shortfall.message);
-        }
-        for (name, topic) in &mut self.topics {
-            if let Some(&size) = sizes.get(name.as_str()) {
-                topic.learn(plan.identity(name).cloned(), size, now);
-            }
-        }
-        let searched = self.topics.iter();
-        let searched =
-            searched.filter_map(|(name, topic)| Some(known(name, topic.identity.clone()?)));
-        query.known = searched.collect();
         Ok(())
     }
 
@@ -256,6 +180,8 @@ impl Rounds {
         let mut faults = groups::faults(&groups, &coverage);
         // These need the records at the commit, which an earlier round has read.
         faults.retain(|it| !matches!(it.fault, Fault::Poison { .. } | Fault::OffByOne(_)));
+
+        self.rewinds.keep_new(&mut faults, &coverage, &replay);
 
         let mut report =
             present::transactions::report(&self.inspection, &coverage, &transactions, None);
@@ -352,6 +278,14 @@ impl Rounds {
         outcome
     }
 
+    fn missed(&self) -> impl Iterator<Item = NotCovered> {
+        let topics = self.topics.iter().filter(|(_, topic)| topic.missed_at.is_some());
+        topics.map(|(name, _)| {
+            let message = format!("records of {name} that were deleted, or left the window, before eos read them");
+            NotCovered::new(message).at(name, None)
+        })
+    }
+
     /// The topics in which a re-send may go unseen.
     fn weakly_searched(&self) -> impl Iterator<Item = NotCovered> {
         self.topics.iter().filter_map(|(name, topic)| {
@@ -370,32 +304,3 @@ impl Rounds {
     }
 }
 
-fn known(name: &str, identity: Arc<Identity>) -> (String, KnownTopic) {
-    (
-        name.into(),
-        KnownTopic {
-            identity,
-            records: 0,
-        },
-    )
-}
-
-/// Makes each open transaction at least as old as earlier rounds have shown it, and returns when each had begun.
-fn age(
-    transactions: &mut Transactions,
-    catalog: &Catalog,
-    earlier: &BTreeMap<OpenAt, i64>,
-    now: i64,
-) -> BTreeMap<OpenAt, i64> {
-    let mut began_by = BTreeMap::new();
-    for open in &mut transactions.open {
-        let place = OpenAt {
-            partition: present::metrics::topic_partition(&catalog[open.partition]),
-            first_offset: open.transaction.first_offset,
-        };
-        let age_ms = &mut open.judgement.age_ms;
-        *age_ms = earlier.get(&place).map(|began| now - began).max(*age_ms);
-        began_by.insert(place, now - age_ms.unwrap_or(0));
-    }
-    began_by
-}
