@@ -220,13 +220,12 @@ impl<S: Sink> Chunk<'_, S> {
                 .keys
                 .as_mut()
                 .filter(|_| picked.outcome != Outcome::Marker);
-            let business_key = keys.and_then(|keys| keys.read(record).ok());
-            if self
-                .filter
-                .equals
-                .as_deref()
-                .is_some_and(|wanted| business_key != Some(wanted))
-            {
+            let wanted = self.filter.equals.as_deref();
+            let business_key = keys.and_then(|keys| {
+                let mut all = keys.keys(picked.replica.partition.index, record).flatten();
+                all.find(|key| wanted.is_none_or(|wanted| wanted == *key))
+            });
+            if wanted.is_some() && business_key.is_none() {
                 return false;
             }
             if !std::mem::replace(&mut is_begun, true) {

@@ -35,14 +35,6 @@ impl<'a> KeyReader<'a> {
         }
     }
 
-    /// The record's first canonical key.
-    #[inline]
-    pub fn read<'r>(&'r mut self, record: &Record<'r>) -> Result<&'r [u8], Unreadable> {
-        self.keys(0, record)
-            .next()
-            .unwrap_or(Err(Unreadable::Missing))
-    }
-
     /// The record's canonical key, or why it has none. With `[*]` in the selector, that for each item of the list.
     ///
     /// It never yields nothing: a record with an empty list yields [`Unreadable::Missing`].

@@ -123,7 +123,12 @@ pub struct CountedRewinds(BTreeMap<i32, i64>);
 impl CountedRewinds {
     /// After a failure the whole history is replayed. So this drops the rewinds that an earlier round has counted, and
     /// those of a partition that was not read to its end, which a later round will.
-    pub fn keep_new(&mut self, faults: &mut Vec<GroupFault<'_>>, coverage: &Coverage<'_>, replay: &Replay) {
+    pub fn keep_new(
+        &mut self,
+        faults: &mut Vec<GroupFault<'_>>,
+        coverage: &Coverage<'_>,
+        replay: &Replay,
+    ) {
         if matches!(replay.next, Commits::Asked { .. }) {
             return;
         }
@@ -132,7 +137,11 @@ impl CountedRewinds {
             let first = match coverage.histories.get(replica) {
                 Some(history) if !history.has_losses() => {
                     let counted = self.0.insert(replica.partition.index, history.log_end);
-                    if replay.is_whole { counted.unwrap_or(0) } else { 0 }
+                    if replay.is_whole {
+                        counted.unwrap_or(0)
+                    } else {
+                        0
+                    }
                 }
                 _ => i64::MAX,
             };
@@ -142,7 +151,10 @@ impl CountedRewinds {
             let Fault::Rewound { count, rewinds } = &mut found.fault else {
                 return true;
             };
-            let first = first_new.get(&found.coordinator_partition).copied().unwrap_or(0);
+            let first = first_new
+                .get(&found.coordinator_partition)
+                .copied()
+                .unwrap_or(0);
             let listed = rewinds.len();
             rewinds.retain(|(_, rewind)| rewind.to.record_offset >= first);
             if rewinds.len() < listed {

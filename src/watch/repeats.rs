@@ -116,4 +116,3 @@ impl RepeatJudge<'_> {
 pub fn alone(query: &mut Rc<Query>) -> &mut Query {
     Rc::get_mut(query).expect("no result outlives its excerpt")
 }
-

@@ -70,7 +70,9 @@ impl TopicWindow {
         let is_truncated = partition.position > surveyed.end;
         let has_missed_window = partition.caught_up_at.is_some_and(|time| time < since)
             && partition.position < surveyed.start;
-        if has_missed_window || partition.position < surveyed.log_start && partition.caught_up_at.is_some() {
+        if has_missed_window
+            || partition.position < surveyed.log_start && partition.caught_up_at.is_some()
+        {
             self.missed_at = Some(now);
         }
         if is_truncated || has_missed_window {
@@ -101,7 +103,8 @@ impl TopicWindow {
         if is_settled && old.first().is_some_and(is_in_new) {
             return;
         }
-        let keeps_hashes = old.len() == new.len() && old.iter().zip(new).all(|(a, b)| is_same(a, b));
+        let keeps_hashes =
+            old.len() == new.len() && old.iter().zip(new).all(|(a, b)| is_same(a, b));
         let was_searched = std::mem::replace(&mut self.identity, identity).is_some();
         if !keeps_hashes || was_searched != self.identity.is_some() {
             self.read_again();

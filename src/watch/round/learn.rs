@@ -87,4 +87,3 @@ fn known(name: &str, identity: Arc<Identity>) -> (String, KnownTopic) {
         },
     )
 }
-

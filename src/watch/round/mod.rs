@@ -15,10 +15,10 @@ use super::follower::{Follower, Topics};
 use super::index::MAX_PARTITIONS;
 use super::repeats::RepeatJudge;
 use super::topic::TopicWindow;
+use crate::analyze::Inspection;
 use crate::analyze::duplicates::Query;
 use crate::analyze::groups::{self, Fault, Groups};
 use crate::analyze::transactions::{self, Transactions, TxnAnalyzer};
-use crate::analyze::Inspection;
 use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE, is_internal};
 use crate::log::{Catalog, Coverage};
 use crate::present;
@@ -113,7 +113,10 @@ impl Rounds {
         if let Err(error) = self.judge_repeats(&survey, since, &mut round.report) {
             round.failure.get_or_insert(format!("{error:#}"));
         }
-        round.report.not_covered.extend(self.weakly_searched().chain(self.missed()));
+        round
+            .report
+            .not_covered
+            .extend(self.weakly_searched().chain(self.missed()));
         Ok(round)
     }
 
@@ -279,9 +282,14 @@ impl Rounds {
     }
 
     fn missed(&self) -> impl Iterator<Item = NotCovered> {
-        let topics = self.topics.iter().filter(|(_, topic)| topic.missed_at.is_some());
+        let topics = self
+            .topics
+            .iter()
+            .filter(|(_, topic)| topic.missed_at.is_some());
         topics.map(|(name, _)| {
-            let message = format!("records of {name} that were deleted, or left the window, before eos read them");
+            let message = format!(
+                "records of {name} that were deleted, or left the window, before eos read them"
+            );
             NotCovered::new(message).at(name, None)
         })
     }
@@ -303,4 +311,3 @@ impl Rounds {
         })
     }
 }
-

@@ -69,6 +69,7 @@ fn assert_repeats(case: &str, flags: Option<&[&str]>) {
 fn each_wrapping_repeats_exactly_the_keys_that_were_sent_twice() {
     for case in [
         "apicurio-8-byte-id",
+        "array-of-rows",
         "glue-avro",
         "gzip-in-value",
         "json-in-string",
@@ -84,6 +85,24 @@ fn each_wrapping_repeats_exactly_the_keys_that_were_sent_twice() {
         Some(&["--key", r"re:^(?:[^\t]*\t){3}([^\t]*)"]),
     );
     assert_repeats("gzip-in-value", Some(&["--key", r"re:ORD-\d+"]));
+}
+
+#[test]
+fn dump_finds_a_record_by_any_item_of_its_list_and_by_its_place() {
+    let rows = |flags: [&str; 2]| {
+        let case = testdata("payloads/array-of-rows");
+        let run = crate::eos!(
+            "dump",
+            case,
+            "--records",
+            "--format=jsonl",
+            flags[0],
+            flags[1]
+        );
+        run.stdout.lines().count()
+    };
+    assert_eq!(rows(["--key=data[*].order_id", "--equals=ORD-2180"]), 2);
+    assert_eq!(rows(["--key=@partition,@offset", "--equals=0,7"]), 1);
 }
 
 #[test]
