@@ -253,6 +253,7 @@ impl Analyzer for DuplicateAnalyzer<'_> {
         let partition = digest.replica.partition;
         let address = self.places.address(digest.replica, batch);
         let mut searched = Searched::default();
+        digest.fingerprints.reserve(batch.records.len());
         for (index, record) in batch.records.clone().enumerate() {
             if record.offset < partition.log_start {
                 continue;

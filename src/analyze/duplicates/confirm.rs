@@ -330,7 +330,8 @@ impl Learned<'_> {
         {
             let original = xxh3_64(&replayed[index].1.to_key());
             self.unanchored.label(record, &mut self.label);
-            dealer.add(Lane::Tandem, &self.label, [original, event], candidate);
+            let content = self.comparer.content(record);
+            dealer.add(Lane::Tandem, &self.label, [original, content], candidate);
         }
     }
 }

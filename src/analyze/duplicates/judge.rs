@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::copies::{Sign, View};
 use super::plan::PlannedTopic;
 use super::tally::{Class, TopicTally, Totals, ViewTally};
-use super::{Cause, Pattern, Undecided};
+use super::{Cause, Pattern, Run, Undecided};
 use crate::payload::identity::{Basis, Comparison, Leniency};
 
 /// Where more than this share of the events comes again, repeats are what the topic is for.
@@ -111,6 +111,15 @@ impl Judge<'_> {
             is_id_shared: self.tally.sharing_anchor as f64 > SHARED_ID * self.records as f64,
         }
     }
+}
+
+/// Whether the originals were written in one short go, long before their repeat, as an export is.
+fn is_burst_after_rest(run: &Run) -> bool {
+    const SHORTEST_REST_MS: i64 = 60_000;
+    const REST_TO_BURST: i64 = 10;
+    let burst_ms = run.last_original.timestamp.saturating_sub(run.first_original.timestamp);
+    let rest_ms = run.first.timestamp.saturating_sub(run.last_original.timestamp);
+    rest_ms >= SHORTEST_REST_MS.max(burst_ms.saturating_mul(REST_TO_BURST))
 }
 
 struct ViewJudge<'a> {
@@ -227,11 +236,14 @@ impl ViewJudge<'_> {
             _ if self.ignores_more_than_times(class) || class.sort.cause == Cause::SameSession => {
                 false
             }
+            _ if totals.identical == 0 && self.tally.classes[class].runs.iter().all(is_burst_after_rest) => false,
             _ => has_id || totals.opens_session > 0,
         };
         matches!(class.pattern, Pattern::Replay | Pattern::Concurrent)
             && all.surplus == all.events
             && all.events >= FEWEST_IN_WHOLE_REPLAY
+            // In a second snapshot some things have changed, and in a replay none has.
+            && (class.sort.basis != Basis::Id || self.judge.tally.sharing_anchor == 0)
             && is_new_send
     }
 
@@ -246,7 +258,9 @@ impl ViewJudge<'_> {
     fn is_telling_run(&self, basis: Basis, is_frozen: bool, totals: &Totals) -> bool {
         // Where many records repeat singly, some of them are neighbours by chance.
         let is_no_chance = self.are_singles_within(ALL_BUT_UNIQUE) || totals.events >= self.singles;
+        let follows_schedule = totals.surplus >= 2 * totals.events && totals.soon * 2 < totals.events;
         match basis {
+            _ if follows_schedule => false,
             _ if is_frozen => is_no_chance || basis == Basis::Id,
             Basis::Id => {
                 is_no_chance

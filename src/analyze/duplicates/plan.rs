@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Query, sample};
+use super::Query;
+use super::sample::{head, sample};
 use crate::log::{Catalog, PartitionIdx};
 use crate::parallel;
 use crate::payload::identity::{Connectors, Identity, Sender, is_bookkeeping, is_connect_status};
@@ -75,6 +76,7 @@ impl Plan {
         let mut topics = parallel::map(wanted, settings.threads, |(name, partitions)| {
             let identity = match query.known.get(name) {
                 Some(known) => known.identity.clone(),
+                None if !query.learns() => Identity::learn(&head(catalog, name), &query.schemas).into(),
                 None => {
                     Identity::learn(&sample(catalog, name, threads_each), &query.schemas).into()
                 }

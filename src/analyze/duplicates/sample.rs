@@ -27,6 +27,23 @@ pub fn sample(catalog: &Catalog, topic: &str, threads: usize) -> Vec<OwnedRecord
     read.into_iter().flatten().collect()
 }
 
+/// The first records of a topic. They cost no search, and suffice where the user has named the key.
+pub fn head(catalog: &Catalog, topic: &str) -> Vec<OwnedRecord> {
+    const RECORDS: usize = 4 * STRETCH_RECORDS;
+    let mut records = Vec::new();
+    for replica in catalog.partitions_of(topic).take(STRETCHES) {
+        if records.len() < RECORDS {
+            let stretch = Stretch {
+                replica,
+                offsets: replica.partition.log_start..i64::MAX,
+                records: RECORDS,
+            };
+            records.extend(stretch.read());
+        }
+    }
+    records
+}
+
 struct Stretch<'a> {
     replica: ReplicaRef<'a>,
     offsets: std::ops::Range<i64>,

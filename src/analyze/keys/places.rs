@@ -8,8 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::format::{Decompressor, Header, Record};
-use crate::log::Histories;
-use crate::log::{Catalog, DecodedBatch, PartitionIdx, ReplicaRef};
+use crate::log::{Catalog, DecodedBatch, Histories, PartitionIdx, ReplicaRef};
 use crate::parallel;
 use crate::scan::Settings;
 use crate::source::BatchAddress;
@@ -61,12 +60,19 @@ pub struct Found<'a> {
 /// The addresses of the chosen copies' segments.
 #[derive(Clone)]
 pub struct Places {
-    /// Each segment's first address, its partition's id and its index there.
-    segments: Vec<(u64, PartitionIdx, usize)>,
+    segments: Vec<SegmentStart>,
     /// Where each partition begins in `segments`.
     partitions: Vec<usize>,
     /// Addresses from here on, up to 2^47, name no segment and are free for other things.
     pub end: u64,
+}
+
+#[derive(Clone, Copy)]
+struct SegmentStart {
+    address: u64,
+    partition: PartitionIdx,
+    /// Its index in the partition's chosen copy.
+    segment: usize,
 }
 
 impl Places {
@@ -76,10 +82,14 @@ impl Places {
             partitions: Vec::new(),
             end: 0,
         };
-        for source in catalog.all_replicas().filter(|source| source.is_chosen()) {
+        for replica in catalog.all_replicas().filter(|replica| replica.is_chosen()) {
             places.partitions.push(places.segments.len());
-            for (index, size) in source.address_spaces().into_iter().enumerate() {
-                places.segments.push((places.end, source.idx(), index));
+            for (segment, size) in replica.address_spaces().into_iter().enumerate() {
+                places.segments.push(SegmentStart {
+                    address: places.end,
+                    partition: replica.idx(),
+                    segment,
+                });
                 places.end += size;
             }
         }
@@ -87,23 +97,23 @@ impl Places {
     }
 
     #[inline]
-    pub fn address(&self, source: ReplicaRef<'_>, batch: &DecodedBatch<'_>) -> u64 {
-        self.segments[self.partitions[source.idx().get()] + batch.segment].0 + batch.meta.position
+    pub fn address(&self, replica: ReplicaRef<'_>, batch: &DecodedBatch<'_>) -> u64 {
+        let first_segment = self.partitions[replica.idx().get()];
+        self.segments[first_segment + batch.segment].address + batch.meta.position
     }
 
     /// The partition, and the batch's address in its chosen copy.
     pub fn locate(&self, address: u64) -> (PartitionIdx, BatchAddress) {
-        let (start, id, segment) = self.segments[self
-            .segments
-            .partition_point(|segment| segment.0 <= address)
-            - 1];
-        (
-            id,
-            BatchAddress {
-                segment,
-                position: address - start,
-            },
-        )
+        let start = self.segments[self.segments_up_to(address) - 1];
+        let batch = BatchAddress {
+            segment: start.segment,
+            position: address - start.address,
+        };
+        (start.partition, batch)
+    }
+
+    fn segments_up_to(&self, address: u64) -> usize {
+        self.segments.partition_point(|start| start.address <= address)
     }
 
     /// As [`Self::read_places`], for what [`Fingerprints::select`](super::Fingerprints::select) has collected.
@@ -189,14 +199,9 @@ impl Places {
 
     /// The addresses of the segment that holds this one.
     pub fn segment_around(&self, address: u64) -> Range<u64> {
-        let following = self
-            .segments
-            .partition_point(|segment| segment.0 <= address);
-        let end = self
-            .segments
-            .get(following)
-            .map_or(self.end, |segment| segment.0);
-        self.segments[following - 1].0..end
+        let following = self.segments_up_to(address);
+        let end = self.segments.get(following).map_or(self.end, |next| next.address);
+        self.segments[following - 1].address..end
     }
 
     fn read_task(

@@ -48,12 +48,14 @@ pub fn anchors(identity: &mut Identity, known: Option<Anchor>, sample: &Sample<'
 
     let content = Content::of(columns, sample);
     identity.has_distinct_content = content.is_distinct;
-    if identity.anchors.is_empty() {
+    let has_ids = !identity.anchors.is_empty();
+    let is_anchor = content.is_distinct && content.stays_distinct && (!has_ids || content.names_things);
+    // Without an id, content that recurs by chance hides among a replay's copies, and only their order sorts it out.
+    if !has_ids || !is_anchor && !content.columns.is_empty() {
         identity.content = Some(content.anchor(Basis::Content, None, sample));
     }
-    let has_ids = !identity.anchors.is_empty();
     let event_time = columns.event_time();
-    if content.is_distinct && content.stays_distinct && (!has_ids || content.names_things) {
+    if is_anchor {
         identity
             .anchors
             .push(content.anchor(Basis::Content, None, sample));

@@ -108,7 +108,7 @@ impl Column {
             is_counter,
             ascends: is_counter && ascends(firsts.clone(), sample),
             is_always_new: share(firsts.len(), records) >= ALWAYS_NEW,
-            is_business_id: !is_counter && bits < MESSAGE_ID_BITS && has_own_prefix(&firsts),
+            is_business_id: bits < MESSAGE_ID_BITS && has_own_prefix(&firsts),
             names_process: firsts.iter().all(|cell| may_name_process(cell))
                 && is_steady(field, sample),
             has_default: share(most_occurrences(field), field.cells.len()) >= NEARLY_ALL,

@@ -11,7 +11,7 @@ use super::pairs::{AnchorPairs, Differences};
 use super::sample::{mix, share};
 use super::{Basis, Identity};
 use crate::format::Record;
-use crate::payload::{FieldKind, FieldReader, Schemas};
+use crate::payload::{Field, FieldKind, FieldReader, Schemas};
 
 /// How much two records may differ and still count as one event. Each keeps apart all that the one before does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -163,6 +163,11 @@ impl Identity {
     }
 }
 
+#[inline]
+fn hash(field: &Field<'_>) -> u64 {
+    xxh3_64_with_seed(field.text, xxh3_64(field.path.as_bytes()))
+}
+
 /// Hashes the events of one record after another. Keep one for each thread.
 pub struct Comparer<'a> {
     identity: &'a Identity,
@@ -177,6 +182,16 @@ impl<'a> Comparer<'a> {
             comparison,
             fields: FieldReader::new(schemas),
         }
+    }
+
+    /// A hash of the record without its times, and without every id that may be fresh.
+    pub fn content(&mut self, record: &Record<'_>) -> u64 {
+        let is_content = |field: &Field<'_>| match self.identity.columns.get(field.shape) {
+            Some(column) => !matches!(column.role, Role::Clock | Role::Stamp) && !column.may_be_fresh() && !column.names_process,
+            None => self.identity.role(field.shape) == Role::Content,
+        };
+        let fields = self.fields.read(record).filter(is_content);
+        fields.map(|field| hash(&field)).fold(0, u64::wrapping_add)
     }
 
     /// `has_anchor` is false for a record of another kind, which lacks the comparison's anchor. Its ids all count.
@@ -194,7 +209,7 @@ impl<'a> Comparer<'a> {
             if field.kind == FieldKind::Null {
                 continue;
             }
-            let hash = || xxh3_64_with_seed(field.text, xxh3_64(field.path.as_bytes()));
+            let hash = || hash(&field);
             if Some(field.shape) == event_time {
                 time = Some(hash());
             }

@@ -39,7 +39,7 @@ use crate::format::Record;
 pub struct Identity {
     /// The surest first.
     pub anchors: Vec<Anchor>,
-    /// The event without any time, in a topic that has no id. Only the order of its records can show a replay there.
+    /// The event without times and ids, where no id is sure to outlast a re-send. The order of the records shows a replay.
     pub content: Option<Anchor>,
     /// Set where the records are a database's changes, which may include snapshots of its rows.
     pub change_log: Option<ChangeLog>,

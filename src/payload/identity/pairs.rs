@@ -233,12 +233,14 @@ impl Identity {
         }
     }
 
-    /// A number of many values, such as a latency, that changes while one of still more values stays.
+    /// A number of many values, such as a latency, that changes while a longer one, such as an amount, stays.
     fn is_measurement(&self, column: &Column, pair: &Difference) -> bool {
+        const DIGIT_BITS: f64 = 3.0;
         let stays = |other: &Column| {
             other.role == Role::Content
                 && other.is_number
-                && other.distinct > 4 * column.distinct
+                && other.distinct > column.distinct
+                && other.bits >= column.bits + DIGIT_BITS
                 && !pair.changes.contains_key(&other.shape)
         };
         column.is_number && column.distinct > FEW_VALUES && self.columns.iter().any(stays)

@@ -3,7 +3,7 @@
 use super::Topic;
 use super::kinds::{ABORTED_COPY_VISIBLE, DUPLICATE_RECORDS, REPEATED_SNAPSHOT};
 use super::story::{self, Story};
-use crate::analyze::duplicates::{Cause, Method, Pattern, Repeats, WiderKey};
+use crate::analyze::duplicates::{Cause, Example, Method, Pattern, Repeats, Run, WiderKey};
 use crate::payload::identity::{Basis, Sender};
 use crate::report::{EXAMPLES, Finding, Severity, words};
 
@@ -42,7 +42,7 @@ impl Topic<'_> {
             };
             finding = finding.when(opening, repeats.times.first);
         }
-        if repeats.totals.events > shown.len() as u64 {
+        if repeats.totals.events > EXAMPLES as u64 {
             let format: &[_] = if repeats.totals.events > ROWS_SHOWN {
                 &["--format", "json"]
             } else {
@@ -179,6 +179,13 @@ impl Topic<'_> {
         if repeats.totals.identical == repeats.totals.events {
             return finding;
         }
+        let example = |run: &Run| Example {
+            label: run.label.clone(),
+            first: run.first_original,
+            again: Some(run.first),
+        };
+        let runs = repeats.runs.iter().take(EXAMPLES);
+        finding.evidence = runs.map(|run| self.example(&example(run))).collect();
         let telling = words::list(wider.telling.iter().map(|field| self.field(field)), 3);
         let key = self.given_key().unwrap_or_default();
         finding.message = format!(
