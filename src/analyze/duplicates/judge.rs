@@ -117,8 +117,14 @@ impl Judge<'_> {
 fn is_burst_after_rest(run: &Run) -> bool {
     const SHORTEST_REST_MS: i64 = 60_000;
     const REST_TO_BURST: i64 = 10;
-    let burst_ms = run.last_original.timestamp.saturating_sub(run.first_original.timestamp);
-    let rest_ms = run.first.timestamp.saturating_sub(run.last_original.timestamp);
+    let burst_ms = run
+        .last_original
+        .timestamp
+        .saturating_sub(run.first_original.timestamp);
+    let rest_ms = run
+        .first
+        .timestamp
+        .saturating_sub(run.last_original.timestamp);
     rest_ms >= SHORTEST_REST_MS.max(burst_ms.saturating_mul(REST_TO_BURST))
 }
 
@@ -236,7 +242,14 @@ impl ViewJudge<'_> {
             _ if self.ignores_more_than_times(class) || class.sort.cause == Cause::SameSession => {
                 false
             }
-            _ if totals.identical == 0 && self.tally.classes[class].runs.iter().all(is_burst_after_rest) => false,
+            _ if totals.identical == 0
+                && self.tally.classes[class]
+                    .runs
+                    .iter()
+                    .all(is_burst_after_rest) =>
+            {
+                false
+            }
             _ => has_id || totals.opens_session > 0,
         };
         matches!(class.pattern, Pattern::Replay | Pattern::Concurrent)
@@ -258,7 +271,8 @@ impl ViewJudge<'_> {
     fn is_telling_run(&self, basis: Basis, is_frozen: bool, totals: &Totals) -> bool {
         // Where many records repeat singly, some of them are neighbours by chance.
         let is_no_chance = self.are_singles_within(ALL_BUT_UNIQUE) || totals.events >= self.singles;
-        let follows_schedule = totals.surplus >= 2 * totals.events && totals.soon * 2 < totals.events;
+        let follows_schedule =
+            totals.surplus >= 2 * totals.events && totals.soon * 2 < totals.events;
         match basis {
             _ if follows_schedule => false,
             _ if is_frozen => is_no_chance || basis == Basis::Id,

@@ -76,7 +76,9 @@ impl Plan {
         let mut topics = parallel::map(wanted, settings.threads, |(name, partitions)| {
             let identity = match query.known.get(name) {
                 Some(known) => known.identity.clone(),
-                None if !query.learns() => Identity::learn(&head(catalog, name), &query.schemas).into(),
+                None if !query.learns() => {
+                    Identity::learn(&head(catalog, name), &query.schemas).into()
+                }
                 None => {
                     Identity::learn(&sample(catalog, name, threads_each), &query.schemas).into()
                 }

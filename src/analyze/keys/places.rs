@@ -113,7 +113,8 @@ impl Places {
     }
 
     fn segments_up_to(&self, address: u64) -> usize {
-        self.segments.partition_point(|start| start.address <= address)
+        self.segments
+            .partition_point(|start| start.address <= address)
     }
 
     /// As [`Self::read_places`], for what [`Fingerprints::select`](super::Fingerprints::select) has collected.
@@ -200,7 +201,10 @@ impl Places {
     /// The addresses of the segment that holds this one.
     pub fn segment_around(&self, address: u64) -> Range<u64> {
         let following = self.segments_up_to(address);
-        let end = self.segments.get(following).map_or(self.end, |next| next.address);
+        let end = self
+            .segments
+            .get(following)
+            .map_or(self.end, |next| next.address);
         self.segments[following - 1].address..end
     }
 

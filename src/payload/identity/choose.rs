@@ -49,7 +49,8 @@ pub fn anchors(identity: &mut Identity, known: Option<Anchor>, sample: &Sample<'
     let content = Content::of(columns, sample);
     identity.has_distinct_content = content.is_distinct;
     let has_ids = !identity.anchors.is_empty();
-    let is_anchor = content.is_distinct && content.stays_distinct && (!has_ids || content.names_things);
+    let is_anchor =
+        content.is_distinct && content.stays_distinct && (!has_ids || content.names_things);
     // Without an id, content that recurs by chance hides among a replay's copies, and only their order sorts it out.
     if !has_ids || !is_anchor && !content.columns.is_empty() {
         identity.content = Some(content.anchor(Basis::Content, None, sample));

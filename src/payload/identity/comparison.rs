@@ -187,7 +187,11 @@ impl<'a> Comparer<'a> {
     /// A hash of the record without its times, and without every id that may be fresh.
     pub fn content(&mut self, record: &Record<'_>) -> u64 {
         let is_content = |field: &Field<'_>| match self.identity.columns.get(field.shape) {
-            Some(column) => !matches!(column.role, Role::Clock | Role::Stamp) && !column.may_be_fresh() && !column.names_process,
+            Some(column) => {
+                !matches!(column.role, Role::Clock | Role::Stamp)
+                    && !column.may_be_fresh()
+                    && !column.names_process
+            }
             None => self.identity.role(field.shape) == Role::Content,
         };
         let fields = self.fields.read(record).filter(is_content);

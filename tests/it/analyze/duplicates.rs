@@ -1,7 +1,9 @@
 //! Duplicates by key, and the repeats that healthy logs are full of.
 
 mod faulty;
+mod filters;
 mod healthy;
+mod recorded;
 mod stream;
 mod streams;
 

@@ -266,3 +266,67 @@ pub fn warehouse_moves(s: &mut Stream) {
         |s, row| keyed(&row["bin"], json!({"row": row, "ts": s.now})),
     );
 }
+
+fn log_of(s: &mut Stream, connector: &str, position: impl Fn(usize) -> Value) {
+    s.producer = None;
+    s.with_replay(
+        300,
+        15,
+        |s, number| {
+            let mut source = position(number);
+            source["connector"] = connector.into();
+            json!({"after": {"id": s.below(4), "open": s.one_in(2)}, "source": source, "op": "u"})
+        },
+        |s, change| {
+            let mut change = change.clone();
+            change["ts_ms"] = s.now.into();
+            keyed(json!({"id": change["after"]["id"]}), change)
+        },
+    );
+}
+
+pub fn sql_server_log(s: &mut Stream) {
+    let lsn = |number: usize| format!("00000027:{:08x}:0003", 0x758 + number);
+    log_of(
+        s,
+        "sqlserver",
+        |number| json!({"commit_lsn": lsn(number / 5 * 5 + 4), "change_lsn": lsn(number), "event_serial_no": 2}),
+    );
+}
+
+pub fn oracle_log(s: &mut Stream) {
+    log_of(
+        s,
+        "oracle",
+        |number| json!({"scn": (2_122_185 + number / 3).to_string(), "rs_id": format!("001234.{number:08x}.0124"), "ssn": 0}),
+    );
+}
+
+/// Debezium's rows, unwrapped with `add.fields=op,lsn,ts_ms`.
+pub fn unwrapped_with_position(s: &mut Stream) {
+    s.with_replay(
+        300,
+        9,
+        |s, number| json!({"id": s.below(4), "open": s.one_in(2), "__op": "u", "__lsn": 9000 + number * 8}),
+        |s, row| {
+            let mut row = row.clone();
+            row["__ts_ms"] = s.now.into();
+            keyed(json!({"id": row["id"]}), row)
+        },
+    );
+}
+
+/// Both the id and the time are fresh, and the rest recurs by chance.
+pub fn game_moves(s: &mut Stream) {
+    s.with_replay(
+        900,
+        90,
+        |s, _| json!({"table": s.below(12), "card": s.below(13)}),
+        |s, play| {
+            keyed(
+                &play["table"],
+                json!({"id": s.uuid(), "play": play, "at": s.now}),
+            )
+        },
+    );
+}

@@ -233,3 +233,36 @@ pub fn rebooting_scanner(s: &mut Stream) {
         s.restart();
     }
 }
+
+/// The log holds only two rounds of an hourly export.
+pub fn two_exports(s: &mut Stream) {
+    let rooms: Vec<_> = (0..400).map(|_| (s.uuid(), s.below(300))).collect();
+    for _ in 0..2 {
+        for (room, rate) in &rooms {
+            s.wait(1..9);
+            s.send(keyed(
+                room,
+                json!({"room": room, "rate": rate, "exported": s.iso()}),
+            ));
+        }
+        s.now += 3_600_000;
+        s.restart();
+    }
+}
+
+/// Each hour, the same overdue accounts are listed in the same order, between other events.
+pub fn hourly_reminders(s: &mut Stream) {
+    let overdue: Vec<_> = (0..40).map(|_| (s.uuid(), s.below(90_000))).collect();
+    for _ in 0..4 {
+        let new: Vec<_> = (0..200).map(|_| (s.uuid(), s.below(90_000))).collect();
+        for (accounts, pause) in [(&overdue, 1..9), (&new, 17_000..19_000)] {
+            for (account, owed) in accounts {
+                s.wait(pause.clone());
+                s.send(keyed(
+                    account,
+                    json!({"account": account, "owed": owed, "at": s.now}),
+                ));
+            }
+        }
+    }
+}
