@@ -12,6 +12,8 @@ use crate::report::{Evidence, Excerpt};
 pub const BOM: char = '\u{feff}';
 /// Starts the path of a line that a backslash joined to the one above.
 pub const SWALLOWED: char = '\\';
+/// Follows a number that Java code passes where the client wants a string.
+pub const NOT_A_STRING: &str = " (a number)";
 /// The placeholder for a transactional id that code may or may not set.
 pub const MAYBE_UNSET: &str = "${maybe-unset}";
 

@@ -331,16 +331,22 @@ fn classify(
         .map(|(_, extension)| extension.to_lowercase())
         .unwrap_or_default();
     if let Some(ecosystem) = Ecosystem::of_manifest(&name) {
-        let project = projects
-            .of_manifest(&text::absolute(path), ecosystem)
-            .filter(|project| project.clients().next().is_some());
-        if project.is_some() {
-            comments.extend(allowances::comments(
-                path,
-                &text::read(path, LARGEST_SOURCE)?,
-            ));
+        let Some(project) = projects.of_manifest(&text::absolute(path), ecosystem) else {
+            return Ok(None);
+        };
+        if !project.is_unreadable && project.clients().next().is_none() {
+            return Ok(None);
         }
-        return Ok(project.map(Content::Manifest));
+        let manifest = text::read(path, LARGEST_SOURCE)?;
+        comments.extend(allowances::comments(path, &manifest));
+        if project.is_unreadable {
+            let gap = format!(
+                "{} does not parse, so its Kafka client is unknown",
+                path.display()
+            );
+            return Ok(code::mentions_client(&manifest).then_some(Content::Gap(gap)));
+        }
+        return Ok(Some(Content::Manifest(project)));
     }
     if let Some(language) = Language::of(path) {
         let source = text::read(path, LARGEST_SOURCE)?;
@@ -391,16 +397,15 @@ fn config_content(path: &Arc<Path>, text: &str, projects: &Projects) -> Content 
     // UTF-16 has a zero byte after each letter.
     let has_sign =
         SIGNS.is_match(text) || (text.contains('\0') && SIGNS.is_match(&text.replace('\0', "")));
-    if !has_sign && !is_application {
+    if !is_application && (!has_sign || is_api_description(text)) {
         return Content::Config(Vec::new());
     }
     match syntax::parse(path, text) {
         Ok(mut documents) => {
             let is_telling = |document: &Document| {
-                document
-                    .entries
-                    .iter()
-                    .any(|entry| SIGNS.is_match(&entry.path) || entry.value.contains("kafka"))
+                document.entries.iter().any(|entry| {
+                    SIGNS.is_match(&entry.path) || entry.value.starts_with("kafka.strimzi.io/")
+                })
             };
             // Large YAML and JSON files often have one of the words in their prose.
             documents.retain(|document| {
@@ -425,6 +430,20 @@ fn config_content(path: &Arc<Path>, text: &str, projects: &Projects) -> Content 
             Content::Gap(format!("{}:{line}: {message}", path.display()))
         }
     }
+}
+
+/// OpenAPI files and Kubernetes's resource definitions are large, and describe keys without setting any.
+fn is_api_description(text: &str) -> bool {
+    let has_top_level_key = |key: &str| {
+        text.starts_with(&format!("{key}:"))
+            || text.contains(&format!("\n{key}:"))
+            || text.contains(&format!("\"{key}\":"))
+    };
+    let only_defines = text.contains("kind: CustomResourceDefinition") && !text.contains("\n---");
+    only_defines
+        || ["openapi", "swagger"].into_iter().any(has_top_level_key)
+            && text.contains("paths")
+            && !text.contains("bootstrap.servers")
 }
 
 /// Tells the documents of a file which project and which application they belong to.

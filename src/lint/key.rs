@@ -1,5 +1,9 @@
 //! The Kafka keys that decide delivery, and the ways in which people get them wrong.
 
+use std::sync::LazyLock;
+
+use hashbrown::HashMap;
+
 pub const IDEMPOTENCE: &str = "enable.idempotence";
 pub const TRANSACTIONAL_ID: &str = "transactional.id";
 pub const ACKS: &str = "acks";
@@ -93,6 +97,22 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
     (ISOLATION, &["isolation"]),
 ];
 
+static BY_FOLDED_NAME: LazyLock<HashMap<String, &str>> = LazyLock::new(|| {
+    let own = PRODUCER
+        .iter()
+        .chain(CONSUMER)
+        .chain(&[GUARANTEE, COMMIT_INTERVAL])
+        .map(|key| (fold(key), *key));
+    let others = OTHER_NAMES
+        .iter()
+        .flat_map(|(key, names)| names.iter().map(|name| (name.to_string(), *key)));
+    own.chain(others).collect()
+});
+
+/// A short key such as `acks` is one typo away from other words, so only longer keys may be misspelled.
+const LETTERS_PER_TYPO: usize = 6;
+const MOST_TYPOS: usize = 2;
+
 /// Words that people put before a key in the hope of reaching a client.
 const LEADS: &[&str] = &[
     "kafka",
@@ -107,25 +127,20 @@ const LEADS: &[&str] = &[
 
 /// Lower-case letters and digits alone, so that `enableIdempotence` equals `ENABLE_IDEMPOTENCE`.
 pub fn fold(key: &str) -> String {
-    key.chars()
-        .filter(char::is_ascii_alphanumeric)
-        .map(|c| c.to_ascii_lowercase())
-        .collect()
+    let mut folded = key.to_ascii_lowercase();
+    folded.retain(|c| c.is_ascii_alphanumeric());
+    folded
 }
 
 /// The one of `keys` that `spelled` names, in the spelling of any client.
 pub fn named(spelled: &str, keys: &[&'static str]) -> Option<&'static str> {
-    let folded = fold(spelled);
-    let other = OTHER_NAMES
-        .iter()
-        .find(|(_, names)| names.contains(&folded.as_str()))
-        .map(|(key, _)| *key);
-    keys.iter()
+    BY_FOLDED_NAME
+        .get(&fold(spelled))
         .copied()
-        .find(|key| Some(*key) == other || key.bytes().filter(|c| *c != b'.').eq(folded.bytes()))
+        .filter(|key| keys.contains(key))
 }
 
-/// The one of `keys` that `spelled` was meant to be, despite a needless prefix or a slip of the hand.
+/// The one of `keys` that `spelled` was meant to be, despite a needless prefix or a typo.
 pub fn meant(spelled: &str, keys: &[&'static str]) -> Option<&'static str> {
     let folded = fold(spelled);
     let mut rest = folded.as_str();
@@ -133,8 +148,9 @@ pub fn meant(spelled: &str, keys: &[&'static str]) -> Option<&'static str> {
         rest = shorter;
     }
     let is_slip = |key: &&str| {
-        let slips = (key.len() / 6).min(2);
-        rest.len().abs_diff(key.len()) < 8 && strsim::osa_distance(rest, &fold(key)) <= slips
+        let slips = (key.len() / LETTERS_PER_TYPO).min(MOST_TYPOS);
+        let letters = key.bytes().filter(|byte| *byte != b'.').count();
+        rest.len().abs_diff(letters) <= slips && strsim::osa_distance(rest, &fold(key)) <= slips
     };
     named(rest, keys).or_else(|| keys.iter().copied().find(is_slip))
 }

@@ -40,9 +40,9 @@ static CONTRADICTS: Kind = Kind {
 static EXPLAINS: Kind = Kind {
     id: "config-explains-log",
     severity: Severity::Warning,
-    title: "A config would explain the duplicates or the missing producer ids",
+    title: "A config could explain the duplicates or the missing producer ids",
     explanation: "The config leaves idempotence off, and the log holds what such a producer writes: batches without a \
-        producer id, and a second copy whenever an answer is lost. Batches carry no client id, so another writer may be \
+        producer id, and a second copy whenever a response is lost. Batches carry no client id, so another writer may be \
         the source. Without duplicates this is a note.",
     remedy: "Turn idempotence on, and run eos triage on what is written afterwards.",
 };
@@ -50,7 +50,7 @@ static EXPLAINS: Kind = Kind {
 static READS_ABORTED: Kind = Kind {
     id: "config-reads-aborted",
     severity: Severity::Warning,
-    title: "A consumer would be given the aborted records in the log",
+    title: "A consumer would receive the aborted records in the log",
     explanation: "The consumer's isolation.level is read_uncommitted, and the log holds transactional data. It gets an \
         aborted attempt as well as the retry that committed. Configs seldom name topics, so it may read other ones. \
         While nothing has been aborted this is a note.",
@@ -65,10 +65,10 @@ pub fn links(setup: &Setup, observed: &Observed) -> Vec<Finding> {
     let are_all_on = producers
         .iter()
         .all(|judged| judged.judgement.verdict.is_on());
-    let contradiction = producers
-        .first()
-        .filter(|_| are_all_on)
-        .and_then(|judged| contradiction(judged, observed));
+    let contradiction = match producers.first() {
+        Some(first) if are_all_on => contradiction(first, observed),
+        _ => None,
+    };
     let off = producers
         .iter()
         .filter(|judged| judged.judgement.verdict.is_off());
@@ -82,18 +82,13 @@ pub fn links(setup: &Setup, observed: &Observed) -> Vec<Finding> {
     links.map(|finding| finding.suspected_if(true)).collect()
 }
 
-fn contradiction(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    observed: &Observed,
-) -> Option<Finding> {
+fn contradiction(judged: &Judged, observed: &Observed) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
     let (count, topics) = total(&observed.without_producer_id)?;
-    let (verdict, batches, have) = (
-        judgement.verdict.name()?,
-        words::count(count, "batch"),
-        words::verb(count, "has", "have"),
-    );
+    let verdict = judgement.verdict.name()?;
+    let batches = words::count(count, "batch");
+    let have = words::verb(count, "has", "have");
     let message = format!(
         "{} is configured {verdict}, yet {batches} in {topics} {have} no producer id",
         client.label()
@@ -108,22 +103,21 @@ fn contradiction(
     ))
 }
 
-fn explanation(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    observed: &Observed,
-) -> Option<Finding> {
-    let (seen, noun, tail, severity) = match observed.retried.is_empty() {
-        true => (
-            &observed.without_producer_id,
-            "batch",
-            " without a producer id",
-            Severity::Note,
-        ),
-        false => (&observed.retried, "duplicate", "", Severity::Warning),
+fn explanation(judged: &Judged, observed: &Observed) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
+    let has_duplicates = !observed.retried.is_empty();
+    let seen = if has_duplicates {
+        &observed.retried
+    } else {
+        &observed.without_producer_id
     };
     let (count, topics) = total(seen)?;
+    let effect = if has_duplicates {
+        words::count(count, "duplicate")
+    } else {
+        format!("{} without a producer id", words::count(count, "batch"))
+    };
     let line = judgement.evidence.iter().find_map(|evidence| {
         Some(format!(
             "line {} of {}",
@@ -131,11 +125,16 @@ fn explanation(
             evidence.file.as_ref()?
         ))
     });
-    let subject = line.unwrap_or_else(|| format!("the default of {}", client.label()));
-    let message = format!(
-        "{subject} would explain {}{tail} in {topics}: it leaves idempotence off",
-        words::count(count, noun)
-    );
+    let cause = match line {
+        Some(line) => format!("{line} leaves idempotence off"),
+        None => format!("{} has idempotence off by default", client.label()),
+    };
+    let message = format!("{cause}, which could explain {effect} in {topics}");
+    let severity = if has_duplicates {
+        Severity::Warning
+    } else {
+        Severity::Note
+    };
     let fix = judgement
         .fix
         .clone()
@@ -148,20 +147,29 @@ fn explanation(
     Some(located(client.own(finding), seen))
 }
 
-fn reads_aborted(Judged { client, .. }: &Judged, observed: &Observed) -> Option<Finding> {
+fn reads_aborted(judged: &Judged, observed: &Observed) -> Option<Finding> {
+    let client = &judged.client;
     let level = client
         .get(ISOLATION)
         .filter(|level| level.is("read_uncommitted"))?;
-    let (topics, what, severity) = match observed.aborted.is_empty() {
-        true => (
-            &observed.transactional,
-            "any records that get aborted",
-            Severity::Note,
-        ),
-        false => (&observed.aborted, "the aborted records", Severity::Warning),
+    let has_aborted = !observed.aborted.is_empty();
+    let topics = if has_aborted {
+        &observed.aborted
+    } else {
+        &observed.transactional
+    };
+    let what = if has_aborted {
+        "the aborted records"
+    } else {
+        "any records that get aborted"
+    };
+    let severity = if has_aborted {
+        Severity::Warning
+    } else {
+        Severity::Note
     };
     let message = format!(
-        "{} would be given {what} in {}",
+        "{} would receive {what} in {}",
         client.label(),
         words::list(topics, EXAMPLES)
     );

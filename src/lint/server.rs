@@ -26,6 +26,14 @@ pub const DEFAULTS: &[(&str, &str)] = &[
     (TRANSACTIONS_REPLICATION, "3"),
 ];
 
+/// What a broker has if nothing sets `key`.
+pub fn default(key: &'static str) -> Option<Setting> {
+    DEFAULTS
+        .iter()
+        .find(|(known, _)| *known == key)
+        .map(|(_, value)| Setting::default(key, value))
+}
+
 #[derive(Clone)]
 pub struct Server {
     pub is_topic: bool,

@@ -10,8 +10,9 @@ use hashbrown::HashMap;
 use super::allowances::Allowances;
 use super::client::{Client, Role};
 use super::code::Program;
-use super::document::Document;
+use super::document::{Document, Syntax};
 use super::input::Input;
+use super::key::IDEMPOTENCE;
 use super::rules::no_kafka_client;
 use super::server::Server;
 use super::setting::Setting;
@@ -58,9 +59,31 @@ impl Setup {
         let program = Program::new(input.sources, input.resources);
         let documents = input.documents;
         let reading = dialects::read(&documents, &program, options);
-        let on_3 = LazyCell::new(|| judgements(&documents, &program, 3, options));
-        let on_4 = LazyCell::new(|| judgements(&documents, &program, 4, options));
-        let judge = |client: Client| {
+        // Most documents hold no client, and need no second reading.
+        let used = LazyCell::new(|| {
+            let is_used = |document: &&Document| {
+                reading.understood.contains(&document.file)
+                    || document.syntax == Syntax::Variables
+                    || document.name.starts_with("application")
+            };
+            Vec::from_iter(documents.iter().filter(is_used).cloned())
+        });
+        let on_3 = LazyCell::new(|| judgements(&used, &program, 3, options));
+        let on_4 = LazyCell::new(|| judgements(&used, &program, 4, options));
+        let judge = |mut client: Client| {
+            let relies_on_default = client.role == Role::Producer
+                && !client.settings.contains_key(IDEMPOTENCE)
+                && client.doubt.is_none();
+            if relies_on_default
+                && client.library.is_java()
+                && client.project.is_some()
+                && client.release.source.is_none()
+                && verdict::judge(&client).verdict == Verdict::Idempotent
+            {
+                client.doubt = Some(
+                    "eos found no client version in the build, and the default was off before 3.0.1",
+                );
+            }
             let other_major = match client.release.source {
                 _ if !client.library.is_java() || client.role == Role::Consumer => None,
                 None => Some(&*on_3),

@@ -31,7 +31,7 @@ pub fn report(setup: &Setup, findings: Vec<Finding>, options: &Options) -> Repor
     let rows = distinct(setup);
     let sound = rows
         .iter()
-        .filter(|judged| judged.judgement.verdict.is_on());
+        .filter(|judged| judged.judgement.verdict.is_on() && !judged.client.is_guess);
     let mut report = Report {
         all_clear: sound
             .take(MOST_OK_LINES)
@@ -108,7 +108,9 @@ fn closing_sentences(setup: &Setup, rows: &[&Judged], options: &Options) -> Vec<
             .any(|judged| judged.judgement.verdict == verdict)
     };
     if has(Verdict::Transactional) {
-        sentences.push("Transactions cover writes to Kafka and consumed offsets, not databases or other effects.".into());
+        let limit =
+            "Transactions cover Kafka's records and offsets, not databases or other effects.";
+        sentences.push(limit.into());
     } else if has(Verdict::Idempotent) {
         sentences.push(
             "Idempotence covers the client's own retries, not an application that sends again."

@@ -8,10 +8,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// The text of a source or build file, in UTF-8 or UTF-16. It is longer than `most` bytes only if it was cut off.
 pub fn read(path: &Path, most: usize) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    let decoder = DecodeReaderBytesBuilder::new()
-        .strip_bom(true)
-        .build(File::open(path)?);
+    let file = File::open(path)?;
+    let mut bytes = Vec::with_capacity(most.min(file.metadata()?.len() as usize) + 1);
+    let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
     decoder.take(most as u64 + 1).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -11,7 +11,8 @@ use super::project::{Ecosystem, Project, Standing};
 use super::rules::producer_not_seen;
 use crate::report::{EXAMPLES, Evidence, Finding, Severity, words};
 
-/// One finding for each project that names a client and shows no producer, and for each language that is not read.
+/// A finding for each project that names a client and shows none, one for all that only consume, and one for each
+/// language that is not read.
 pub fn findings(
     manifests: &[Manifest],
     unread: &BTreeMap<&'static str, Vec<Arc<Path>>>,
@@ -19,7 +20,13 @@ pub fn findings(
     clients: &[&Client],
 ) -> Vec<Finding> {
     let has_any_producer = clients.iter().any(|client| client.role == Role::Producer);
+    let severity = if has_any_producer {
+        Severity::Note
+    } else {
+        Severity::Warning
+    };
     let mut findings = Vec::new();
+    let mut consuming = Vec::new();
     for Manifest { folder, project } in manifests {
         let has = |role| {
             clients.iter().any(|client| {
@@ -47,41 +54,35 @@ pub fn findings(
                 .files()
                 .any(|(_, file)| file.consumes && is_own(file));
         let file = folder.join(&dependency.file);
-        let found = if consumes {
-            "only consumers"
-        } else {
-            "no producer"
-        };
+        let place = Evidence::new(format!("it names {}", dependency.name))
+            .file(&file)
+            .line(dependency.line);
+        if consumes {
+            consuming.push(place);
+            continue;
+        }
         let message = format!(
-            "{} names {}, and eos found {found} in that project",
+            "{} names {}, but eos found no producer in that project",
             file.display(),
             dependency.name
         );
-        let finding = producer_not_seen::finding(
-            message,
-            Evidence::new("the client")
-                .file(&file)
-                .line(dependency.line),
+        findings.push(producer_not_seen::finding(message, [place]).severity(severity));
+    }
+    if !consuming.is_empty() {
+        let manifests = words::list(
+            consuming.iter().filter_map(|place| place.file.as_ref()),
+            EXAMPLES,
         );
-        findings.push(if consumes || has_any_producer {
-            finding.severity(Severity::Note)
-        } else {
-            finding
-        });
+        let message = format!("eos found consumers but no producer for {manifests}");
+        consuming.truncate(EXAMPLES);
+        findings.push(producer_not_seen::finding(message, consuming).severity(Severity::Note));
     }
     for (language, files) in unread {
         let names = words::list(files.iter().map(|file| file.display()), EXAMPLES);
         let message =
             format!("eos does not read {language}, so it did not judge the producers in {names}");
-        let finding = producer_not_seen::finding(
-            message,
-            Evidence::new("it mentions a producer").file(&files[0]),
-        );
-        findings.push(if has_any_producer {
-            finding.severity(Severity::Note)
-        } else {
-            finding
-        });
+        let place = Evidence::new("it mentions a producer").file(&files[0]);
+        findings.push(producer_not_seen::finding(message, [place]).severity(severity));
     }
     findings
 }
@@ -97,8 +98,10 @@ fn are_related(project: &Project, owner: &Project) -> bool {
 pub fn gaps(program: &Program) -> impl Iterator<Item = String> {
     program.files().filter_map(|(_, file)| {
         let path = file.path.display();
-        if let Some((line, name)) = file.unread_api {
-            return Some(format!("{path}:{line}: eos does not follow {name}"));
+        if let Some(line) = file.unread_api_line {
+            return Some(format!(
+                "{path}:{line}: eos has no rules for a producer of this kind"
+            ));
         }
         match file.may_build.then(|| file.module())? {
             None => Some(format!("{path} was not read: it does not parse")),

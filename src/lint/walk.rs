@@ -26,6 +26,9 @@ const TEST_FOLDERS: &[&str] = &[
     "__tests__",
     "__mocks__",
     "testdata",
+    "testutil",
+    "testutils",
+    "mocks",
     "e2e",
     "fixtures",
 ];

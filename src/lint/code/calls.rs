@@ -99,7 +99,11 @@ impl<'p> Machine<'p> {
     pub fn eval_call(&mut self, callee: &'p Expr, items: &'p [Item]) -> Value {
         match callee {
             Expr::Member(owner, name) => {
-                let receiver = self.eval(owner);
+                let receiver = if MUTATORS.contains(&&**name) {
+                    self.eval_map(owner)
+                } else {
+                    self.eval(owner)
+                };
                 let receiver = self.resolved(receiver);
                 let arguments = self.arguments(items, false);
                 match &**owner {
@@ -238,6 +242,9 @@ impl<'p> Machine<'p> {
 
     fn call_closure(&mut self, closure: &Closure, arguments: &Arguments) -> Value {
         let function = self.program.function(closure.function);
+        if let Expr::Abstract = function.body {
+            return self.unfollowed(Some(&self.unknown(Cause::Caller)), "", arguments);
+        }
         let file = closure.function.file;
         let class = function.class.map(|index| ClassRef {
             file,
@@ -254,7 +261,7 @@ impl<'p> Machine<'p> {
             is_class_body,
         };
         let scope = self.heap.add(Object::new(Kind::Scope(scope)));
-        self.run(
+        let result = self.run(
             Frame::new(closure.function, Some(scope), function.line),
             |machine| {
                 let mut arguments = arguments.clone();
@@ -267,7 +274,8 @@ impl<'p> Machine<'p> {
                 machine.bind(&function.parameters, arguments);
                 machine.eval(&function.body);
             },
-        )
+        );
+        self.bound_bean(function, result)
     }
 
     fn bind(&mut self, parameters: &'p [Parameter], arguments: Arguments) {

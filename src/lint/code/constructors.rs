@@ -2,6 +2,7 @@
 
 use super::Api;
 use super::calls::{Arguments, is_scope_function};
+use super::file::mentions_client;
 use super::machine::Machine;
 use super::maps::last_word;
 use super::value::*;
@@ -73,13 +74,21 @@ impl Machine<'_> {
     pub fn construct_client(&mut self, path: &str, arguments: &Arguments) -> Option<Value> {
         let name = last_word(path);
         let owner = path.strip_suffix(name)?.trim_end_matches('.');
-        match self.ecosystem() {
+        let client = match self.ecosystem() {
             Ecosystem::Jvm => self.on_jvm(owner, name, &arguments.positional),
             Ecosystem::Python => self.in_python(owner, name, arguments),
             Ecosystem::Go => self.in_go(owner, name, &arguments.positional),
             Ecosystem::Node => self.on_node(owner, name, &arguments.positional),
             Ecosystem::Other => None,
+        };
+        let is_wrapper = name.ends_with("Producer")
+            && names(self.ecosystem()).contains(&name)
+            && mentions_client(owner);
+        if client.is_none() && is_wrapper && self.entered.contains(&self.frame.function) {
+            self.surroundings
+                .note_gap(&self.place(), &format!("eos has no rules for {path}"));
         }
+        client
     }
 
     fn on_jvm(&mut self, owner: &str, name: &str, arguments: &[Value]) -> Option<Value> {
@@ -205,7 +214,9 @@ impl Machine<'_> {
                 let inherited = self
                     .contents(options)
                     .and_then(|options| options.get(RETRY).cloned());
-                self.pairs(&[Value::Text(RETRY.into()), inherited.unwrap_or(Value::Null)])
+                let client = self.new_object(Object::new(Kind::Client));
+                self.set_member(&client, &RETRY.into(), inherited.unwrap_or(Value::Null));
+                client
             }
             ("Producer" | "HighLevelProducer" | "createWriteStream", _) if is_librdkafka => self
                 .build(
@@ -225,7 +236,7 @@ impl Machine<'_> {
     }
 
     fn kafkajs_producer(&mut self, client: &Value, options: Option<&Value>) -> Value {
-        let inherited = if self.is_map(client) {
+        let inherited = if self.is_client(client) {
             client
         } else {
             &Value::Null
@@ -242,8 +253,8 @@ impl Machine<'_> {
     /// Builds the KafkaJS producer that NestJS makes of `{ transport: Transport.KAFKA, options }`.
     pub fn nest_client(&mut self, value: &Value) {
         let Value::Object(id) = value else { return };
-        if !matches!(self.heap.get(*id).get("transport"), Some(Value::External { path, .. }) if path.ends_with("Transport.KAFKA"))
-        {
+        let transport = self.heap.get(*id).get("transport");
+        if !transport.is_some_and(|transport| transport.is_external("Transport.KAFKA")) {
             return;
         }
         let options = self.member(value, "options");
@@ -268,6 +279,10 @@ impl Machine<'_> {
         }
     }
 
+    pub fn is_client(&self, value: &Value) -> bool {
+        matches!(value, Value::Object(id) if self.heap.get(*id).kind == Kind::Client)
+    }
+
     /// Calls a method that builds a producer, or changes one that is built.
     pub fn client_method(
         &mut self,
@@ -275,8 +290,6 @@ impl Machine<'_> {
         name: &str,
         arguments: &Arguments,
     ) -> Option<Value> {
-        let is_client =
-            matches!(receiver, Value::Object(id) if self.heap.get(*id).kind == Kind::Client);
         let key = |key: &str| Value::Text(key.into());
         match (name, &arguments.positional[..]) {
             ("producer", options)
@@ -296,7 +309,7 @@ impl Machine<'_> {
                 let changes = self.build(Api::FactoryCustomizer, &JAVA, None);
                 return self.client_method(&changes, name, arguments);
             }
-            _ if !is_client => return None,
+            _ if !self.is_client(receiver) => return None,
             ("setTransactionIdPrefix", [prefix]) => {
                 self.put(receiver, &key(TRANSACTIONAL_ID), prefix.clone())
             }

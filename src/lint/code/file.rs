@@ -16,6 +16,9 @@ pub const LARGEST_SOURCE: usize = 1 << 20;
 /// The mean length of a line above which a file counts as minified.
 const LONGEST_MEAN_LINE: usize = 400;
 
+/// A generated file says that it is within this many lines.
+const HEADER_LINES: usize = 20;
+
 static CLIENT_WORDS: LazyLock<AhoCorasick> =
     LazyLock::new(|| words(&["kafka", "sarama", "franz-go", "SenderOptions"]));
 /// A file without any of these, and without a telling name, is never parsed: what it gives is unknown.
@@ -59,11 +62,11 @@ const UNREAD_APIS: &[&str] = &[
     "KafkaIO.<",
     "KafkaIO.write",
     "get_sync_producer",
-    "KafkaBroker(",
+    "= KafkaBroker(",
     "faust.App",
-    "writeStream",
+    "option(\"topic\"",
     "kafka.NewPublisher",
-    "kafka.DialLeader",
+    "conn.WriteMessages",
 ];
 
 pub struct SourceFile {
@@ -83,11 +86,16 @@ pub struct SourceFile {
     pub template_line: Option<usize>,
     pub is_boot_application: bool,
     pub consumes: bool,
-    /// The line and name of a way to produce that eos does not follow.
-    pub unread_api: Option<(usize, &'static str)>,
+    /// The first line that produces in a way that eos has no rules for.
+    pub unread_api_line: Option<usize>,
+    words: Words,
     text: OnceLock<String>,
     module: OnceLock<Option<Module>>,
 }
+
+/// One bit for each hash of a file's words, so that a search for a name reads few files. A long file has about a
+/// thousand different words.
+struct Words([u64; 128]);
 
 /// Why a file that may build a producer is not read.
 #[derive(Debug, strum::Display)]
@@ -136,6 +144,14 @@ impl SourceFile {
         let may_build =
             has_channel || (names_client && has_any(constructors::names(language.ecosystem)));
         let is_telling = TELLING_NAMES.iter().any(|word| name.contains(word));
+        if !may_build
+            && text
+                .lines()
+                .take(HEADER_LINES)
+                .any(|line| line.contains("DO NOT EDIT") || line.contains("@generated"))
+        {
+            return Ok(None);
+        }
         if text.len() > LARGEST_SOURCE {
             return Err(Skip::Huge);
         }
@@ -154,10 +170,11 @@ impl SourceFile {
                 Ok(None)
             };
         }
-        let package = text
-            .lines()
-            .take_while(|_| is_jvm)
-            .find_map(|line| line.strip_prefix("package "));
+        let package = if is_jvm {
+            text.lines().find_map(|line| line.strip_prefix("package "))
+        } else {
+            None
+        };
         let file = Self {
             path: path.clone(),
             location: text::absolute(path),
@@ -177,10 +194,12 @@ impl SourceFile {
             },
             is_boot_application,
             consumes: (names_client || has_channel) && has_any(CONSUMERS),
-            unread_api: UNREAD_APIS
-                .iter()
-                .take_while(|_| names_client)
-                .find_map(|api| Some((first_code_line(&text, &[api])?, *api))),
+            unread_api_line: if names_client {
+                first_code_line(&text, UNREAD_APIS)
+            } else {
+                None
+            },
+            words: Words::of(&text),
             text: OnceLock::new(),
             module: OnceLock::new(),
         };
@@ -204,6 +223,11 @@ impl SourceFile {
             .get_or_init(|| text::read(&self.location, LARGEST_SOURCE).unwrap_or_default())
     }
 
+    /// Whether the file has this identifier, perhaps in a comment.
+    pub fn has_word(&self, word: &str) -> bool {
+        self.words.may_have(word) && self.text().contains(word)
+    }
+
     pub fn module(&self) -> Option<&Module> {
         self.module
             .get_or_init(|| self.language.parse(self.text()))
@@ -222,6 +246,32 @@ impl SourceFile {
     }
 }
 
+impl Words {
+    fn of(text: &str) -> Self {
+        let mut words = Self([0; _]);
+        let is_separator =
+            |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_$".contains(byte);
+        for word in text
+            .as_bytes()
+            .split(is_separator)
+            .filter(|word| !word.is_empty())
+        {
+            let bit = words.bit(word);
+            words.0[bit / 64] |= 1 << (bit % 64);
+        }
+        words
+    }
+
+    fn bit(&self, word: &[u8]) -> usize {
+        xxhash_rust::xxh3::xxh3_64(word) as usize % (self.0.len() * 64)
+    }
+
+    fn may_have(&self, word: &str) -> bool {
+        let bit = self.bit(word.as_bytes());
+        self.0[bit / 64] & (1 << (bit % 64)) != 0
+    }
+}
+
 fn is_minified(text: &str) -> bool {
     let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
     // A short file is quick to parse, whatever its shape.
@@ -230,6 +280,9 @@ fn is_minified(text: &str) -> bool {
 
 /// Imports and comments do not count.
 fn first_code_line(text: &str, signs: &[&str]) -> Option<usize> {
+    if !signs.iter().any(|sign| text.contains(sign)) {
+        return None;
+    }
     let is_code = |line: &str| {
         !["import ", "from ", "//", "/*", "*", "#"]
             .iter()
@@ -245,10 +298,10 @@ fn first_code_line(text: &str, signs: &[&str]) -> Option<usize> {
 fn outline(text: &str, ecosystem: Ecosystem) -> String {
     let mut outline = String::new();
     let mut is_in_group = false;
-    for line in text
-        .lines()
-        .take_while(|_| matches!(ecosystem, Ecosystem::Jvm | Ecosystem::Go))
-    {
+    if !matches!(ecosystem, Ecosystem::Jvm | Ecosystem::Go) {
+        return outline;
+    }
+    for line in text.lines() {
         if !line.starts_with([' ', '\t']) && !line.is_empty() {
             is_in_group = ["var (", "const (", "type ("].contains(&line.trim_end());
         } else if !is_in_group {

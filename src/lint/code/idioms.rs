@@ -244,6 +244,9 @@ impl Machine<'_> {
                 .map_or(receiver.clone(), |text| {
                     Value::Bool(text.eq_ignore_ascii_case("true"))
                 }),
+            ("toString" | "valueOf", []) if matches!(receiver, Value::Number(_)) => {
+                Value::Text(text?)
+            }
             (_, []) if CONVERSIONS.contains(&name) => receiver.clone(),
             // NestJS's ConfigService, and the readers of `.env` files.
             ("get" | "getOrThrow", [Value::Text(variable), rest @ ..])
@@ -309,9 +312,7 @@ impl Machine<'_> {
         let only_reads =
             is_constructor || READING_VERBS.iter().any(|verb| folded.starts_with(verb));
         for value in receiver.into_iter().chain(arguments.values()) {
-            let is_client =
-                matches!(value, Value::Object(id) if self.heap.get(*id).kind == Kind::Client);
-            if !only_reads && !is_client {
+            if !only_reads && !self.is_client(value) {
                 self.lose(value, lost.clone());
             }
         }
@@ -334,10 +335,11 @@ impl Machine<'_> {
     /// A config file that an argument names, or that an earlier call has opened.
     fn file_among(&mut self, arguments: &Arguments) -> Option<Value> {
         for argument in arguments.positional.iter().rev() {
-            let is_from_file = |contents: Object| {
-                contents.slots.first().is_some_and(|slot| matches!(&slot.value, Value::Configured(entry) if *entry.file == *slot.place.file))
-            };
-            if self.is_map(argument) && self.contents(argument).is_some_and(is_from_file) {
+            if self.is_map(argument)
+                && self
+                    .contents(argument)
+                    .is_some_and(|map| is_from_file(&map))
+            {
                 return Some(argument.clone());
             }
             if let Some(file) = argument.text().and_then(|name| self.config_file(&name)) {
@@ -424,6 +426,18 @@ pub fn field_name(accessor: &str, verbs: &[&str]) -> Option<String> {
     let rest = verbs.iter().find_map(|verb| accessor.strip_prefix(verb))?;
     let first = rest.chars().next().filter(char::is_ascii_uppercase)?;
     Some(format!("{}{}", first.to_ascii_lowercase(), &rest[1..]))
+}
+
+/// Whether a map holds a file's own lines, and not values that code has picked from one.
+fn is_from_file(map: &Object) -> bool {
+    match map.slots.first() {
+        Some(Slot {
+            value: Value::Configured(entry),
+            place,
+            ..
+        }) => entry.file == place.file,
+        _ => false,
+    }
 }
 
 fn is_variable_name(name: &str) -> bool {

@@ -3,19 +3,38 @@
 use super::calls::{Arguments, Missing};
 use super::idioms::{configured, field_name};
 use super::machine::Machine;
-use super::maps::last_word;
-use super::tree::{Annotation, ClassIdx, Parameter};
-use super::value::*;
-use crate::lint::project::Ecosystem;
-use crate::lint::relaxed::{below, find};
 
+use super::tree::{Annotation, ClassIdx, Function, Parameter};
+use super::value::*;
+
+use crate::lint::relaxed::{after, below, find};
+
+pub const BINDING: &str = "ConfigurationProperties";
 const BOOT_PREFIX: &str = "spring.kafka";
 
 impl<'p> Machine<'p> {
     pub fn initialize_field(&mut self, class: ClassIdx, index: usize) -> Value {
-        let field = &self.program.module(self.file()).classes[class.0].fields[index];
+        let definition = &self.program.module(self.file()).classes[class.0];
+        let field = &definition.fields[index];
         self.frame.line = field.line;
-        let value = match (self.annotated_value(field), &field.default) {
+        let mut given = self.annotated_value(field);
+        if let Some(prefix) = self.bound_prefix(&definition.annotations)
+            && self
+                .surroundings
+                .properties()
+                .iter()
+                .any(|entry| after(entry, &format!("{prefix}.{}", field.name)).is_some())
+        {
+            let class = self.classes.get(&(self.file(), class)).copied();
+            given = Some(self.bound_member(
+                &Value::Bound {
+                    prefix: prefix.into(),
+                    class,
+                },
+                &field.name,
+            ));
+        }
+        let value = match (given, &field.default) {
             (Some(value), _) => value,
             (None, Some(default)) => self.eval(default),
             (None, None) => self
@@ -68,13 +87,29 @@ impl<'p> Machine<'p> {
         }
     }
 
+    fn bound_prefix(&mut self, annotations: &'p [Annotation]) -> Option<String> {
+        self.annotation_text(annotations, &[BINDING], &["value", "prefix"])
+    }
+
+    /// What a `@Bean` method returns, once Spring has bound properties to it.
+    pub fn bound_bean(&mut self, method: &'p Function, bean: Value) -> Value {
+        let Some(prefix) = self.bound_prefix(&method.annotations) else {
+            return bean;
+        };
+        let bound = Value::Bound {
+            prefix: prefix.into(),
+            class: self.class_of(&bean),
+        };
+        if self.is_map(&bean) {
+            self.merged([&bean, &bound])
+        } else {
+            bound
+        }
+    }
+
     fn bean_of(&mut self, class: ClassRef) -> Option<Value> {
         let annotations = &self.program.class(class).annotations;
-        if let Some(prefix) = self.annotation_text(
-            annotations,
-            &["ConfigurationProperties"],
-            &["value", "prefix"],
-        ) {
+        if let Some(prefix) = self.bound_prefix(annotations) {
             return Some(Value::Bound {
                 prefix: prefix.into(),
                 class: Some(class),
@@ -137,6 +172,8 @@ impl<'p> Machine<'p> {
     pub fn property(&mut self, name: &str, default: Option<Value>) -> Value {
         match (find(self.surroundings.properties(), name), default) {
             (Some(entry), _) => configured(entry),
+            // The files of the application that runs this code are not among the input.
+            (None, _) if self.surroundings.properties().is_empty() => self.unknown(Cause::Other),
             (None, Some(default)) => {
                 let variable = self.variable(name);
                 self.or_default(variable, default)
@@ -181,6 +218,9 @@ impl<'p> Machine<'p> {
         let has_keys = !below(self.surroundings.properties(), &path).is_empty();
         self.beside_class(class, |machine| {
             machine.frame.line = field.line;
+            if !has_keys && let Some(value) = machine.annotated_value(field) {
+                return value;
+            }
             let nested = machine.member(&Value::Class(class), &field.type_name);
             let of_type = if let Value::Class(_) = nested {
                 nested
@@ -196,8 +236,10 @@ impl<'p> Machine<'p> {
                     prefix: path.into(),
                     class: None,
                 },
-                (_, Some(default)) => machine.eval(default),
-                (_, None) => machine.unknown(Cause::Other),
+                (_, Some(default)) if !machine.surroundings.properties().is_empty() => {
+                    machine.eval(default)
+                }
+                _ => machine.unknown(Cause::Other),
             }
         })
     }
@@ -239,10 +281,7 @@ impl<'p> Machine<'p> {
         } else {
             Object::new(Kind::Map)
         };
-        for name in ["acks", "retries"]
-            .into_iter()
-            .take_while(|_| section == "producer")
-        {
+        for name in ["acks", "retries"] {
             if let Some(entry) = find(
                 self.surroundings.properties(),
                 &format!("{prefix}.{section}.{name}"),
@@ -268,13 +307,13 @@ impl<'p> Machine<'p> {
         let Value::Object(id) = *instance else { return };
         let lineage = self.lineage(class);
         let root = lineage.last().and_then(|class| self.base(*class));
-        let reads_variables = matches!(&root, Some(Value::External { path, .. }) if last_word(path) == "BaseSettings");
+        let reads_variables = root.is_some_and(|root| root.is_external(".BaseSettings"));
         let is_given_by_position =
             !arguments.positional.is_empty() || arguments.named.lost.is_some();
         for field in self.heap.get(id).slots.clone() {
             let value = if is_given_by_position {
                 self.unknown_after(arguments.values())
-            } else if reads_variables && self.ecosystem() == Ecosystem::Python {
+            } else if reads_variables {
                 let variable = self.variable(
                     &self
                         .surroundings

@@ -12,8 +12,8 @@ use super::tree::{Branch, ClassIdx, Expr, Name, Operator};
 use super::value::*;
 use crate::lint::project::Ecosystem;
 
-/// The work of one run, counted in expressions and in objects copied at branches. The longest run in the public
-/// projects that eos was tried on stayed under a tenth of this.
+/// The work of one run, counted in expressions and in objects copied at branches. It ends a run within
+/// about a tenth of a second, and no run in the public projects that eos was tried on reached it.
 const MOST_STEPS: usize = 400_000;
 /// Copying an object's handle costs about this fraction of an expression.
 const HANDLES_PER_STEP: usize = 16;
@@ -201,6 +201,7 @@ impl<'p> Machine<'p> {
             Expr::Number(number) => Value::Number(*number),
             Expr::Text(text) => Value::Text(text.clone()),
             Expr::Unset => self.unknown(Cause::Unset),
+            Expr::Abstract => self.unknown(Cause::Caller),
             Expr::Damaged => self.derail(),
             Expr::Template(parts) => {
                 let parts = self.eval_all(parts);
@@ -464,7 +465,7 @@ impl<'p> Machine<'p> {
         let numbers = number(&left).zip(number(&right));
         let known = match operator {
             Operator::OrIfNull => Some(self.or_default(left.clone(), right.clone())),
-            Operator::Or if left.yields_to_default() || right == Value::Bool(true) => {
+            Operator::Or if left.yields_to(&right) || right == Value::Bool(true) => {
                 Some(right.clone())
             }
             Operator::And if right == Value::Bool(false) => Some(right.clone()),
@@ -490,7 +491,7 @@ impl<'p> Machine<'p> {
 
     /// `default` if `value` is missing, or is a variable that nothing sets.
     pub fn or_default(&self, value: Value, default: Value) -> Value {
-        if value == Value::Null || value.yields_to_default() {
+        if value == Value::Null || value.yields_to(&default) {
             default
         } else {
             value

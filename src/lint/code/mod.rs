@@ -74,8 +74,8 @@ pub struct Surroundings<'a> {
 pub struct Reach {
     /// The config files that code loads.
     pub loaded: BTreeSet<Arc<Path>>,
-    /// Where runs that should have found a producer gave up.
-    pub derailed: Vec<Place>,
+    /// Where a producer may be that no run saw, and why.
+    pub gaps: BTreeSet<String>,
 }
 
 impl<'a> Surroundings<'a> {
@@ -120,7 +120,11 @@ impl<'a> Surroundings<'a> {
         self.reach.borrow_mut().loaded.insert(file.clone());
     }
 
-    fn note_derailed(&self, place: &Place) {
-        self.reach.borrow_mut().derailed.push(place.clone());
+    fn note_gap(&self, place: &Place, why: &str) {
+        self.reach.borrow_mut().gaps.insert(format!(
+            "{}:{}: {why}",
+            place.file.display(),
+            place.line
+        ));
     }
 }

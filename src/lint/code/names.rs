@@ -3,7 +3,7 @@
 use super::calls::Arguments;
 use super::machine::{Frame, Machine};
 use super::program::FileIdx;
-use super::tree::{Expr, Import, Name, SUPER, THIS, TOP_LEVEL};
+use super::tree::{Expr, FunctionIdx, Import, Name, SUPER, THIS, TOP_LEVEL};
 use super::value::*;
 use crate::lint::project::Ecosystem;
 
@@ -198,7 +198,7 @@ impl<'p> Machine<'p> {
             return;
         }
         for (index, function) in module.functions.iter().enumerate() {
-            let index = super::tree::FunctionIdx(index);
+            let index = FunctionIdx(index);
             let value = match function.class {
                 _ if function.parent != TOP_LEVEL || function.name.is_empty() => continue,
                 // A named lambda in JavaScript may be a property, which is no name of the file.
@@ -239,8 +239,12 @@ impl<'p> Machine<'p> {
         if let Some(value) = self.field(&owner, name) {
             return value;
         }
-        if let Some(method) = self.method(&owner, name, None) {
-            let is_property = matches!(&method, Value::Function(closure) if self.program.function(closure.function).is_annotated(&["property", "cached_property"]));
+        if let Some(Value::Function(closure)) = self.method(&owner, name, None) {
+            let is_property = self
+                .program
+                .function(closure.function)
+                .is_annotated(&["property", "cached_property"]);
+            let method = Value::Function(closure);
             return if is_property {
                 self.call(&method, Arguments::default())
             } else {
@@ -306,16 +310,44 @@ impl<'p> Machine<'p> {
         match target {
             Expr::Name(name) => self.assign_name(name, value),
             Expr::Member(owner, name) => {
-                let owner = self.eval(owner);
+                let has_options_in_fields =
+                    matches!(self.ecosystem(), Ecosystem::Go | Ecosystem::Node);
+                let owner = if has_options_in_fields {
+                    self.eval_map(owner)
+                } else {
+                    self.eval(owner)
+                };
                 self.set_member(&owner, name, value);
             }
             Expr::Index(owner, key) => {
-                let owner = self.eval(owner);
+                let owner = self.eval_map(owner);
                 let key = self.eval(key);
                 self.put(&owner, &key, value);
             }
             _ => {}
         }
+    }
+
+    /// Evaluates a map that is about to be written. An unknown one becomes a map of unknown keys, so that the write counts.
+    pub fn eval_map(&mut self, expr: &'p Expr) -> Value {
+        let is_go = self.ecosystem() == Ecosystem::Go;
+        let value = match expr {
+            Expr::Member(owner, name) if is_go => {
+                let owner = self.eval_map(owner);
+                self.member(&owner, name)
+            }
+            _ => self.eval(expr),
+        };
+        let (Value::Unknown(lost), Expr::Name(_) | Expr::Member(..)) = (&value, expr) else {
+            return value;
+        };
+        let kind = if is_go { Kind::Struct(None) } else { Kind::Map };
+        let map = self.new_object(Object {
+            lost: Some(lost.clone()),
+            ..Object::new(kind)
+        });
+        self.assign(expr, map.clone());
+        map
     }
 
     fn assign_name(&mut self, name: &Name, value: Value) {

@@ -8,16 +8,18 @@ use std::collections::BTreeSet;
 
 use super::calls::{Arguments, Missing};
 use super::constructors::{self, Construction};
+use super::injection::BINDING;
 use super::machine::Machine;
+use super::maps::last_word;
 use super::program::{FileIdx, Program, nearness};
-use super::tree::{CONSTRUCTOR, Function, FunctionIdx, TOP_LEVEL};
+use super::tree::{Annotation, CONSTRUCTOR, Expr, Function, FunctionIdx, TOP_LEVEL};
 use super::value::*;
 use super::{Api, Built, Surroundings};
-use crate::lint::document::{Entry, MAYBE_UNSET};
+use crate::lint::document::{Entry, MAYBE_UNSET, NOT_A_STRING};
 use crate::lint::key;
 use crate::lint::project::Ecosystem;
 
-/// How many callers up eos goes. In public projects, settings came from at most three.
+/// How many callers up eos goes. Each level multiplies the runs, and settings seldom come from further.
 const MOST_LEVELS: usize = 4;
 /// The runs spent on the callers of one function. Past them, its producer also keeps its unknown row.
 const MOST_RUNS: usize = 64;
@@ -54,8 +56,19 @@ pub fn producers<'p>(
             builder,
             runs_left: MOST_RUNS,
         };
-        let own = search.run(builder, Missing::Unknown);
+        let mut own = search.run(builder, Missing::Unknown);
+        let inherited = search.in_subclasses();
+        own.retain(|sight| {
+            !sight.depends_on_caller
+                || inherited.is_empty()
+                || inherited.iter().any(|sight| sight.depends_on_caller)
+        });
         let mut sights = search.with_callers(builder, own, 0);
+        sights.extend(
+            inherited
+                .into_iter()
+                .filter(|sight| !sight.depends_on_caller),
+        );
         let live: BTreeSet<_> = sights
             .iter()
             .filter(|sight| !sight.is_dormant)
@@ -116,6 +129,55 @@ impl Search<'_> {
         own
     }
 
+    /// Runs the builder on each class that extends its own, since a subclass can pass or override any setting.
+    fn in_subclasses(&self) -> Vec<Sight> {
+        let program = self.program;
+        let home = program.file(self.builder.file);
+        let Some(class) = program.function(self.builder).class else {
+            return Vec::new();
+        };
+        let base = &program.module(self.builder.file).classes[class.0].name;
+        let signs = [
+            format!("extends {base}"),
+            format!(": {base}("),
+            format!(": {base}<"),
+            format!("({base}"),
+        ];
+        let mut sights = Vec::new();
+        for (file, source) in program
+            .files()
+            .filter(|(_, file)| file.sees(home) && file.has_word(base))
+        {
+            let Some(module) = signs
+                .iter()
+                .any(|sign| source.text().contains(sign))
+                .then(|| source.module())
+                .flatten()
+            else {
+                continue;
+            };
+            for subclass in module
+                .classes
+                .iter()
+                .filter(|class| class.base.as_ref().and_then(Expr::last_word) == Some(base))
+            {
+                let start = FunctionRef {
+                    file,
+                    index: subclass.initializer,
+                };
+                let mut machine = Machine::new(program, self.surroundings, start);
+                machine.frame.scope = machine.load(file);
+                let Value::Class(class) = machine.lookup(&subclass.name) else {
+                    continue;
+                };
+                let instance = machine.new_object(Object::new(Kind::Instance(class)));
+                machine.construct(class, &instance, Arguments::made_up(Missing::Unknown));
+                sights.extend(self.sights(machine, self.builder));
+            }
+        }
+        sights
+    }
+
     /// The functions that call this one or construct its class, by name. The nearest come first.
     fn callers(&self, mut callee: FunctionRef) -> Vec<FunctionRef> {
         let program = self.program;
@@ -137,9 +199,17 @@ impl Search<'_> {
         let Some(sign) = names.last() else {
             return Vec::new();
         };
+        let calls: Vec<_> = names
+            .iter()
+            .flat_map(|name| ['(', '<', '{'].map(|opening| format!("{name}{opening}")))
+            .collect();
         let mut files: Vec<_> = program
             .files()
-            .filter(|(_, file)| file.sees(home) && file.text().contains(sign))
+            .filter(|(_, file)| {
+                file.sees(home)
+                    && file.has_word(sign)
+                    && calls.iter().any(|call| file.text().contains(call))
+            })
             .collect();
         files.sort_by_key(|(_, file)| Reverse(nearness(&home.location, &file.location)));
         let candidates = files
@@ -155,6 +225,10 @@ impl Search<'_> {
         self.runs_left = self.runs_left.saturating_sub(1);
         let mut machine = Machine::new(self.program, self.surroundings, start);
         machine.enter(start, missing);
+        self.sights(machine, start)
+    }
+
+    fn sights(&self, mut machine: Machine<'_>, start: FunctionRef) -> Vec<Sight> {
         if !machine.called.contains(&self.builder) {
             machine.call_on_instances(self.builder);
         }
@@ -165,12 +239,12 @@ impl Search<'_> {
         let sights: Vec<_> = own
             .map(|construction| machine.sight(construction, start))
             .collect();
-        if let Some(place) = machine
-            .derailed
-            .as_ref()
-            .filter(|_| sights.is_empty() && start == self.builder)
+        if let Some(place) = &machine.derailed
+            && sights.is_empty()
+            && start == self.builder
         {
-            self.surroundings.note_derailed(place);
+            self.surroundings
+                .note_gap(place, "eos gave up following this code");
         }
         sights
     }
@@ -239,9 +313,10 @@ impl Machine<'_> {
                 && !other.name.is_empty()
                 && &*other.name != CONSTRUCTOR
         };
-        let initializer = own
+        let class = own
             .class
-            .map(|class| program.module(start.function.file).classes[class.0].initializer);
+            .map(|class| &program.module(start.function.file).classes[class.0]);
+        let initializer = class.map(|class| class.initializer);
         let mut others: Vec<_> = functions(program, start.function.file)
             .filter(|function| {
                 is_sibling(function)
@@ -262,7 +337,12 @@ impl Machine<'_> {
                 .writes
                 .iter()
                 .any(|name| used.iter().any(|user| user.reads.contains(name)));
-            if !is_relevant || self.called.contains(&function) {
+            // Spring calls the setters of a class that it binds, and eos has bound its fields already.
+            let is_bound = other.name.starts_with("set")
+                && class.is_some_and(|class| {
+                    Annotation::find(&class.annotations, &[BINDING]).is_some()
+                });
+            if !is_relevant || is_bound || self.called.contains(&function) {
                 continue;
             }
             let closure = Value::Function(Closure {
@@ -360,9 +440,8 @@ impl Machine<'_> {
         for slot in &object.slots {
             let key = format!("{prefix}{}", slot.key);
             let mut value = slot.value.clone();
-            if let Some(inner) = self
-                .contents(&slot.value)
-                .filter(|_| depth < DEEPEST_NESTING)
+            if depth < DEEPEST_NESTING
+                && let Some(inner) = self.contents(&slot.value)
             {
                 if let Some(lost) = &inner.lost {
                     flat.push(Slot {
@@ -379,10 +458,12 @@ impl Machine<'_> {
                     continue;
                 }
                 // A struct's field that nothing has set is its type's zero value.
-                value = match key::meant(&key, &[key::IDEMPOTENCE]).is_some() || key.ends_with("ID")
-                {
-                    true => Value::Null,
-                    false => Value::Number(0),
+                let is_number =
+                    key::meant(&key, &[key::IDEMPOTENCE]).is_none() && !key.ends_with("ID");
+                value = if is_number {
+                    Value::Number(0)
+                } else {
+                    Value::Null
                 };
             }
             flat.push(Slot {
@@ -407,6 +488,11 @@ impl Machine<'_> {
         Some(match &slot.value {
             Value::Null => return None,
             Value::Configured(entry) => entry.at(&slot.key),
+            Value::Number(acks)
+                if ecosystem == Ecosystem::Jvm && last_word(&slot.key) == key::ACKS =>
+            {
+                new(&format!("{acks}{NOT_A_STRING}"), &slot.place)
+            }
             Value::Unknown(lost) => {
                 // Java's maps of settings take no null, so a value that is put is there.
                 let is_present = lost.presence == Presence::Certain

@@ -6,6 +6,8 @@ pub type Name = Arc<str>;
 
 /// The name that every language's constructors get.
 pub const CONSTRUCTOR: &str = "<init>";
+/// The methods by which code changes a map.
+pub const MUTATORS: &[&str] = &["put", "putAll", "setProperty", "load", "update", "SetKey"];
 pub const THIS: &str = "this";
 pub const SUPER: &str = "super";
 
@@ -155,6 +157,8 @@ pub enum Expr {
     Throw,
     /// Has a value that eos does not work out. Its parts still run.
     Opaque(Vec<Expr>),
+    /// The body of a method that only subclasses define.
+    Abstract,
     /// Text that could not be parsed, and so may do anything.
     Damaged,
     AtLine(usize, Box<Expr>),

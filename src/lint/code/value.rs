@@ -160,6 +160,11 @@ impl Value {
         }
     }
 
+    /// Whether this is a name from outside the project that ends in `suffix`.
+    pub fn is_external(&self, suffix: &str) -> bool {
+        matches!(self, Self::External { path, .. } if path.ends_with(suffix))
+    }
+
     pub fn lost(&self) -> Option<&Rc<Lost>> {
         match self {
             Self::Unknown(lost) => Some(lost),
@@ -167,10 +172,18 @@ impl Value {
         }
     }
 
-    /// Whether this is what code has in hand when nobody has given it a value.
-    pub fn yields_to_default(&self) -> bool {
-        self.lost()
-            .is_some_and(|lost| matches!(lost.cause, Cause::Unset | Cause::Variable(_)))
+    /// Whether code that has both this and `default` goes on with the default.
+    pub fn yields_to(&self, default: &Self) -> bool {
+        match self.lost().map(|lost| &lost.cause) {
+            Some(Cause::Variable(_)) => true,
+            // An object is made on first use. A plain value may be set from outside, as by a generated setter.
+            Some(Cause::Unset) => matches!(default, Self::Object(_)),
+            _ => false,
+        }
+    }
+
+    fn is_unset(&self) -> bool {
+        self.lost().is_some_and(|lost| lost.cause == Cause::Unset)
     }
 }
 
@@ -276,8 +289,8 @@ impl Heap {
         depth: usize,
     ) -> Value {
         match (ours, theirs) {
-            _ if ours == theirs || theirs.yields_to_default() => ours.clone(),
-            _ if ours.yields_to_default() => theirs.clone(),
+            _ if ours == theirs || theirs.yields_to(ours) => ours.clone(),
+            _ if ours.yields_to(theirs) => theirs.clone(),
             _ if ours.text().is_some() && ours.text() == theirs.text() => ours.clone(),
             // Code does not go on to use an object that is null.
             (object @ Value::Object(_), Value::Null) | (Value::Null, object @ Value::Object(_)) => {
@@ -334,6 +347,11 @@ impl Heap {
             .filter(|slot| ours.get(&slot.key).is_none());
         let join = |slot: &Slot| {
             let value = match (ours.get(&slot.key), theirs.get(&slot.key)) {
+                (Some(unset), Some(value)) | (Some(value), Some(unset))
+                    if unset.is_unset() && !ours.is_config() =>
+                {
+                    value.clone()
+                }
                 (Some(ours), Some(theirs)) => self.join_values(ours, theirs, condition, depth),
                 _ if ours.is_config() => conditional.clone(),
                 // Code does not go on to use a variable that it has not declared.

@@ -7,7 +7,9 @@ use hashbrown::HashMap;
 use super::Reading;
 use super::code::Code;
 use crate::lint::client::Client;
+use crate::lint::code::SourceFile;
 use crate::lint::document::{Document, Entry, Syntax};
+use crate::lint::text;
 
 /// How many profiles are judged when none is asked for.
 pub const MOST_PROFILES: usize = 64;
@@ -77,7 +79,8 @@ pub fn take(
 }
 
 /// Gives a home of its own to each file that its module's application would not load, such as those that a config
-/// server hands out. `billing-prod.yml` beside `billing.yml` becomes a profile of that application.
+/// server hands out. `billing-prod.yml` beside `billing.yml` becomes a profile of that application. A file that
+/// `spring.config.name` names becomes the module's own.
 fn separate_other_applications(
     documents: &mut [Document],
     recognises: impl Fn(&Document) -> bool,
@@ -90,14 +93,28 @@ fn separate_other_applications(
             && document.file.ends_with(&document.name)
             && !is_application_file(document)
     };
+    for document in documents
+        .iter_mut()
+        .filter(|document| is_foreign(document) && document.has_prefix("spring."))
+    {
+        let quoted = format!("{}\"", document.stem());
+        let renames = |file: &SourceFile| {
+            file.is_boot_application
+                && file.text().contains("spring.config.name")
+                && file.text().contains(&quoted)
+        };
+        if code
+            .files_of(document.project.as_deref())
+            .iter()
+            .any(|(_, file)| renames(file))
+        {
+            document.name = "application.yml".into();
+        }
+    }
     let is_imported = |document: &Document| {
-        let neighbours = documents.iter().filter(|other| other.home == document.home);
-        let mut entries = neighbours.flat_map(|other| &other.entries);
-        let sources = || code.files_of(document.project.as_deref());
-        entries.any(|entry| {
-            entry.path.contains("config.import") && entry.value.contains(&document.name)
-        }) || sources().iter().any(|(_, file)| {
-            file.text().contains("PropertySource") && file.text().contains(&document.name)
+        let sources = code.files_of(document.project.as_deref());
+        sources.iter().any(|(_, file)| {
+            file.has_word("PropertySource") && file.text().contains(&document.name)
         })
     };
     let is_of_framework =
@@ -121,10 +138,12 @@ fn separate_other_applications(
             }
             _ => (stem.as_str(), "application.yml".into()),
         };
-        document.home = crate::lint::text::absolute(&document.file.with_file_name(application));
+        document.home = text::absolute(&document.file.with_file_name(application));
         document.name = name;
         // The module that holds the file is not the one that runs with it.
-        document.project = None;
+        if recognises(document) {
+            document.project = None;
+        }
     }
 }
 
@@ -199,10 +218,12 @@ impl Application {
 
 /// `prod` of `application-prod.yml`.
 pub fn file_profile(document: &Document) -> Option<&str> {
+    if document.syntax == Syntax::Variables {
+        return None;
+    }
     ["application-", "bootstrap-"]
         .iter()
         .find_map(|stem| document.stem().strip_prefix(stem))
-        .filter(|_| document.syntax != Syntax::Variables)
 }
 
 pub fn is_application_file(document: &Document) -> bool {

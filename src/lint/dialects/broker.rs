@@ -1,7 +1,7 @@
 //! The config of a broker or a topic: `server.properties`, a container's variables, or a topic's own keys.
 
 use super::{Reading, from_image};
-use crate::lint::document::{Document, Entry};
+use crate::lint::document::{Document, Entry, Syntax};
 use crate::lint::key::{self, MIN_ISR};
 use crate::lint::server::{self, Server, UNCLEAN_ELECTION};
 
@@ -40,9 +40,10 @@ pub fn read(reading: &mut Reading<'_>) {
         .filter(|key| !TOPIC_KEYS.contains(key))
         .collect();
     let is_broker = |document: &Document| {
-        let document = in_image(document);
+        let unwrapped = (document.syntax == Syntax::Variables).then(|| in_image(document));
+        let document = unwrapped.as_ref().unwrap_or(document);
         let is_named = document.name.starts_with("server") || document.name.starts_with("broker");
-        !is_client(&document)
+        !is_client(document)
             && (document.has_any(BROKER_KEYS)
                 || document.has_any(&own_keys)
                 || (is_named && document.has_any(TOPIC_KEYS)))

@@ -67,7 +67,7 @@ pub fn clients(
         && (sources.is_empty()
             || sources
                 .iter()
-                .any(|(_, file)| file.text().contains("StreamBridge")))
+                .any(|(_, file)| file.has_word("StreamBridge")))
     {
         bindings.insert("output".into(), Vec::new());
     }
@@ -81,7 +81,10 @@ fn is_plain_function(binding: &str, sources: &[(FileIdx, &SourceFile)]) -> bool 
     let is_processor = |line: &str| {
         line.contains(&function) && (line.contains("KStream") || line.contains("KTable"))
     };
-    let mut lines = sources.iter().flat_map(|(_, file)| file.text().lines());
+    let mut lines = sources
+        .iter()
+        .filter(|(_, file)| file.has_word("KStream") || file.has_word("KTable"))
+        .flat_map(|(_, file)| file.text().lines());
     binding.contains("-out-") && !sources.is_empty() && !lines.any(is_processor)
 }
 

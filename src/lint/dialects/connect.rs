@@ -161,10 +161,8 @@ pub fn task(worker: Option<&Document>, connector: Option<&Document>, options: &O
     let mut client = java(role, "kafka-connect", document.stem(), &runtime, options);
     client.anchor = document.get(CLASS).unwrap_or(&document.entries[0]).clone();
     preset(&mut client);
-    let (direct, overriding) = (
-        format!("{}.", role.name()),
-        format!("{}.override.", role.name()),
-    );
+    let direct = format!("{}.", role.name());
+    let overriding = format!("{}.override.", role.name());
     for (document, prefix, why) in [
         (
             worker,

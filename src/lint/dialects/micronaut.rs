@@ -24,9 +24,9 @@ pub fn read(reading: &mut Reading<'_>) {
             .code
             .files_of(application.documents[0].project.as_deref());
         let may_send = sources.is_empty()
-            || sources.iter().any(|(_, file)| {
-                file.text().contains("@KafkaClient") || file.text().contains("@SendTo")
-            });
+            || sources
+                .iter()
+                .any(|(_, file)| file.has_word("KafkaClient") || file.has_word("SendTo"));
         let profiles = application
             .documents
             .iter()

@@ -9,7 +9,7 @@ use crate::lint::verdict::Verdict;
 
 const DIALECT: &str = "mirror-maker";
 const INTERNAL_REST: &str = "dedicated.mode.enable.internal.rest";
-/// Each flow is read against the whole file.
+/// Each flow is read against the whole file, so the work grows with the square of their number.
 const MOST_FLOWS: usize = 256;
 
 pub fn read(reading: &mut Reading<'_>) {
@@ -36,7 +36,7 @@ pub fn read(reading: &mut Reading<'_>) {
         );
         reading.gaps.extend(enabled.next().map(|_| {
             format!(
-                "{}: the flows past the first {MOST_FLOWS}",
+                "{}: only the first {MOST_FLOWS} flows were judged",
                 document.file.display()
             )
         }));
@@ -64,7 +64,8 @@ fn producer(document: &Document, flow: &str, own: Vec<Entry>, options: &Options)
         [class].into_iter().chain(reading).chain(own).collect(),
     )?;
     let mut client = connect::task(Some(&worker), Some(&connector), options);
-    (client.dialect, client.prefix) = (DIALECT, format!("{target}.producer."));
+    client.dialect = DIALECT;
+    client.prefix = format!("{target}.producer.");
     for entry in document
         .entries
         .iter()
@@ -90,10 +91,8 @@ fn producer(document: &Document, flow: &str, own: Vec<Entry>, options: &Options)
             .get(INTERNAL_REST)
             .is_some_and(|rest| rest.is("true"))
     {
-        let (what, fix) = (
-            "the REST server through which its nodes fence each other".into(),
-            format!("Set {INTERNAL_REST}=true."),
-        );
+        let what = "the REST server through which its nodes fence each other".into();
+        let fix = format!("Set {INTERNAL_REST}=true.");
         client.missing = Some(Missing {
             request: worker.get(SOURCE_SUPPORT)?.clone(),
             what,
@@ -109,10 +108,10 @@ pub fn reads_aborted(worker: &Document, connector: &Document) -> Option<Missing>
         .entries
         .iter()
         .rfind(|entry| entry.path.ends_with(&format!("consumer.{ISOLATION}")));
-    let request = worker
-        .get(SOURCE_SUPPORT)
-        .filter(|_| !level.is_some_and(|level| level.is("read_committed")))?
-        .clone();
+    if level.is_some_and(|level| level.is("read_committed")) {
+        return None;
+    }
+    let request = worker.get(SOURCE_SUPPORT)?.clone();
     let fix = format!("Set consumer.{ISOLATION}=read_committed for the source cluster.");
     Some(Missing {
         request,

@@ -7,6 +7,7 @@ mod code;
 mod connect;
 mod connect_support;
 mod flink;
+mod imports;
 mod micronaut;
 mod mirror_maker;
 mod plain;
@@ -95,14 +96,7 @@ pub fn read<'a>(
                 .values()
                 .any(|setting| setting.entry().is_some())
     });
-    let derailed = reading.code.reach.take().derailed;
-    reading.gaps.extend(derailed.iter().map(|place| {
-        format!(
-            "{}:{}: eos gave up following this code",
-            place.file.display(),
-            place.line
-        )
-    }));
+    reading.gaps.extend(reading.code.reach.take().gaps);
     reading
 }
 

@@ -9,6 +9,14 @@ use crate::lint::setting::Setting;
 use crate::lint::verdict::{Judgement, Refusal};
 
 const SERVERS: &str = "bootstrap.servers";
+const COMMON_KEYS: &[&str] = &[
+    key::RETRIES,
+    REQUEST_TIMEOUT,
+    key::GROUP_ID,
+    key::ISOLATION,
+    key::TRANSACTION_TIMEOUT,
+];
+const TELLING_NAMES: &[&str] = &["kafka", "producer", "consumer"];
 const REGISTRY_KEYS: [&str; 2] = ["schema.registry.", "basic.auth."];
 const JAVA_ONLY: &[&str] = &[
     "key.serializer",
@@ -53,11 +61,23 @@ pub fn read(reading: &mut Reading<'_>) {
             }
             None => false,
         };
-        let is_flat = document.syntax == Syntax::Properties;
+        // Many tools have keys such as `retries`, so in a file that nobody named they need a telling neighbour or name.
+        let is_telling = |key: &&str| {
+            document.is_named
+                || !COMMON_KEYS.contains(key)
+                || TELLING_NAMES
+                    .iter()
+                    .any(|word| document.name.to_lowercase().contains(word))
+        };
+        let has_client_key = key::PRODUCER
+            .iter()
+            .chain(key::CONSUMER)
+            .copied()
+            .filter(is_telling)
+            .any(|key| document.has_any(&[key]));
         document.syntax != Syntax::Variables
             && (document.has_any(&[SERVERS, "metadata.broker.list", key::IDEMPOTENCE, key::ACKS])
-                || (is_flat
-                    && (document.has_any(key::PRODUCER) || document.has_any(key::CONSUMER)))
+                || (document.syntax == Syntax::Properties && has_client_key)
                 || (document.entries.iter().any(is_option) && !document.has_prefix("kafka.")))
     };
     for document in reading.take("plain", recognises) {

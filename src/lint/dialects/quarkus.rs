@@ -51,10 +51,12 @@ pub fn read(reading: &mut Reading<'_>) {
         reading
             .profiles
             .extend(local.into_iter().chain(["prod".into()]));
-        let has_source = !reading
-            .code
-            .files_of(application.documents[0].project.as_deref())
-            .is_empty();
+        // Source code would show a channel, and a container's variables alone show nothing.
+        let may_hide_channel = application.has_files()
+            && reading
+                .code
+                .files_of(application.documents[0].project.as_deref())
+                .is_empty();
         let base = entries(&application, &[]);
         if under(&base, "mp.messaging.outgoing.")
             .iter()
@@ -75,7 +77,7 @@ pub fn read(reading: &mut Reading<'_>) {
                 let document = application.documents[0]
                     .part(application.name(), entries(&application, active));
                 document
-                    .map(|document| clients(&document, has_source, reading.options))
+                    .map(|document| clients(&document, may_hide_channel, reading.options))
                     .unwrap_or_default()
             },
         );
@@ -184,7 +186,7 @@ fn entries(application: &Application, active: &[String]) -> Vec<Entry> {
         .collect()
 }
 
-fn clients(document: &Document, has_source: bool, options: &Options) -> Vec<Client> {
+fn clients(document: &Document, may_hide_channel: bool, options: &Options) -> Vec<Client> {
     let entries = &document.entries;
     let shared = [
         under(entries, "kafka."),
@@ -246,13 +248,11 @@ fn clients(document: &Document, has_source: bool, options: &Options) -> Vec<Clie
             options,
         ));
     }
-    if clients.is_empty()
-        && !shared.is_empty()
-        && !has_source
-        && !document.has_prefix("mp.messaging.outgoing.")
-    {
+    if clients.is_empty() && !shared.is_empty() && !document.has_prefix("mp.messaging.outgoing.") {
         let mut client = java(Role::Producer, DIALECT, &document.name, document, options);
         client.prefix = "kafka.".into();
+        client.is_evident = may_hide_channel;
+        client.is_guess = true;
         client.doubt =
             Some("the files name no channel, so the application may build its producers itself");
         client.preset("SmallRye", &[(ACKS, "1")]);

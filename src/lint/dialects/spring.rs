@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::application::{self, Application, file_profile, names};
-use super::{Reading, cloud_stream, code, java, streams};
+use super::{Reading, cloud_stream, code, imports, java, streams};
 use crate::lint::code::{Api, Built, FileIdx, SourceFile};
 use crate::lint::project::{Ecosystem, Project};
 use crate::lint::relaxed::{after, below, find, resolved};
@@ -33,6 +33,7 @@ pub fn read(reading: &mut Reading<'_>) {
     let belongs = |document: &Document| {
         application::is_application_file(document) || document.has_prefix("spring.")
     };
+    let missing_imports = imports::follow(reading);
     let with_code = modules_with_producers(reading);
     let recognises = |document: &Document| {
         let is_own_file =
@@ -73,16 +74,7 @@ pub fn read(reading: &mut Reading<'_>) {
             .flat_map(|condition| names(&condition.replace(['!', '&', '|', '(', ')'], ",")))
             .collect();
         let base = entries(&application, &[]);
-        let import = base
-            .iter()
-            .find(|entry| after(entry, "spring.config.import").is_some());
-        reading.gaps.extend(import.map(|import| {
-            format!(
-                "{}:{}: what spring.config.import brings in",
-                import.file.display(),
-                import.line
-            )
-        }));
+        let lacks_import = missing_imports.contains(&application.documents[0].home);
         let default = list(&base, "spring.profiles.active")
             .into_iter()
             .filter(|name| !name.contains('$'))
@@ -99,19 +91,26 @@ pub fn read(reading: &mut Reading<'_>) {
                 .into_iter()
                 .chain(groups)
                 .collect();
-            clients(
+            let mut clients = clients(
                 &application,
                 &entries(&application, &active),
                 &sources,
                 reading,
-            )
+            );
+            for client in clients
+                .iter_mut()
+                .filter(|client| lacks_import && !client.is_in_code)
+            {
+                client.doubt =
+                    Some("the application imports settings that are not among these files");
+            }
+            clients
         });
     }
 }
 
 /// The folders of the Spring modules whose code sends. A Boot application without any config file gets an empty one.
 fn modules_with_producers(reading: &mut Reading<'_>) -> BTreeSet<PathBuf> {
-    let is_spring = |project: &Project| project.uses(|name| name.starts_with("spring-"));
     let mut modules = BTreeSet::new();
     let mut seen = BTreeSet::new();
     let of_documents = reading
@@ -128,7 +127,7 @@ fn modules_with_producers(reading: &mut Reading<'_>) -> BTreeSet<PathBuf> {
         .filter(|(_, file)| file.is_boot_application)
         .filter_map(|(_, file)| file.project.clone());
     for (index, project) in configured.iter().cloned().chain(of_mains).enumerate() {
-        if !is_spring(&project) || !seen.insert(project.folder.clone()) {
+        if !project.is_spring() || !seen.insert(project.folder.clone()) {
             continue;
         }
         let sources = reading.code.files_of(Some(&project));
@@ -211,9 +210,7 @@ fn clients(
         .filter(|built| built.api != Api::FactoryCustomizer);
     let mut clients: Vec<_> = own.map(|built| code::client(built, options)).collect();
 
-    let template = sources
-        .iter()
-        .find_map(|(_, file)| Some(Entry::new(name, "", "", &file.path, file.template_line?)));
+    let template = template(sources, application.documents[0].project.as_deref());
     let relevant = entries.iter().filter(|entry| {
         after(entry, "spring.kafka").is_some() || after(entry, "spring.cloud.stream").is_some()
     });
@@ -227,7 +224,7 @@ fn clients(
     let has_streams = uses("streams")
         || sources
             .iter()
-            .any(|(_, file)| file.text().contains("@EnableKafkaStreams"));
+            .any(|(_, file)| file.has_word("EnableKafkaStreams"));
 
     let mut producer = java(Role::Producer, DIALECT, name, &document, options);
     layer(&mut producer, &kafka);
@@ -240,9 +237,8 @@ fn clients(
         || (!has_binder && (uses("producer") || !has_streams) && clients.is_empty())
     {
         // Boot offers a producer to every application. Only code, or keys meant for it, show that it is used.
-        let has_only_files = sources.is_empty() && application.has_files();
-        producer.is_evident =
-            template.is_some() || uses("producer") || (has_only_files && !uses("consumer"));
+        let has_keys_for_it = uses("producer") || (application.has_files() && !uses("consumer"));
+        producer.is_evident = template.is_some() || (sources.is_empty() && has_keys_for_it);
         make_transactional(&mut producer);
         for customizer in built
             .iter()
@@ -288,6 +284,34 @@ fn clients(
         clients.push(consumer);
     }
     clients
+}
+
+/// The line that sends through Spring's template. An annotation, or a class of a shared module that is no bean, counts
+/// only if the application names it.
+fn template(sources: &[(FileIdx, &SourceFile)], project: Option<&Project>) -> Option<Entry> {
+    let files = || sources.iter().map(|(_, file)| *file);
+    let is_own = |file: &SourceFile| {
+        file.project.as_ref().map(|owner| &owner.folder) == project.map(|project| &project.folder)
+    };
+    let is_used = |file: &&SourceFile| {
+        let class = file.path.file_stem().unwrap_or_default().to_string_lossy();
+        let has = |word| file.text().contains(word);
+        (is_own(file) && !has("@interface"))
+            || has("@Component")
+            || has("@Service")
+            || files().any(|user| is_own(user) && user.path != file.path && user.has_word(&class))
+    };
+    let senders = files()
+        .filter(|file| file.template_line.is_some())
+        .filter(is_used);
+    let sender = senders.min_by_key(|file| !is_own(file))?;
+    Some(Entry::new(
+        "KafkaTemplate",
+        "",
+        "",
+        &sender.path,
+        sender.template_line?,
+    ))
 }
 
 fn customize(producer: &mut Client, customizer: &Built) {

@@ -118,7 +118,9 @@ fn stray_guarantee(producer: &mut Client, entry: &Entry, why: &'static str) {
         } else {
             why
         };
-        producer.ignore(entry, GUARANTEE, why, Some("Pass it to Kafka Streams as processing.guarantee, in Spring Boot under spring.kafka.streams.properties."));
+        let fix = "Pass it to Kafka Streams as processing.guarantee, in Spring Boot under \
+            spring.kafka.streams.properties.";
+        producer.ignore(entry, GUARANTEE, why, Some(fix));
     }
 }
 
@@ -180,7 +182,7 @@ fn long_commit_interval(entries: &[Entry]) -> Option<Judgement> {
             format!("{interval} is longer than {timeout}"),
         )
         .because(&interval, "every transaction would time out")
-        .beside(&timeout, "the bound")
+        .beside(&timeout, "the limit")
         .fix("Lower commit.interval.ms, or raise producer.transaction.timeout.ms.")
     })
 }

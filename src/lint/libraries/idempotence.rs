@@ -6,6 +6,10 @@ use crate::lint::setting::Setting;
 use crate::lint::verdict::{Judgement, Refusal, Verdict, demand};
 use crate::report::words;
 
+/// A broker remembers this many batches of each producer, so it could not recognise the retry of an older one.
+pub const MOST_IN_FLIGHT: i64 = 5;
+
+/// How one release of a library decides.
 #[derive(Clone, Copy)]
 pub struct Habits {
     pub is_on_by_default: bool,
@@ -37,7 +41,7 @@ impl Habits {
         gives_way_to: &[],
         checks: &[ACKS, RETRIES, IN_FLIGHT],
         adjusts_defaults: true,
-        most_in_flight: 5,
+        most_in_flight: MOST_IN_FLIGHT,
         transactional_id: IdEffect::Implies,
         instead: None,
     };
@@ -86,7 +90,7 @@ pub fn judge(client: &Client, habits: Habits) -> Judgement {
         let refusal = blame(refusal, client, &fatal, habits)
             .fix(format!("{}.", client.library.advice(client, &fatal)));
         return demand.into_iter().fold(refusal, |refusal, demand| {
-            refusal.beside(demand, "demands idempotence")
+            refusal.beside(demand, "requires idempotence")
         });
     }
     if !conflicts.is_empty() {
@@ -94,10 +98,8 @@ pub fn judge(client: &Client, habits: Habits) -> Judgement {
             Verdict::SilentlyOff,
             format!("{} turns it off", words::list(&conflicts, 3)),
         );
-        let (advice, key) = (
-            client.library.advice(client, &conflicts),
-            client.spell_anew(IDEMPOTENCE),
-        );
+        let advice = client.library.advice(client, &conflicts);
+        let key = client.spell_anew(IDEMPOTENCE);
         let fix = format!(
             "{advice}. Set {key} to true, so that the next conflict stops the producer instead."
         );

@@ -89,11 +89,12 @@ fn expected(setting: &Setting, version: Version) -> Option<String> {
 }
 
 fn delivery_timeout(client: &Client) -> Option<Judgement> {
-    let delivery = client
-        .settings
-        .get(DELIVERY_TIMEOUT)
-        .filter(|_| client.version() >= Version(2, 1, 0))?;
-    let (linger, request) = (client.get(LINGER)?, client.get(REQUEST_TIMEOUT)?);
+    if client.version() < Version(2, 1, 0) {
+        return None;
+    }
+    let delivery = client.settings.get(DELIVERY_TIMEOUT)?;
+    let linger = client.get(LINGER)?;
+    let request = client.get(REQUEST_TIMEOUT)?;
     let least = linger.number()?.saturating_add(request.number()?).min(MOST);
     (delivery.number()? < least).then(|| {
         Judgement::refusal(
@@ -101,8 +102,8 @@ fn delivery_timeout(client: &Client) -> Option<Judgement> {
             format!("{delivery} is less than {linger} plus {request}"),
         )
         .because(delivery, &format!("must be at least {least}"))
-        .beside(&linger, "counts against it")
-        .beside(&request, "counts against it")
+        .beside(&linger, "must fit into the delivery timeout")
+        .beside(&request, "must fit into the delivery timeout")
         .fix(format!(
             "Raise {} to {least} or more, or lower {REQUEST_TIMEOUT}.",
             client.spell(DELIVERY_TIMEOUT)
@@ -111,10 +112,8 @@ fn delivery_timeout(client: &Client) -> Option<Judgement> {
 }
 
 fn two_phase_timeout(client: &Client) -> Option<Judgement> {
-    let (two_phase, timeout) = (
-        client.settings.get(TWO_PHASE_COMMIT)?,
-        client.settings.get(TRANSACTION_TIMEOUT)?,
-    );
+    let two_phase = client.settings.get(TWO_PHASE_COMMIT)?;
+    let timeout = client.settings.get(TRANSACTION_TIMEOUT)?;
     (two_phase.is("true") && client.version() >= Version(4, 1, 0)).then(|| {
         Judgement::refusal(
             Refusal::Timeout,

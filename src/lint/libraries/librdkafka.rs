@@ -20,6 +20,9 @@ const SOCKET_TIMEOUT: &str = "socket.timeout.ms";
 const GAPLESS: &str = "enable.gapless.guarantee";
 const QUEUING: &str = "queuing.strategy";
 const BACKPRESSURE: &str = "queue.buffering.backpressure.threshold";
+/// librdkafka lets the socket timeout exceed the transaction timeout by this much.
+const SOCKET_MARGIN_MS: i64 = 100;
+/// librdkafka's own names for Kafka's keys.
 const TWINS: &[(&str, &str)] = &[
     ("request.required.acks", ACKS),
     ("message.send.max.retries", RETRIES),
@@ -68,14 +71,15 @@ pub static DOTNET: Library = Library {
     key: |option, role| {
         let twin = TWINS
             .iter()
-            .find(|(name, _)| key::fold(name).eq_ignore_ascii_case(option))
+            .find(|(name, _)| {
+                role == Role::Producer && key::fold(name).eq_ignore_ascii_case(option)
+            })
             .map(|(_, key)| *key);
         let is_property = |key: &&str| {
             ![RETRIES, IN_FLIGHT, DELIVERY_TIMEOUT].contains(key)
                 && key::fold(key).eq_ignore_ascii_case(option)
         };
-        twin.filter(|_| role == Role::Producer)
-            .or(role.keys().iter().copied().find(is_property))
+        twin.or(role.keys().iter().copied().find(is_property))
             .or(self::option(option, role))
     },
     names: &[
@@ -95,10 +99,10 @@ pub static DOTNET: Library = Library {
 };
 
 fn option(option: &str, role: Role) -> Option<&'static str> {
-    let name = option
-        .strip_prefix("topic.")
-        .filter(|_| knows(option))
-        .unwrap_or(option);
+    let name = match option.strip_prefix("topic.") {
+        Some(name) if knows(option) => name,
+        _ => option,
+    };
     let name = lookup(TWINS, name).unwrap_or(name);
     let own: &[_] = if role == Role::Producer {
         &[GAPLESS, QUEUING, BACKPRESSURE, SOCKET_TIMEOUT]
@@ -163,7 +167,8 @@ fn default(key: &str, client: &Client) -> Option<&'static str> {
 }
 
 fn expected(setting: &Setting) -> Option<String> {
-    let (value, most) = (setting.value.to_lowercase(), i32::MAX.into());
+    let value = setting.value.to_lowercase();
+    let most = i32::MAX.into();
     // Numbers are read as C reads them: whatever follows the digits is dropped.
     let between = |least, most| {
         unless_between(
@@ -218,24 +223,23 @@ fn ordering(client: &Client) -> Option<Judgement> {
 }
 
 fn transaction_timeout(client: &Client) -> Option<Setting> {
-    client
-        .get(TRANSACTION_TIMEOUT)
-        .filter(|_| demand(client).is_some_and(|id| id.key == TRANSACTIONAL_ID))
+    if demand(client)?.key != TRANSACTIONAL_ID {
+        return None;
+    }
+    client.get(TRANSACTION_TIMEOUT)
 }
 
 fn socket_timeout(client: &Client) -> Option<Judgement> {
-    let (socket, transaction) = (
-        client.settings.get(SOCKET_TIMEOUT)?,
-        transaction_timeout(client)?,
-    );
-    (socket.number()? > transaction.number()?.saturating_add(100)).then(|| {
+    let socket = client.settings.get(SOCKET_TIMEOUT)?;
+    let transaction = transaction_timeout(client)?;
+    (socket.number()? > transaction.number()?.saturating_add(SOCKET_MARGIN_MS)).then(|| {
         let refusal = Judgement::refusal(
             Refusal::Timeout,
-            format!("{socket} is more than 100 ms above {transaction}"),
+            format!("{socket} is more than {SOCKET_MARGIN_MS} ms above {transaction}"),
         );
         refusal
             .because(socket, "too long")
-            .beside(&transaction, "the bound")
+            .beside(&transaction, "the limit")
     })
 }
 
@@ -271,7 +275,7 @@ fn message_timeout(client: &Client) -> Option<Judgement> {
     Some(
         refusal
             .because(&message, &format!("must be {relation} {}", other.key))
-            .beside(&other, "the bound")
+            .beside(&other, "the limit")
             .fix(fix),
     )
 }

@@ -12,7 +12,7 @@ mod without_idempotence;
 
 pub use aiokafka::AIOKAFKA;
 pub use franz_go::FRANZ_GO;
-pub use idempotence::need;
+pub use idempotence::{MOST_IN_FLIGHT, need};
 pub use java::{JAVA, has_broken_default};
 pub use kafka_python::KAFKA_PYTHON;
 pub use kafkajs::KAFKAJS;
@@ -22,6 +22,7 @@ pub use without_idempotence::{KAFKA_GO, KAFKA_NODE};
 
 use self::idempotence::Habits;
 use super::client::{Client, Role};
+use super::document::NOT_A_STRING;
 use super::key;
 use super::setting::Setting;
 use super::verdict::{Judgement, Refusal};
@@ -197,6 +198,7 @@ fn invalid(client: &Client, expected: impl Fn(&Setting) -> Option<String>) -> Op
         .filter(|setting| !setting.is_unresolved());
     let (setting, expected) = literals.find_map(|setting| Some((setting, expected(setting)?)))?;
     let hint = match &setting.value {
+        value if value.ends_with(NOT_A_STRING) => " Pass it as a string, not as a number.",
         value if value.contains('#') => " A comment needs a line of its own.",
         value if value.contains(['"', '\'']) => " Quotes are part of the value.",
         value if value.contains('=') => {

@@ -4,8 +4,8 @@
 
 mod line;
 mod process;
+mod reader;
 mod startup;
-mod witness;
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -17,8 +17,8 @@ use memchr::{memchr, memchr_iter, memrchr};
 
 use super::Options;
 use super::client::Client;
-pub use witness::MOST_CLIENTS;
-use witness::Witness;
+use reader::LogReader;
+pub use reader::MOST_CLIENTS;
 
 /// Fits the processor's cache, and is the longest line that is read whole.
 const PIECE: usize = 512 << 10;
@@ -65,37 +65,40 @@ pub struct Started {
 }
 
 pub fn read(file: &Arc<Path>, mut input: impl Read, options: &Options) -> io::Result<Started> {
-    let mut witness = Witness::new(file, options);
-    let (mut buffer, mut number) = (Vec::with_capacity(PIECE), 1);
+    let mut reader = LogReader::new(file, options);
+    let mut buffer = Vec::with_capacity(PIECE);
+    let mut number = 1;
     loop {
         input
             .by_ref()
             .take((PIECE - buffer.len()) as u64)
             .read_to_end(&mut buffer)?;
         let is_last = buffer.len() < PIECE;
-        let end = memrchr(b'\n', &buffer)
-            .filter(|_| !is_last)
-            .map_or(buffer.len(), |end| end + 1);
-        number = search(&buffer[..end], number, &mut witness);
+        let end = match memrchr(b'\n', &buffer) {
+            Some(line_end) if !is_last => line_end + 1,
+            _ => buffer.len(),
+        };
+        number = search(&buffer[..end], number, &mut reader);
         if is_last {
-            return Ok(witness.finish());
+            return Ok(reader.finish());
         }
         buffer.drain(..end);
     }
 }
 
 /// Takes the number of the first line, and returns that of the line after the last.
-fn search(mut text: &[u8], mut number: usize, witness: &mut Witness<'_>) -> usize {
+fn search(mut text: &[u8], mut number: usize, reader: &mut LogReader<'_>) -> usize {
     while !text.is_empty() {
-        let start = match witness.is_in_block() {
-            true => 0,
-            false => CLUES.find(text).map_or(text.len(), |clue| {
-                memrchr(b'\n', &text[..clue.start()]).map_or(0, |end| end + 1)
-            }),
+        let start = if reader.is_in_block() {
+            0
+        } else if let Some(clue) = CLUES.find(text) {
+            memrchr(b'\n', &text[..clue.start()]).map_or(0, |end| end + 1)
+        } else {
+            text.len()
         };
         number += memchr_iter(b'\n', &text[..start]).count();
         let end = memchr(b'\n', &text[start..]).map(|length| start + length);
-        witness.read(
+        reader.read(
             &String::from_utf8_lossy(&text[start..end.unwrap_or(text.len())]),
             number,
         );

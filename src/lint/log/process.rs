@@ -1,7 +1,7 @@
 //! The clients that are starting in one process, and what each line of its log says of them.
 
 use super::line::{Line, after};
-use super::startup::Startup;
+use super::startup::{Complaint, Startup};
 use crate::lint::client::Role;
 use crate::lint::key::{self, *};
 use crate::lint::version::Version;
@@ -75,7 +75,10 @@ impl Process {
             || line
                 .message()
                 .starts_with("Instantiated an idempotent producer");
-        let Some(id) = after(line.text, "[Producer clientId=").filter(|_| is_on) else {
+        if !is_on {
+            return;
+        }
+        let Some(id) = after(line.text, "[Producer clientId=") else {
             return;
         };
         let is_same =
@@ -88,12 +91,16 @@ impl Process {
             is_same,
         );
         let startup = &mut self.starting[index];
-        (startup.name, startup.is_instantiated) = (Some(id.into()), true);
-        let id =
-            after(line.text, "transactionalId=").filter(|_| is_transactional && !startup.has_block);
-        startup
-            .rows
-            .extend(id.map(|id| line.entry(TRANSACTIONAL_ID, id, "transactionalId=")));
+        startup.name = Some(id.into());
+        startup.is_instantiated = true;
+        if is_transactional
+            && !startup.has_block
+            && let Some(id) = after(line.text, "transactionalId=")
+        {
+            startup
+                .rows
+                .push(line.entry(TRANSACTIONAL_ID, id, "transactionalId="));
+        }
     }
 
     /// Quarkus prints no block, so only SmallRye names the producer.
@@ -119,10 +126,11 @@ impl Process {
 
     /// False if the line is no exception about a producer's settings.
     pub fn complain(&mut self, line: &Line<'_>) -> bool {
-        let Some((key, is_invalid)) = complaint(line.message()) else {
+        let Some(complaint) = complaint(line) else {
             return false;
         };
-        let is_same = |startup: &Startup| !startup.is_instantiated && startup.could_fail_on(key);
+        let is_same =
+            |startup: &Startup| !startup.is_instantiated && startup.could_fail_on(complaint.key);
         let index = self.find(
             Startup {
                 thread: None,
@@ -130,7 +138,7 @@ impl Process {
             },
             is_same,
         );
-        self.starting[index].complaint = Some((key, is_invalid, line.entry(key, "", "")));
+        self.starting[index].complaint = Some(complaint);
         true
     }
 
@@ -146,16 +154,21 @@ impl Process {
     }
 }
 
-/// The producer key that an exception is about, and whether its value is at fault by itself.
-fn complaint(message: &str) -> Option<(&'static str, bool)> {
-    let text = message.strip_prefix("ConfigException: ")?;
+/// The `ConfigException` in a line, if it is about a producer's key.
+fn complaint(line: &Line<'_>) -> Option<Complaint> {
+    let text = line.message().strip_prefix("ConfigException: ")?;
     let conflict = COMPLAINTS
         .iter()
         .find(|(complaint, _)| text.starts_with(complaint))
-        .map(|(_, key)| (*key, false));
+        .map(|(_, key)| *key);
     let invalid = || {
         key::named(after(text, " for configuration ")?, PRODUCER)
             .filter(|key| *key != REQUEST_TIMEOUT)
     };
-    conflict.or_else(|| Some((invalid()?, true)))
+    let key = conflict.or_else(invalid)?;
+    Some(Complaint {
+        key,
+        is_invalid: conflict.is_none(),
+        line: line.entry(key, "", ""),
+    })
 }

@@ -9,7 +9,7 @@ use crate::lint::client::{Client, Role};
 use crate::lint::dialects::CONNECT_DEFAULT;
 use crate::lint::document::{Entry, last};
 use crate::lint::key::*;
-use crate::lint::libraries::{self, JAVA, has_broken_default};
+use crate::lint::libraries::{self, JAVA, MOST_IN_FLIGHT, has_broken_default};
 use crate::lint::verdict::{Judgement, Refusal, Verdict};
 use crate::lint::version::{Release, Version};
 use crate::report::words;
@@ -26,25 +26,30 @@ pub struct Startup {
     pub causes: Vec<Entry>,
     /// The `Instantiated an idempotent producer` line, or its transactional twin, was seen.
     pub is_instantiated: bool,
-    /// The key of a `ConfigException`, whether its value is invalid by itself, and the line.
-    pub complaint: Option<(&'static str, bool, Entry)>,
+    pub complaint: Option<Complaint>,
+}
+
+/// A `ConfigException`.
+pub struct Complaint {
+    pub key: &'static str,
+    /// Whether the value is wrong by itself, and not only beside another.
+    pub is_invalid: bool,
+    pub line: Entry,
 }
 
 impl Startup {
     pub fn new(role: Role, line: &Line<'_>) -> Self {
-        let (name, version, rows, causes, complaint) = Default::default();
-        let (thread, anchor) = (line.thread.map(String::from), line.entry("", "", ""));
         Self {
             role,
-            thread,
-            anchor,
-            name,
-            version,
+            thread: line.thread.map(String::from),
+            anchor: line.entry("", "", ""),
+            name: None,
+            version: None,
             has_block: false,
-            rows,
-            causes,
+            rows: Vec::new(),
+            causes: Vec::new(),
             is_instantiated: false,
-            complaint,
+            complaint: None,
         }
     }
 
@@ -64,7 +69,7 @@ impl Startup {
         };
         let conflicts = is_at(ACKS, |acks| acks != -1)
             || is_at(RETRIES, |retries| retries == 0)
-            || is_at(IN_FLIGHT, |count| count > 5);
+            || is_at(IN_FLIGHT, |count| count > MOST_IN_FLIGHT);
         !self.has_block || key == DELIVERY_TIMEOUT || (conflicts && self.causes.is_empty())
     }
 
@@ -116,7 +121,7 @@ impl Startup {
         let blame = |judgement: Judgement| {
             let judgement = judgement.fix(format!("{}.", JAVA.advice(client, &causes)));
             causes.iter().fold(judgement, |judgement, cause| {
-                judgement.because(cause, "the client says so itself")
+                judgement.because(cause, "the client logs this as the reason")
             })
         };
         let stated = client.settings.get(IDEMPOTENCE);
@@ -127,11 +132,18 @@ impl Startup {
             stated,
         ) {
             _ if self.role == Role::Consumer => Judgement::new(Verdict::Reads, ""),
-            (Some((IDEMPOTENCE, false, _)), ..) if !causes.is_empty() => blame(Judgement::refusal(
+            (
+                Some(Complaint {
+                    key: IDEMPOTENCE,
+                    is_invalid: false,
+                    ..
+                }),
+                ..,
+            ) if !causes.is_empty() => blame(Judgement::refusal(
                 Refusal::Conflict,
                 format!("transactions do not allow {}", words::list(&causes, 3)),
             )),
-            (Some((key, is_invalid, line)), ..) => refusal(key, *is_invalid, line),
+            (Some(complaint), ..) => refusal(complaint),
             _ if !causes.is_empty() => blame(Judgement::new(
                 Verdict::SilentlyOff,
                 format!("{} turns it off", words::list(&causes, 3)),
@@ -158,9 +170,10 @@ impl Startup {
     }
 }
 
-fn refusal(key: &'static str, is_invalid: bool, line: &Entry) -> Judgement {
+fn refusal(complaint: &Complaint) -> Judgement {
+    let key = complaint.key;
     let (refusal, fix) = match key {
-        _ if is_invalid => (
+        _ if complaint.is_invalid => (
             Refusal::Invalid,
             format!("Give {key} a value that the exception allows."),
         ),
@@ -172,13 +185,13 @@ fn refusal(key: &'static str, is_invalid: bool, line: &Entry) -> Judgement {
         IDEMPOTENCE => (Refusal::Conflict, format!("Set {key} to true.")),
         _ => (
             Refusal::Conflict,
-            format!("Set {key} to {}.", libraries::need(key, 5)),
+            format!("Set {key} to {}.", libraries::need(key, MOST_IN_FLIGHT)),
         ),
     };
     let judgement = Judgement::refusal(refusal, format!("the client refused its {key}")).fix(fix);
     Judgement {
         cause: vec![key.into()],
-        evidence: vec![line.place("ConfigException")],
+        evidence: vec![complaint.line.place("ConfigException")],
         ..judgement
     }
 }

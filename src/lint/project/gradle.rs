@@ -55,6 +55,7 @@ pub fn read(folder: &Path) -> Manifest {
         files: Vec::new(),
         catalog: toml::Table::new(),
     };
+    let root = root(folder);
     for above in text::upward(folder) {
         for name in BUILDS
             .into_iter()
@@ -74,7 +75,7 @@ pub fn read(folder: &Path) -> Manifest {
                 .and_then(|text| text.parse().ok())
                 .unwrap_or_default();
         }
-        if SETTINGS.iter().any(|name| above.join(name).is_file()) {
+        if Some(above) == root {
             break;
         }
     }
@@ -86,6 +87,19 @@ pub fn read(folder: &Path) -> Manifest {
             .into(),
         dependencies: build.dependencies(),
     }
+}
+
+/// The folder of the build that a module is part of. Modules often keep a settings file that the outer build ignores.
+fn root(module: &Path) -> Option<&Path> {
+    let name = module.file_name()?.to_str()?;
+    let settings = |folder: &Path| {
+        SETTINGS
+            .iter()
+            .find_map(|file| read_manifest(&folder.join(file)))
+    };
+    let includes_it = |folder: &&Path| settings(folder).is_some_and(|text| text.contains(name));
+    let outer = text::upward(module).skip(1).find(includes_it);
+    outer.or_else(|| text::upward(module).find(|folder| settings(folder).is_some()))
 }
 
 impl File {
@@ -108,22 +122,21 @@ impl Build {
         for file in &self.files {
             let is_for_all = file.text.contains("subprojects") || file.text.contains("allprojects");
             for (line, text) in file.lines() {
-                let standing = match file.is_own {
-                    _ if [
-                        "mavenBom",
-                        "classpath",
-                        "dependency ",
-                        "dependency(",
-                        "force",
-                    ]
-                    .iter()
-                    .any(|word| text.starts_with(word)) =>
-                    {
-                        Standing::Managed
-                    }
-                    true => Standing::Own,
-                    false if is_for_all && !text.contains("project") => Standing::Inherited,
-                    false => Standing::Managed,
+                let only_manages = [
+                    "mavenBom",
+                    "classpath",
+                    "dependency ",
+                    "dependency(",
+                    "force",
+                ]
+                .iter()
+                .any(|word| text.starts_with(word));
+                let standing = if file.is_own && !only_manages {
+                    Standing::Own
+                } else if is_for_all && !only_manages && !text.contains("project") {
+                    Standing::Inherited
+                } else {
+                    Standing::Managed
                 };
                 let dependency = |(name, version): (&str, Option<Version>)| Dependency {
                     name: name.into(),

@@ -10,7 +10,7 @@ use super::{Dependency, Manifest, Standing, read_manifest};
 use crate::lint::text;
 use crate::lint::version::Version;
 
-const POM: &str = "pom.xml";
+pub const POM: &str = "pom.xml";
 /// Parents of parents, and properties that name properties. Either can form a cycle.
 const MOST_LINKS: usize = 16;
 
@@ -136,7 +136,12 @@ impl Pom {
         let declared = |node: Node<'_, '_>, is_used: bool| Declared {
             artifact: text_of(node, "artifactId"),
             version: text_of(node, "version"),
-            line: skipped_lines + text::line_at(source.trim_start(), node.range().start),
+            // Counting lines for the hundreds of managed versions would take longer than the parse.
+            line: if is_used {
+                skipped_lines + text::line_at(source.trim_start(), node.range().start)
+            } else {
+                1
+            },
             is_used,
             is_bom: text_of(node, "scope") == "import",
         };

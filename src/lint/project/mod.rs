@@ -38,6 +38,8 @@ pub struct Project {
     pub ecosystem: Ecosystem,
     /// What other modules import it by.
     pub name: String,
+    /// Whether its manifest does not parse, so that nothing is known of it.
+    pub is_unreadable: bool,
     /// The project's own come before those that it inherits.
     dependencies: Vec<Dependency>,
     /// The folders of the modules that it depends on, however indirectly.
@@ -144,7 +146,12 @@ impl Projects {
         let readers = projects.filter(|project| {
             project.ecosystem == Ecosystem::Jvm || project.clients().next().is_some()
         });
-        readers.min_by_key(|project| Reverse(project.folder.as_os_str().len()))
+        readers.min_by_key(|project| {
+            (
+                Reverse(project.folder.as_os_str().len()),
+                project.clients().next().is_none(),
+            )
+        })
     }
 
     /// Tells each JVM module which of the others it depends on. Call it once all are read.
@@ -198,16 +205,20 @@ impl Projects {
 impl Project {
     fn read(folder: &Path, ecosystem: Ecosystem, file_names: &[&str]) -> Self {
         let manifest = match ecosystem {
-            Ecosystem::Jvm => maven::read(folder).unwrap_or_else(|| gradle::read(folder)),
-            Ecosystem::Node => others::node(folder).unwrap_or_default(),
-            Ecosystem::Go => others::go(folder).unwrap_or_default(),
-            Ecosystem::Python => others::python(folder, file_names),
-            Ecosystem::Other => others::unread_language(folder, file_names),
+            Ecosystem::Jvm if folder.join(maven::POM).is_file() => maven::read(folder),
+            Ecosystem::Jvm => Some(gradle::read(folder)),
+            Ecosystem::Node => others::node(folder),
+            Ecosystem::Go => others::go(folder),
+            Ecosystem::Python => Some(others::python(folder, file_names)),
+            Ecosystem::Other => Some(others::unread_language(folder, file_names)),
         };
+        let is_unreadable = manifest.is_none();
+        let manifest = manifest.unwrap_or_default();
         Self {
             folder: folder.into(),
             ecosystem,
             name: manifest.name,
+            is_unreadable,
             dependencies: manifest.dependencies,
             modules: OnceLock::new(),
         }
@@ -233,6 +244,14 @@ impl Project {
     /// Whether the name of a dependency passes `is_it`.
     pub fn uses(&self, is_it: impl Fn(&str) -> bool) -> bool {
         self.used().any(|dependency| is_it(&dependency.name))
+    }
+
+    pub fn is_spring(&self) -> bool {
+        let is_springs = |dependency: &Dependency| {
+            dependency.name.starts_with("spring-") || dependency.name == "org.springframework.boot"
+        };
+        self.dependencies.iter().any(is_springs)
+            && !self.uses(|name| name.starts_with("quarkus-") || name.starts_with("micronaut-"))
     }
 
     /// The Kafka clients that it depends on.

@@ -105,8 +105,9 @@ pub fn node(folder: &Path) -> Option<Manifest> {
     Some(Manifest {
         name: json["name"].as_str().unwrap_or_default().into(),
         dependencies: json["dependencies"]
-            .as_object()?
-            .iter()
+            .as_object()
+            .into_iter()
+            .flatten()
             .filter_map(dependency)
             .collect(),
     })

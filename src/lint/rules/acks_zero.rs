@@ -16,12 +16,9 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    _: &Setup,
-) -> Option<Finding> {
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
     let acks = client
         .get(ACKS)
         .filter(|acks| acks.number() == Some(0) && judgement.verdict.starts())?;
@@ -29,5 +26,5 @@ fn check(
         "{} can lose records without noticing",
         client.label()
     ));
-    Some(finding.evidence([acks.evidence("waits for no answer")]))
+    Some(finding.evidence([acks.evidence("waits for no response")]))
 }

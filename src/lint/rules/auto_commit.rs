@@ -17,7 +17,8 @@ pub static RULE: Rule = Rule {
     is_quiet: true,
 };
 
-fn check(Judged { client, .. }: &Judged, _: &Setup) -> Option<Finding> {
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
     let setting = client.get(AUTO_COMMIT).filter(|setting| {
         setting.flag() == Some(true)
             && client

@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, .. }: &Judged, setup: &Setup) -> Option<Finding> {
+fn check(judged: &Judged, setup: &Setup) -> Option<Finding> {
+    let client = &judged.client;
     let auto = client
         .get(AUTO_COMMIT)
         .filter(|auto| auto.flag() == Some(true))?;

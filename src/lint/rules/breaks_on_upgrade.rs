@@ -16,17 +16,13 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client,
-        judgement,
-        on_other_major,
-    }: &Judged,
-    _: &Setup,
-) -> Option<Finding> {
-    let upgraded = on_other_major
-        .as_ref()
-        .filter(|_| client.release.source.is_some())?;
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
+    let on_other_major = &judged.on_other_major;
+    // Without a stated version, the other judgement is the one on 3.x.
+    client.release.source.as_ref()?;
+    let upgraded = on_other_major.as_ref()?;
     (judgement.verdict.starts() && !upgraded.verdict.starts())
         .then(|| upgraded.finding(RULE.kind, client, "will not start on 4.x"))
 }

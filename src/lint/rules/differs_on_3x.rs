@@ -6,7 +6,7 @@ pub static RULE: Rule = Rule {
     kind: &Kind {
         id: "differs-on-3x",
         severity: Severity::Note,
-        title: "The verdict is another on a 3.x client",
+        title: "A 3.x client gives a different verdict",
         explanation: "Nothing gave the client's version, so eos judged for current Java. On 3.0.1 to 3.9 these files \
             behave differently: more than five requests in flight turns idempotence off instead of stopping \
             the producer, and the Spring Cloud Stream binders of that time pass acks=1. It is a warning when \
@@ -17,14 +17,10 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client,
-        judgement,
-        on_other_major,
-    }: &Judged,
-    _: &Setup,
-) -> Option<Finding> {
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
+    let on_other_major = &judged.on_other_major;
     let older = on_other_major.as_ref().filter(|older| {
         client.release.source.is_none() && older.verdict.name() != judgement.verdict.name()
     })?;

@@ -18,18 +18,15 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    _: &Setup,
-) -> Option<Finding> {
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
     if judgement.verdict == Verdict::WillNotStart(Refusal::Incomplete) {
         return Some(judgement.finding(RULE.kind, client, "will not start"));
     }
     let missing = client.missing.as_ref()?;
     let finding = RULE.kind.finding(format!(
-        "{} is asked for transactional delivery, and lacks {}",
+        "{} should deliver exactly once, but that needs {}",
         client.label(),
         missing.what
     ));

@@ -3,6 +3,9 @@ use crate::lint::key::RETRIES;
 use crate::lint::setup::{Judged, Setup};
 use crate::report::{Finding, Kind, Severity};
 
+/// With the default backoff, fewer than this are used up before a new leader is elected.
+const ENOUGH_RETRIES: i64 = 10;
+
 pub static RULE: Rule = Rule {
     kind: &Kind {
         id: "few-retries",
@@ -17,11 +20,12 @@ pub static RULE: Rule = Rule {
     is_quiet: true,
 };
 
-fn check(Judged { client, .. }: &Judged, _: &Setup) -> Option<Finding> {
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
     let setting = client.get(RETRIES).filter(|setting| {
         setting
             .number()
-            .is_some_and(|retries| (1..10).contains(&retries))
+            .is_some_and(|retries| (1..ENOUGH_RETRIES).contains(&retries))
     })?;
     let finding = RULE.kind.finding(format!(
         "{} may fail a record that was written",

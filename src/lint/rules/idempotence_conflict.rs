@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     kind: &Kind {
         id: "idempotence-conflict",
         severity: Severity::Error,
-        title: "Idempotence is demanded beside a setting that rules it out",
+        title: "Idempotence is required, but another setting rules it out",
         explanation: "enable.idempotence=true or a transactional id needs acks=all, retries above zero and at most \
             five requests in flight, and a transactional id cannot have idempotence off. Java 4.x refuses \
             more than five in flight even when idempotence is only the default. The exception may blame \
@@ -19,12 +19,9 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    _: &Setup,
-) -> Option<Finding> {
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
     (judgement.verdict == Verdict::WillNotStart(Refusal::Conflict))
         .then(|| judgement.finding(RULE.kind, client, "will not start"))
 }

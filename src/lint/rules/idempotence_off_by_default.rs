@@ -12,19 +12,16 @@ pub static RULE: Rule = Rule {
         title: "Nothing turns idempotence on, and here the default is off",
         explanation: "librdkafka and most clients outside Java, Kafka Connect, MirrorMaker, and Java clients before \
             3.0.1 leave idempotence off. So does 3.1.0, which like 3.0.0 logs true all the same \
-            (KAFKA-13598). acks=all does not turn it on. A retry after a lost answer writes the batch again.",
+            (KAFKA-13598). acks=all does not turn it on. A retry after a lost response writes the batch again.",
         remedy: "Set enable.idempotence=true.",
     },
     check: Check::Producer(check),
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    _: &Setup,
-) -> Option<Finding> {
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
     if judgement.verdict != Verdict::Off || !judgement.cause.is_empty() {
         return None;
     }

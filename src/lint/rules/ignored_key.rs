@@ -22,12 +22,9 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    _: &Setup,
-) -> Vec<Finding> {
+fn check(judged: &Judged, _: &Setup) -> Vec<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
     let finding = |ignored: &Ignored| {
         let Ignored {
             entry,

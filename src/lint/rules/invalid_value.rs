@@ -18,12 +18,9 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    _: &Setup,
-) -> Option<Finding> {
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
     (judgement.verdict == Verdict::WillNotStart(Refusal::Invalid))
         .then(|| judgement.finding(RULE.kind, client, "will not start"))
 }

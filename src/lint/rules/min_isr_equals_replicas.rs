@@ -18,10 +18,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(server: &Server, setup: &Setup) -> Option<Finding> {
-    let (replicas, least) = (
-        server.settings.get(REPLICATION)?,
-        setup.inherited(server, MIN_ISR)?,
-    );
+    let replicas = server.settings.get(REPLICATION)?;
+    let least = setup.inherited(server, MIN_ISR)?;
     (replicas.number()? > 1 && least.number()? >= replicas.number()?).then(|| {
         let finding = RULE.kind.finding(format!(
             "{} takes no writes while one replica is down",
@@ -29,7 +27,7 @@ fn check(server: &Server, setup: &Setup) -> Option<Finding> {
         ));
         finding.evidence([
             least.evidence("needs every replica"),
-            replicas.evidence("all that there are"),
+            replicas.evidence("the number of replicas"),
         ])
     })
 }

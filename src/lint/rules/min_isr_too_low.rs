@@ -4,6 +4,9 @@ use crate::lint::server::Server;
 use crate::lint::setup::Setup;
 use crate::report::{Finding, Kind, Severity};
 
+/// With fewer replicas, asking for two in sync would stop writes at every restart.
+const REPLICAS_WITH_ONE_TO_SPARE: i64 = 3;
+
 pub static RULE: Rule = Rule {
     kind: &Kind {
         id: "min-isr-too-low",
@@ -19,18 +22,16 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(server: &Server, setup: &Setup) -> Option<Finding> {
-    let (replicas, least) = (
-        server.settings.get(REPLICATION)?,
-        setup.inherited(server, MIN_ISR)?,
-    );
-    (replicas.number()? >= 3 && least.number()? == 1).then(|| {
+    let replicas = server.settings.get(REPLICATION)?;
+    let least = setup.inherited(server, MIN_ISR)?;
+    (replicas.number()? >= REPLICAS_WITH_ONE_TO_SPARE && least.number()? == 1).then(|| {
         let finding = RULE.kind.finding(format!(
             "{} may acknowledge a write that only one replica has",
             server.label()
         ));
         finding.evidence([
             least.evidence("one copy is enough"),
-            replicas.evidence("promises more"),
+            replicas.evidence("the number of replicas"),
         ])
     })
 }

@@ -16,6 +16,6 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-pub fn finding(message: String, place: Evidence) -> Finding {
-    RULE.kind.finding(message).evidence([place])
+pub fn finding(message: String, places: impl IntoIterator<Item = Evidence>) -> Finding {
+    RULE.kind.finding(message).evidence(places)
 }

@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     kind: &Kind {
         id: "reads-uncommitted",
         severity: Severity::Note,
-        title: "A consumer is given aborted records",
+        title: "A consumer receives aborted records",
         explanation: "Java consumers default to read_uncommitted, and get an aborted attempt as well as the retry that \
             committed. This is raised when a transactional producer is among the inputs; eos does not know \
             whether the consumer reads its topics. In Spring Boot, spring.kafka.properties.isolation.level \
@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(Judged { client, .. }: &Judged, setup: &Setup) -> Option<Finding> {
+fn check(judged: &Judged, setup: &Setup) -> Option<Finding> {
+    let client = &judged.client;
     let level = client
         .get(ISOLATION)
         .filter(|level| level.is("read_uncommitted"))?;
@@ -27,7 +28,7 @@ fn check(Judged { client, .. }: &Judged, setup: &Setup) -> Option<Finding> {
         .or(setup.first_transactional())?
         .client;
     let message = format!(
-        "{} would be given the records that {} aborts",
+        "{} would receive the records that {} aborts",
         client.label(),
         producer.label()
     );

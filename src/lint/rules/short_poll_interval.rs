@@ -3,6 +3,9 @@ use crate::lint::key::{POLL_INTERVAL, POLL_RECORDS};
 use crate::lint::setup::{Judged, Setup};
 use crate::report::{Finding, Kind, Severity};
 
+/// One slow call to a database or a service takes about this long.
+const ENOUGH_MS_PER_RECORD: i64 = 100;
+
 pub static RULE: Rule = Rule {
     kind: &Kind {
         id: "short-poll-interval",
@@ -17,12 +20,14 @@ pub static RULE: Rule = Rule {
     is_quiet: true,
 };
 
-fn check(Judged { client, .. }: &Judged, _: &Setup) -> Option<Finding> {
-    let (interval, records) = (client.get(POLL_INTERVAL)?, client.get(POLL_RECORDS)?);
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let interval = client.get(POLL_INTERVAL)?;
+    let records = client.get(POLL_RECORDS)?;
     let each = interval
         .number()?
         .checked_div(records.number()?)
-        .filter(|each| *each < 100)?;
+        .filter(|each| *each < ENOUGH_MS_PER_RECORD)?;
     let finding = RULE.kind.finding(format!(
         "{} has {each} ms for each record of a full poll",
         client.label()

@@ -18,12 +18,9 @@ pub static RULE: Rule = Rule {
     is_quiet: true,
 };
 
-fn check(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    setup: &Setup,
-) -> Option<Finding> {
+fn check(judged: &Judged, setup: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
     let timeout = client
         .get(DELIVERY_TIMEOUT)
         .filter(|timeout| judgement.verdict.is_on() && timeout.number() != Some(i32::MAX.into()))?;
@@ -34,8 +31,8 @@ fn check(
             client.label()
         ));
         finding.evidence([
-            expiry.evidence("the broker's memory"),
-            timeout.evidence("the producer's patience"),
+            expiry.evidence("how long the broker remembers it"),
+            timeout.evidence("how long the producer retries"),
         ])
     })
 }

@@ -1,7 +1,7 @@
 use super::{Check, Rule};
 use crate::lint::key::{ACKS, REQUEST_TIMEOUT, RETRIES};
-use crate::lint::server::REPLICA_LAG;
-use crate::lint::setting::Setting;
+use crate::lint::server::{self, REPLICA_LAG};
+
 use crate::lint::setup::{Judged, Setup};
 use crate::report::{Finding, Kind, Severity};
 
@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
     kind: &Kind {
         id: "short-request-timeout",
         severity: Severity::Note,
-        title: "The producer gives up on an answer before the broker gives up on a follower",
+        title: "The producer retries while the broker still waits for a follower",
         explanation: "With acks=all the leader may wait replica.lag.time.max.ms, 30 seconds by default, for a slow \
             follower. A shorter request.timeout.ms makes the producer retry a write that is about to \
             succeed. Only a producer without idempotence duplicates it, so no other is reported.",
@@ -19,19 +19,17 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    setup: &Setup,
-) -> Option<Finding> {
-    let timeout = client
-        .get(REQUEST_TIMEOUT)
-        .filter(|_| judgement.verdict.is_off() && client.number(RETRIES) != Some(0))?;
+fn check(judged: &Judged, setup: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
+    if !judgement.verdict.is_off() || client.number(RETRIES) == Some(0) {
+        return None;
+    }
+    let timeout = client.get(REQUEST_TIMEOUT)?;
     let lag = setup
         .broker(REPLICA_LAG)
         .cloned()
-        .unwrap_or(Setting::default(REPLICA_LAG, "30000"));
+        .or(server::default(REPLICA_LAG))?;
     (timeout.number()? < lag.number()? && client.number(ACKS) != Some(0)).then(|| {
         let finding = RULE.kind.finding(format!(
             "{} retries writes that are still under way: {timeout} is below {lag}",
@@ -39,8 +37,8 @@ fn check(
         ));
         finding
             .evidence([
-                timeout.evidence("the producer's patience"),
-                lag.evidence("the broker's patience"),
+                timeout.evidence("how long the producer waits"),
+                lag.evidence("how long the leader may wait for a follower"),
             ])
             .suspected_if(true)
     })

@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
         severity: Severity::Error,
         title: "Timeouts contradict each other",
         explanation: "Java refuses an explicit delivery.timeout.ms below linger.ms plus request.timeout.ms. The \
-            default linger.ms is 5 from 4.0 and 100 in Kafka Streams, so 30000 is too little there. Kafka \
+            default linger.ms is 5 from 4.0 and 100 in Kafka Streams, so 30000 is too low there. Kafka \
             Streams refuses a commit interval above the transaction timeout. librdkafka refuses a message \
             timeout above the transaction timeout, or not above linger.ms.",
         remedy: "Raise the timeout that has to cover the others.",
@@ -18,12 +18,9 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    _: &Setup,
-) -> Option<Finding> {
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
     (judgement.verdict == Verdict::WillNotStart(Refusal::Timeout))
         .then(|| judgement.finding(RULE.kind, client, "will not start"))
 }

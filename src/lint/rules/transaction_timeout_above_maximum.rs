@@ -1,7 +1,7 @@
 use super::{Check, Rule};
 use crate::lint::key::TRANSACTION_TIMEOUT;
-use crate::lint::server::MAX_TRANSACTION_TIMEOUT;
-use crate::lint::setting::Setting;
+use crate::lint::server::{self, MAX_TRANSACTION_TIMEOUT};
+
 use crate::lint::setup::{Judged, Setup};
 use crate::lint::verdict::Verdict;
 use crate::report::{Finding, Kind, Severity};
@@ -22,19 +22,17 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    setup: &Setup,
-) -> Option<Finding> {
-    let timeout = client
-        .get(TRANSACTION_TIMEOUT)
-        .filter(|_| judgement.verdict == Verdict::Transactional)?;
+fn check(judged: &Judged, setup: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
+    if judgement.verdict != Verdict::Transactional {
+        return None;
+    }
+    let timeout = client.get(TRANSACTION_TIMEOUT)?;
     let known = setup.broker(MAX_TRANSACTION_TIMEOUT);
     let limit = known
         .cloned()
-        .unwrap_or(Setting::default(MAX_TRANSACTION_TIMEOUT, "900000"));
+        .or(server::default(MAX_TRANSACTION_TIMEOUT))?;
     (timeout.number()? > limit.number()?).then(|| {
         let finding = RULE.kind.finding(format!(
             "a broker with {limit} refuses {}, which has {timeout}",

@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
         severity: Severity::Error,
         title: "A file could not be parsed",
         explanation: "Nothing in the file was judged. For a file that was named on the command line eos exits with 2; \
-            for one found in a folder it is a warning. Configs may be up to 4 MiB with 100,000 keys, and \
+            for an application.yml or the like in a folder it is a warning. Configs may be up to 4 MiB with 100,000 keys, and \
             YAML aliases may expand to 32 MiB.",
         remedy: "Correct the file at that line. For a template, lint what it renders to.",
     },

@@ -17,12 +17,9 @@ pub static RULE: Rule = Rule {
     is_quiet: false,
 };
 
-fn check(
-    Judged {
-        client, judgement, ..
-    }: &Judged,
-    _: &Setup,
-) -> Option<Finding> {
+fn check(judged: &Judged, _: &Setup) -> Option<Finding> {
+    let client = &judged.client;
+    let judgement = &judged.judgement;
     (judgement.verdict == Verdict::Unknown)
-        .then(|| judgement.finding(RULE.kind, client, "has an unknown verdict"))
+        .then(|| judgement.finding(RULE.kind, client, "may or may not be idempotent"))
 }

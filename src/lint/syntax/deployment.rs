@@ -93,12 +93,14 @@ fn config_map(map: &Document, prefix: &str) -> Result<Vec<Document>, SyntaxError
 
 fn environments(document: &Document) -> Vec<Document> {
     let owners = sections(&document.entries, |path| {
-        let at_top = |word: &&str| Some(("", path.strip_prefix(&word[1..])?));
-        let found = ENVIRONMENTS
-            .iter()
-            .find_map(|word| path.split_once(word).or_else(|| at_top(word)));
         // What `x-` extensions of Compose hold counts where a service merges it.
-        found.filter(|_| !path.starts_with("x-"))
+        if path.starts_with("x-") {
+            return None;
+        }
+        let at_top = |word: &&str| Some(("", path.strip_prefix(&word[1..])?));
+        ENVIRONMENTS
+            .iter()
+            .find_map(|word| path.split_once(word).or_else(|| at_top(word)))
     });
     let resource = document
         .get("metadata.name")

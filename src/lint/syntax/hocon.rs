@@ -14,13 +14,12 @@ pub fn opens_block(line: &str) -> bool {
 }
 
 pub fn parse(file: &Arc<Path>, text: &str) -> Parsed {
-    let (mut collector, mut blocks) = (Collector::default(), Vec::new());
+    let mut collector = Collector::default();
+    let mut blocks = Vec::new();
     for (number, line) in (1..).zip(lines(text.trim_start_matches(BOM)).map(str::trim)) {
         let (key, value) = line.split_once(['=', ':', '{']).unwrap_or((line, ""));
-        let (key, value) = (
-            key.trim().trim_matches('"'),
-            value.trim().trim_end_matches(','),
-        );
+        let key = key.trim().trim_matches('"');
+        let value = value.trim().trim_end_matches(',');
         let path = blocks
             .last()
             .map_or(key.into(), |block| format!("{block}.{key}"));

@@ -3,7 +3,7 @@
 mod deployment;
 mod describe;
 mod hocon;
-mod mend;
+mod leniency;
 mod properties;
 mod sql;
 mod variables;
@@ -80,7 +80,14 @@ pub fn load(file: &Arc<Path>) -> Option<Vec<Entry>> {
         if is_section(&entry.path) {
             prefix = format!("{}.", entry.path.trim_matches(['[', ']']));
         } else if !entry.path.starts_with(';') {
-            let path = format!("{prefix}{}", entry.path.trim_matches('"'));
+            let key = entry.path.trim_matches('"');
+            // Python's ConfigParser puts the keys of an INI file into lower case.
+            let key = if name.ends_with(".toml") {
+                key.into()
+            } else {
+                key.to_lowercase()
+            };
+            let path = format!("{prefix}{key}");
             entries.push(
                 entry
                     .at(&path)

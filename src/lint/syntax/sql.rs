@@ -14,15 +14,13 @@ pub fn is_table(line: &str) -> bool {
 pub fn parse(file: &Arc<Path>, text: &str) -> Parsed {
     let mut collector = Collector::default();
     // Other databases quote in other ways, and their scripts are no concern.
-    let (mut rest, mut line, mut key) = (
-        if text.contains("'connector") || text.contains("'sink.") {
-            text
-        } else {
-            ""
-        },
-        1,
-        None,
-    );
+    let mut rest = if text.contains("'connector") || text.contains("'sink.") {
+        text
+    } else {
+        ""
+    };
+    let mut line = 1;
+    let mut key = None;
     while let Some(start) = rest.find(['\'', '-', '/', ';']) {
         let (between, token) = rest.split_at(start);
         let end_after = |closing: &str| token[1..].find(closing).map(|at| at + 1 + closing.len());
@@ -34,7 +32,9 @@ pub fn parse(file: &Arc<Path>, text: &str) -> Parsed {
             };
             let length = end_after("'").ok_or_else(unclosed)?;
             let string = &token[1..length - 1];
-            if let Some(key) = key.replace(string).filter(|_| between.trim() == "=") {
+            if let Some(key) = key.replace(string)
+                && between.trim() == "="
+            {
                 let entry = Entry::new(key, string, &format!("'{key}' = '"), file, line);
                 collector.push(Entry {
                     source: format!("{}'", entry.source).into(),

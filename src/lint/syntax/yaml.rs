@@ -7,21 +7,21 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle, Span};
 
-use super::mend::mended;
+use super::leniency::as_strict_yaml;
 use super::{Collector, Parsed, SyntaxError};
 use crate::lint::document::{BOM, Entry};
 
-/// Of keys and values, once aliases are expanded.
+/// The size of all keys and values once aliases are expanded. A few lines of aliases can fill any memory.
 const MOST_BYTES: usize = 32 << 20;
 
 pub fn parse(file: &Arc<Path>, text: &str) -> Parsed {
-    let text = mended(text.trim_start_matches(BOM));
-    let (collector, levels, anchors) = Default::default();
+    let text = as_strict_yaml(text.trim_start_matches(BOM));
+
     let mut flattener = Flattener {
         file,
-        collector,
-        levels,
-        anchors,
+        collector: Collector::default(),
+        levels: Vec::new(),
+        anchors: HashMap::new(),
         path: String::new(),
         bytes: 0,
     };
@@ -168,7 +168,8 @@ impl Flattener<'_> {
 
     fn open(&mut self, anchor: usize, next_item: Option<usize>) {
         self.advance();
-        let (path_length, first_entry) = (self.path.len(), self.collector.current.len());
+        let path_length = self.path.len();
+        let first_entry = self.collector.current.len();
         self.levels.push(Level {
             path_length,
             first_entry,

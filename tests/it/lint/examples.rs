@@ -1,4 +1,4 @@
-//! Runs `testdata/lint/examples.txt`, which says how it is laid out.
+//! Runs `testdata/lint/examples.txt`, which says how it is laid out, and `idioms.txt`.
 
 use std::collections::BTreeSet;
 
@@ -27,10 +27,11 @@ fn clients(run: &Run) -> String {
     clients.join("; ")
 }
 
-#[test]
-fn each_example_gives_its_verdicts_and_each_rule_has_a_cure() {
-    let text = std::fs::read_to_string(testdata("lint/examples.txt")).unwrap();
-    let (mut cured, mut faults) = (BTreeSet::new(), Vec::new());
+/// Checks every example in a file, and returns the rules that a cure has cleared.
+fn check(file: &str) -> BTreeSet<String> {
+    let text = std::fs::read_to_string(testdata(file)).unwrap();
+    let mut cured = BTreeSet::new();
+    let mut faults = Vec::new();
     for example in text.split("\n=== ").skip(1) {
         let (head, files) = example.split_once("\n--- ").unwrap();
         let field = |name| {
@@ -64,12 +65,22 @@ fn each_example_gives_its_verdicts_and_each_rule_has_a_cure() {
         if twin.code != 0 || ids(&twin).contains(raises[0]) {
             faults.push(format!("{head}\nis not cured: {:?}", ids(&twin)));
         }
-        cured.insert(raises[0]);
+        cured.insert(raises[0].to_owned());
     }
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
-    let rules = eos::lint::kinds()
+    cured
+}
+
+#[test]
+fn each_example_gives_its_verdicts_and_each_rule_has_a_cure() {
+    let ids = eos::lint::kinds()
         .into_iter()
-        .map(|kind| kind.id)
-        .filter(|id| !id.starts_with("config-"));
-    assert_eq!(cured, rules.collect());
+        .map(|kind| kind.id.to_owned());
+    let rules = ids.filter(|id| !id.starts_with("config-"));
+    assert_eq!(check("lint/examples.txt"), rules.collect());
+}
+
+#[test]
+fn settings_are_followed_through_each_idiom() {
+    check("lint/idioms.txt");
 }

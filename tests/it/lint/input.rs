@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use eos::lint::{Options, lint_bytes};
 
-use super::{case_files, json, lint};
+use super::{case_files, json, lint, producers};
 use crate::support::{command, testdata};
 
 fn verdicts(name: &Path, bytes: &[u8]) -> Vec<String> {
@@ -111,6 +111,14 @@ fn secrets_reach_no_output() {
         ),
         ("a.properties", "acks=all\\\nssl.key.password=hunter2"),
         ("a.properties", "acks=all\\\ndb.pw hunter2"),
+        (
+            "a.py",
+            "import kafka\nkafka.KafkaProducer(acks=0, sasl_plain_password='hunter2') # hunter2",
+        ),
+        (
+            "A.java",
+            "class A { A() { new KafkaProducer<>(Map.of(\"acks\", \"1\", \"sasl.jaas.config\", \"hunter2\")); } }",
+        ),
         ("a.properties", "acks=1 # hunter2"),
         ("a.properties", "acks=${env:ACKS} pw:hunter2"),
         (
@@ -144,7 +152,7 @@ fn secrets_reach_no_output() {
         ),
     ];
     for (name, content) in files {
-        for format in ["table", "json", "sarif", "github"] {
+        for format in ["table", "concise", "json", "sarif", "github"] {
             let run = lint(
                 &[(name, content)],
                 &format!("{name} --pedantic --format {format}"),
@@ -154,7 +162,10 @@ fn secrets_reach_no_output() {
                 "{content}\n{}",
                 run.stdout
             );
-            assert!(!run.stdout.is_empty() || format == "github", "{content}");
+            assert!(
+                !run.stdout.is_empty() || format == "github" || format == "concise",
+                "{content}"
+            );
         }
     }
 }
@@ -191,7 +202,9 @@ fn a_block_is_found_wherever_it_lies_in_a_long_stream() {
 #[test]
 fn damaged_files_never_panic() {
     let mut random = fastrand::Rng::with_seed(5);
-    let examples = std::fs::read_to_string(testdata("lint/examples.txt")).unwrap();
+    let examples = ["lint/examples.txt", "lint/idioms.txt"]
+        .map(|file| std::fs::read_to_string(testdata(file)).unwrap())
+        .concat();
     let examples = examples
         .split("\n--- ")
         .filter_map(|file| file.split("\n=== ").next()?.split_once('\n'));
@@ -246,5 +259,98 @@ fn damaged_files_never_panic() {
             !report.findings.is_empty() || report.tables[0].len > 0 || !report.summary.is_empty()
         );
         eos::render::diagnostic::write(&mut report, 80, &mut Vec::new()).unwrap();
+    }
+}
+
+#[test]
+fn source_that_cannot_be_read_is_listed_and_gets_no_ok() {
+    let producer = "const p = new (require('kafkajs').Kafka)({}).producer({idempotent: true});";
+    let deep = format!(
+        "import kafka\nkafka.KafkaProducer(**{}x{})",
+        "f(\n".repeat(5000),
+        ")".repeat(5000)
+    );
+    let files = [
+        (
+            "huge.js",
+            format!("{producer}\n").repeat(20_000),
+            "larger than 1 MiB",
+        ),
+        ("minified.js", producer.repeat(200), "it is minified"),
+        (
+            "A.java",
+            "class A { A() {\nMap p = Map.of();\n) ] p ???;\nnew KafkaProducer<>(p); } }".into(),
+            "A.java:3",
+        ),
+        (
+            "package.json",
+            r#"{"dependencies": {"kafkajs": "2",}}"#.into(),
+            "does not parse",
+        ),
+        ("deep.py", deep, "deep.py:"),
+    ];
+    for (name, content, gap) in files {
+        let run = lint(&[(name, content)], "--format json");
+        assert!(
+            run.json()["not_covered"].to_string().contains(gap),
+            "{name}: {}",
+            run.stdout
+        );
+        assert!(
+            producers(&run)
+                .iter()
+                .all(|producer| producer["verdict"] == "unknown"),
+            "{name}: {}",
+            run.stdout
+        );
+    }
+}
+
+#[test]
+fn code_that_multiplies_its_work_is_given_up() {
+    let calls = |level: usize| {
+        format!(
+            "def f{level}(c):\n{}",
+            format!("    f{}(c)\n", level + 1).repeat(10)
+        )
+    };
+    let source = (0..9).map(calls).collect::<String>()
+        + "import kafka\nc = {}\nf0(c)\nkafka.KafkaProducer(**c)\n";
+    let run = lint(&[("a.py", source)], "--format json");
+    assert!(
+        run.stdout.contains("eos gave up following this code"),
+        "{}",
+        run.stdout
+    );
+    assert!(producers(&run).is_empty());
+}
+
+#[test]
+fn source_and_manifests_are_read_as_windows_saves_them() {
+    let files = [
+        ("requirements.txt", "kafka-python==2.0.2\n"),
+        (
+            "a.py",
+            "from kafka import KafkaProducer\nKafkaProducer(acks='all')\n",
+        ),
+    ];
+    let with_bom = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf8 = files.map(|(name, text)| (name, with_bom(text).into_bytes()));
+    let utf16 = files.map(|(name, text)| {
+        (
+            name,
+            with_bom(text)
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect(),
+        )
+    });
+    for files in [utf8, utf16] {
+        let producer = &producers(&lint(&files, "--format json"))[0];
+        assert_eq!(
+            [&producer["verdict"], &producer["version"]],
+            ["off", "2.0.2"]
+        );
+        assert_eq!(producer["line"], 2);
     }
 }

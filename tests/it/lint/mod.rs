@@ -1,5 +1,6 @@
 //! `eos lint`.
 
+mod ci;
 mod examples;
 mod input;
 mod observed;

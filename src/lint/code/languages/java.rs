@@ -220,10 +220,10 @@ fn definition(code: &mut Lowering<'_>, node: Node<'_>) -> Definition {
         None => typed(code, node, node),
     };
     let parameters = parameters.into_iter().map(parameter).collect();
-    // An abstract method can return anything.
+
     let body = node
         .child_by_field_name("body")
-        .map_or(Expr::Unset.returned(), |body| code.expr(body));
+        .map_or(Expr::Abstract, |body| code.expr(body));
     Definition {
         annotations: annotations(code, node),
         parameters,

@@ -245,7 +245,9 @@ fn property(code: &mut Lowering<'_>, node: Node<'_>) -> Expr {
     let mut default = assigned(node)
         .or(child_of_kind(node, "property_delegate"))
         .map(|value| code.expr(value));
-    if let Some(getter) = child_of_kind(node, "getter").filter(|_| default.is_none()) {
+    if default.is_none()
+        && let Some(getter) = child_of_kind(node, "getter")
+    {
         let getter = code.function("", getter, |code| definition(code, getter));
         default = Some(Expr::Call(getter.into(), Vec::new()));
     }
@@ -286,9 +288,9 @@ fn definition(code: &mut Lowering<'_>, node: Node<'_>) -> Definition {
         ["constructor_delegation_call", "function_body", "block"].contains(&part.kind())
     };
     let steps: Vec<_> = children(node).into_iter().filter(is_body).collect();
-    // An abstract function can return anything.
+
     let body = if steps.is_empty() {
-        Expr::Unset.returned()
+        Expr::Abstract
     } else {
         code.statements(steps)
     };

@@ -7,8 +7,7 @@ use crate::lint::code::tree::*;
 
 /// Deeper nodes count as damaged, so that no input exhausts the stack. Long chains of calls reach about 100.
 const DEEPEST_NODE: usize = 160;
-/// The methods by which code changes a map that it does not own.
-const MUTATORS: &[&str] = &["put", "putAll", "setProperty", "load", "update", "SetKey"];
+
 /// The static methods that stand in for a constructor of their class.
 const FACTORY_METHODS: &[&str] = &["create", "createShared", "builder"];
 
@@ -230,9 +229,8 @@ impl<'t> Lowering<'t> {
             if MUTATORS.contains(&&**method) {
                 self.note_write(receiver);
             }
-            if let Some(class) = receiver
-                .last_word()
-                .filter(|_| FACTORY_METHODS.contains(&&**method))
+            if FACTORY_METHODS.contains(&&**method)
+                && let Some(class) = receiver.last_word()
             {
                 self.note_call(class);
             }
@@ -298,9 +296,7 @@ impl<'t> Lowering<'t> {
     fn note_write(&mut self, target: &Expr) {
         let name = match target {
             Expr::Name(name) if !self.locals.contains(name) => name,
-            Expr::Member(owner, name) if matches!(&**owner, Expr::Name(owner) if [THIS, "self", "cls"].contains(&&**owner)) => {
-                name
-            }
+            Expr::Member(owner, name) if is_own_object(owner) => name,
             Expr::Member(owner, _) | Expr::Index(owner, _) => return self.note_write(owner),
             _ => return,
         };
@@ -477,6 +473,10 @@ impl<'t> Lowering<'t> {
     fn function_mut(&mut self) -> &mut Function {
         &mut self.module.functions[self.current.0]
     }
+}
+
+fn is_own_object(expr: &Expr) -> bool {
+    matches!(expr, Expr::Name(name) if [THIS, "self", "cls"].contains(&&**name))
 }
 
 fn note(names: &mut Vec<Name>, name: &Name) {

@@ -1,8 +1,8 @@
-//! Mends what the real readers take though a YAML 1.2 parser does not. Line numbers stay as they are.
+//! Rewrites what the real readers accept and a YAML 1.2 parser does not. Line numbers stay as they are.
 
 use super::{is_content, lines};
 
-pub fn mended(text: &str) -> String {
+pub fn as_strict_yaml(text: &str) -> String {
     let first = lines(text).map(str::trim).find(|line| is_content(line));
     if first.is_some_and(|line| line.starts_with(['{', '['])) {
         json(text)
@@ -31,7 +31,8 @@ fn yaml(text: &str) -> String {
 
 /// Tabs, escaped surrogate pairs, and the comments that .NET allows.
 fn json(text: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), text);
+    let mut plain = String::new();
+    let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let comment = [("//", "\n"), ("/*", "*/")]
             .into_iter()

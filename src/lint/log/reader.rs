@@ -19,9 +19,9 @@ pub const MOST_CLIENTS: usize = 1000;
 /// Starts that may be under way at once in one process, and processes in one log.
 const MOST_PENDING: usize = 256;
 /// How many foreign lines may interrupt a block.
-const PATIENCE: usize = 20;
+const MOST_FOREIGN_LINES: usize = 20;
 
-pub struct Witness<'a> {
+pub struct LogReader<'a> {
     file: &'a Arc<Path>,
     options: &'a Options,
     processes: BTreeMap<String, Process>,
@@ -32,16 +32,15 @@ pub struct Witness<'a> {
     has_dropped: bool,
 }
 
-impl<'a> Witness<'a> {
+impl<'a> LogReader<'a> {
     pub fn new(file: &'a Arc<Path>, options: &'a Options) -> Self {
-        let (processes, open, clients, seen) = Default::default();
         Self {
             file,
             options,
-            processes,
-            open,
-            clients,
-            seen,
+            processes: BTreeMap::new(),
+            open: BTreeMap::new(),
+            clients: Vec::new(),
+            seen: HashSet::new(),
             has_dropped: false,
         }
     }
@@ -107,7 +106,9 @@ impl<'a> Witness<'a> {
                 self.open.remove(name);
                 return;
             }
-            self.open.entry(name.into()).insert_entry(number + PATIENCE);
+            self.open
+                .entry(name.into())
+                .insert_entry(number + MOST_FOREIGN_LINES);
         }
     }
 
@@ -115,7 +116,8 @@ impl<'a> Witness<'a> {
         if line.message().starts_with("Config values:") {
             self.open.remove(name);
             if process.begin_block(line) {
-                self.open.insert(name.into(), line.number + PATIENCE);
+                self.open
+                    .insert(name.into(), line.number + MOST_FOREIGN_LINES);
             }
         } else if let Some(version) =
             after(line.message(), "Kafka version: ").or(after(line.message(), "Kafka version : "))
