@@ -1,22 +1,41 @@
-"""An audit across two running Kafka clusters finds the events that the mirror skipped."""
+"""An audit across two running Kafka clusters finds what a careless mirror skipped, repeated and let through."""
 
 import json
-import shutil
 from pathlib import Path
 
 import lab
 import real_kafka
+from confluent_kafka import Producer
 
-CASE = lab.ROOT / "testdata/audit/mirror-gap"
-for cluster in ("source", "mirror"):
-    shutil.copytree(CASE / "data" / cluster, f"{cluster}/data")
+ABORTED = [20, 21]
+SKIPPED = [7, 8, 9]
+REPEATED = [30]
 
-with (
-    real_kafka.started(Path("source"), "log.retention.ms=-1") as source,
-    real_kafka.started(Path("mirror"), "log.retention.ms=-1") as mirror,
-):
+
+def send(producer: Producer, orders: list[int]) -> None:
+    for order in orders:
+        producer.produce("orders", json.dumps({"order_id": order}), partition=0)
+    lab.expect("unsent", producer.flush(60), 0)
+
+
+with real_kafka.started(Path("source")) as source, real_kafka.started(Path("mirror")) as mirror:
+    application = Producer({"bootstrap.servers": source, "transactional.id": "shop"})
+    application.init_transactions(60)
+    for orders in (list(range(20)), ABORTED, list(range(22, 40))):
+        application.begin_transaction()
+        send(application, orders)
+        if orders == ABORTED:
+            application.abort_transaction(60)
+        else:
+            application.commit_transaction(60)
+    # A new session waits until the last markers are written.
+    Producer({"bootstrap.servers": source, "transactional.id": "shop"}).init_transactions(60)
+    mirrored = [order for order in range(40) if order not in SKIPPED] + REPEATED
+    send(Producer({"bootstrap.servers": mirror, "enable.idempotence": True}), mirrored)
+
     sides = ["--source-topic=orders", "--sink-topic=orders", "-b", source, "--sink-bootstrap-server", mirror]
     report = lab.eos_json("audit", "--key=order_id", *sides)
-skipped = json.loads((CASE / "truth.json").read_text())["right"]["lost"]
-lab.expect("keys", [(row["key"], row["status"]) for row in report["keys"]], [(key, "lost") for key in skipped])
-lab.expect("certainty", [finding["certainty"] for finding in report["findings"]], ["proven"])
+
+for status, expected in (("lost", SKIPPED), ("duplicated", REPEATED), ("unexpected", ABORTED)):
+    lab.expect(status, [int(row["key"]) for row in report["keys"] if row["status"] == status], expected)
+lab.expect("certainty", [finding["certainty"] for finding in report["findings"]], ["proven"] * 3)

@@ -18,7 +18,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 pub use self::keys::{Block, Keys};
 use crate::report::{Redaction, words};
@@ -132,6 +132,12 @@ impl Export {
             export.is_pipe = !path.is_file() || path.starts_with("/dev");
             export.add_file(path, options)?;
         }
+        ensure!(
+            export.keys.count() + export.mangled.count > 0 || export.keyless.count == 0,
+            "cannot use {}: {} is empty or null in every row",
+            path.display(),
+            options.key
+        );
         Ok(export)
     }
 

@@ -1,8 +1,8 @@
 //! Brings the copies of each key together, and sets aside the keys that arrived as they should.
 //!
 //! Most keys are judged by their 64-bit hashes. A hash that occurs once is surely one key. Several
-//! copies raise an alarm only after their real keys have been compared. So a collision can only hide
-//! a fault, with a chance of about one in 10^11 among a hundred million keys.
+//! copies raise an alarm only after their real keys have been compared. So a collision can only
+//! hide a fault, with a chance of less than one in 10^11 among a hundred million keys.
 
 use std::io;
 use std::ops::RangeInclusive;

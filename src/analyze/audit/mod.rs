@@ -3,10 +3,10 @@
 //! 1. The pass hashes the key of each event ([`events`], [`collect`]) and numbers the keys in log
 //!    order ([`ordinals`]). The rows of an export follow. Where each key lies goes to a spool
 //!    ([`positions`]).
-//! 2. Equal hashes meet, and their [`copies`] give a verdict ([`matching`]). Where two keys with one
-//!    hash could raise a false alarm, the real keys are read again ([`reread`]).
-//! 3. The keys that did not arrive exactly once are summed up in log order ([`tally`]). Runs of them
-//!    are held against the group's [`commits`], which shows the [`crash`].
+//! 2. Equal hashes meet, and their [`copies`] give a verdict ([`matching`]). Where two keys with
+//!    one hash could raise a false alarm, the real keys are read again ([`reread`]).
+//! 3. The keys that did not arrive exactly once are summed up in log order ([`tally`]). Runs of
+//!    them are held against the group's [`commits`], which shows the [`crash`].
 //! 4. What was not read decides which verdicts are only suspected ([`doubts`]).
 
 mod changes;
@@ -52,7 +52,7 @@ pub struct Query {
     pub sink: Input,
     /// The consumer group that reads the source topic.
     pub group: Option<String>,
-    /// In addition to those that their names or headers give away.
+    /// Dead-letter topics beside those that are found by their names or headers.
     pub dead_letter_topics: Vec<String>,
     /// Whether the sink was read after the consumer had stopped, so that it cannot be too old.
     pub is_sink_final: bool,

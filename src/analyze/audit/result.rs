@@ -90,7 +90,7 @@ pub struct Totals {
     pub unexpected: u64,
     pub deleted: u64,
     pub dead_lettered: u64,
-    /// Deliveries beyond each event's first, as far as its copies and the group's rewinds show them.
+    /// Deliveries beyond each event's first, as far as its copies and the group's rewinds show.
     pub duplicate_deliveries: u64,
     /// Those of them that had no effect.
     pub duplicates_absorbed: u64,

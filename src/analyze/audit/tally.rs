@@ -19,7 +19,7 @@ use super::{reread, spelling};
 use crate::report::EXAMPLES;
 use crate::spill::Spool;
 
-/// So many unmatched keys of each side are read, to see whether they are respellings of one another.
+/// So many unmatched keys of each side are read, to see whether they are spelled differently.
 const SAMPLE_KEYS: usize = 1000;
 /// No picture can show more, and the table `keys` is complete.
 const MAX_LOST_RANGES: usize = 100_000;
@@ -173,7 +173,7 @@ struct Tally<'a> {
     only_in_source: Vec<Ordinal>,
     only_in_sink: Vec<Ordinal>,
     has_early_unexpected: bool,
-    /// Events that the group read again after a rewind, and that the sink holds twice, or not at all.
+    /// Events that were read again after a rewind, and that the sink holds twice, or not at all.
     reread_and_repeated: u64,
     reread_and_missing: u64,
 }

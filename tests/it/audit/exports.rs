@@ -275,6 +275,7 @@ fn a_file_that_cannot_be_read_names_the_cause() {
         (b"{\n  \"order_id\": 1\n}", "not a whole JSON object"),
         (b"{\"ref\": 1}", "The fields of the first are ref"),
         (b"reference\nA-1\nA-2\n", "Its only column is reference"),
+        (b"n,order_id\n1,\n2,NULL\n", "empty or null in every row"),
         (b"invoice_id\n", "Its only column is invoice_id"),
         (b" ref\n-----\n alice\n(1 row)\n", "Its only column is ref"),
         (b"Obj\x01\x04", "Avro container"),

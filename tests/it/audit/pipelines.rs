@@ -1,4 +1,4 @@
-//! Change streams, dead letters, mirrors and object stores, as Kafka recorded them.
+//! Change streams, dead letters, mirrors and object stores, from `testdata/audit`.
 
 use super::*;
 use crate::support::{copy_tree, testdata};
