@@ -218,10 +218,8 @@ fn a_wrong_name_is_an_error_that_offers_the_right_one() {
 
 #[test]
 fn redaction_leaves_no_key() {
-    let (logs, table) = (
-        data("consumers"),
-        data("consumers").with_file_name("commit-last.csv"),
-    );
+    let logs = data("consumers");
+    let table = data("consumers").with_file_name("commit-last.csv");
     for (column, format) in [
         ("order_id", "table"),
         ("order_id", "json"),

@@ -34,10 +34,8 @@ impl World {
         } else {
             0
         };
-        let (folder, end) = (
-            self.folder.path().join(partition),
-            self.ends.entry(partition.into()).or_insert(start),
-        );
+        let folder = self.folder.path().join(partition);
+        let end = self.ends.entry(partition.into()).or_insert(start);
         assign_offset(&mut batch, *end, 0);
         *end += 1;
         fs::create_dir_all(&folder).unwrap();
@@ -49,13 +47,12 @@ impl World {
         self
     }
 
-    /// A batch for each key. With `!` before it, it is in an aborted transaction; with `+` a committed, with `?` an open one.
+    /// A batch for each key. With `!` before it, it is in an aborted transaction; with `+` a
+    /// committed, with `?` an open one.
     fn write(&mut self, partition: &str, keys: &str) -> &mut Self {
         for word in keys.split_whitespace() {
-            let (key, time) = (
-                word.trim_start_matches(['!', '+', '?']),
-                self.ends.get(partition).map_or(0, |end| *end),
-            );
+            let key = word.trim_start_matches(['!', '+', '?']);
+            let time = self.ends.get(partition).map_or(0, |end| *end);
             let mut batch = BatchBuilder::default()
                 .producer(time, 0, 0)
                 .transactional(key != word);
@@ -82,7 +79,8 @@ impl World {
     }
 
     fn commit(&mut self, partition: i32, offsets: &[i64]) -> &mut Self {
-        let (family, name) = (Family::ConsumerOffsets, "OffsetCommit");
+        let family = Family::ConsumerOffsets;
+        let name = "OffsetCommit";
         for offset in offsets {
             let key = [
                 ("group", "g".into()),
@@ -440,6 +438,43 @@ fn the_last_change_of_a_row_decides_whether_the_table_must_hold_it() {
 }
 
 #[test]
+fn each_tools_delete_event_deletes_its_row() {
+    for (key, insert, delete) in [
+        (
+            "after.id",
+            r#"{"after":ROW,"source":{"lsn":1},"op":"c"}"#,
+            r#"{"before":ROW,"after":null,"source":{"lsn":2},"op":"d"}"#,
+        ),
+        (
+            "data.id",
+            r#"{"database":"shop","type":"insert","data":ROW}"#,
+            r#"{"database":"shop","type":"delete","data":ROW}"#,
+        ),
+        (
+            "data[*].id",
+            r#"{"data":[ROW],"database":"shop","type":"INSERT"}"#,
+            r#"{"data":[ROW],"database":"shop","type":"DELETE"}"#,
+        ),
+        (
+            "after.id",
+            r#"{"op_type":"I","op_ts":"t","after":ROW}"#,
+            r#"{"op_type":"D","op_ts":"t","before":ROW}"#,
+        ),
+    ] {
+        let mut world = World::new();
+        for (event, id) in [(insert, "a"), (insert, "b"), (delete, "a")] {
+            let event = event.replace("ROW", &json!({"id": id}).to_string());
+            world.record("orders-0", "k", Some(event.parse().unwrap()), &[]);
+        }
+        world.commit(0, &[3]).save("id b");
+        let arguments = format!("--source-topic orders --group g --sink-file sink.csv --key {key}");
+        let run = run_in(world.folder.path(), &arguments);
+        assert_eq!(statuses(&run), "deleted:a", "{delete}");
+        assert!(is_ok(&run));
+    }
+}
+
+#[test]
 fn only_this_consumers_dead_letters_count() {
     const TOPIC: &str = "kafka_dlt-original-topic";
     const GROUP: &str = "kafka_dlt-original-consumer-group";
@@ -565,20 +600,16 @@ fn a_time_range_narrows_the_keys_and_changes_no_verdict() {
 
 #[test]
 fn agrees_with_counting_in_memory_however_little_memory_it_has() {
-    let (mut random, mut world, mut model) = (
-        fastrand::Rng::with_seed(7),
-        World::new(),
-        BTreeMap::<_, [u32; 3]>::new(),
-    );
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut world = World::new();
+    let mut model = BTreeMap::<_, [u32; 3]>::new();
     const COMMITTED: i64 = 700;
     for partition in (0..1500)
         .map(|_| "orders-0")
         .chain((0..500).map(|_| "orders-1"))
     {
-        let (key, kind) = (
-            format!("k{}", random.u32(..2000)),
-            ["", "", "+", "!"][random.usize(..4)],
-        );
+        let key = format!("k{}", random.u32(..2000));
+        let kind = ["", "", "+", "!"][random.usize(..4)];
         let is_consumed =
             partition == "orders-0" && world.ends.get(partition).is_none_or(|end| *end < COMMITTED);
         world.write(partition, &format!("{kind}{key}"));
