@@ -102,7 +102,7 @@ pub fn generate(shape: &Shape, root: &Path) -> Result<u64> {
     {
         let (log, now) = (
             &mut logs[(number % shape.partitions) as usize],
-            START_MS + first as i64 / 10,
+            time_of(first),
         );
         let (id, count) = (
             (number / shape.batches_per_id) as i64,
@@ -134,8 +134,8 @@ pub fn generate(shape: &Shape, root: &Path) -> Result<u64> {
                 repeated.insert(order);
             }
             let (key, value) = match shape.content {
-                Content::Commits => commit(index, now),
-                Content::Transitions => transition(index, now),
+                Content::Commits => commit(index, shape.names, now),
+                Content::Transitions => transition(index, shape.names, now),
                 _ => (
                     format!("c{}", order % 100_000).into(),
                     shape.payload.encode(order),
@@ -178,16 +178,16 @@ pub fn generate(shape: &Shape, root: &Path) -> Result<u64> {
     Ok(repeated.len() as u64)
 }
 
-/// 200 groups, each in 12 partitions.
-fn commit(index: u64, now: i64) -> (Vec<u8>, Vec<u8>) {
-    let group = format!("service-{}", index / 12 % 200);
+/// Each group is in 12 partitions.
+fn commit(index: u64, groups: u64, now: i64) -> (Vec<u8>, Vec<u8>) {
+    let group = format!("service-{}", index / 12 % groups);
     let key = [
         ("group", group.as_str().into()),
         ("topic", "orders".into()),
         ("partition", (index as i64 % 12).into()),
     ];
     let value = [
-        ("offset", (index as i64 / 2400).into()),
+        ("offset", ((index / 12 / groups) as i64).into()),
         ("commitTimestamp", now.into()),
     ];
     (
@@ -196,9 +196,9 @@ fn commit(index: u64, now: i64) -> (Vec<u8>, Vec<u8>) {
     )
 }
 
-/// 500 ids, each going through Ongoing, PrepareCommit and CompleteCommit.
-fn transition(index: u64, now: i64) -> (Vec<u8>, Vec<u8>) {
-    let (producer_id, state) = (index as i64 / 3 % 500, [1i64, 2, 4][index as usize % 3]);
+/// Each id goes through Ongoing, PrepareCommit and CompleteCommit.
+fn transition(index: u64, ids: u64, now: i64) -> (Vec<u8>, Vec<u8>) {
+    let (producer_id, state) = ((index / 3 % ids) as i64, [1i64, 2, 4][index as usize % 3]);
     let (id, listed) = (
         format!("relay-{producer_id}"),
         Input::Struct(vec![
@@ -226,4 +226,9 @@ fn transition(index: u64, now: i64) -> (Vec<u8>, Vec<u8>) {
         ),
         encode_value(family, "TransactionLog", 1, &value),
     )
+}
+
+/// Ten records are written in a millisecond.
+pub fn time_of(index: u64) -> i64 {
+    START_MS + index as i64 / 10
 }

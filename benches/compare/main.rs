@@ -41,6 +41,9 @@ struct Options {
     /// Time every command in every format, against `peer walk`
     #[arg(long)]
     everything: bool,
+    /// Time eos against itself: two threads against one, and the last 1% of a log against all of it
+    #[arg(long)]
+    scaling: bool,
     /// Only the commands that contain this text
     #[arg(long, default_value = "")]
     only: String,
@@ -183,15 +186,20 @@ impl Bench<'_> {
         Ok(())
     }
 
-    fn races(&self) -> Vec<(String, &'static str)> {
+    fn races(&self) -> Vec<(String, String)> {
         let races = match self.shape.content {
-            Content::Commits => vec![("groups .", "dump-log --offsets-decoder")],
-            Content::Transitions => vec![("txns .", "dump-log --transaction-log-decoder")],
+            Content::Commits => ["groups .", "triage ."]
+                .map(|command| (command, "dump-log --offsets-decoder"))
+                .into(),
+            Content::Transitions => ["txns .", "triage ."]
+                .map(|command| (command, "dump-log --transaction-log-decoder"))
+                .into(),
+            _ if self.options.scaling => return self.against_itself(),
             _ if self.options.everything => {
                 return self
                     .everything()
                     .into_iter()
-                    .map(|command| (command, "peer walk"))
+                    .map(|command| (command, "peer walk".into()))
                     .collect();
             }
             _ if self.shape.name == "tiny" => ["triage .", DUPES, "txns .", "verify .", "dump ."]
@@ -204,8 +212,23 @@ impl Bench<'_> {
         };
         races
             .into_iter()
-            .map(|(command, rival)| (command.into(), rival))
+            .map(|(command, rival)| (command.into(), rival.into()))
             .collect()
+    }
+
+    fn against_itself(&self) -> Vec<(String, String)> {
+        let on_threads = |command| {
+            (
+                format!("{command} --threads 2"),
+                format!("{command} --threads 1"),
+            )
+        };
+        let since = generate::time_of(self.shape.records / 100 * 99);
+        vec![
+            on_threads(DUPES),
+            on_threads("triage ."),
+            (format!("triage . --since {since}"), "triage .".into()),
+        ]
     }
 
     fn everything(&self) -> Vec<String> {
@@ -271,13 +294,13 @@ impl Bench<'_> {
                 continue;
             }
             let Cost { ms, megabytes } = time(&command)?;
-            if !rivals.contains_key(rival) {
-                rivals.insert(rival, time(rival)?.ms);
+            if !rivals.contains_key(&rival) {
+                rivals.insert(rival.clone(), time(&rival)?.ms);
             }
             let (name, command, theirs) =
-                (self.shape.name, command.replace(" .", ""), rivals[rival]);
+                (self.shape.name, command.replace(" .", ""), rivals[&rival]);
             println!(
-                "| {name} | `{command}` | {ms:.0} | {megabytes} | `{rival}` | {theirs:.0} | {:.1} |",
+                "| {name} | `{command}` | {ms:.0} | {megabytes} | `{rival}` | {theirs:.0} | {:.2} |",
                 theirs / ms
             );
         }

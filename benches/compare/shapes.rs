@@ -40,6 +40,8 @@ pub struct Shape {
     pub content: Content,
     pub segment_bytes: u64,
     pub replicas: u32,
+    /// How many groups or transactional ids an internal topic has.
+    pub names: u64,
 }
 
 const NONE: Shape = Shape {
@@ -54,6 +56,7 @@ const NONE: Shape = Shape {
     content: Content::Orders,
     segment_bytes: 128 << 20,
     replicas: 1,
+    names: 0,
 };
 const SINGLES: Shape = Shape {
     records: 1_000_000,
@@ -121,6 +124,7 @@ pub const OTHER: &[Shape] = &[
     Shape {
         name: "commits",
         content: Content::Commits,
+        names: 200,
         partitions: 1,
         per_batch: 4,
         ..NONE
@@ -128,6 +132,7 @@ pub const OTHER: &[Shape] = &[
     Shape {
         name: "transitions",
         content: Content::Transitions,
+        names: 500,
         partitions: 1,
         ..SINGLES
     },
@@ -196,6 +201,22 @@ pub const STRESS: &[Shape] = &[
         records: 10_000_000,
         codec: Codec::Lz4,
         ..NONE
+    },
+    Shape {
+        name: "1m-positions",
+        content: Content::Commits,
+        names: 83_334,
+        partitions: 1,
+        per_batch: 4,
+        ..NONE
+    },
+    Shape {
+        name: "1m-transactional-ids",
+        content: Content::Transitions,
+        names: 1_000_000,
+        records: 3_000_000,
+        partitions: 1,
+        ..SINGLES
     },
     Shape {
         name: "three-replicas",

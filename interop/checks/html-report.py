@@ -70,6 +70,11 @@ def check_links(page: Page) -> None:
     expect(finding.and_(page.locator(":target"))).to_be_in_viewport()
 
 
+def check_lead(page: Page) -> None:
+    expect(page.locator("h1")).to_contain_text("holding back 49 records since")
+    expect(page.locator("#timeline .fault").first).to_contain_text("writes to payments-0 offset 18")
+
+
 def check_looks(page: Page) -> None:
     body = page.locator("body")
     expect(body).to_have_css("background-color", "rgb(255, 255, 255)")
@@ -141,6 +146,7 @@ with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as shor
     environment: dict[str, str | float | bool] = {**os.environ, "TMPDIR": short}
     browser = playwright.chromium.launch(executable_path=executable, args=QUIET, env=environment, timeout=PATIENCE_MS)
     with opened(browser, hanging, has_script=False) as page:
+        check_lead(page)
         check_links(page)
     with opened(browser, resend) as page:
         check_tables(page)

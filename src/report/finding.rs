@@ -93,7 +93,7 @@ pub struct Finding {
     pub count: u64,
     /// What happened.
     pub message: String,
-    /// Opens a headline that the message completes, such as `At 09:30:00 UTC on 1 March 2026`.
+    /// Ends the message where it is a headline, such as `, at 09:30:00 UTC on 1 March 2026`.
     #[serde(skip)]
     pub(crate) when: Option<String>,
     /// Why it happened.
@@ -155,11 +155,11 @@ impl Finding {
         Self { count, ..self }
     }
 
-    /// Dates the message, with words such as `At` or `Since`. A negative time is none.
-    pub(crate) fn when(self, opening: &str, time: impl Into<Option<i64>>) -> Self {
+    /// Dates the message. `lead` joins the date to it, as `, at` does. A negative time is none.
+    pub(crate) fn when(self, lead: &str, time: impl Into<Option<i64>>) -> Self {
         let time = time.into().filter(|time| *time >= 0);
         Self {
-            when: time.map(|time| format!("{opening} {}", super::words::date(time))),
+            when: time.map(|time| format!("{lead} {}", super::words::date(time))),
             ..self
         }
     }

@@ -1,4 +1,4 @@
-//! `--format html`, and the strips of `eos txns`. `interop/checks/html.py` opens the page in a browser.
+//! `--format html`, and the strips of `eos txns`. `interop/checks/html-report.py` opens the page in a browser.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -190,7 +190,7 @@ fn a_diverged_copy_and_each_group_are_drawn() {
         .as_i64()
         .unwrap();
     assert_eq!(
-        drawn(picture, "differs from the leading copy"),
+        drawn(picture, "differs from the chosen copy"),
         (first..end).collect()
     );
     for group in workload["groups"].as_array().unwrap() {
@@ -246,6 +246,115 @@ fn duplicates_are_joined_to_their_originals() {
         "--redact"
     ));
     assert!(page.contains("ORD-2") && !redacted.contains("ORD-") && redacted.contains("redacted-"));
+}
+
+/// Each moment of the timeline, as its time and its text.
+fn timeline(page: &str) -> Vec<(&str, &str)> {
+    let list = between(page, "<ol>", "</ol>")
+        .into_iter()
+        .next()
+        .unwrap_or_default();
+    let times = between(list, "<time>", "</time>").into_iter();
+    times.zip(between(list, "<p>", "</p>")).collect()
+}
+
+#[test]
+fn a_replay_is_dated_and_a_sound_log_has_nothing_to_draw() {
+    let orders = |producer_id, numbers: std::ops::Range<i64>, start_ms: i64| {
+        let mut builder = BatchBuilder::default().producer(producer_id, 0, 0);
+        for number in numbers {
+            let key = format!("ORD-{number}");
+            let time = 1_800_000_000_000 + start_ms + number * 1000;
+            builder.push(time, Some(key.as_bytes()), Some(b"v"), &[]);
+        }
+        builder.build()
+    };
+    let triage = |resumed_at| {
+        let logs = tempfile::tempdir().unwrap();
+        let batches = [orders(7, 0..30, 0), orders(8, resumed_at..40, 60_000)];
+        write_partition(logs.path(), "orders-0", batches);
+        page(eos!(
+            "triage",
+            logs.path(),
+            "--key",
+            "@key",
+            "--format",
+            "html"
+        ))
+    };
+
+    let replayed = triage(20);
+    let headline = between(&replayed, "<h1>", "</h1>")[0];
+    assert!(headline.starts_with("10 values"), "{headline}");
+    assert!(
+        headline.ends_with("at 08:01:20 UTC on 15 January 2027"),
+        "{headline}"
+    );
+    let moments = timeline(&replayed);
+    let expected = [
+        ("2027-01-15T08:00:20.000Z", "offset 20, by producer 7"),
+        ("2027-01-15T08:00:29.000Z", "in the 51 s that follow"),
+        (
+            "2027-01-15T08:01:20.000Z",
+            "10 copies at orders-0 offsets 30-39",
+        ),
+    ];
+    assert_eq!(moments.len(), expected.len(), "{moments:?}");
+    for ((time, text), (expected_time, words)) in moments.into_iter().zip(expected) {
+        assert!(
+            time == expected_time && text.contains(words),
+            "{time} {text}"
+        );
+    }
+
+    let sound = triage(30);
+    assert!(timeline(&sound).is_empty() && !sound.contains("<figure"));
+}
+
+#[test]
+fn an_audit_draws_what_the_sink_lacks() {
+    let audit = |group: &str| {
+        let sink = data("consumers").with_file_name(format!("{group}.csv"));
+        page(eos!(
+            "audit",
+            data("consumers"),
+            "--key",
+            "order_id",
+            "--source-topic",
+            "orders",
+            "--sink-file",
+            sink,
+            "--group",
+            group,
+            "--format",
+            "html"
+        ))
+    };
+    let truth = truth(&data("consumers"));
+    // The workload wrote order 100000 + N at offset N.
+    let offset =
+        |key: &serde_json::Value| key.as_str().unwrap()[4..].parse::<i64>().unwrap() - 100_000;
+    let lost = truth["workload"]["audit"]["commit-first"]["lost"]
+        .as_array()
+        .unwrap();
+
+    let page = audit("commit-first");
+    assert_eq!(
+        drawn(picture(&page, "orders-0"), "not in the sink"),
+        lost.iter().map(offset).collect()
+    );
+    let texts: Vec<_> = timeline(&page).into_iter().map(|(_, text)| text).collect();
+    assert!(
+        texts
+            .iter()
+            .any(|text| text.contains("commit-first rebalances")),
+        "{texts:?}"
+    );
+    assert!(
+        !page.contains("group rewound"),
+        "only the audited group is drawn"
+    );
+    assert!(!audit("with-inbox").contains("not in the sink"));
 }
 
 #[test]

@@ -37,10 +37,7 @@ impl View<'_> {
             finding.more = Some(format!("to list all {keys}: add --format json"));
         }
         if self.inspection.is_illustrated {
-            finding = finding.when(
-                "Beginning with one written at",
-                self.first_time(discrepancy),
-            );
+            finding = finding.when("; the first was written at", self.first_time(discrepancy));
         }
         let subject: &str = verdict.into();
         Some(

@@ -35,12 +35,12 @@ impl Topic<'_> {
             .next(story.remedy)
             .suspected_if(self.result.has_doubtful_outcomes && repeats.totals.transactional > 0);
         if !self.is_told_as_restart(repeats) || repeats.totals.same_timestamp > 0 {
-            let opening = match repeats.totals.same_timestamp {
-                0 if repeats.run_count == 1 => "At",
-                0 => "Beginning at",
-                _ => "With timestamps from",
+            let lead = match repeats.totals.same_timestamp {
+                0 if repeats.run_count == 1 => ", at",
+                0 => ", beginning at",
+                _ => ", with timestamps from",
             };
-            finding = finding.when(opening, repeats.times.first);
+            finding = finding.when(lead, repeats.times.first);
         }
         if repeats.totals.events > EXAMPLES as u64 {
             let format: &[_] = if repeats.totals.events > ROWS_SHOWN {

@@ -78,7 +78,7 @@ impl Writer<'_> {
         let may_be_new_topic = rewinds.iter().all(|(_, rewind)| rewind.after_expiry);
         let first_time = rewinds.iter().map(|(_, rewind)| rewind.to.time).min();
         self.finding(&GROUP_REWOUND, &predicate, lines.collect())
-            .when("At", first_time)
+            .when(", first at", first_time)
             .count(count)
             .rest(&self.history_command())
             .severity(warning_if(!may_be_new_topic))

@@ -66,7 +66,8 @@ impl Scene<'_> {
         let groups = match self.groups {
             Some(groups) => groups,
             None => {
-                let analyzer = GroupAnalyzer::without_backlogs(catalog, None);
+                let audited = self.audit.and_then(|audit| audit.group.as_deref());
+                let analyzer = GroupAnalyzer::without_backlogs(catalog, audited);
                 pass(catalog, settings, &[&analyzer], |_| false)?;
                 read_here = groups::conclude(analyzer.finish(), coverage);
                 &read_here

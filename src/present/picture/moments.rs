@@ -50,7 +50,7 @@ pub fn all(
         timeline.audit(audit);
     }
     timeline.rewinds(groups, subjects);
-    timeline.rebalances(groups, scene.audit.and_then(|it| it.group.as_deref()));
+    timeline.rebalances(groups);
 
     let mut moments = timeline.moments;
     moments.sort_by_key(|moment| moment.time);
@@ -106,7 +106,9 @@ impl Timeline<'_> {
     }
 
     fn replay(&mut self, runs: &[&Run], has_all_runs: bool) {
-        let (again, original) = (&runs[0].first, &runs[0].first_original);
+        let again = &runs[0].first;
+        let originals = runs.iter().map(|run| &run.first_original);
+        let original = originals.min_by_key(|copy| copy.timestamp).unwrap_or(again);
         let records: u64 = runs.iter().map(|run| run.records).sum();
         let copies = match has_all_runs {
             true => words::count(records, "copy"),
@@ -167,7 +169,8 @@ impl Timeline<'_> {
         let offset = transaction.first_offset;
         let place = self.place(partition, offset..=offset);
         let text = format!("A transaction of {whose} writes to {place}. No marker follows.");
-        self.add_fault(self.time_at(partition, offset), text);
+        let time = self.time_at(partition, offset).or(open.judgement.began_by);
+        self.add_fault(time, text);
         if let Reason::Released(transition) = open.judgement.reason {
             let text = format!(
                 "The coordinator records {:?} for {whose}, and holds {} no more.",
@@ -236,6 +239,7 @@ impl Timeline<'_> {
     fn rewinds(&mut self, groups: &Groups, subjects: &[Subject<'_>]) {
         let partitions = subjects.iter().map(|subject| subject.replica.partition);
         let positions = partitions.flat_map(|it| groups.on(&it.topic, it.index));
+
         let rewinds = positions.flat_map(|it| it.rewinds().iter().map(move |rewind| (it, rewind)));
         for (position, rewind) in rewinds.take(MAX_FAULTS) {
             let (topic, number) = position.topic_partition();
@@ -248,7 +252,7 @@ impl Timeline<'_> {
     }
 
     /// Adds those nearest to a fault. Any group counts, since the writer of one topic may read another.
-    fn rebalances(&mut self, groups: &Groups, only: Option<&str>) {
+    fn rebalances(&mut self, groups: &Groups) {
         let times = || self.moments.iter().map(|moment| moment.time);
         let (Some(start), Some(end)) = (times().min(), times().max()) else {
             return;
@@ -256,12 +260,11 @@ impl Timeline<'_> {
         let incident = start..=end.saturating_add(NEAR_MS);
         let mut near = Vec::new();
         for (name, group) in &groups.groups {
-            if only.is_none_or(|only| only == &**name) {
-                let all = group.rebalances.iter();
-                near.extend(
-                    all.filter(|it| incident.contains(&it.time))
-                        .map(|it| (name, it)),
-                );
+            for rebalance in &group.rebalances {
+                // Generation 0 only says that the group exists.
+                if rebalance.generation > 0 && incident.contains(&rebalance.time) {
+                    near.push((name, rebalance));
+                }
             }
         }
         near.sort_by_cached_key(|(_, rebalance)| {

@@ -39,11 +39,15 @@ impl<'a, 'c> Subjects<'a, 'c> {
         };
         let has_faults = findings.iter().any(|it| it.severity > Severity::Note);
         for finding in findings {
-            // Beside a fault, a note brings no partition of its own.
-            let may_add = finding.severity > Severity::Note || !has_faults;
-            if may_add
-                && let (Some(topic), Some(number)) = (&finding.topic, finding.partition)
+            // Beside a fault, a note brings a partition of its own only if consumers wait there.
+            let deserves = |replica| {
+                let history = coverage.histories.get(replica);
+                let is_held = history.is_some_and(|it| it.last_stable_offset < it.log_end);
+                finding.severity > Severity::Note || !has_faults || is_held
+            };
+            if let (Some(topic), Some(number)) = (&finding.topic, finding.partition)
                 && let Some(named) = coverage.catalog.find(topic, number)
+                && deserves(named)
             {
                 subjects.add(named.idx());
             }
@@ -51,7 +55,7 @@ impl<'a, 'c> Subjects<'a, 'c> {
                 let Some(pin) = pin(coverage, finding, evidence) else {
                     continue;
                 };
-                if may_add {
+                if deserves(pin.copy) {
                     subjects.add(pin.copy.idx());
                 }
                 subjects.pin(pin);

@@ -87,7 +87,7 @@ pub fn finding(inspection: &Inspection, open: &JudgedTransaction) -> Finding {
         let held = words::count(transaction.records_held, "record");
         HANGING_TRANSACTION
             .finding(message)
-            .when(&format!("With {held} held back since"), judgement.began_by)
+            .when(&format!(", holding back {held} since"), judgement.began_by)
             .cause(cause)
             .next(abort_advice(&tool, partition, open, form))
             .commands(tool.confirm_and_abort(partition, open, form))
