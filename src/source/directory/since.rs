@@ -1,8 +1,10 @@
 //! Finds where to start reading for a time, from indexes and snapshots.
 
+use hashbrown::HashMap;
+
 use super::seek;
 use crate::format::index::{Entry, TimeEntry};
-use crate::format::{Header, SCHEMAS, is_internal, snapshot};
+use crate::format::{SCHEMAS, is_internal, snapshot};
 use crate::parallel;
 use crate::source::{Reader, Replica, Segment};
 
@@ -36,36 +38,40 @@ pub fn skip_older(replicas: &mut [Replica], since: i64, keeps_open: bool, thread
             if keeps_open {
                 from = from.min(oldest_open(replica, i64::MAX));
             }
-            let is_needed = |header: &Header| {
-                header.max_timestamp >= since || keeps_open && header.is_transactional()
-            };
-            let start = skim(segments, from, is_needed);
+            let start = skim(segments, from, since, keeps_open);
             start_at(replica, start);
         },
     );
 }
 
-/// Goes from header to header where no index helps. Returns the base offset of the last batch before
-/// one that `is_needed`, or that is out of order or does not frame.
-fn skim(segments: &[Segment], from: i64, is_needed: impl Fn(&Header) -> bool) -> i64 {
+/// Goes from header to header where no index helps, up to a batch that reaches `since`, is out of
+/// order or does not frame. Returns the base offset of the batch before it or, with `keeps_open`, of
+/// an earlier one whose transaction has had no marker by then.
+fn skim(segments: &[Segment], from: i64, since: i64, keeps_open: bool) -> i64 {
     let mut skipped_to = from;
+    let mut unmarked = HashMap::new();
     for segment in &segments[segment_with(segments, from)..] {
         let Some((position, first)) = seek::batch_with(segment, from) else {
             continue;
         };
         let mut due = first.base_offset;
         let mut reader = Reader::new(segment, position..segment.size);
-        while let Some(header) = reader
-            .skip_if(|header| header.magic == 2 && header.base_offset == due && !is_needed(header))
-        {
-            skipped_to = header.base_offset;
+        while let Some(header) = reader.skip_if(|header| {
+            header.magic == 2 && header.base_offset == due && header.max_timestamp < since
+        }) {
+            if header.is_control() {
+                unmarked.remove(&header.producer_id);
+            } else if keeps_open && header.is_transactional() {
+                unmarked.entry(header.producer_id).or_insert(due);
+            }
+            skipped_to = due;
             due = header.next_offset();
         }
         if reader.position() < segment.size {
             break;
         }
     }
-    skipped_to
+    unmarked.into_values().fold(skipped_to, i64::min)
 }
 
 /// Leaves out the batches below the one that holds `offset`.

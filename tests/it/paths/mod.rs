@@ -6,6 +6,7 @@ mod copies;
 mod directories;
 mod files;
 mod refusals;
+mod since;
 mod text;
 
 use std::io::Write;
