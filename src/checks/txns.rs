@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
-use crate::analyze::Inspection;
+use crate::analyze::{Inspection, keys};
 use crate::analyze::groups::{self, GroupAnalyzer};
 use crate::analyze::timeline::{self, Subject, TimelineAnalyzer};
 use crate::analyze::transactions::{self, TxnAnalyzer};
 use crate::log::Coverage;
 use crate::present::{self, Scene};
+use crate::payload::Schemas;
 use crate::report::Report;
 use crate::scan::pass;
 
@@ -43,6 +44,13 @@ pub fn check(inspection: &mut Inspection, only: Option<&str>) -> Result<Report> 
     }
 
     let mut report = present::transactions::report(inspection, &coverage, &transactions, only);
+    if !transactions.timed_out.is_empty() {
+        let mut schemas = Schemas::default();
+        keys::learn_schemas(catalog, &mut schemas);
+        let settings = &inspection.settings;
+        let resends = transactions::resends(&transactions.timed_out, &coverage, settings, &schemas)?;
+        report.merge(present::transactions::resends(inspection, &resends));
+    }
     let scene = Scene {
         transactions: Some(&transactions),
         groups: Some(&groups),

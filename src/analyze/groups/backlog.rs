@@ -100,15 +100,15 @@ impl BacklogCounter {
     pub fn new(groups: &Groups, replica: ReplicaRef<'_>) -> Self {
         let commits = groups.on(&replica.partition.topic, replica.partition.index);
         let starts = commits.filter_map(|offsets| Some(offsets.position()?.offset));
-        let mut starts: Vec<_> = starts.collect();
-        starts.sort_unstable();
-        starts.dedup();
         let span = |start| Span {
             start,
             delivered: Count::NONE,
         };
+        let mut spans: Vec<_> = starts.map(span).collect();
+        spans.sort_unstable_by_key(|span| span.start);
+        spans.dedup_by_key(|span| span.start);
         Self {
-            spans: starts.into_iter().map(span).collect(),
+            spans,
             pending: Pending::default(),
         }
     }

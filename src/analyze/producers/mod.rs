@@ -4,6 +4,7 @@ mod churn;
 mod sessions;
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 use anyhow::Result;
 use churn::ChurnCounter;
@@ -13,12 +14,16 @@ use sessions::Sessions;
 
 use crate::format::CONSUMER_OFFSETS;
 use crate::log::{BatchMeta, Catalog, Chunk, Coverage, History, PartitionIdx, ReplicaRef};
+use crate::payload::Schemas;
+use crate::payload::identity::{self, Identity, OwnedRecord};
 use crate::report::EXAMPLES;
 use crate::scan::{Analyzer, Running};
 use crate::source::{BatchAddress, Scope};
 
 /// Sequences wrap around, so one counts as a repeat if it is less than half their range behind.
 const HALF_OF_SEQUENCES: i32 = 1 << 30;
+/// So many records in a row do not have a framework's keys by chance.
+const BOOKKEEPING_SAMPLE: usize = 32;
 
 pub struct ProducerAnalyzer {
     scope: Scope,
@@ -54,6 +59,8 @@ pub struct TopicProducers {
     pub is_whole: bool,
     /// Whether idle ids were let go, so that their sequences went unchecked if they came back.
     pub has_let_go: bool,
+    /// Whether a framework writes it without idempotence, to keep its own state there.
+    pub is_bookkeeping: bool,
 }
 
 /// A total, and the first few.
@@ -251,5 +258,33 @@ pub fn conclude(state: ProducerState, coverage: &Coverage<'_>) -> Producers {
         topic.churn = churn.finish();
         topic.is_whole = is_whole;
     }
+    let mut last_topic = "";
+    for idx in producers.without_idempotence.keys() {
+        let replica = catalog.chosen(*idx);
+        let name = &replica.partition.topic;
+        if name != last_topic && let Some(topic) = producers.topics.get_mut(name) {
+            topic.is_bookkeeping = is_bookkeeping(replica);
+        }
+        last_topic = name;
+    }
     producers
+}
+
+/// Schema Registry and Confluent's components begin their topics' names with an underscore. Users
+/// name Connect's compacted topics as they like, so those are known by their first records.
+fn is_bookkeeping(replica: ReplicaRef<'_>) -> bool {
+    let topic = &replica.partition.topic;
+    if topic.starts_with('_') || identity::is_bookkeeping(topic) {
+        return true;
+    } else if !replica.partition.is_compacted {
+        return false;
+    }
+    let mut records = Vec::new();
+    replica.read_from(0, None, |header, record| {
+        if !header.is_control() {
+            records.push(OwnedRecord::new(record, header.producer_id));
+        }
+        if records.len() < BOOKKEEPING_SAMPLE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    Identity::learn(&records, &Schemas::default()).is_bookkeeping
 }

@@ -8,6 +8,7 @@ use super::records::NamedTransition;
 use super::{Digest, Transition};
 use crate::analyze::dense_map::{DenseMap, Keyed};
 use crate::analyze::undecoded::Undecoded;
+use crate::format::CONSUMER_OFFSETS;
 use crate::log::PartitionIdx;
 use crate::state::Status;
 
@@ -39,6 +40,7 @@ pub struct TransactionalId {
 struct Unfinished {
     last: Transition,
     partitions: String,
+    has_timed_out: bool,
     /// Those of its partitions that were read, ascending by producer.
     held: Vec<Held>,
 }
@@ -145,13 +147,20 @@ impl TxnCoordinator {
             ..TransactionalId::default()
         });
         let id = &mut self.ids[index];
+        let has_timed_out = id.is_timed_out_by(next);
         id.count(next);
+        if next.state == Status::PrepareCommit {
+            self.endings.commit(name, record.partitions);
+        }
 
         if let Some(unfinished) = &mut id.unfinished {
             let is_let_go = |held: &mut Held| listed.binary_search(&held.producer).is_err();
             for held in unfinished.held.extract_if(.., is_let_go) {
                 let is_whole = producers.has_every_marker(producers.all[held.producer].partition);
                 let producer = &mut producers.all[held.producer];
+                if unfinished.has_timed_out {
+                    self.endings.time_out(producer, &unfinished.last, step);
+                }
                 self.endings
                     .release(producer, is_whole, [&held.added, &unfinished.last], step);
             }
@@ -159,6 +168,8 @@ impl TxnCoordinator {
         if next.state.owes_markers() {
             let unfinished = id.unfinished.get_or_insert_default();
             unfinished.last = *next;
+            // An aborted offset commit makes the application read its input again.
+            unfinished.has_timed_out = has_timed_out && !record.partitions.contains(CONSUMER_OFFSETS);
             record.partitions.clone_into(&mut unfinished.partitions);
             for &producer in listed {
                 if let Err(at) = unfinished

@@ -1,12 +1,15 @@
-//! Transactions that have ended, but not as they should: late writes and splits.
+//! Transactions that have ended, but not as they should: late writes, splits and timeouts.
 //!
-//! Both are found while the coordinator's log is replayed, by comparing when it took and let go of
+//! All are found while the coordinator's log is replayed, by comparing when it took and let go of
 //! a partition with the markers there.
 
 use std::ops::Range;
 
-use super::Transition;
+use hashbrown::HashMap;
+
+use super::{TimedOut, Transition};
 use super::producers::{BatchAfterAbort, Hold, TxnProducer};
+use crate::format::CONSUMER_OFFSETS;
 use crate::log::{Coverage, PartitionIdx};
 use crate::source::BatchAddress;
 use crate::state::Status;
@@ -18,6 +21,7 @@ const LATE_MS: i64 = 1000;
 const EPOCH_SEARCH_MS: i64 = 60_000;
 
 /// Whose transaction it was, and where.
+#[derive(Clone)]
 pub struct Writer {
     pub partition: PartitionIdx,
     pub producer_id: i64,
@@ -77,6 +81,9 @@ pub enum SplitMarker {
 pub(super) struct Endings {
     pub late_writes: Vec<LateWrite>,
     pub splits: Vec<Split>,
+    pub timed_out: Vec<TimedOut>,
+    /// By transactional id, the timeouts after which it has not committed yet.
+    unnoticed: HashMap<String, Vec<TimedOut>>,
 }
 
 /// The coordinator's record at hand.
@@ -176,6 +183,35 @@ impl Endings {
         }
     }
 
+    /// The coordinator has completed the abort of a transaction that timed out with `decision`.
+    pub fn time_out(&mut self, producer: &TxnProducer, decision: &Transition, step: &Step<'_>) {
+        let from = decision.time.saturating_sub(step.skew);
+        let to = step.transition.time.saturating_add(step.skew);
+        let aborts = producer.aborts_between(from, to);
+        let mut aborted = aborts.filter_map(|abort| Some((abort, abort.data?)));
+        // The partition may have been copied before the id went on.
+        if let Some((abort, data)) = aborted.find(|(_, data)| data.epoch < decision.producer_epoch)
+            && producer.has_committed_after(abort)
+        {
+            let timeouts = self.unnoticed.entry_ref(step.transactional_id).or_default();
+            timeouts.push(TimedOut {
+                writer: step.writer(producer),
+                offsets: data.first_offset..abort.offset,
+                time: decision.time,
+                timeout_ms: decision.timeout_ms,
+            });
+        }
+    }
+
+    /// An id commits. One that commits offsets too has read its aborted input again.
+    pub fn commit(&mut self, transactional_id: &str, partitions: &str) {
+        if let Some(timeouts) = self.unnoticed.remove(transactional_id)
+            && !partitions.contains(CONSUMER_OFFSETS)
+        {
+            self.timed_out.extend(timeouts);
+        }
+    }
+
     /// Keeps those in scope that no unread record could explain.
     pub fn confirmed(mut self, coverage: &Coverage<'_>) -> Self {
         let catalog = coverage.catalog;
@@ -190,6 +226,11 @@ impl Endings {
             catalog.scope.overlaps(late.times.start, late.times.end)
                 && holds(&late.writer, &offsets, &late.records_used)
         });
+        self.timed_out.retain(|timed_out| {
+            let partition = &catalog[timed_out.writer.partition];
+            partition.is_selected && catalog.scope.overlaps(timed_out.time, timed_out.time)
+        });
+        self.timed_out.sort_by_key(|timed_out| timed_out.time);
         self.splits.retain(|split| {
             catalog
                 .scope

@@ -3,11 +3,13 @@
 //! The pass sees the data first and `__transaction_state` last. Each data partition leaves the
 //! markers of its transactional [`producers`]. The [`coordinator`]'s log is then replayed against
 //! them, which gives the [`verdict`] on each open transaction and the [`endings`] that went wrong.
+//! [`resent`] then looks for the records of those that timed out.
 
 mod coordinator;
 mod endings;
 mod producers;
 mod records;
+mod resent;
 mod verdict;
 
 use std::collections::BTreeSet;
@@ -20,6 +22,7 @@ pub use endings::{Clock, LateWrite, Split, SplitMarker, Writer};
 use hashbrown::HashMap;
 use producers::TxnProducers;
 pub use records::{Digest, Transition};
+pub use resent::{LostRecord, NeverResent, Resends, TimedOut, resends};
 use verdict::Judge;
 pub use verdict::{AbortForm, Judgement, Reason, Verdict};
 
@@ -49,6 +52,8 @@ pub struct Transactions {
     pub late_writes: Vec<LateWrite>,
     pub splits: Vec<Split>,
     pub unmarked: Vec<Unmarked>,
+    /// In the order of time. [`resends`] follows them up.
+    pub timed_out: Vec<TimedOut>,
     /// By name. This is empty unless the analyzer was started [`TxnAnalyzer::with_ids`].
     pub ids: Vec<TransactionalId>,
     /// The partitions where a transaction may be open that only an absent snapshot would show.
@@ -161,6 +166,7 @@ pub fn conclude(state: TxnState, coverage: &Coverage<'_>, groups: &Groups) -> Tr
         open,
         late_writes: endings.late_writes,
         splits: endings.splits,
+        timed_out: endings.timed_out,
         unmarked: selected()
             .filter_map(|(replica, history)| unmarked(coverage, replica, history))
             .collect(),
@@ -256,6 +262,7 @@ impl Transactions {
         self.splits
             .retain(|split| *split.writer.transactional_id == *wanted);
         self.ids.retain(|id| *id.name == *wanted);
+        self.timed_out.retain(|it| *it.writer.transactional_id == *wanted);
         self.unmarked.clear();
     }
 }

@@ -350,6 +350,12 @@ impl TxnProducer {
         later.iter().take_while(move |abort| abort.time <= to)
     }
 
+    pub fn has_committed_after(&self, abort: &Abort) -> bool {
+        let latest_first = self.aborts().iter().rev();
+        let mut later = latest_first.take_while(|later| later.offset > abort.offset);
+        self.commits.is_some() || later.any(|later| later.commits_before.is_some())
+    }
+
     /// The commits between the two aborts that lie on either side of a time.
     pub fn commits_around(&self, time: i64) -> Option<CommitRun> {
         match self.aborts_between(time, i64::MAX).next() {

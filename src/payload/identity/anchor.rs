@@ -2,6 +2,7 @@
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128_with_seed};
 
+use super::Identity;
 use super::probe::{Probe, ProbeReader};
 use super::sample::{Sample, mix};
 use crate::format::Record;
@@ -83,6 +84,19 @@ impl Anchor {
                 .map(|probe| probe.reader(schemas))
                 .collect(),
         }
+    }
+}
+
+impl Identity {
+    /// Whether a copy of an event would repeat some anchor. It may not where the only anchors are
+    /// ids that a sender could renew.
+    pub fn outlasts_resend(&self) -> bool {
+        let is_lasting = |shape: &str| {
+            let column = self.columns.get(shape);
+            column.is_none_or(|column| !column.is_always_new || column.is_business_id)
+        };
+        let mut anchors = self.anchors.iter();
+        anchors.any(|anchor| anchor.basis != Basis::Id || anchor.fields().any(is_lasting))
     }
 }
 

@@ -254,7 +254,7 @@ fn describe_rewind(rewind: &Rewind) -> String {
 fn oddity(poison: &PoisonRecord) -> String {
     let record = poison.record;
     let usual = match record.usual {
-        Encoding::Framed => "are framed with a schema id",
+        Encoding::Framed => "start with a schema id",
         Encoding::Json => "are JSON",
         _ => "have a value",
     };
@@ -262,7 +262,7 @@ fn oddity(poison: &PoisonRecord) -> String {
         (Encoding::Null, _) => "has a null value",
         (Encoding::Empty, _) => "has an empty value",
         (_, Encoding::Json) => "is not valid JSON",
-        _ => "is not framed with a schema id",
+        _ => "is not in Schema Registry's framing",
     };
     let others = words::count(record.usual_count as u64, "record");
     format!("this record {odd}, while {others} around it {usual}.")

@@ -51,7 +51,7 @@ pub fn add_details(report: &mut Report, coverage: &Coverage<'_>, groups: Groups,
             let mut readers = groups.on(&partition.topic, partition.index);
             partition.topic == CONSUMER_OFFSETS || readers.next().is_some()
         };
-        let claim = "no group went back, and every commit lies within its log";
+        let claim = "no group went back or has a commit outside a log that it reads";
         vouch(report, coverage, is_about, claim);
     }
     report.summary.push(

@@ -147,7 +147,7 @@ pub fn without_idempotence(catalog: &Catalog, producers: &Producers) -> Vec<With
     for (idx, writes) in &producers.without_idempotence {
         let replica = catalog.chosen(*idx);
         let partition = replica.partition;
-        if partition.topic.starts_with('_') {
+        if producers.topics[&partition.topic].is_bookkeeping {
             continue;
         }
         if let Some(last) = topics

@@ -12,14 +12,12 @@ use crate::report::{EXAMPLES, Finding, Kind, Severity, words};
 /// One finding of each kind for each producer in each partition.
 pub fn findings(inspection: &Inspection, transactions: &Transactions) -> Vec<Finding> {
     let catalog = &inspection.catalog;
-    let is_same =
-        |a: &Writer, b: &Writer| a.partition == b.partition && a.producer_id == b.producer_id;
     let late = transactions
         .late_writes
-        .chunk_by(|a, b| is_same(&a.writer, &b.writer));
+        .chunk_by(|a, b| is_same_writer(&a.writer, &b.writer));
     let split = transactions
         .splits
-        .chunk_by(|a, b| is_same(&a.writer, &b.writer));
+        .chunk_by(|a, b| is_same_writer(&a.writer, &b.writer));
     let mut findings = Vec::new();
     findings.extend(transactions.unmarked.iter().map(|it| unmarked(catalog, it)));
     findings.extend(late.map(|all| late_writes(catalog, all)));
@@ -27,11 +25,15 @@ pub fn findings(inspection: &Inspection, transactions: &Transactions) -> Vec<Fin
     findings
 }
 
-fn name(writer: &Writer) -> String {
+pub(super) fn is_same_writer(a: &Writer, b: &Writer) -> bool {
+    a.partition == b.partition && a.producer_id == b.producer_id
+}
+
+pub(super) fn name(writer: &Writer) -> String {
     producer_name(Some(&writer.transactional_id), writer.producer_id)
 }
 
-fn finding(catalog: &Catalog, kind: &'static Kind, writer: &Writer, message: String) -> Finding {
+pub(super) fn finding(catalog: &Catalog, kind: &'static Kind, writer: &Writer, message: String) -> Finding {
     let partition = &catalog[writer.partition];
     kind.finding(message)
         .at(&partition.topic, partition.index)

@@ -8,6 +8,7 @@ pub static KINDS: &[&Kind] = &[
     &LATE_WRITE,
     &SPLIT_TRANSACTION,
     &UNMARKED,
+    &ABORTED_NEVER_RESENT,
 ];
 
 pub static HANGING_TRANSACTION: Kind = Kind {
@@ -42,7 +43,7 @@ pub static LATE_WRITE: Kind = Kind {
         that partition then closes it, so a COMMIT delivers work that was meant to be aborted. Kafka's find-hanging does not see this.\n\n\
         eos reports a batch that follows an ABORT of the same epoch and is over a second older than the moment when the coordinator \
         added the partition to the next transaction. That is proven if a broker timestamp shows it, and a suspected warning if only \
-        the producer's own timestamps do.",
+        the producer's own timestamps do, while its other batches are on time.",
     remedy: "check downstream whether these records took effect, and undo them. Kafka 4.0's transaction protocol prevents it.",
 };
 
@@ -63,4 +64,16 @@ pub static UNMARKED: Kind = Kind {
         nothing is held back now, and consumers get the data unless .txnindex lists it as aborted. A broker that rebuilds its state \
         from the log will hold it open. The marker was lost with a segment, or the snapshots were once deleted.",
     remedy: "compare with another replica (`eos diff`), and do not delete this partition's snapshots.",
+};
+
+pub static ABORTED_NEVER_RESENT: Kind = Kind {
+    id: "aborted-never-resent",
+    severity: Severity::Warning,
+    title: "A transaction timed out, and its records never came again",
+    explanation: "The coordinator aborted a transaction at its timeout, the same transactional.id went on committing, and the topic \
+        has no delivered copy of most of those events. A Flink job that is down for longer than transaction.timeout.ms loses a \
+        checkpoint's records so. It is suspected, since they may have gone elsewhere. Transactions that commit offsets read their \
+        input again, and are left out.",
+    remedy: "save the aborted records with the command below before retention deletes them, and check whether they are missing \
+        downstream. Keep transaction.timeout.ms above the application's longest downtime.",
 };

@@ -3,12 +3,14 @@
 mod endings;
 mod kinds;
 mod open;
+mod resent;
 mod tool;
 
 use std::cmp::Reverse;
 
 use anyhow::{Error, anyhow};
 pub use kinds::{HANGING_TRANSACTION, KINDS, LATE_WRITE};
+pub use resent::resends;
 
 use super::coverage::vouch;
 use super::undecoded;

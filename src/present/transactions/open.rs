@@ -262,7 +262,7 @@ fn abort_advice(
             "this broker seems older than Kafka 2.8, so the abort must name the producer, and \
              hits whatever producer {producer_id} has open in {partition}. Stop that producer, \
              and confirm on a fresh copy that it still hangs at offset {first_offset}. Then set \
-             BOOTSTRAP and abort, with the tool of Kafka 3.0 or later; that cannot be undone."
+             BOOTSTRAP and abort, with the tool of Kafka 3.x and not 4; that cannot be undone."
         ),
     };
     if !open.judgement.is_aborted_work {

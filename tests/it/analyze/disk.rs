@@ -20,6 +20,10 @@ pub struct Disk {
     ends: HashMap<String, i64>,
     pub leader_epoch: i32,
     last_update: i64,
+    /// By transactional id, when its last transaction began.
+    starts: HashMap<String, i64>,
+    /// By partition, the base offset of its active segment.
+    segments: HashMap<String, i64>,
 }
 
 /// Who writes a batch.
@@ -59,6 +63,8 @@ impl Disk {
             ends: HashMap::new(),
             leader_epoch: 0,
             last_update: 0,
+            starts: HashMap::new(),
+            segments: HashMap::new(),
         }
     }
 
@@ -87,12 +93,18 @@ impl Disk {
         assign_offset(&mut batch, *end, self.leader_epoch);
         *end = Batch::parse(&batch).unwrap().header.next_offset();
         fs::create_dir_all(&directory).unwrap();
+        let base_offset = self.segments.get(partition).unwrap_or(&0);
         let mut segment = File::options()
             .create(true)
             .append(true)
-            .open(directory.join("00000000000000000000.log"))
+            .open(directory.join(format!("{base_offset:020}.log")))
             .unwrap();
         segment.write_all(&batch).unwrap();
+    }
+
+    /// Begins a new segment.
+    pub fn roll(&mut self, partition: &str) {
+        self.segments.insert(partition.into(), self.ends[partition]);
     }
 
     /// Leaves out offsets, as compaction does.
@@ -170,6 +182,22 @@ impl Disk {
         );
     }
 
+    /// A classic group's new generation, whose one member subscribes to `topic`.
+    pub fn rebalance(&mut self, time: i64, group: &str, generation: i32, topic: &str) {
+        let length = (topic.len() as i16).to_be_bytes();
+        let subscription = [&[0, 0, 0, 0, 0, 1], &length[..], topic.as_bytes(), &[0; 4]].concat();
+        let member = Input::Struct(vec![("subscription", subscription.as_slice().into())]);
+        let value = [
+            ("protocolType", "consumer".into()),
+            ("generation", generation.into()),
+            ("members", vec![member].into()),
+        ];
+        let family = Family::ConsumerOffsets;
+        let key = encode_key(family, "GroupMetadata", &[("group", group.into())]);
+        let value = encode_value(family, "GroupMetadata", 3, &value);
+        self.record(OFFSETS, By::Plain, time, &key, Some(&value));
+    }
+
     /// A record of the coordinator, with a timeout of 10 s. Ongoing and the Prepare states list `orders-0` and `orders-1`.
     pub fn transition(
         &mut self,
@@ -189,6 +217,10 @@ impl Disk {
         let state = states.iter().position(|known| *known == state).unwrap() as i64;
         // Kafka fills in a Complete record before it sends the markers, and writes it after them.
         self.last_update = if state >= 4 { self.last_update } else { time };
+        if state == 1 {
+            self.starts.insert(id.into(), time);
+        }
+        let start = self.starts.get(id).map_or(-1, |start| START + start);
         let listed = Input::Struct(vec![
             ("topic", "orders".into()),
             ("partitionIds", vec![0, 1].into()),
@@ -206,7 +238,7 @@ impl Disk {
                 "transactionLastUpdateTimestampMs",
                 (START + self.last_update).into(),
             ),
-            ("transactionStartTimestampMs", (START + time).into()),
+            ("transactionStartTimestampMs", start.into()),
         ];
         let key = encode_key(
             Family::TransactionState,

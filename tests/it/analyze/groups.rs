@@ -6,7 +6,7 @@ use super::disk::By::{Plain, Transactional};
 use super::disk::{Disk, OFFSETS};
 use crate::eos;
 use crate::oracle::project;
-use crate::support::{data, truth};
+use crate::support::{Run, data, scratch_copy, testdata, truth};
 
 fn with_commits(offsets: &[Option<i64>]) -> Disk {
     let mut disk = Disk::new();
@@ -177,4 +177,157 @@ fn true_lag_leaves_out_markers_and_aborted_records() {
         );
     }
     assert_eq!(groups.len(), 2);
+}
+
+fn groups_of(case: &str) -> Run {
+    eos!["groups", testdata("groups").join(case), "--format", "json"]
+}
+
+#[test]
+fn the_finding_and_the_history_agree_on_what_a_rewind_is() {
+    for (last, rewinds) in [(20, 0), (5, 1)] {
+        let run = with_commits(&[Some(12), Some(-1), Some(last)]).eos("groups --group billing");
+        let history = run.table("history");
+        let rows = history.iter().filter(|row| row["event"] == "rewind");
+        assert_eq!([rows.count(), run.findings("group-rewound").len()], [rewinds; 2]);
+    }
+}
+
+#[test]
+fn a_tombstone_cancels_the_commits_that_wait_and_no_later_ones() {
+    for (is_cancelled, rows) in [(true, 0), (false, 1)] {
+        let mut disk = with_commits(&[Some(5)]);
+        disk.commit(Transactional(7, 0, 0), 200, "billing", Some(9));
+        disk.commit(Plain, 210, "billing", None);
+        if !is_cancelled {
+            disk.commit(Transactional(7, 0, 0), 220, "billing", Some(11));
+        }
+        disk.marker(OFFSETS, (7, 0), true, 300);
+        assert_eq!(disk.eos("groups").table("groups").len(), rows);
+    }
+}
+
+/// Kafka's log started at 40 and was local from 200. A consumer at 50 got 150 more records.
+#[test]
+fn a_tiered_log_starts_where_kafka_says() {
+    let run = groups_of("tiered");
+    let [below] = run.findings("commit-below-log-start").try_into().unwrap();
+    assert!(below["message"].to_string().contains("lost-data"));
+    assert!(run.table("groups").iter().all(|row| row["records_behind"].is_null()));
+    let txns = eos!["txns", testdata("groups/tiered"), "--format", "json"];
+    assert_eq!(txns.table("open_transactions")[0]["blocked_groups"], json!([]));
+}
+
+#[test]
+fn a_count_is_withheld_where_offsets_after_the_commit_were_not_copied() {
+    let mut disk = Disk::new();
+    disk.pay("orders-0", Plain, 0, 0..10);
+    disk.roll("orders-0");
+    disk.pay("orders-0", Plain, 0, 10..15);
+    disk.file("orders-0/leader-epoch-checkpoint", "0\n1\n0 0\n");
+    disk.commit(Plain, 100, "early", Some(4));
+    disk.commit(Plain, 100, "late", Some(12));
+    std::fs::remove_file(disk.path().join("orders-0/00000000000000000000.log")).unwrap();
+    let run = disk.eos("groups");
+    assert_eq!(
+        project(&run.table("groups"), &["group", "records_behind", "records_behind_min"]),
+        [r#"["early",null,5]"#.into(), r#"["late",3,3]"#.into()].into()
+    );
+    assert_eq!(run.findings("commit-below-log-start").len(), 0);
+}
+
+#[test]
+fn a_damaged_abort_marker_leaves_the_count_as_it_was() {
+    let case = data("pending-offsets");
+    let copy = scratch_copy(&case);
+    let segment = copy.path().join("orders-0/00000000000000000000.log");
+    let mut bytes = std::fs::read(&segment).unwrap();
+    bytes[5858] ^= 1;
+    std::fs::write(segment, bytes).unwrap();
+    let run = eos!["groups", copy.path(), "--group", "invoicing", "--format", "json"];
+    assert_eq!(run.findings("corrupt-batch").len(), 1);
+    let behind = &truth(&case)["workload"]["records_behind"]["invoicing"];
+    assert_eq!(&run.table("groups")[0]["records_behind"], behind);
+}
+
+#[test]
+fn a_share_group_is_listed_and_not_vouched_for() {
+    let run = groups_of("share-group");
+    let listed = json!({"group": "workers", "topics": ["in"], "members": 0});
+    assert_eq!(run.table("share_groups"), [listed]);
+    assert!(run.json()["not_covered"].to_string().contains("share group workers"));
+    assert_eq!(eos!["groups", testdata("groups/share-group"), "--group", "workers"].code, 0);
+}
+
+#[test]
+fn a_copy_without_the_coordinators_says_so() {
+    let mut disk = Disk::new();
+    disk.pay("orders-0", Transactional(7, 0, 0), 0, [1]);
+    disk.marker("orders-0", (7, 0), true, 10);
+    let not_covered = project(&disk.eos("triage").table("not_covered"), &["topic"]);
+    for topic in ["__consumer_offsets", "__transaction_state"] {
+        assert!(not_covered.contains(&json!([topic]).to_string()), "{topic}");
+    }
+}
+
+#[test]
+fn a_group_that_has_left_a_topic_has_lost_nothing_there() {
+    assert_eq!(groups_of("left-topic").table("findings").len(), 0);
+    for (subscription, losses) in [("orders", 1), ("refunds", 0)] {
+        let mut disk = with_commits(&[Some(8)]);
+        disk.rebalance(200, "billing", 2, subscription);
+        disk.file("log-start-offset-checkpoint", "0\n1\norders 0 15\n");
+        assert_eq!(disk.eos("groups").findings("commit-below-log-start").len(), losses);
+    }
+}
+
+#[test]
+fn a_poison_record_is_odd_and_the_group_keeps_restarting_at_it() {
+    let [poison] = groups_of("poison-record").findings("poison-record").try_into().unwrap();
+    assert_eq!(poison["evidence"][0]["offset"], 52);
+
+    let broken = r#"{"order_id":"#;
+    for (what, value, commit, restarts_at, count) in [
+        ("both", broken, 20, &[1000, 2000, 3000][..], 1),
+        ("it commits once a poll", broken, 10, &[1000, 2000, 3000], 1),
+        ("one deployment", broken, 20, &[1000, 2000], 0),
+        ("a record like the others", "{}", 20, &[1000, 2000, 3000], 0),
+        ("it has got past it", broken, 21, &[1000, 2000, 3000], 0),
+        ("it restarted before the record came", broken, 20, &[200, 300, 400], 0),
+    ] {
+        let mut disk = with_commits(&[Some(commit)]);
+        disk.send("orders-0", Plain, 500, [("key".into(), value.into())]);
+        disk.pay("orders-0", Plain, 600, 20..30);
+        for (generation, time) in (1..).zip(restarts_at) {
+            disk.rebalance(*time, "billing", generation, "orders");
+        }
+        assert_eq!(disk.eos("groups").findings("poison-record").len(), count, "{what}");
+    }
+}
+
+#[test]
+fn one_record_behind_is_off_by_one_only_as_a_pattern() {
+    let run = groups_of("off-by-one");
+    assert_eq!(run.findings("commit-off-by-one")[0]["count"], 3);
+    assert_eq!(run.code, 0);
+
+    for (offset, restarts, count) in [(19, true, 1), (19, false, 0), (20, true, 0)] {
+        let mut disk = with_commits(&[Some(offset)]);
+        if restarts {
+            disk.rebalance(1000, "billing", 2, "orders");
+        }
+        disk.commit(Plain, 2000, "billing", Some(offset));
+        assert_eq!(disk.eos("groups").findings("commit-off-by-one").len(), count);
+    }
+}
+
+#[test]
+fn a_terminal_gets_a_few_screens_of_history_and_one_line_of_error() {
+    let mut disk = with_commits(&[]);
+    for offset in 0..1000 {
+        disk.commit(Plain, offset, "bill\ning", Some(offset));
+    }
+    let history = eos!["groups", disk.path(), "--group", "bill\ning"].stdout;
+    assert!(history.lines().count() < 300 && history.contains("800 more rows"));
+    assert_eq!(eos!["groups", disk.path(), "--group", "no"].stderr.lines().count(), 1);
 }

@@ -1,12 +1,13 @@
 //! Verdicts on open transactions, when directories were copied at different times.
 
 use eos::format::snapshot::{self, ProducerEntry};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::disk::By::{Plain, Transactional};
 use super::disk::{COORDINATOR, Disk};
 use crate::eos;
-use crate::support::data;
+use crate::oracle::project;
+use crate::support::{data, scratch_copy, testdata};
 
 const RELAY: (i64, i16) = (7, 0);
 const OTHER: (i64, i16) = (8, 0);
@@ -313,7 +314,7 @@ fn a_marker_above_the_high_watermark_still_holds_the_lso() {
 fn fencings_timeouts_and_timelines_are_what_the_workload_did() {
     for case in [
         data("transactions"),
-        crate::support::testdata("kafka/3.9.1/transactions/data"),
+        testdata("kafka/3.9.1/transactions/data"),
     ] {
         let ids = eos!["txns", case, "--format", "json"].table("transactional_ids");
         let having = |column: &str| {
@@ -398,7 +399,7 @@ fn a_producer_that_no_coordinator_knows_hangs_only_if_all_of_them_are_here() {
 
 #[test]
 fn the_clean_stop_of_an_only_broker_needs_no_timestamps() {
-    let copy = crate::support::scratch_copy(&data("hanging"));
+    let copy = scratch_copy(&data("hanging"));
     for base in [47, 60, 62, 64, 66, 68, 70, 72, 74] {
         std::fs::remove_file(copy.path().join(format!("payments-0/{base:020}.log"))).unwrap();
     }
@@ -422,5 +423,147 @@ fn the_clean_stop_of_an_only_broker_needs_no_timestamps() {
             "json"
         ];
         assert_eq!(run.table("open_transactions")[0]["verdict"], verdict);
+    }
+}
+
+fn case(name: &str) -> std::path::PathBuf {
+    testdata("transactions").join(name)
+}
+
+fn verdicts(run: &crate::support::Run) -> Vec<Value> {
+    let open = run.table("open_transactions");
+    let has_command = |row: &Value| !row["abort_command"].is_null();
+    let verdict = |row: &Value| json!([row["topic"], row["verdict"], has_command(row)]);
+    open.iter().map(verdict).collect()
+}
+
+/// The live coordinator had both as Ongoing, in a later epoch with a longer timeout.
+#[test]
+fn a_coordinator_that_lacks_the_epoch_of_the_data_is_the_older_copy() {
+    let run = eos!["txns", case("stale-coordinator"), "--format", "json"];
+    let expected = ["payments", "prepared"].map(|topic| json!([topic, "unconfirmed", false]));
+    assert_eq!(verdicts(&run), expected);
+    assert_eq!(run.code, 0);
+}
+
+#[test]
+fn a_segment_that_the_coordinator_lacks_may_hold_the_transaction() {
+    let mut disk = with_late_write("relay");
+    disk.marker("orders-0", OTHER, true, 5000);
+    disk.roll(COORDINATOR);
+    disk.transition("relay", RELAY, "Ongoing", 1020);
+    disk.roll(COORDINATOR);
+    disk.transition("other", OTHER, "Empty", 9000);
+    assert_eq!(open(&disk)["verdict"], "open");
+    let segment = format!("{COORDINATOR}/00000000000000000003.log");
+    std::fs::remove_file(disk.path().join(segment)).unwrap();
+    assert_eq!(verdicts(&disk.eos("txns")), [json!(["orders", "unconfirmed", false])]);
+}
+
+/// Kafka described both as open under an id that was CompleteAbort.
+#[test]
+fn the_disks_of_one_stopped_broker_are_of_one_moment() {
+    let run = eos!["txns", case("jbod"), "--format", "json"];
+    let expected = ["left", "right"].map(|topic| json!([topic, "hanging", true]));
+    assert_eq!(verdicts(&run), expected);
+}
+
+/// `interop/checks/real-abort.py` runs this command on Kafka 2.7.
+#[test]
+fn an_old_broker_is_told_the_producer_and_its_epochs() {
+    let run = eos!["txns", case("zookeeper-2.7"), "--format", "json"];
+    let commands = &run.findings("hanging-transaction")[0]["commands"];
+    let abort = "kafka-transactions.sh --bootstrap-server \"$BOOTSTRAP\" abort --topic left \
+        --partition 0 --producer-id 1 --producer-epoch 0 --coordinator-epoch 0";
+    assert_eq!(commands, &json!([abort]));
+}
+
+#[test]
+fn a_retry_with_the_timestamps_of_its_input_is_no_late_write() {
+    let run = eos!["txns", case("retry-with-old-times"), "--format", "json"];
+    assert_eq!(run.alarms(), [""; 0]);
+}
+
+#[test]
+fn without_its_snapshots_a_trimmed_partition_is_not_called_ok() {
+    let copy = scratch_copy(&data("hanging"));
+    for entry in copy.path().join("trimmed-0").read_dir().unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().is_some_and(|it| it == "snapshot") {
+            std::fs::remove_file(path).unwrap();
+        }
+    }
+    let said = eos!["txns", copy.path(), "--topic", "trimmed"].stdout;
+    assert!(!said.contains("ok:") && said.contains("snapshot"), "{said}");
+    let said = eos!["txns", copy.path(), "--topic", "merged"].stdout;
+    assert!(said.contains("ok: no open transaction"), "{said}");
+}
+
+#[test]
+fn a_group_is_blocked_by_the_first_transaction_that_it_meets() {
+    let mut disk = Disk::new();
+    disk.pay("orders-0", Plain, 0, [0]);
+    disk.pay("orders-0", Transactional(7, 0, 0), 0, [1]);
+    disk.pay("orders-0", Transactional(8, 0, 0), 0, [2]);
+    disk.commit(Plain, 10, "has-work", Some(0));
+    disk.commit(Plain, 10, "waits", Some(1));
+    let open = disk.eos("txns").table("open_transactions");
+    assert_eq!(
+        project(&open, &["producer_id", "blocked_groups"]),
+        [r#"[7,["waits"]]"#.into(), "[8,[]]".into()].into()
+    );
+}
+
+/// The job had written ORD-2130 to ORD-2139 when it went down for longer than its timeout.
+#[test]
+fn records_that_timed_out_are_reported_unless_they_came_again() {
+    for command in ["triage", "txns"] {
+        let run = eos![command, case("timeout-lost"), "--format", "json"];
+        let [lost] = run.findings("aborted-never-resent").try_into().unwrap();
+        assert_eq!([&lost["count"], &lost["evidence"][0]["offset"]], [10, 33]);
+        assert!(run.stdout.contains("ORD-2130 to ORD-2139") && run.code == 1);
+        let run = eos![command, case("timeout-resent"), "--format", "json"];
+        assert_eq!(run.findings("aborted-never-resent"), [json!(null); 0]);
+    }
+    let redacted = eos!["txns", case("timeout-lost"), "--redact"].stdout;
+    assert!(redacted.contains("aborted-never-resent") && !redacted.contains("ORD-"));
+}
+
+/// Orders 40 to 49 are aborted after `open_for` ms, and the next session commits `then`.
+fn after_abort(open_for: i64, then: std::ops::Range<i32>) -> Disk {
+    let stamped = |orders: std::ops::Range<i32>, time: i64| {
+        let sent_at = super::disk::START + time;
+        orders.map(move |order| {
+            let value = json!({"order_id": format!("ORD-{}", 1000 + order), "sent_at": sent_at});
+            (format!("customer-{}", order % 3), value.to_string())
+        })
+    };
+    let mut disk = Disk::new();
+    disk.send("orders-0", Plain, 0, stamped(0..40, 0));
+    disk.transition("relay", RELAY, "Ongoing", 100);
+    disk.send("orders-0", Transactional(7, 0, 0), 100, stamped(40..50, 100));
+    disk.transition("relay", (7, 1), "PrepareAbort", 100 + open_for);
+    disk.marker("orders-0", (7, 1), false, 110 + open_for);
+    disk.transition("relay", (7, 1), "CompleteAbort", 120 + open_for);
+    if !then.is_empty() {
+        disk.transition("relay", (7, 2), "Ongoing", 60_000);
+        disk.send("orders-0", Transactional(7, 2, 0), 60_000, stamped(then, 60_000));
+        disk.transition("relay", (7, 2), "PrepareCommit", 60_100);
+        disk.marker("orders-0", (7, 2), true, 60_110);
+        disk.transition("relay", (7, 2), "CompleteCommit", 60_120);
+    }
+    disk
+}
+
+#[test]
+fn only_a_timeout_that_the_application_passed_over_loses_records() {
+    for (what, open_for, then, lost) in [
+        ("it went on with the next orders", 15_000, 50..60, 1),
+        ("it sent them again with a new time", 15_000, 40..60, 0),
+        ("it has not come back yet", 15_000, 0..0, 0),
+        ("a successor fenced it in time", 2000, 50..60, 0),
+    ] {
+        let run = after_abort(open_for, then).eos("txns");
+        assert_eq!(run.findings("aborted-never-resent").len(), lost, "{what}");
     }
 }

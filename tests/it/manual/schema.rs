@@ -37,6 +37,7 @@ fn commands() -> Vec<String> {
     let others = [
         "txns K/hanging/data --transactional-id checkout-1",
         "groups K/consumers/data --group commit-first",
+        "groups testdata/groups/share-group",
         "audit K/consumers/data --key order_id --source-topic orders --sink-file K/consumers/commit-last.csv --group commit-last",
         "audit K/unacked/data --key order_id --source-file K/unacked/outbox.csv --sink-topic payments",
         "files K/hanging/data --topic payments",
