@@ -3,21 +3,14 @@
 
 use anyhow::Result;
 use kafka_protocol::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
-use kafka_protocol::messages::delete_records_request::{
-    DeleteRecordsPartition, DeleteRecordsTopic,
-};
 use kafka_protocol::messages::describe_producers_request::TopicRequest;
 use kafka_protocol::messages::describe_producers_response::ProducerState;
 use kafka_protocol::messages::describe_transactions_response::TransactionState;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use kafka_protocol::messages::write_txn_markers_request::{
-    WritableTxnMarker, WritableTxnMarkerTopic,
-};
 use kafka_protocol::messages::*;
 use serde_json::{Value, json};
 
-use super::ledger::Transaction;
-use super::{Consumer, Fate, Isolation, Session, Stage};
+use super::{Consumer, Isolation, Stage};
 use crate::broker::{TopicPartition, text};
 
 const LATEST: i64 = -1;
@@ -43,51 +36,6 @@ impl Stage {
             .with_configs(configs.iter().map(config).collect());
         self.ask(&CreateTopicsRequest::default().with_topics(vec![topic]))
             .map(drop)
-    }
-
-    /// Deletes records as retention would.
-    pub fn delete_records(&mut self, partition: &TopicPartition, before: i64) -> Result<()> {
-        let wanted = DeleteRecordsPartition::default()
-            .with_partition_index(partition.partition)
-            .with_offset(before);
-        let topic = DeleteRecordsTopic::default()
-            .with_name(text(&partition.topic))
-            .with_partitions(vec![wanted]);
-        self.ask(&DeleteRecordsRequest::default().with_topics(vec![topic]))?;
-        self.ledger.delete_before(partition, before);
-        self.tell(
-            "broker",
-            format!("deletes {partition} below offset {before}"),
-        );
-        Ok(())
-    }
-
-    /// As `kafka-transactions.sh abort` does, without asking the coordinator.
-    pub fn abort_by_hand(&mut self, partition: &TopicPartition, session: Session) -> Result<()> {
-        let topic = WritableTxnMarkerTopic::default().with_name(text(&partition.topic));
-        let marker = WritableTxnMarker::default()
-            .with_producer_id(session.producer_id.into())
-            .with_producer_epoch(session.epoch)
-            .with_coordinator_epoch(self.options.leader_epoch)
-            .with_topics(vec![
-                topic.with_partition_indexes(vec![partition.partition]),
-            ]);
-        self.ask(&WriteTxnMarkersRequest::default().with_markers(vec![marker]))?;
-        self.ledger.mark(
-            &Transaction {
-                session,
-                partitions: [partition.clone()].into(),
-            },
-            Fate::Aborted,
-        );
-        self.tell(
-            "operator",
-            format!(
-                "aborts the transaction of producer {} in {partition}",
-                session.producer_id
-            ),
-        );
-        Ok(())
     }
 
     pub fn start_offset(&mut self, partition: &TopicPartition) -> Result<i64> {

@@ -1,26 +1,29 @@
 //! Failures that play out on the mini broker, with a built-in client and a simulated clock.
 //!
 //! A case ([`SCENARIOS`]) directs clients on a [`Stage`]. They tell what they do to the [`Story`],
-//! and note it in the [`Ledger`], from which `truth.json` is written. Nothing here opens a log
+//! and note it in the [`WriteHistory`], from which `truth.json` is written. Nothing here opens a log
 //! file.
 
 mod cases;
 mod client;
 mod cluster;
-mod ledger;
+mod history;
 mod payment;
 mod stage;
 mod story;
+#[cfg(test)]
+mod tests;
 
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 pub use cases::SCENARIOS;
-pub use client::{Consumer, Guarantee, Isolation, Producer, ProducerConfig, Timeouts, failure};
-pub use ledger::{End, Fate, Ledger, Session, Written};
-pub use payment::Payment;
-pub use stage::{Ending, Stage};
+pub use client::Timeouts;
+use client::{Consumer, Guarantee, Isolation, Producer, ProducerConfig, failure};
+use history::{End, Outcome, Session, WriteHistory, Written};
+use payment::Payment;
+use stage::{Ending, Stage};
 pub use story::{Step, Story, Suggestion};
 
 use crate::report::words;

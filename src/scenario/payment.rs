@@ -12,12 +12,12 @@ pub struct Payment {
 }
 
 impl Payment {
-    pub(super) fn new(number: usize, dice: &mut fastrand::Rng) -> Self {
+    pub(super) fn new(number: usize, random: &mut fastrand::Rng) -> Self {
         let order_id = format!("ORD-{}", 100_000 + number);
         Self {
             order_id,
-            customer: dice.u32(1000..1040),
-            amount: 100 * dice.u32(1..=900),
+            customer: random.u32(1000..1040),
+            amount: 100 * random.u32(1..=900),
         }
     }
 }

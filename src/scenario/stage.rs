@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::{End, Ledger, Payment, Plan, Step, Story, Suggestion, Written};
+use super::{End, Payment, Plan, Step, Story, Suggestion, WriteHistory, Written};
 use crate::broker::{Broker, Event, Fault, Options, Settings, error_name};
 
 /// 2026-01-05T09:00Z
@@ -35,14 +35,12 @@ impl Ending {
 
 pub struct Stage {
     pub now: i64,
-    pub dice: fastrand::Rng,
-    pub ledger: Ledger,
+    pub random: fastrand::Rng,
+    pub history: WriteHistory,
     pub story: Story,
     pub(super) broker: Broker,
     pub(super) options: Options,
-    out: PathBuf,
-    log_dir: PathBuf,
-    orders: usize,
+    out: PathBuf, orders: usize,
     workload: Map<String, Value>,
 }
 
@@ -78,14 +76,12 @@ impl Stage {
         let broker = Broker::open(&log_dir, options.clone(), OPENING_MS)?;
         Ok(Self {
             now: OPENING_MS,
-            dice: fastrand::Rng::with_seed(seed),
-            ledger: Ledger::default(),
+            random: fastrand::Rng::with_seed(seed),
+            history: WriteHistory::default(),
             story: Story::default(),
             broker,
             options,
-            out,
-            log_dir,
-            orders: 0,
+            out, orders: 0,
             workload: Map::new(),
         })
     }
@@ -94,13 +90,13 @@ impl Stage {
     pub fn payments(&mut self, count: usize) -> Vec<Payment> {
         self.orders += count;
         (self.orders - count..self.orders)
-            .map(|number| Payment::new(number, &mut self.dice))
+            .map(|number| Payment::new(number, &mut self.random))
             .collect()
     }
 
     /// Makes two or three payments, as the seed decides.
     pub fn a_few_payments(&mut self) -> Vec<Payment> {
-        let count = self.dice.usize(2..=3);
+        let count = self.random.usize(2..=3);
         self.payments(count)
     }
 
@@ -139,7 +135,7 @@ impl Stage {
                 Event::TimedOut {
                     transactional_id: id,
                 } => {
-                    self.ledger.end(&id, End::Timeout);
+                    self.history.end(&id, End::Timeout);
                     self.tell(
                         "broker",
                         format!(
@@ -148,7 +144,7 @@ impl Stage {
                     );
                 }
                 Event::Released { partition, outcome } => {
-                    self.ledger.release(&partition, outcome.ok());
+                    self.history.release(&partition, outcome.ok());
                     let effect = match outcome {
                         Ok(offset) => format!("writes it at {partition} offset {offset}"),
                         Err(error) => format!("refuses it with {}", error_name(error)),
@@ -164,8 +160,9 @@ impl Stage {
     }
 
     /// The broker comes back under a new leader epoch.
+    #[cfg(test)]
     pub fn restart(self, ending: Ending) -> Result<Self> {
-        let log_dir = self.log_dir.clone();
+        let log_dir = self.out.join(DATA);
         let node_id = self.options.node_id;
         self.hand_over(ending, log_dir, node_id)
     }
@@ -178,7 +175,7 @@ impl Stage {
         node_id: i32,
     ) -> Result<Self> {
         ending.end(self.broker)?;
-        self.ledger.lose_held();
+        self.history.lose_held();
         self.now += BROKER_RESTART_MS;
         self.options = Options {
             node_id,
@@ -187,7 +184,6 @@ impl Stage {
         };
         Ok(Self {
             broker: Broker::open(&log_dir, self.options.clone(), self.now)?,
-            log_dir,
             ..self
         })
     }
@@ -237,7 +233,7 @@ impl Stage {
     /// Ends the broker, and writes `truth.json`.
     pub fn finish(mut self, ending: Ending) -> Result<Story> {
         let topics: BTreeSet<_> = self
-            .ledger
+            .history
             .written
             .iter()
             .map(|record| record.partition.topic.as_str())
@@ -246,7 +242,7 @@ impl Stage {
         self.note("dupes", dupes);
         self.note(
             "transactions",
-            self.ledger
+            self.history
                 .ends
                 .iter()
                 .map(|(id, ends)| count_ends(id, ends))
@@ -264,9 +260,12 @@ impl Stage {
     }
 
     fn dupes(&self, topic: &str) -> Value {
-        let mut repeated = self.ledger.copies(topic, Written::is_delivered);
+        let mut repeated = self.history.copies(topic, Written::is_delivered);
         repeated.retain(|_, copies| copies.len() > 1);
-        let cause = repeated.values().next().map(|copies| Ledger::cause(copies));
+        let cause = repeated
+            .values()
+            .next()
+            .map(|copies| WriteHistory::cause(copies));
         let places = |copies: &[&Written]| {
             copies
                 .iter()

@@ -20,7 +20,7 @@ fn play(plan: &Plan) -> Result<Story> {
     let mut sent = pay(&mut stage, &mut producer)?;
 
     copy(&plan.out.join(LEADER), &plan.out.join(FOLLOWER))?;
-    let replicated = stage.ledger.clone();
+    let replicated = stage.history.clone();
     let end = stage.end_offset(&first(PAYMENTS), Isolation::ReadUncommitted)?;
     stage.tell(
         "broker 2",
@@ -33,7 +33,7 @@ fn play(plan: &Plan) -> Result<Story> {
     );
 
     let mut stage = stage.hand_over(Ending::Kill, plan.out.join(FOLLOWER), 2)?;
-    stage.ledger = replicated;
+    stage.history = replicated;
     stage.tell(
         "broker 2",
         "was in sync, so it becomes the leader, with leader epoch 1",

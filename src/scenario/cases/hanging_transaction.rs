@@ -68,10 +68,10 @@ fn play(plan: &Plan) -> Result<Story> {
     let stable = stage.end_offset(&partition, Isolation::ReadCommitted)?;
     let end = stage.end_offset(&partition, Isolation::ReadUncommitted)?;
     let hangs = stage
-        .ledger
+        .history
         .written
         .iter()
-        .any(|record| stage.ledger.hangs(record));
+        .any(|record| stage.history.hangs(record));
     let bounds =
         format!("the last stable offset of {partition} is {stable}, and the log ends at {end}.");
     if hangs {

@@ -102,7 +102,7 @@ fn export_orders<'a>(
 /// How often a read_committed consumer of the topic gets a payment.
 fn copies(stage: &Stage, topic: &str, payment: &Payment) -> u64 {
     stage
-        .ledger
+        .history
         .copies(topic, Written::is_delivered)
         .get(payment.order_id.as_str())
         .map_or(0, |all| all.len() as u64)

@@ -24,7 +24,7 @@ fn play(plan: &Plan) -> Result<Story> {
     quick.commit(&mut stage)?;
     read_all(&mut stage, &first(PAYMENTS), Isolation::ReadCommitted)?;
 
-    while stage.ledger.ongoing("export").is_some() {
+    while stage.history.ongoing("export").is_some() {
         stage.wait(SWEEP_MS)?;
     }
     let blocked = words::duration(stage.now - began);

@@ -55,7 +55,7 @@ impl Timeouts {
             let delay = if let Some(Action::Delay(ms)) = fault {
                 ms.into()
             } else {
-                stage.dice.i64(1..=3)
+                stage.random.i64(1..=3)
             };
             let patience = i64::from(self.request_ms).min(deadline - stage.now);
             stage.wait(delay.min(patience))?;

@@ -13,7 +13,7 @@ use super::{Exchange, Isolation, Timeouts, text};
 use crate::broker::{Action, TopicPartition};
 use crate::format::{BatchBuilder, Codec, add_sequence};
 use crate::scenario::payment::named;
-use crate::scenario::{End, Fate, Payment, Session, Stage, Written};
+use crate::scenario::{End, Outcome, Payment, Session, Stage, Written};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guarantee {
@@ -106,8 +106,8 @@ impl Producer {
             format!("{verb} as producer {producer_id}, epoch {epoch}"),
         );
         let id = &self.config.transactional_id;
-        if let Some(Session { epoch, .. }) = stage.ledger.ongoing(id) {
-            stage.ledger.end(id, End::Fencing);
+        if let Some(Session { epoch, .. }) = stage.history.ongoing(id) {
+            stage.history.end(id, End::Fencing);
             stage.tell(
                 "broker",
                 format!("aborts the transaction that {id} left open in epoch {epoch}"),
@@ -163,7 +163,7 @@ impl Producer {
         sent.map(drop)
     }
 
-    /// The records as the ledger will hold them.
+    /// The records as the history will hold them.
     fn number(
         &mut self,
         partition: &TopicPartition,
@@ -179,10 +179,10 @@ impl Producer {
             session: self.session,
             sequence: std::mem::replace(next, add_sequence(*next, 1)),
             timestamp,
-            fate: if self.config.guarantee == Guarantee::Transactional {
-                Fate::Open
+            outcome: if self.config.guarantee == Guarantee::Transactional {
+                Outcome::Open
             } else {
-                Fate::Plain
+                Outcome::Plain
             },
             is_late: false,
             is_deleted: false,
@@ -198,7 +198,7 @@ impl Producer {
                 first.session.epoch,
                 first.sequence,
             )
-            .transactional(first.fate == Fate::Open);
+            .transactional(first.outcome == Outcome::Open);
         for payment in payments {
             builder.push(
                 first.timestamp,
@@ -222,7 +222,7 @@ impl Producer {
             .with_topic_data(vec![topic]))
     }
 
-    /// The end offset tells the ledger whether the batch landed, which the client may never learn.
+    /// The end offset tells the history whether the batch landed, which the client may never learn.
     fn attempt(
         &self,
         stage: &mut Stage,
@@ -233,7 +233,7 @@ impl Producer {
         let Written {
             partition,
             sequence,
-            fate,
+            outcome,
             session,
             ..
         } = &batch[0];
@@ -243,13 +243,13 @@ impl Producer {
         let is_held = exchange.fault == Some(Action::Hold)
             && exchange.response == Err(ResponseError::UnknownServerError);
         if has_landed {
-            stage.ledger.land(batch, offset);
+            stage.history.land(batch, offset);
         } else if is_held {
-            stage.ledger.hold(batch);
+            stage.history.hold(batch);
         }
-        if (has_landed || is_held) && *fate == Fate::Open && self.bumps_every_transaction {
+        if (has_landed || is_held) && *outcome == Outcome::Open && self.bumps_every_transaction {
             stage
-                .ledger
+                .history
                 .add_partition(&self.config.transactional_id, *session, partition);
         }
 

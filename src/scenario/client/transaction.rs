@@ -35,7 +35,7 @@ impl Producer {
             .with_v3_and_below_topics(vec![topic.with_partitions(vec![partition.partition])]);
         stage.ask(&request)?;
         stage
-            .ledger
+            .history
             .add_partition(&self.config.transactional_id, self.session, partition);
         self.added.insert(partition.clone());
         stage.wait(1)
@@ -77,7 +77,7 @@ impl Producer {
             .response?;
         let offsets_partition =
             coordinator_partition(group, stage.options.settings.offsets_partitions);
-        stage.ledger.add_partition(
+        stage.history.add_partition(
             id,
             self.session,
             &TopicPartition::new(CONSUMER_OFFSETS, offsets_partition),
@@ -98,6 +98,7 @@ impl Producer {
     }
 
     /// What a client does after an error that leaves its sequences in doubt (KIP-360).
+    #[cfg(test)]
     pub fn bump_epoch(&mut self, stage: &mut Stage) -> Result<()> {
         self.init(stage, "goes on")
     }
@@ -118,9 +119,9 @@ impl Producer {
         let next = self.config.timeouts.with_retries(stage, name, |stage, _| {
             let exchange = stage.exchange(&request, self.bumps_every_transaction)?;
             let has_effect =
-                exchange.was_served() && stage.ledger.ongoing(id) == Some(self.session);
+                exchange.was_served() && stage.history.ongoing(id) == Some(self.session);
             if has_effect {
-                stage.ledger.end(id, end);
+                stage.history.end(id, end);
             }
             if exchange.is_smooth() {
                 stage.tell(name, format!("{verb}s its transaction"));

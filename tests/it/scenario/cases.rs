@@ -1,7 +1,5 @@
 //! Each scenario does what it says, and the commands that it names show it.
 
-use eos::scenario::{SCENARIOS, Tuning};
-
 use super::*;
 use crate::eos;
 use crate::oracle::assert_duplicates;
@@ -29,31 +27,35 @@ fn copies(dupes: &Run, cause: &str) -> Vec<usize> {
 
 #[test]
 fn every_scenario_is_read_as_its_truth_says() {
-    for scenario in SCENARIOS {
-        let played = play(&format!("{} --seed 7", scenario.name));
+    for name in &names() {
+        let played = play(&format!("{name} --seed 7"));
         let (data, truth) = (played.data(), played.truth());
         let [triage, txns, producers] =
             ["triage", "txns", "producers"].map(|command| eos![command, data, "--format", "json"]);
         for run in [&triage, &txns, &producers] {
-            holds_cluster(&run.json(), &truth).expect(scenario.name);
+            holds_cluster(&run.json(), &truth).expect(name);
         }
         rows(&truth["workload"]["dupes"])
             .iter()
             .for_each(|expected| assert_duplicates(&data, expected));
-        let alarms: &[&str] = match scenario.name {
+        let alarms: &[&str] = match name.as_str() {
             "retry-duplicates" | "restart-resend" | "epoch-bump" => &["duplicate-records"],
             "acks-one-loss" => &["replica-divergence"],
             "hanging-transaction" => &["hanging-transaction"],
             _ => &[],
         };
-        assert_eq!(triage.alarms(), alarms, "{}", scenario.name);
+        assert_eq!(triage.alarms(), alarms, "{name}");
         let uses_transactions = !rows(&truth["cluster"]["transactional_ids"]).is_empty();
-        assert_eq!(
-            scenario.tuning == Tuning::TransactionVersion,
-            uses_transactions,
-            "{}",
-            scenario.name
-        );
+        let out = tempfile::tempdir().unwrap();
+        let tuned = eos![
+            "scenario",
+            "run",
+            name,
+            "--transaction-version=1",
+            "--out",
+            out.path()
+        ];
+        assert_eq!(tuned.code == 0, uses_transactions, "{name}");
     }
 }
 

@@ -3,8 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-use eos::scenario::SCENARIOS;
-
 use super::*;
 use crate::eos;
 
@@ -26,42 +24,29 @@ fn files(directory: &Path) -> Vec<(PathBuf, Vec<u8>)> {
 
 #[test]
 fn the_list_and_the_manual_name_every_scenario() {
-    let (listed, manual) = (
-        eos!["scenario", "list", "--format", "json"].table("scenarios"),
-        include_str!("../../../docs/scenarios.md"),
-    );
-    let table = eos!["scenario", "list"].stdout;
+    let manual = include_str!("../../../docs/scenarios.md");
+    let documented = manual
+        .lines()
+        .filter_map(|line| line.strip_prefix("| `")?.split('`').next());
+    assert_eq!(names(), documented.collect::<Vec<_>>());
     assert_eq!(
-        (listed.len(), table.lines().count()),
-        (SCENARIOS.len(), SCENARIOS.len() + 1)
+        eos!["scenario", "list"].stdout.lines().count(),
+        names().len() + 1
     );
-    for (scenario, row) in SCENARIOS.iter().zip(listed) {
-        assert_eq!(row["name"], scenario.name);
-        assert!(
-            manual.contains(&format!("| `{}` |", scenario.name)),
-            "{}",
-            scenario.name
-        );
-    }
 }
 
 #[test]
 fn the_seed_alone_decides_the_bytes() {
-    for scenario in SCENARIOS {
-        let [first, again, other] =
-            [5, 5, 6].map(|seed| play(&format!("{} --seed {seed}", scenario.name)));
-        assert!(
-            files(first.out.path()) == files(again.out.path()),
-            "{}",
-            scenario.name
-        );
+    for name in names() {
+        let [first, again, other] = [5, 5, 6].map(|seed| play(&format!("{name} --seed {seed}")));
+        assert!(files(first.out.path()) == files(again.out.path()), "{name}");
         assert_eq!(first.run.table("steps"), again.run.table("steps"));
         let segments = |played: &Played| {
             files(&played.data())
                 .into_iter()
                 .filter(|(name, _)| name.to_string_lossy().ends_with(".log"))
         };
-        assert!(segments(&first).ne(segments(&other)), "{}", scenario.name);
+        assert!(segments(&first).ne(segments(&other)), "{name}");
     }
 }
 

@@ -40,7 +40,7 @@ struct Mismatches {
 fn play(plan: &Plan) -> Result<Story> {
     let mut stage = plan.stage(&[ORDERS, RESENT])?;
     let orders = stage.payments(6);
-    let victim = stage.dice.usize(1..orders.len() - 1);
+    let victim = stage.random.usize(1..orders.len() - 1);
     let mut shop = Producer::start(&mut stage, "shop", Guarantee::Idempotent)?;
     shop.send(&mut stage, &first(ORDERS), &orders)?;
     stage.offstage(|stage| {

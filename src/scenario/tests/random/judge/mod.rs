@@ -6,26 +6,26 @@ mod transactions;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use crate::analyze::duplicates::Query;
+use crate::analyze::{Inspection, audit};
+use crate::broker::TopicPartition;
+use crate::checks::{producers, triage, txns};
+use crate::log::{Catalog, LONG_WAIT_MS};
+use crate::report::{Redaction, Report};
+use crate::scan::Settings;
+use crate::scenario::{End, Outcome, Session, WriteHistory, Written};
+use crate::source::Scope;
 use anyhow::{Result, ensure};
-use eos::analyze::duplicates::Query;
-use eos::analyze::{Inspection, audit};
-use eos::broker::TopicPartition;
-use eos::checks::{producers, triage, txns};
-use eos::log::{Catalog, LONG_WAIT_MS};
-use eos::report::{Redaction, Report};
-use eos::scan::Settings;
-use eos::scenario::{End, Fate, Ledger, Session, Written};
-use eos::source::Scope;
 use serde_json::{Value, json};
 
 use super::world::{Facts, PAYMENTS, REFUNDS, SETTLEMENT};
-use crate::scenario::{Rows, agree, holds_cluster, project, rows};
+use crate::scenario::tests::truth::{Rows, agree, holds_cluster, project, rows};
 
 pub struct Aftermath {
     pub seed: u64,
     pub data: PathBuf,
     pub truth: Value,
-    pub ledger: Ledger,
+    pub history: WriteHistory,
     pub facts: Facts,
     pub now: i64,
 }
@@ -51,7 +51,7 @@ fn inspect(data: &Path, seed: u64) -> Result<Inspection> {
 
 fn as_json(report: Report) -> Result<Value> {
     let mut text = Vec::new();
-    eos::render::json::write(&report, &mut text)?;
+    crate::render::json::write(&report, &mut text)?;
     Ok(serde_json::from_slice(&text)?)
 }
 
@@ -100,7 +100,7 @@ pub fn no_error(data: &Path) -> Result<()> {
 impl Aftermath {
     /// Returns the names of what was rightly found: finding ids, causes, verdicts and statuses.
     pub fn judge(&self, is_clean: bool) -> Result<BTreeSet<String>> {
-        self.check_ledger()?;
+        self.check_history()?;
         let inspection = &mut inspect(&self.data, self.seed)?;
         let (has_key, reads_uncommitted) =
             (self.seed.is_multiple_of(2), self.seed.is_multiple_of(3));
@@ -115,7 +115,7 @@ impl Aftermath {
             )?
             .report,
         )?;
-        let dupes = as_json(eos::checks::dupes::check(
+        let dupes = as_json(crate::checks::dupes::check(
             inspection,
             Query {
                 reads_uncommitted,
@@ -172,14 +172,14 @@ impl Aftermath {
     }
 
     fn records(&self, is_wanted: impl Fn(&Written) -> bool) -> impl Iterator<Item = &Written> {
-        self.ledger
+        self.history
             .written
             .iter()
             .filter(move |record| is_wanted(record))
     }
 
     /// The two sources of truth, which know nothing of each other, must agree first.
-    fn check_ledger(&self) -> Result<()> {
+    fn check_history(&self) -> Result<()> {
         let logs = self
             .cluster("partitions")
             .iter()
@@ -194,7 +194,7 @@ impl Aftermath {
                 && record.offset < self.log(&record.partition, "last_stable_offset")
         });
         agree(
-            "the ledger, against what a consumer got",
+            "the history, against what a consumer got",
             &stable.map(place).collect(),
             &consumed.collect(),
         )
@@ -205,7 +205,7 @@ impl Aftermath {
         topic: &str,
         counts: impl Fn(&Written) -> bool,
     ) -> BTreeMap<&str, Vec<&Written>> {
-        self.ledger
+        self.history
             .copies(topic, counts)
             .into_iter()
             .filter(|(_, copies)| copies.len() > 1)
@@ -225,7 +225,7 @@ impl Aftermath {
             for (order, copies) in self.repeats(topic, |copy| {
                 copy.is_delivered() || reads_uncommitted && !copy.is_deleted
             }) {
-                let cause = match Ledger::cause(&copies) {
+                let cause = match WriteHistory::cause(&copies) {
                     // The broker's timestamps hide that it was one send.
                     "retry" if topic == REFUNDS && self.facts.has_append_time => "no-producer-id",
                     cause => cause,
@@ -308,7 +308,7 @@ impl Aftermath {
         let retried = self
             .repeats(topic, Written::is_delivered)
             .into_values()
-            .filter(|copies| Ledger::cause(copies) == "retry");
+            .filter(|copies| WriteHistory::cause(copies) == "retry");
         let sends = Vec::from_iter(retried.map(|copies| copies[0].timestamp));
         !(topic == REFUNDS && self.facts.has_append_time)
             && sends.windows(2).any(|pair| pair[0] == pair[1])
@@ -348,14 +348,14 @@ impl Aftermath {
                 .map(|first| alarm("split-transaction", &first.partition.topic)),
         );
         let old = self.records(|record| {
-            record.fate == Fate::Open && self.now - record.timestamp >= LONG_WAIT_MS
+            record.outcome == Outcome::Open && self.now - record.timestamp >= LONG_WAIT_MS
         });
         happened.extend(old.map(|record| alarm("open-transaction", &record.partition.topic)));
         let hanging = rows(&triage["open_transactions"])
             .iter()
             .filter(|row| row["verdict"] == "hanging");
         let hanging = hanging.map(partition_of).filter(|it| {
-            self.records(|record| self.ledger.hangs(record))
+            self.records(|record| self.history.hangs(record))
                 .any(|record| record.partition == *it)
         });
         provable.extend(hanging.map(|partition| alarm("hanging-transaction", &partition.topic)));

@@ -24,15 +24,15 @@ impl World {
             .expect("it commits in no transaction");
         let (start, mishap) = (
             self.stage.start_offset(&partition)?,
-            self.stage.dice.u8(..12),
+            self.stage.random.u8(..12),
         );
         let mishap = (!self.is_clean).then_some(mishap);
         if mishap == Some(0) && start < consumer.position {
-            consumer.position = self.stage.dice.i64(start..consumer.position);
+            consumer.position = self.stage.random.i64(start..consumer.position);
             self.facts.rewinds += 1;
             return consumer.commit(&mut self.stage);
         }
-        let most = self.stage.dice.usize(1..12);
+        let most = self.stage.random.usize(1..12);
         let payments = consumer.poll(&mut self.stage, most)?;
         if mishap != Some(1) {
             self.facts
@@ -82,7 +82,7 @@ impl World {
                 );
             }
         }
-        let before = self.stage.dice.i64(0..=limit);
+        let before = self.stage.random.i64(0..=limit);
         self.stage.delete_records(&partition, before)
     }
 }

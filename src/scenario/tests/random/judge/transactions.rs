@@ -6,20 +6,20 @@ impl Aftermath {
     pub fn check_open_transactions(&self, triage: &Value) -> Result<()> {
         let mut firsts = BTreeMap::new();
         for (index, record) in self
-            .ledger
+            .history
             .written
             .iter()
             .enumerate()
-            .filter(|(_, record)| record.fate == Fate::Open)
+            .filter(|(_, record)| record.outcome == Outcome::Open)
         {
             firsts
                 .entry((&record.partition, record.session.producer_id))
                 .or_insert((index, record));
         }
         let expected = |hangs: bool, landed_by: usize| -> Rows {
-            let firsts = firsts
-                .values()
-                .filter(|(index, record)| self.ledger.hangs(record) == hangs && *index < landed_by);
+            let firsts = firsts.values().filter(|(index, record)| {
+                self.history.hangs(record) == hangs && *index < landed_by
+            });
             firsts.map(|(_, record)| place(record)).collect()
         };
         let found = |verdicts: &[&str]| {
@@ -52,7 +52,7 @@ impl Aftermath {
     /// Those that the producer's next transaction took over, unless it aborted too.
     pub fn swallowed(&self) -> impl Iterator<Item = &Written> {
         self.records(|record| {
-            record.is_late && record.fate != Fate::Aborted && !self.ledger.hangs(record)
+            record.is_late && record.outcome != Outcome::Aborted && !self.history.hangs(record)
         })
     }
 
@@ -82,7 +82,7 @@ impl Aftermath {
     /// The first records of those that were aborted by hand in one partition, and then committed.
     pub fn split(&self) -> impl Iterator<Item = &Written> {
         let has_committed = |id, nth: usize| {
-            self.ledger.ends.get(id).and_then(|ends| ends.get(nth)) == Some(&End::Commit)
+            self.history.ends.get(id).and_then(|ends| ends.get(nth)) == Some(&End::Commit)
         };
         self.facts
             .usurped

@@ -61,7 +61,7 @@ impl Aftermath {
         let commits: BTreeMap<_, _> = commits
             .map(|row| (partition_of(row), row["committed_offset"].as_i64().unwrap()))
             .collect();
-        let events = self.ledger.copies(PAYMENTS, Written::is_delivered);
+        let events = self.history.copies(PAYMENTS, Written::is_delivered);
         if commits.is_empty() || events.is_empty() || self.facts.table.is_empty() {
             return Ok(Value::Null);
         }
@@ -79,7 +79,7 @@ impl Aftermath {
             key: "order_id".into(),
         };
         let query = audit::Query::new(source, sink, Some(SETTLEMENT.into()));
-        let report = as_json(eos::checks::audit::check(inspection, query)?)?;
+        let report = as_json(crate::checks::audit::check(inspection, query)?)?;
 
         let orders = events
             .keys()

@@ -19,7 +19,7 @@ impl Session {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Outcome {
     Plain,
     Committed,
     Aborted,
@@ -45,7 +45,7 @@ pub struct Written {
     pub sequence: i32,
     /// Each call of `send` has its own, which its retries keep.
     pub timestamp: i64,
-    pub fate: Fate,
+    pub outcome: Outcome,
     /// Whether it landed after the marker of its own transaction.
     pub is_late: bool,
     pub is_deleted: bool,
@@ -54,7 +54,7 @@ pub struct Written {
 impl Written {
     /// Whether a read_committed consumer gets it, once the transactions before it have ended.
     pub fn is_delivered(&self) -> bool {
-        matches!(self.fate, Fate::Plain | Fate::Committed) && !self.is_deleted
+        matches!(self.outcome, Outcome::Plain | Outcome::Committed) && !self.is_deleted
     }
 }
 
@@ -65,7 +65,7 @@ pub(super) struct Transaction {
 }
 
 #[derive(Clone, Default)]
-pub struct Ledger {
+pub struct WriteHistory {
     /// In the order of landing.
     pub written: Vec<Written>,
     /// For each transactional id.
@@ -76,7 +76,7 @@ pub struct Ledger {
     held: Vec<Vec<Written>>,
 }
 
-impl Ledger {
+impl WriteHistory {
     pub(super) fn land(&mut self, batch: &[Written], base_offset: i64) {
         self.written.extend(batch.iter().map(|record| Written {
             offset: base_offset + record.offset,
@@ -124,9 +124,9 @@ impl Ledger {
             self.mark(
                 &transaction,
                 if end == End::Commit {
-                    Fate::Committed
+                    Outcome::Committed
                 } else {
-                    Fate::Aborted
+                    Outcome::Aborted
                 },
             );
         }
@@ -134,13 +134,13 @@ impl Ledger {
 
     /// A marker decides all that its producer id has open in the partition, whichever transaction
     /// sent it.
-    pub(super) fn mark(&mut self, transaction: &Transaction, fate: Fate) {
+    pub(super) fn mark(&mut self, transaction: &Transaction, outcome: Outcome) {
         for record in self
             .written
             .iter_mut()
             .filter(|record| transaction.decides(record))
         {
-            record.fate = fate;
+            record.outcome = outcome;
         }
         for record in self
             .held
@@ -152,6 +152,7 @@ impl Ledger {
         }
     }
 
+    #[cfg(test)]
     pub(super) fn delete_before(&mut self, partition: &TopicPartition, offset: i64) {
         for record in self
             .written
@@ -164,7 +165,7 @@ impl Ledger {
 
     /// Whether no marker is on its way for an open record.
     pub fn hangs(&self, record: &Written) -> bool {
-        record.fate == Fate::Open
+        record.outcome == Outcome::Open
             && !self
                 .ongoing
                 .values()
@@ -213,7 +214,7 @@ impl Ledger {
 
 impl Transaction {
     fn decides(&self, record: &Written) -> bool {
-        record.fate == Fate::Open
+        record.outcome == Outcome::Open
             && record.session.producer_id == self.session.producer_id
             && self.partitions.contains(&record.partition)
     }

@@ -5,10 +5,10 @@ mod readers;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use crate::broker::{Settings, TopicPartition};
+use crate::format::Codec;
+use crate::scenario::*;
 use anyhow::Result;
-use eos::broker::{Settings, TopicPartition};
-use eos::format::Codec;
-use eos::scenario::*;
 
 pub const PAYMENTS: &str = "payments";
 pub const REFUNDS: &str = "refunds";
@@ -37,7 +37,7 @@ pub struct World {
     readers: BTreeSet<(&'static str, TopicPartition)>,
 }
 
-/// What the ledger does not note.
+/// What the history does not note.
 #[derive(Default)]
 pub struct Facts {
     pub has_append_time: bool,
@@ -48,7 +48,7 @@ pub struct Facts {
     pub pending: BTreeMap<TopicPartition, (i64, String, Session)>,
     /// Late writes that a marker followed, over a second before their producer went on.
     pub stamped: BTreeSet<(TopicPartition, i64)>,
-    /// So many of the ledger's records had landed when every log last went on for longer than any timeout.
+    /// So many of the history's records had landed when every log last went on for longer than any timeout.
     pub settled: usize,
     /// The first record of each transaction that was aborted by hand while its coordinator owned it, its transactional id, and
     /// how many transactions that id had ended before.
@@ -56,19 +56,19 @@ pub struct Facts {
 }
 
 fn pick<T: Clone>(stage: &mut Stage, items: &[T]) -> T {
-    items[stage.dice.usize(..items.len())].clone()
+    items[stage.random.usize(..items.len())].clone()
 }
 
 impl World {
     pub fn open(out: &Path, seed: u64, is_clean: bool) -> Result<Self> {
-        let mut dice = fastrand::Rng::with_seed(!seed);
+        let mut random = fastrand::Rng::with_seed(!seed);
         let settings = Settings {
-            transaction_version: dice.i16(0..=2),
-            verify_transactions: is_clean || dice.u8(..3) == 0,
-            offsets_partitions: dice.i32(1..=2),
-            transaction_state_partitions: dice.i32(1..=2),
-            segment_bytes: [1200, 3000, 1 << 30][dice.usize(..3)],
-            index_interval_bytes: [0, 300, 4096][dice.usize(..3)],
+            transaction_version: random.i16(0..=2),
+            verify_transactions: is_clean || random.u8(..3) == 0,
+            offsets_partitions: random.i32(1..=2),
+            transaction_state_partitions: random.i32(1..=2),
+            segment_bytes: [1200, 3000, 1 << 30][random.usize(..3)],
+            index_interval_bytes: [0, 300, 4096][random.usize(..3)],
             ..Settings::default()
         };
         let (admits_late_writes, has_newer_protocol) = (
@@ -77,11 +77,11 @@ impl World {
         );
         let mut stage = Stage::open(out.into(), "data", seed, settings)?;
         let facts = Facts {
-            has_append_time: dice.u8(..4) == 0,
+            has_append_time: random.u8(..4) == 0,
             ..Facts::default()
         };
         let (count, clock) = (
-            dice.i32(1..=3),
+            random.i32(1..=3),
             if facts.has_append_time {
                 "LogAppendTime"
             } else {
@@ -101,21 +101,21 @@ impl World {
             Guarantee::Plain,
             Guarantee::Unacknowledged,
         ];
-        let producers = (0..dice.usize(2..=5)).map(|index| {
+        let producers = (0..random.usize(2..=5)).map(|index| {
             let guarantee = guarantees[if index < 2 {
                 0
             } else {
-                dice.usize(..if is_clean { 2 } else { 4 })
+                random.usize(..if is_clean { 2 } else { 4 })
             }];
             let config = ProducerConfig {
                 timeouts: Timeouts {
                     request_ms: 300,
-                    retries: dice.u32(1..=3),
+                    retries: random.u32(1..=3),
                     ..Timeouts::default()
                 },
-                transaction_timeout_ms: dice.i32(5000..=LONGEST_TIMEOUT_MS),
-                is_recent: dice.u8(..4) > 0,
-                codec: Codec::ALL[dice
+                transaction_timeout_ms: random.i32(5000..=LONGEST_TIMEOUT_MS),
+                is_recent: random.u8(..4) > 0,
+                codec: Codec::ALL[random
                     .usize(..Codec::ALL.len() * 3)
                     .saturating_sub(Codec::ALL.len() * 2)],
                 ..ProducerConfig::new(&format!("app-{index}"), guarantee)
@@ -141,8 +141,8 @@ impl World {
     }
 
     pub fn step(mut self, may_delete: bool) -> Result<Self> {
-        let who = self.stage.dice.usize(..self.producers.len());
-        match self.stage.dice.u8(..100) {
+        let who = self.stage.random.usize(..self.producers.len());
+        match self.stage.random.u8(..100) {
             ..36 => self.send_new(who)?,
             36..44 => self.send_again(who)?,
             44..66 => self.end_transaction(who)?,
@@ -163,7 +163,7 @@ impl World {
                     &mut self.stage,
                     &[100, 2000, 2000, 20_000, 100_000, 2_000_000],
                 );
-                let pause = self.stage.dice.i64(1..most);
+                let pause = self.stage.random.i64(1..most);
                 self.stage.wait(pause)?;
             }
         }
@@ -173,7 +173,7 @@ impl World {
 
     /// Lets every log go on for long enough to prove that a transaction hangs.
     pub fn settle(&mut self) -> Result<()> {
-        self.facts.settled = self.stage.ledger.written.len();
+        self.facts.settled = self.stage.history.written.len();
         self.tick(&self.partitions.clone())?;
         self.stage.wait(i64::from(LONGEST_TIMEOUT_MS) + 61_000)?;
         self.forget_ended_offsets();
@@ -183,7 +183,7 @@ impl World {
     fn forget_ended_offsets(&mut self) {
         self.facts
             .pending
-            .retain(|_, (_, id, session)| self.stage.ledger.ongoing(id) == Some(*session));
+            .retain(|_, (_, id, session)| self.stage.history.ongoing(id) == Some(*session));
     }
 
     fn tick(&mut self, partitions: &[TopicPartition]) -> Result<()> {
@@ -207,7 +207,7 @@ impl World {
         } else {
             "NOT_COORDINATOR"
         };
-        let action = match stage.dice.u8(..28) {
+        let action = match stage.random.u8(..28) {
             0 => "delay=600".into(),
             1 => "lose-answer".into(),
             2 => "drop".into(),
@@ -216,12 +216,15 @@ impl World {
             5..7 if request == "Produce" => "hold".into(),
             _ => return Ok(failure(call(producer, stage))?.is_some()),
         };
-        let fault = format!("{action},request={request},count={}", stage.dice.u8(1..=3));
+        let fault = format!(
+            "{action},request={request},count={}",
+            stage.random.u8(1..=3)
+        );
         Ok(failure(stage.with_fault(&fault, |stage| call(producer, stage)))?.is_some())
     }
 
     fn send_new(&mut self, who: usize) -> Result<()> {
-        let count = self.stage.dice.usize(1..=4);
+        let count = self.stage.random.usize(1..=4);
         let batch = (
             pick(&mut self.stage, &self.partitions),
             self.stage.payments(count),
@@ -232,10 +235,10 @@ impl World {
 
     /// A clean application repeats only what is known not to count.
     fn send_again(&mut self, who: usize) -> Result<()> {
-        let ledger = &self.stage.ledger;
+        let history = &self.stage.history;
         let is_void = |(_, payments): &&Batch| {
-            ledger.written.iter().all(|record| {
-                record.order_id != payments[0].order_id || record.fate == Fate::Aborted
+            history.written.iter().all(|record| {
+                record.order_id != payments[0].order_id || record.outcome == Outcome::Aborted
             })
         };
         let candidates: Vec<_> = self
@@ -251,7 +254,7 @@ impl World {
             &mut self.stage,
             &candidates[candidates.len().saturating_sub(3)..],
         );
-        if self.stage.dice.u8(..4) == 0 {
+        if self.stage.random.u8(..4) == 0 {
             partition = pick(&mut self.stage, &self.partitions);
         }
         self.send(who, &(partition, payments))
@@ -264,11 +267,11 @@ impl World {
         if !has_failed || !self.is_transactional(who) {
             return Ok(());
         }
-        let landed = self.stage.ledger.written.len();
+        let landed = self.stage.history.written.len();
         self.recover(who)?;
         let late = self
             .stage
-            .ledger
+            .history
             .written
             .get(landed)
             .map(|record| (record.partition.clone(), record.offset));
@@ -276,7 +279,7 @@ impl World {
             late.is_none() || self.admits_late_writes,
             "the broker took a write after its marker"
         );
-        if let Some(late) = late.filter(|_| self.stage.dice.u8(..4) > 0) {
+        if let Some(late) = late.filter(|_| self.stage.random.u8(..4) > 0) {
             self.tick(std::slice::from_ref(&late.0))?;
             self.stage.wait(1100)?;
             self.facts.stamped.insert(late);
@@ -291,7 +294,7 @@ impl World {
     /// Aborts after an error. Under the older protocol, only some clients then bump their epoch.
     fn recover(&mut self, who: usize) -> Result<()> {
         let (stage, producer) = (&mut self.stage, &mut self.producers[who]);
-        let bumps = !(self.has_newer_protocol && producer.config.is_recent) && stage.dice.bool();
+        let bumps = !(self.has_newer_protocol && producer.config.is_recent) && stage.random.bool();
         let recovered = producer.abort(stage).and_then(|()| {
             if bumps {
                 producer.bump_epoch(stage)
@@ -309,13 +312,13 @@ impl World {
     fn end_transaction(&mut self, who: usize) -> Result<()> {
         if self
             .stage
-            .ledger
+            .history
             .ongoing(&self.producers[who].config.transactional_id)
             .is_none()
         {
             return Ok(());
         }
-        let end = if self.stage.dice.u8(..4) == 0 {
+        let end = if self.stage.random.u8(..4) == 0 {
             Producer::abort
         } else {
             Producer::commit
@@ -355,12 +358,12 @@ impl World {
     /// The operator does not check that it hangs. The pauses are longer than two brokers' clocks may differ.
     fn abort_by_hand(&mut self) -> Result<()> {
         self.stage.wait(600)?;
-        let ledger = &self.stage.ledger;
+        let history = &self.stage.history;
         let open = || {
-            ledger
+            history
                 .written
                 .iter()
-                .filter(|record| record.fate == Fate::Open)
+                .filter(|record| record.outcome == Outcome::Open)
         };
         let Some(first) = open().next().cloned() else {
             return Ok(());
@@ -369,7 +372,7 @@ impl World {
         let last = open()
             .rfind(|record| record.partition == first.partition && is_its_own(record.session));
         let session = last.unwrap().session;
-        if !ledger.hangs(&first) {
+        if !history.hangs(&first) {
             let id = &self
                 .producers
                 .iter()
@@ -380,7 +383,7 @@ impl World {
             self.facts.usurped.push((
                 first.clone(),
                 id.clone(),
-                ledger.ends.get(id).map_or(0, Vec::len),
+                history.ends.get(id).map_or(0, Vec::len),
             ));
         }
         self.stage.abort_by_hand(&first.partition, session)?;

@@ -10,13 +10,11 @@ use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
+use crate::broker::{Settings, TopicPartition};
+use crate::scenario::{Ending, Guarantee, Producer, Stage};
 use anyhow::Result;
-use eos::broker::{Settings, TopicPartition};
-use eos::scenario::{Ending, Guarantee, Producer, Stage};
 use judge::Aftermath;
 use world::World;
-
-use crate::support::truth;
 
 fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(range) = std::env::var("EOS_SEEDS") else {
@@ -29,9 +27,9 @@ fn seeds(usual: Range<u64>) -> Range<u64> {
 /// `between` is called after each step.
 fn play(out: &Path, seed: u64, is_clean: bool, mut between: impl FnMut()) -> Result<Aftermath> {
     let mut world = World::open(out, seed, is_clean)?;
-    let (steps, last_steps) = (world.stage.dice.u8(20..70), world.stage.dice.u8(..15));
+    let (steps, last_steps) = (world.stage.random.u8(20..70), world.stage.random.u8(..15));
     for step in 0..steps + last_steps {
-        if step == steps && world.stage.dice.u8(..4) > 0 {
+        if step == steps && world.stage.random.u8(..4) > 0 {
             world.settle()?;
         }
         world = world.step(step < steps)?;
@@ -40,8 +38,8 @@ fn play(out: &Path, seed: u64, is_clean: bool, mut between: impl FnMut()) -> Res
     let World {
         mut stage, facts, ..
     } = world;
-    let (ledger, now) = (stage.ledger.clone(), stage.now);
-    let ending = if stage.dice.bool() {
+    let (history, now) = (stage.history.clone(), stage.now);
+    let ending = if stage.random.bool() {
         Ending::Stop
     } else {
         Ending::Kill
@@ -54,9 +52,9 @@ fn play(out: &Path, seed: u64, is_clean: bool, mut between: impl FnMut()) -> Res
     let data = out.join("data");
     Ok(Aftermath {
         seed,
-        truth: truth(&data),
+        truth: serde_json::from_slice(&fs::read(data.with_file_name("truth.json"))?)?,
         data,
-        ledger,
+        history,
         facts,
         now,
     })
@@ -139,22 +137,22 @@ fn faulty_runs_raise_exactly_what_happened() {
 #[test]
 fn a_slow_copy_of_a_clean_run_shows_no_error() {
     for_each_seed(260..300, |out, seed| {
-        let (data, copy, mut dice) = (
+        let (data, copy, mut random) = (
             out.join("data"),
             out.join("copy"),
             fastrand::Rng::with_seed(seed),
         );
-        let copy_some = |dice: &mut fastrand::Rng, one_in: u8| {
+        let copy_some = |random: &mut fastrand::Rng, one_in: u8| {
             for entry in fs::read_dir(&data).unwrap().map(Result::unwrap) {
                 let to = copy.join(entry.file_name());
-                if dice.u8(..one_in) == 0 && !to.exists() {
+                if random.u8(..one_in) == 0 && !to.exists() {
                     copy_entry(&entry.path(), &to);
                 }
             }
         };
         fs::create_dir(&copy)?;
-        play(out, seed, true, || copy_some(&mut dice, 50))?;
-        copy_some(&mut dice, 1);
+        play(out, seed, true, || copy_some(&mut random, 50))?;
+        copy_some(&mut random, 1);
         judge::no_error(&copy)
     });
 }
