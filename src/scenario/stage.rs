@@ -40,7 +40,8 @@ pub struct Stage {
     pub story: Story,
     pub(super) broker: Broker,
     pub(super) options: Options,
-    out: PathBuf, orders: usize,
+    out: PathBuf,
+    orders: usize,
     workload: Map<String, Value>,
 }
 
@@ -81,7 +82,8 @@ impl Stage {
             story: Story::default(),
             broker,
             options,
-            out, orders: 0,
+            out,
+            orders: 0,
             workload: Map::new(),
         })
     }

@@ -40,6 +40,8 @@ fn every_scenario_is_read_as_its_truth_says() {
             .for_each(|expected| assert_duplicates(&data, expected));
         let alarms: &[&str] = match name.as_str() {
             "retry-duplicates" | "restart-resend" | "epoch-bump" => &["duplicate-records"],
+            // Its topic orders-resent holds one order twice.
+            "crash-matrix" => &["duplicate-records"],
             "acks-one-loss" => &["replica-divergence"],
             "hanging-transaction" => &["hanging-transaction"],
             _ => &[],

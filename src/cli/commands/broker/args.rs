@@ -38,8 +38,7 @@ Faults, as ACTION[,AIM...]:
 Examples:
   eos broker --dir /tmp/lab --fault delay=600,topic=payments,count=3
   eos broker --fault lose-answer,chance=0.1 --key order_id -- ./checkout
-  eos broker --setup ./seed --fault crash-each \\
-    --key id --source-topic payments --sink-topic invoices -- ./invoicer")]
+  eos broker --setup ./seed --fault crash-each --key id --source-topic in --sink-topic out -- ./app")]
 pub struct Args {
     /// The log directory: new, empty, or from an earlier `eos broker` [default: a temporary one]
     #[arg(long, required_unless_present = "command")]

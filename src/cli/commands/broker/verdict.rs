@@ -23,7 +23,7 @@ use crate::report::{Finding, NotCovered, Redaction, Report, words};
 const SINK_ROWS: &str = "sink-rows.txt";
 
 /// What triage finds in a sink topic, and the audit judges by the business key.
-const SEEN_BY_AUDIT: [&str; 2] = ["duplicate-records", "out-of-order"];
+const SEEN_BY_AUDIT: [&str; 3] = ["duplicate-records", "duplicates-undecided", "out-of-order"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
