@@ -16,6 +16,8 @@ use crate::scan::{Participant, pass};
 /// The report, and what a client's config can be held against.
 pub struct Triage {
     pub report: Report,
+    /// What to say if no record has the `--key`. The other checks have run all the same.
+    pub absent_key: Option<String>,
     /// One for each topic with batches that lack a producer id.
     pub without_idempotence: Vec<present::producers::WithoutIdempotence>,
     /// The duplicates among those.
@@ -127,6 +129,8 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     };
     Ok(Triage {
         report: scene.illustrate(inspection, &coverage, present::conclude(&coverage, report)?),
+        absent_key: (query.key.as_ref())
+            .and_then(|key| present::duplicates::absent_key_in(&found, key)),
         without_idempotence: present::producers::without_idempotence(catalog, &producers),
         retried: present::duplicates::without_idempotence(inspection, &query, &found),
         transactional,

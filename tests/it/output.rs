@@ -29,6 +29,8 @@ fn formats(command: &str) -> Vec<String> {
         .get_possible_values()
         .iter()
         .map(|value| value.get_name().into())
+        // Metrics hold no text from the records.
+        .filter(|name| name != "prometheus")
         .collect()
 }
 

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::lint::ClientArgs;
 use crate::analyze::duplicates::Query;
@@ -55,19 +55,26 @@ impl Args {
             falls_back: true,
             ..Query::default()
         };
-        self.inspecting.skipping_older().run(|inspection| {
+        let mut absent_key = None;
+        let exit = self.inspecting.skipping_older().run(|inspection| {
             inspection.options.extend(self.schemas.options());
             let mut triage = triage::check(inspection, query)?;
             if !self.config.is_empty() {
                 triage.report.merge(against_log(&observed(&triage))?);
             }
+            absent_key = triage.absent_key;
             let mut report = triage.report;
             if !self.allow.allowances.is_empty() {
                 report.allow(&self.allow.allowances);
                 report.tables.push(report.allowed_table());
             }
             Ok(report)
-        })
+        })?;
+        // A mistyped key must not pass for a clean bill of health.
+        match absent_key {
+            Some(message) if exit == Exit::Clean => bail!(message),
+            _ => Ok(exit),
+        }
     }
 }
 

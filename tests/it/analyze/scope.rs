@@ -12,6 +12,7 @@ fn a_duplicate_is_reported_if_any_copy_is_in_scope() {
     disk.pay("orders-1", Transactional(2, 0, 0), 10_000, [1]);
     disk.marker("orders-1", (2, 0), true, 90_000);
     disk.pay("orders-2", Idempotent(1, 0, 0), 0, [2]);
+    disk.pay("orders-2", Idempotent(1, 0, 1), 20_000, [3]);
     let at = |time| START + time;
     for (filter, count) in [
         ("--partition 0".into(), 1),
@@ -51,6 +52,26 @@ fn a_topic_filter_still_reads_the_coordinators() {
 }
 
 #[test]
+fn a_key_that_no_record_has_stops_no_other_check_and_is_never_clean() {
+    let stuck = eos![
+        "triage",
+        data("hanging"),
+        "--key",
+        "orderId",
+        "--format",
+        "json"
+    ];
+    assert!(stuck.code == 1 && stuck.alarms().contains(&"hanging-transaction".into()));
+    let sound = eos!["triage", data("transactions"), "--key", "orderId"];
+    assert_eq!(sound.code, 2);
+    assert!(
+        sound.stderr.contains("did you mean order_id"),
+        "{}",
+        sound.stderr
+    );
+}
+
+#[test]
 fn what_is_not_there_fails_with_the_near_misses() {
     let empty = Disk::new();
     for (run, hint) in [
@@ -65,10 +86,6 @@ fn what_is_not_there_fails_with_the_near_misses() {
         ),
         (
             eos!["dupes", data("resend"), "--key", "orderId"],
-            "did you mean order_id",
-        ),
-        (
-            eos!["triage", data("resend"), "--key", "orderId"],
             "did you mean order_id",
         ),
         (

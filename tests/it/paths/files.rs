@@ -91,11 +91,14 @@ fn a_cut_keeps_every_record_in_range_and_raises_nothing_new() {
                 "{case} {scope}: {}",
                 part.stdout
             );
-            assert_eq!(
-                part.table("open_transactions"),
-                whole.table("open_transactions"),
-                "{case} {scope}"
-            );
+            // Whether a group waits at a transaction depends on the records before it.
+            let open = |run: &Run| {
+                let mut rows = run.table("open_transactions");
+                rows.iter_mut()
+                    .for_each(|row| _ = row["blocked_groups"].take());
+                rows
+            };
+            assert_eq!(open(&part), open(&whole), "{case} {scope}");
         }
     }
     assert!(cuts >= 5, "only {cuts} lists were shorter");

@@ -44,7 +44,11 @@ const ABOUT_DAMAGE: [&str; 12] = [
     "stray-partition",
 ];
 /// What was true at an earlier moment of a healthy log.
-const OF_THE_MOMENT: [&str; 2] = ["open-transaction", "pending-offset-commit"];
+const OF_THE_MOMENT: [&str; 3] = [
+    "aborted-copy-visible",
+    "open-transaction",
+    "pending-offset-commit",
+];
 
 fn seeds() -> Range<u64> {
     let Ok(typed) = std::env::var("SPOILED_SEEDS") else {
