@@ -39,7 +39,7 @@ jobs:
         run: |
           name="eos-$GITHUB_REF_NAME-$TARGET"
           mkdir dist "$name"
-          cp -r README.md LICENSE docs man completions sql "$name"
+          cp -r README.md CHANGELOG.md LICENSE docs man completions sql prometheus "$name"
           if [ "$RUNNER_OS" = Windows ]; then
             cp "target/$TARGET/release/eos.exe" "$name"
             7z a "dist/$name.zip" "$name"
