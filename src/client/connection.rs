@@ -1,4 +1,4 @@
-//! One connection to one broker: TCP, TLS, the choice of versions, SASL, and then one request at a time.
+//! One connection to one broker: TCP, TLS, the choice of versions, SASL, and then requests.
 
 use std::io::{self, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
@@ -14,6 +14,7 @@ use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, StrBytes};
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, ClientConnection, StreamOwned};
 
+use super::buffers::Buffers;
 use super::error::check;
 use super::requests::ReadOnly;
 use super::sasl::Mechanism;
@@ -33,6 +34,7 @@ pub struct Connector {
     /// For each step up to the first request.
     setup_timeout: Duration,
     request_timeout: Duration,
+    buffers: Buffers,
 }
 
 pub struct Connection {
@@ -41,6 +43,7 @@ pub struct Connection {
     versions: Vec<ApiVersion>,
     correlation_id: i32,
     replace_at: Option<Instant>,
+    buffers: Buffers,
 }
 
 enum Stream {
@@ -68,6 +71,7 @@ impl Connector {
                 .starts_with("SASL")
                 .then(|| Mechanism::of(config))
                 .transpose()?,
+            buffers: Buffers::default(),
             client_id: StrBytes::from_string(client_id.into()),
             setup_timeout: config.duration(
                 &["socket.connection.setup.timeout.ms"],
@@ -126,9 +130,11 @@ impl Connector {
             versions: Vec::new(),
             correlation_id: 0,
             replace_at: None,
+            buffers: self.buffers.clone(),
         };
         // Every broker answers version 0.
-        let answer = connection.call_at(&ApiVersionsRequest::default(), 0).map_err(|error| match error {
+        let answer = connection.call_at(&[ApiVersionsRequest::default()], 0)
+.map(|mut answers| answers.remove(0)).map_err(|error| match error {
             Error::Unreachable(cause) if cause == CLOSED => Error::Unreachable(match self.tls {
                 Some(_) => format!("{CLOSED} after the TLS handshake; it may want a client certificate"),
                 None => format!("{CLOSED}; if this port speaks TLS, set security.protocol in --command-config"),
@@ -184,50 +190,50 @@ impl Connection {
         self.replace_at.is_none_or(|time| Instant::now() < time)
     }
 
-    /// Uses the newest version that both sides speak.
-    pub fn call<R: ReadOnly>(&mut self, request: &R) -> Result<R::Response> {
+    fn call<R: ReadOnly>(&mut self, request: &R) -> Result<R::Response> {
+        Ok(self.call_all(std::slice::from_ref(request))?.remove(0))
+    }
+
+    /// Sends all before it reads an answer, so that they share one round trip. They must fit the socket's buffers.
+    pub fn call_all<R: ReadOnly>(&mut self, requests: &[R]) -> Result<Vec<R::Response>> {
         let served = self.versions.iter().find(|served| served.api_key == R::KEY);
         let version = served.and_then(|served| {
             let newest = served.max_version.min(*R::SPOKEN.end());
             (newest >= served.min_version.max(*R::SPOKEN.start())).then_some(newest)
         });
-        self.call_at(
-            request,
-            version.ok_or_else(|| Error::Unsupported(R::name().into()))?,
-        )
+        self.call_at(requests, version.ok_or_else(|| Error::Unsupported(R::name().into()))?)
     }
 
-    fn call_at<R: ReadOnly>(&mut self, request: &R, version: i16) -> Result<R::Response> {
-        self.correlation_id = self.correlation_id.wrapping_add(1);
-        let header = RequestHeader::default()
-            .with_request_api_key(R::KEY)
-            .with_request_api_version(version)
-            .with_correlation_id(self.correlation_id)
-            .with_client_id(Some(self.client_id.clone()));
-        let mut frame = vec![0; 4];
-        header
-            .encode(&mut frame, R::header_version(version))
-            .and_then(|()| request.encode(&mut frame, version))
-            .map_err(|error| {
-                Error::Fatal(format!("cannot write a {} request: {error}", R::name()))
-            })?;
-        let size = frame.len() as u32 - 4;
-        frame[..4].copy_from_slice(&size.to_be_bytes());
-        let mut answer = match &mut self.stream {
-            Stream::Plain(stream) => exchange(stream, &frame),
-            Stream::Tls(stream) => exchange(stream, &frame),
+    fn call_at<R: ReadOnly>(&mut self, requests: &[R], version: i16) -> Result<Vec<R::Response>> {
+        let mut frames = Vec::new();
+        let mut ids = Vec::new();
+        for request in requests {
+            self.correlation_id = self.correlation_id.wrapping_add(1);
+            ids.push(self.correlation_id);
+            let header = RequestHeader::default()
+                .with_request_api_key(R::KEY)
+                .with_request_api_version(version)
+                .with_correlation_id(self.correlation_id)
+                .with_client_id(Some(self.client_id.clone()));
+            let mut frame = Vec::new();
+            header
+                .encode(&mut frame, R::header_version(version))
+                .and_then(|()| request.encode(&mut frame, version))
+                .map_err(|error| Error::Fatal(format!("cannot write a {} request: {error}", R::name())))?;
+            frames.extend((frame.len() as u32).to_be_bytes());
+            frames.append(&mut frame);
+        }
+        let answers = match &mut self.stream {
+            Stream::Plain(stream) => exchange(stream, &frames, ids.len(), &self.buffers),
+            Stream::Tls(stream) => exchange(stream, &frames, ids.len(), &self.buffers),
         }?;
-        let header = ResponseHeader::decode(&mut answer, R::Response::header_version(version));
-        header
-            .ok()
-            .filter(|header| header.correlation_id == self.correlation_id)
-            .and_then(|_| R::Response::decode(&mut answer, version).ok())
-            .ok_or_else(|| {
-                Error::Fatal(format!(
-                    "its answer to {} is not Kafka's protocol",
-                    R::name()
-                ))
-            })
+        let decode = |(mut answer, id): (Bytes, i32)| {
+            let header = ResponseHeader::decode(&mut answer, R::Response::header_version(version));
+            header.ok().filter(|header| header.correlation_id == id)?;
+            R::Response::decode(&mut answer, version).ok()
+        };
+        let responses: Option<_> = answers.into_iter().zip(ids).map(decode).collect();
+        responses.ok_or_else(|| Error::Fatal(format!("its answer to {} is not Kafka's protocol", R::name())))
     }
 
     fn authenticate(&mut self, mechanism: &Mechanism, address: &Address) -> Result<()> {
@@ -273,30 +279,25 @@ impl Stream {
     }
 }
 
-fn exchange(stream: &mut (impl Read + Write), frame: &[u8]) -> Result<Bytes> {
-    let sent = stream.write_all(frame).and_then(|()| stream.flush());
-    let mut start = [0; 4];
+fn exchange(stream: &mut (impl Read + Write), frames: &[u8], count: usize, buffers: &Buffers) -> Result<Vec<Bytes>> {
     // A broker that refuses a client certificate closes the socket, but its alert can still be read.
-    stream
-        .read_exact(&mut start)
-        .and(sent)
-        .map_err(|error| broken(&error))?;
+    let sent = stream.write_all(frames).and_then(|()| stream.flush());
+    let answers = (0..count).map(|_| receive(stream, buffers)).collect::<Result<_>>()?;
+    sent.map_err(|error| broken(&error))?;
+    Ok(answers)
+}
+
+fn receive(stream: &mut impl Read, buffers: &Buffers) -> Result<Bytes> {
+    let mut start = [0; 4];
+    stream.read_exact(&mut start).map_err(|error| broken(&error))?;
     let size = u32::from_be_bytes(start) as usize;
     if let [0x15, 0x03, ..] = start {
-        return Err(Error::Fatal(
-            "this port speaks TLS; give --command-config a file with security.protocol=SSL or SASL_SSL".into(),
-        ));
+        let advice = "give --command-config a file with security.protocol=SSL or SASL_SSL";
+        return Err(Error::Fatal(format!("this port speaks TLS; {advice}")));
     } else if size > MAX_RESPONSE_BYTES {
-        return Err(Error::Fatal(
-            "it does not speak Kafka's protocol on this port".into(),
-        ));
+        return Err(Error::Fatal("it does not speak Kafka's protocol on this port".into()));
     }
-    let mut body = Vec::with_capacity(size);
-    match stream.take(size as u64).read_to_end(&mut body) {
-        Ok(read) if read == size => Ok(body.into()),
-        Ok(_) => Err(Error::Unreachable(CLOSED.into())),
-        Err(error) => Err(broken(&error)),
-    }
+    buffers.read(stream, size).map_err(|error| broken(&error))
 }
 
 fn set_timeout(socket: &TcpStream, timeout: Duration) -> Result<()> {

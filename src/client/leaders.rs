@@ -1,6 +1,7 @@
 //! The requests that go to a partition's leader. Each takes many partitions, and returns a result for each, in order.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -14,11 +15,14 @@ use kafka_protocol::messages::{
 
 use super::error::check;
 use super::metadata::topic_name;
+use super::requests::ReadOnly;
 use super::{BrokerId, Client, Error, Result, TopicPartition, concurrently, lock};
 use crate::format::snapshot::ProducerEntry;
 
 /// eos asks only for records that exist, so a broker waits only while it reads them from remote storage.
 const FETCH_WAIT_MS: i32 = 500;
+/// So many requests fit in any socket's buffers, so both sides never wait to write at once.
+pub const MAX_PIPELINED: usize = 100;
 const LONGEST_THROTTLE_MS: i32 = 60_000;
 
 #[derive(Clone, Copy)]
@@ -54,7 +58,7 @@ struct Asked {
     leader_epoch: i32,
 }
 
-/// What one leader is asked, by topic.
+/// The partitions of one request, by topic.
 type Question = Vec<(TopicName, Vec<Asked>)>;
 type Answers<T> = HashMap<(TopicName, i32), Result<T>>;
 
@@ -70,7 +74,7 @@ impl Client {
             OffsetSpec::HighWatermark | OffsetSpec::LastStable => -1,
             OffsetSpec::Timestamp(time) => time.max(0),
         };
-        self.ask_leaders(partitions, |broker, question| {
+        let ask = |question: &Question| {
             let partition = |asked: &Asked| {
                 ListOffsetsPartition::default()
                     .with_partition_index(asked.index)
@@ -82,12 +86,14 @@ impl Client {
                     .with_name(name.clone())
                     .with_partitions(asked.iter().map(partition).collect())
             });
-            let request = ListOffsetsRequest::default()
+            ListOffsetsRequest::default()
                 .with_replica_id((-1).into())
                 .with_isolation_level(matches!(spec, OffsetSpec::LastStable).into())
-                .with_topics(topics.collect());
+                .with_topics(topics.collect())
+        };
+        self.ask_leaders(partitions, ask, |_, response| {
             let mut answers = Answers::new();
-            for topic in self.call(broker, &request)?.topics {
+            for topic in response.topics {
                 for found in topic.partitions {
                     let offset = check(found.error_code)
                         .map(|()| (found.offset >= 0).then_some(found.offset));
@@ -98,11 +104,13 @@ impl Client {
         })
     }
 
-    /// At `read_uncommitted`, with no fetch session. `max_bytes` bounds each leader's response.
+    /// At `read_uncommitted`, with no fetch session. `max_bytes` bounds each response.
+    ///
+    /// A partition may be named up to [`MAX_PIPELINED`] times.
     pub fn fetch(&self, wanted: &[FetchFrom<'_>], max_bytes: usize) -> Vec<Result<Fetched>> {
         let partitions: Vec<_> = wanted.iter().map(|from| from.partition).collect();
         let bounded = |bytes: usize| i32::try_from(bytes).unwrap_or(i32::MAX);
-        self.ask_leaders(&partitions, |broker, question| {
+        let ask = |question: &Question| {
             let partition = |asked: &Asked| {
                 FetchPartition::default()
                     .with_partition(asked.index)
@@ -115,15 +123,17 @@ impl Client {
                     .with_topic(name.clone())
                     .with_partitions(asked.iter().map(partition).collect())
             });
-            let request = FetchRequest::default()
+            FetchRequest::default()
                 .with_max_wait_ms(FETCH_WAIT_MS)
                 .with_min_bytes(1)
                 .with_max_bytes(bounded(max_bytes))
-                .with_topics(topics.collect());
-            let response = self.call(broker, &request)?;
+                .with_topics(topics.collect())
+        };
+        let pause_ms = AtomicI32::new(0);
+        let results = self.ask_leaders(&partitions, ask, |question, response| {
             check(response.error_code)?;
             let throttle_ms = response.throttle_time_ms.clamp(0, LONGEST_THROTTLE_MS);
-            std::thread::sleep(Duration::from_millis(throttle_ms as u64));
+            pause_ms.fetch_max(throttle_ms, Ordering::Relaxed);
             let fetched = |records, high_watermark| Fetched {
                 records,
                 high_watermark,
@@ -148,7 +158,9 @@ impl Client {
                 }
             }
             Ok(answers)
-        })
+        });
+        std::thread::sleep(Duration::from_millis(pause_ms.into_inner() as u64));
+        results
     }
 
     /// Each partition's producer state, as its snapshot would hold it. The offset of a producer's last batch is not told.
@@ -156,16 +168,18 @@ impl Client {
         &self,
         partitions: &[&TopicPartition],
     ) -> Vec<Result<Vec<ProducerEntry>>> {
-        self.ask_leaders(partitions, |broker, question| {
+        let ask = |question: &Question| {
             let topics = question.iter().map(|(name, asked)| {
                 let indexes = asked.iter().map(|asked| asked.index);
                 TopicRequest::default()
                     .with_name(name.clone())
                     .with_partition_indexes(indexes.collect())
             });
-            let request = DescribeProducersRequest::default().with_topics(topics.collect());
+            DescribeProducersRequest::default().with_topics(topics.collect())
+        };
+        self.ask_leaders(partitions, ask, |_, response| {
             let mut answers = Answers::new();
-            for topic in self.call(broker, &request)?.topics {
+            for topic in response.topics {
                 for partition in topic.partitions {
                     let entries = partition
                         .active_producers
@@ -189,25 +203,30 @@ impl Client {
     }
 
     /// Asks all leaders at once, and asks again, with fresh metadata, about what failed for a reason that may pass.
-    fn ask_leaders<T: Send>(
+    fn ask_leaders<R: ReadOnly, T: Send>(
         &self,
         partitions: &[&TopicPartition],
-        ask: impl Fn(BrokerId, &Question) -> Result<Answers<T>> + Sync,
+        ask: impl Fn(&Question) -> R + Sync,
+        read: impl Fn(&Question, R::Response) -> Result<Answers<T>> + Sync,
     ) -> Vec<Result<T>> {
         let unanswered = || Err(Error::Code(ResponseError::NotLeaderOrFollower));
+        let ask_leader = |(broker, questions): (&BrokerId, &Vec<Question>)| -> Vec<Result<Answers<T>>> {
+            match self.call_all(*broker, &Vec::from_iter(questions.iter().map(&ask))) {
+                Ok(responses) => questions.iter().zip(responses).map(|(question, response)| read(question, response)).collect(),
+                Err(error) => questions.iter().map(|_| Err(error.clone())).collect(),
+            }
+        };
         let mut results: Vec<Result<T>> = partitions.iter().map(|_| unanswered()).collect();
         let mut pending: Vec<usize> = (0..partitions.len()).collect();
         let mut backoff = self.backoff();
         loop {
             let questions = self.route(partitions, &pending, &mut results);
-            let answered = concurrently(&questions, |(broker, question)| ask(*broker, question));
-            for (question, mut answers) in questions.values().zip(answered) {
+            let answered = concurrently(&questions, ask_leader).into_iter().flatten();
+            for (question, mut answers) in questions.values().flatten().zip(answered) {
                 for (name, asked) in question {
                     for asked in asked {
                         results[asked.position] = match &mut answers {
-                            Ok(answers) => answers
-                                .remove(&(name.clone(), asked.index))
-                                .unwrap_or_else(unanswered),
+                            Ok(answers) => answers.remove(&(name.clone(), asked.index)).unwrap_or_else(unanswered),
                             Err(error) => Err(error.clone()),
                         };
                     }
@@ -226,15 +245,17 @@ impl Client {
         }
     }
 
-    /// A partition without a leader gets its error in `results`.
+    /// A request names a partition only once, so a repeat goes into a further one. A partition without a leader gets
+    /// its error in `results`.
     fn route<T>(
         &self,
         partitions: &[&TopicPartition],
         pending: &[usize],
         results: &mut [Result<T>],
-    ) -> BTreeMap<BrokerId, Question> {
+    ) -> BTreeMap<BrokerId, Vec<Question>> {
         let routes = lock(&self.routes);
-        let mut questions: BTreeMap<BrokerId, Question> = BTreeMap::new();
+        let mut questions: BTreeMap<BrokerId, Vec<Question>> = BTreeMap::new();
+        let mut times_named: HashMap<&TopicPartition, usize> = HashMap::new();
         for &position in pending {
             let partition = partitions[position];
             let leader = match routes.leader(partition) {
@@ -249,7 +270,13 @@ impl Client {
                 index: partition.index,
                 leader_epoch: leader.epoch,
             };
-            let question = questions.entry(leader.broker).or_default();
+            let of_leader = questions.entry(leader.broker).or_default();
+            let times = times_named.entry(partition).or_default();
+            if *times == of_leader.len() {
+                of_leader.push(Question::new());
+            }
+            let question = &mut of_leader[*times];
+            *times += 1;
             match question.last_mut() {
                 Some((name, others)) if name.as_str() == &*partition.topic => others.push(asked),
                 _ => question.push((topic_name(&partition.topic), vec![asked])),

@@ -6,6 +6,7 @@
 
 mod address;
 mod admin;
+mod buffers;
 mod config;
 mod connection;
 mod error;
@@ -27,7 +28,7 @@ pub use admin::{CommittedOffset, Group, Transaction};
 pub use config::Config;
 use connection::{Connection, Connector};
 pub use error::{Error, Result};
-pub use leaders::{FetchFrom, Fetched, OffsetSpec};
+pub use leaders::{FetchFrom, Fetched, MAX_PIPELINED, OffsetSpec};
 use metadata::Routes;
 pub use metadata::{BrokerId, Metadata, Topic, TopicPartition};
 pub use registry::Registry;
@@ -67,19 +68,21 @@ impl Client {
     }
 
     fn call<R: ReadOnly>(&self, broker: BrokerId, request: &R) -> Result<R::Response> {
+        Ok(self.call_all(broker, std::slice::from_ref(request))?.remove(0))
+    }
+
+    fn call_all<R: ReadOnly>(&self, broker: BrokerId, requests: &[R]) -> Result<Vec<R::Response>> {
         let address = lock(&self.routes).address(broker)?;
-        self.call_address(&address, request).map_err(|error| {
-            error.during(format!(
-                "cannot use broker {broker} at {address}, the address that it advertises"
-            ))
+        self.call_address(&address, requests).map_err(|error| {
+            error.during(format!("cannot use broker {broker} at {address}, the address that it advertises"))
         })
     }
 
-    fn call_address<R: ReadOnly>(&self, address: &Address, request: &R) -> Result<R::Response> {
+    fn call_address<R: ReadOnly>(&self, address: &Address, requests: &[R]) -> Result<Vec<R::Response>> {
         let call = |mut connection: Connection| {
-            let response = connection.call(request)?;
+            let responses = connection.call_all(requests)?;
             self.keep(address, connection);
-            Ok(response)
+            Ok(responses)
         };
         let idle = lock(&self.idle).get_mut(address).and_then(Vec::pop);
         match idle.filter(Connection::is_fresh).map(call) {

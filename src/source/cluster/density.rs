@@ -13,7 +13,9 @@ const MARGIN: f64 = 1.03;
 #[derive(Clone, Copy)]
 pub struct Density {
     pub bytes_per_offset: f64,
+    /// In the latest response.
     pub largest_batch: u64,
+    pub largest_batch_ever: u64,
 }
 
 impl Density {
@@ -21,6 +23,7 @@ impl Density {
     const GUESS: Self = Self {
         bytes_per_offset: 256.0,
         largest_batch: 16 << 10,
+        largest_batch_ever: 16 << 10,
     };
 
     pub fn bytes_of(self, offsets: &Range<i64>) -> u64 {
@@ -33,6 +36,9 @@ impl Density {
 
     /// What to ask for. The response begins with the whole batch that holds the first offset.
     pub fn limit_for(self, offsets: &Range<i64>) -> u64 {
+        if offsets.end - offsets.start == 1 {
+            return 1;
+        }
         ((self.bytes_of(offsets) as f64 * MARGIN) as u64).saturating_add(self.largest_batch)
     }
 }
@@ -46,7 +52,10 @@ impl Densities {
         lock(&self.0).get(topic).copied().unwrap_or(Density::GUESS)
     }
 
-    pub fn learn(&self, topic: &Arc<str>, density: Density) {
-        lock(&self.0).insert(topic.clone(), density);
+    pub fn learn(&self, topic: &Arc<str>, bytes_per_offset: f64, largest_batch: u64) {
+        let mut all = lock(&self.0);
+        let earlier = all.get(topic).map_or(0, |density| density.largest_batch_ever);
+        let largest_batch_ever = largest_batch.max(earlier);
+        all.insert(topic.clone(), Density { bytes_per_offset, largest_batch, largest_batch_ever });
     }
 }

@@ -10,7 +10,6 @@ use bytes::Bytes;
 use kafka_protocol::ResponseError;
 
 use super::Cluster;
-use super::density::Density;
 use super::schedule::{Loss, OffsetRange, Piece, Request, Schedule, Slice};
 use crate::client::{self, Error, FetchFrom, Fetched, OffsetSpec, lock};
 use crate::format::{Batch, BatchError, Cursor};
@@ -70,7 +69,9 @@ impl Iterator for Download {
             }
             let pieces = schedule.take_ready();
             if !pieces.is_empty() {
-                self.shared.has_room.notify_one();
+                if schedule.depth > 1 {
+                    self.shared.has_room.notify_one();
+                }
                 return Some(pieces);
             }
             if std::mem::take(&mut may_deepen) {
@@ -192,10 +193,10 @@ impl Shared {
                     &slice.offsets,
                     slice.offsets.end == range.offsets.end,
                 );
-                if let Some(density) = cut.density {
+                if let Some(bytes_per_offset) = cut.bytes_per_offset {
                     self.cluster
                         .densities
-                        .learn(&range.partition.topic, density);
+                        .learn(&range.partition.topic, bytes_per_offset, cut.largest_batch);
                 }
                 if cut.is_malformed && cut.end == slice.offsets.start {
                     return failed(
@@ -240,7 +241,8 @@ struct Cut {
     bytes: Range<usize>,
     /// How far the slice is read.
     end: i64,
-    density: Option<Density>,
+    bytes_per_offset: Option<f64>,
+    largest_batch: u64,
     is_malformed: bool,
 }
 
@@ -249,11 +251,11 @@ fn cut(records: &[u8], offsets: &Range<i64>, is_last: bool) -> Cut {
     let mut cut = Cut {
         bytes: 0..0,
         end: offsets.start,
-        density: None,
+        bytes_per_offset: None,
+largest_batch: 0,
         is_malformed: false,
     };
     let mut position = 0;
-    let mut largest_batch = 0;
     let mut seen = offsets.start..offsets.start;
     while position < records.len() && cut.end < offsets.end {
         let header = match Batch::parse(&records[position..]) {
@@ -267,7 +269,7 @@ fn cut(records: &[u8], offsets: &Range<i64>, is_last: bool) -> Cut {
             }
         };
         position += header.size as usize;
-        largest_batch = largest_batch.max(header.size.into());
+        cut.largest_batch = cut.largest_batch.max(header.size.into());
         seen = seen.start.min(header.base_offset)..header.next_offset();
         let deciding_offset = if is_last {
             header.base_offset
@@ -282,11 +284,7 @@ fn cut(records: &[u8], offsets: &Range<i64>, is_last: bool) -> Cut {
         cut.end = header.next_offset().clamp(cut.end, offsets.end);
     }
     if !seen.is_empty() {
-        let bytes_per_offset = position as f64 / seen.end.abs_diff(seen.start) as f64;
-        cut.density = Some(Density {
-            bytes_per_offset,
-            largest_batch,
-        });
+        cut.bytes_per_offset = Some(position as f64 / seen.end.abs_diff(seen.start) as f64);
     }
     cut
 }

@@ -4,16 +4,18 @@
 //! holds its last offset, so slices can be fetched apart and no batch comes twice. What a response
 //! leaves of its slice is asked for again.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use bytes::Bytes;
 
 use super::Cluster;
-use crate::client::{BrokerId, TopicPartition};
+use super::density::Density;
+use crate::client::{BrokerId, MAX_PIPELINED, TopicPartition};
 
 /// Each takes a thread and a connection. With requests of 2 MB, they fill 5 Gbit/s at 50 ms.
 const MAX_REQUESTS: usize = 16;
+const FIRST_REQUEST_BYTES: u64 = 256 << 10;
 const MAX_PARTITIONS_OF_REQUEST: usize = 500;
 /// What a slice counts for at least, so that a window holds a bounded number of them.
 const LEAST_SLICE_BYTES: u64 = 2 << 10;
@@ -79,7 +81,7 @@ enum State {
 pub struct Schedule {
     slots: BTreeMap<SlotKey, Slot>,
     request_bytes: u64,
-    /// How many requests may be under way. It starts at one, since a lookup needs no more.
+    /// How many requests may be under way. At first it is one small one, since a lookup needs no more.
     pub depth: usize,
     /// Of the slots that are asked for or done.
     held_bytes: u64,
@@ -127,7 +129,7 @@ impl Schedule {
     }
 
     pub fn deepen(&mut self) {
-        self.depth = (self.depth * 2).min(MAX_REQUESTS);
+        self.depth = (self.depth * 4).min(MAX_REQUESTS);
     }
 
     /// The earliest wanted slices of one leader, unless they lie too far ahead of the reader.
@@ -139,7 +141,7 @@ impl Schedule {
             expected_bytes: 0,
             max_bytes: 0,
         };
-        let mut partitions = HashSet::new();
+        let mut times_named = HashMap::new();
         let mut losses = Vec::new();
         let mut ahead = 0;
         for (key, slot) in &self.slots {
@@ -149,6 +151,9 @@ impl Schedule {
                 break;
             }
             if !matches!(slot.state, State::Wanted) {
+                if self.depth == 1 {
+                    break;
+                }
                 ahead += slot.state.held_bytes().max(LEAST_SLICE_BYTES);
                 continue;
             }
@@ -160,26 +165,30 @@ impl Schedule {
                 continue;
             }
             let density = cluster.densities.of(&range.partition.topic);
-            let wanted_bytes = density.bytes_of(&(key.start..slot.end));
-            ahead = ahead.saturating_add(wanted_bytes.max(LEAST_SLICE_BYTES));
+            let rest = key.start..slot.end;
+            let reaches_tail = range.is_tail && rest.end == range.offsets.end;
+            // However few offsets are asked for, a whole batch comes.
+            let cost_of = |offsets: &Range<i64>| match reaches_tail {
+                true => density.bytes_of(offsets),
+                false => density.bytes_of(offsets).max(density.largest_batch_ever),
+            };
+            ahead = ahead.saturating_add(cost_of(&rest).max(LEAST_SLICE_BYTES));
             let is_first = request.slices.is_empty();
-            if !(is_first || leader == request.leader) || !partitions.insert(&range.partition) {
+            if !is_first && leader != request.leader {
                 continue;
             }
-            let size = (BATCHES_OF_REQUEST * density.largest_batch)
-                .clamp(self.request_bytes, 4 * self.request_bytes);
-            let size = size.min(cluster.pace.largest_request());
-            if !is_first && request.expected_bytes.saturating_add(wanted_bytes) > size {
+            let size = self.request_size(density).min(cluster.pace.largest_request());
+            let times = times_named.entry(&range.partition).or_insert(0);
+            *times += 1;
+            let fits = request.expected_bytes.saturating_add(cost_of(&rest)) <= size;
+            if !is_first && !fits || *times > MAX_PIPELINED {
                 break;
             }
-            let offsets = key.start
-                ..slot
-                    .end
-                    .min(key.start.saturating_add(density.offsets_in(size)));
+            let offsets = rest.start..rest.end.min(rest.start.saturating_add(density.offsets_in(size)));
             let limit = density.limit_for(&offsets);
-            let is_tail = range.is_tail && offsets.end == range.offsets.end;
+            let is_tail = reaches_tail && offsets.end == rest.end;
             request.leader = leader;
-            request.expected_bytes += density.bytes_of(&offsets);
+            request.expected_bytes += cost_of(&offsets);
             request.max_bytes = request.max_bytes.max(limit).max(size + size / 2);
             let is_cut = offsets.end < slot.end;
             request.slices.push(Slice {
@@ -201,6 +210,13 @@ impl Schedule {
             self.set(slice.range, slice.offsets.clone(), State::Asked(share));
         }
         Some(request)
+    }
+
+    fn request_size(&self, density: Density) -> u64 {
+        if self.depth == 1 {
+            return self.request_bytes.min(FIRST_REQUEST_BYTES);
+        }
+        (BATCHES_OF_REQUEST * density.largest_batch).clamp(self.request_bytes, 4 * self.request_bytes)
     }
 
     fn loss_at(&self, key: SlotKey, leader: Option<BrokerId>) -> Option<(i64, &Loss)> {

@@ -16,7 +16,7 @@ use crate::source::{
 };
 
 /// A request costs about as much as this many bytes, so batches that lie closer are read in one.
-const REREAD_GAP_BYTES: u64 = 128 << 10;
+const REREAD_GAP_BYTES: u64 = 64 << 10;
 const REREAD_REQUEST_BYTES: u64 = 2 << 20;
 
 struct ClusterSource {

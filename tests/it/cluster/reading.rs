@@ -137,6 +137,24 @@ fn each_record_comes_once_however_the_responses_are_cut() {
 }
 
 #[test]
+fn scattered_duplicates_are_confirmed_without_a_second_pass() {
+    let mut lab = empty_lab();
+    let padded = |number: usize| format!(r#"{{"order_id":"ORD-{number}","note":"{}"}}"#, "x".repeat(10_000));
+    for number in (0..1500).chain((0..1500).step_by(10)) {
+        lab.send(PLAIN, -1, &[&padded(number)]).unwrap();
+    }
+    let front = Front::start(lab);
+    let singles = Arc::new(AtomicUsize::new(0));
+    let seen = singles.clone();
+    front.edit(move |_, request: FetchRequest, _| {
+        let is_one_batch = request.topics[0].partitions[0].partition_max_bytes == 1;
+        seen.fetch_add(is_one_batch.into(), Ordering::Relaxed);
+    });
+    assert_eq!(repeated_keys(&front.json(DUPES)).len(), 150);
+    assert!(singles.load(Ordering::Relaxed) >= 140);
+}
+
+#[test]
 fn many_small_topics_share_requests() {
     let mut lab = empty_lab();
     for number in 0..200 {
