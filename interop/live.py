@@ -8,6 +8,13 @@ import lab
 
 # What differs by design: where a batch lies in a file, and what is measured against the time of reading.
 OF_THE_SOURCE = {"file", "position", "age_ms", "reason", "next_step", "abort_command"}
+# A broker that starts on a copy keeps the old records, and leaves the open transactions open.
+FROZEN = [
+    "log.retention.ms=-1",
+    "log.cleaner.backoff.ms=86400000",
+    "offsets.retention.minutes=52560000",
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms=86400000",
+]
 
 
 def without_source(value: Any) -> Any:
@@ -19,7 +26,8 @@ def without_source(value: Any) -> Any:
 def verdicts(*source: object, key: str = "order_id") -> dict[str, Any]:
     """Of triage, dupes, txns and groups on one source."""
     triage = lab.eos_json("triage", *source, "--key", key)
-    alarms = [found for found in triage["findings"] if found["severity"] != "note"]
+    # An open transaction gets a warning by its age, which files cannot tell. Its verdict is in the table.
+    alarms = [found for found in triage["findings"] if found["severity"] != "note" and found["id"] != "open-transaction"]
     bounds = ["topic", "partition", "log_start_offset", "log_end_offset", "last_stable_offset"]
     return {
         "findings": sorted(str([found.get(name) for name in ["id", "severity", "topic", "partition", "count"]]) for found in alarms),

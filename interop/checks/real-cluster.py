@@ -59,8 +59,7 @@ sasl_port, ssl_port = port + 2, port + 3
 listeners = f"PLAINTEXT://127.0.0.1:{port},SASL_SSL://127.0.0.1:{sasl_port},SSL://127.0.0.1:{ssl_port}"
 modules = "org.apache.kafka.common.security"
 settings = [
-    "log.retention.ms=-1",
-    "transaction.abort.timed.out.transaction.cleanup.interval.ms=500",
+    *live.FROZEN,
     f"listeners={listeners},CONTROLLER://127.0.0.1:{port + 1}",
     f"advertised.listeners={listeners}",
     "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL",
@@ -84,8 +83,7 @@ with real_kafka.started(Path("broker"), *settings, port=port) as address:
         *(f"operator:read:topic:{topic}" for topic in ["payments", "trimmed"]), "minimal:read:topic:payments",
         "operator:describe:group:*", "operator:describe:transactional_id:*", "operator:describe:topic:slow",
     )  # fmt: skip
-    # The transaction in `slow` was merely open, and has timed out by now.
-    lab.wait_until("the abort", lambda: live.open_verdicts("-b", address) == HANGING)
+    lab.expect("verdicts", sorted(live.open_verdicts("-b", address)), sorted([*HANGING, ("slow", "open")]))
     plain = live.verdicts("-b", address)
     lab.run(lab.EOS, "fetch", "-b", address, "--out", "fetched")
     live.expect_same("the fetched directory", live.verdicts("fetched"), plain)
@@ -138,7 +136,7 @@ with real_kafka.started(Path("broker"), *settings, port=port) as address:
     expect_refusal("no live topic", "-b", address, "--topic", "absent")
     assert not Path("broker/data/absent-0").exists(), "eos created a topic"
 
-    for row in lab.eos_json("txns", *operator)["open_transactions"]:
-        _tool, *arguments = shlex.split(row["abort_command"].replace("$BOOTSTRAP", address))
+    for row in lab.eos_json("txns", "-b", address, "--topic", "payments", "--topic", "trimmed")["open_transactions"]:
+        _tool, *arguments = shlex.split(row["abort_command"])
         lab.kafka("transactions", *arguments)
-    lab.expect("after the abort commands", live.open_verdicts("-b", address), [])
+    lab.expect("after the abort commands", live.open_verdicts("-b", address), [("slow", "open")])

@@ -33,7 +33,11 @@ impl Buffers {
         let spare = lock(&self.0).pop();
         let mut buffer = spare.unwrap_or_else(|| vec![0; *POOLED_BYTES.end()]);
         stream.read_exact(&mut buffer[..size])?;
-        Ok(Bytes::from_owner(Lent { buffer, size, home: self.clone() }))
+        Ok(Bytes::from_owner(Lent {
+            buffer,
+            size,
+            home: self.clone(),
+        }))
     }
 }
 

@@ -201,7 +201,10 @@ impl Connection {
             let newest = served.max_version.min(*R::SPOKEN.end());
             (newest >= served.min_version.max(*R::SPOKEN.start())).then_some(newest)
         });
-        self.call_at(requests, version.ok_or_else(|| Error::Unsupported(R::name().into()))?)
+        self.call_at(
+            requests,
+            version.ok_or_else(|| Error::Unsupported(R::name().into()))?,
+        )
     }
 
     fn call_at<R: ReadOnly>(&mut self, requests: &[R], version: i16) -> Result<Vec<R::Response>> {
@@ -219,7 +222,9 @@ impl Connection {
             header
                 .encode(&mut frame, R::header_version(version))
                 .and_then(|()| request.encode(&mut frame, version))
-                .map_err(|error| Error::Fatal(format!("cannot write a {} request: {error}", R::name())))?;
+                .map_err(|error| {
+                    Error::Fatal(format!("cannot write a {} request: {error}", R::name()))
+                })?;
             frames.extend((frame.len() as u32).to_be_bytes());
             frames.append(&mut frame);
         }
@@ -233,7 +238,12 @@ impl Connection {
             R::Response::decode(&mut answer, version).ok()
         };
         let responses: Option<_> = answers.into_iter().zip(ids).map(decode).collect();
-        responses.ok_or_else(|| Error::Fatal(format!("its answer to {} is not Kafka's protocol", R::name())))
+        responses.ok_or_else(|| {
+            Error::Fatal(format!(
+                "its answer to {} is not Kafka's protocol",
+                R::name()
+            ))
+        })
     }
 
     fn authenticate(&mut self, mechanism: &Mechanism, address: &Address) -> Result<()> {
@@ -279,23 +289,34 @@ impl Stream {
     }
 }
 
-fn exchange(stream: &mut (impl Read + Write), frames: &[u8], count: usize, buffers: &Buffers) -> Result<Vec<Bytes>> {
+fn exchange(
+    stream: &mut (impl Read + Write),
+    frames: &[u8],
+    count: usize,
+    buffers: &Buffers,
+) -> Result<Vec<Bytes>> {
     // A broker that refuses a client certificate closes the socket, but its alert can still be read.
     let sent = stream.write_all(frames).and_then(|()| stream.flush());
-    let answers = (0..count).map(|_| receive(stream, buffers)).collect::<Result<_>>()?;
+    let answers = (0..count)
+        .map(|_| receive(stream, buffers))
+        .collect::<Result<_>>()?;
     sent.map_err(|error| broken(&error))?;
     Ok(answers)
 }
 
 fn receive(stream: &mut impl Read, buffers: &Buffers) -> Result<Bytes> {
     let mut start = [0; 4];
-    stream.read_exact(&mut start).map_err(|error| broken(&error))?;
+    stream
+        .read_exact(&mut start)
+        .map_err(|error| broken(&error))?;
     let size = u32::from_be_bytes(start) as usize;
     if let [0x15, 0x03, ..] = start {
         let advice = "give --command-config a file with security.protocol=SSL or SASL_SSL";
         return Err(Error::Fatal(format!("this port speaks TLS; {advice}")));
     } else if size > MAX_RESPONSE_BYTES {
-        return Err(Error::Fatal("it does not speak Kafka's protocol on this port".into()));
+        return Err(Error::Fatal(
+            "it does not speak Kafka's protocol on this port".into(),
+        ));
     }
     buffers.read(stream, size).map_err(|error| broken(&error))
 }

@@ -210,12 +210,17 @@ impl Client {
         read: impl Fn(&Question, R::Response) -> Result<Answers<T>> + Sync,
     ) -> Vec<Result<T>> {
         let unanswered = || Err(Error::Code(ResponseError::NotLeaderOrFollower));
-        let ask_leader = |(broker, questions): (&BrokerId, &Vec<Question>)| -> Vec<Result<Answers<T>>> {
-            match self.call_all(*broker, &Vec::from_iter(questions.iter().map(&ask))) {
-                Ok(responses) => questions.iter().zip(responses).map(|(question, response)| read(question, response)).collect(),
-                Err(error) => questions.iter().map(|_| Err(error.clone())).collect(),
-            }
-        };
+        let ask_leader =
+            |(broker, questions): (&BrokerId, &Vec<Question>)| -> Vec<Result<Answers<T>>> {
+                match self.call_all(*broker, &Vec::from_iter(questions.iter().map(&ask))) {
+                    Ok(responses) => questions
+                        .iter()
+                        .zip(responses)
+                        .map(|(question, response)| read(question, response))
+                        .collect(),
+                    Err(error) => questions.iter().map(|_| Err(error.clone())).collect(),
+                }
+            };
         let mut results: Vec<Result<T>> = partitions.iter().map(|_| unanswered()).collect();
         let mut pending: Vec<usize> = (0..partitions.len()).collect();
         let mut backoff = self.backoff();
@@ -226,7 +231,9 @@ impl Client {
                 for (name, asked) in question {
                     for asked in asked {
                         results[asked.position] = match &mut answers {
-                            Ok(answers) => answers.remove(&(name.clone(), asked.index)).unwrap_or_else(unanswered),
+                            Ok(answers) => answers
+                                .remove(&(name.clone(), asked.index))
+                                .unwrap_or_else(unanswered),
                             Err(error) => Err(error.clone()),
                         };
                     }

@@ -112,14 +112,16 @@ impl Client {
             .with_allow_auto_topic_creation(false);
         let mut failures = Vec::new();
         for address in self.candidates() {
-            let answer = self.call_address(&address, std::slice::from_ref(&request)).and_then(|mut responses| {
-let response = responses.remove(0);
-                if response.brokers.is_empty() {
-                    // It has only just started.
-                    return Err(Error::Code(ResponseError::BrokerNotAvailable));
-                }
-                Ok(response)
-            });
+            let answer = self
+                .call_address(&address, std::slice::from_ref(&request))
+                .and_then(|mut responses| {
+                    let response = responses.remove(0);
+                    if response.brokers.is_empty() {
+                        // It has only just started.
+                        return Err(Error::Code(ResponseError::BrokerNotAvailable));
+                    }
+                    Ok(response)
+                });
             let error = match answer {
                 Ok(response) => {
                     let mut routes = lock(&self.routes);

@@ -68,17 +68,25 @@ impl Client {
     }
 
     fn call<R: ReadOnly>(&self, broker: BrokerId, request: &R) -> Result<R::Response> {
-        Ok(self.call_all(broker, std::slice::from_ref(request))?.remove(0))
+        Ok(self
+            .call_all(broker, std::slice::from_ref(request))?
+            .remove(0))
     }
 
     fn call_all<R: ReadOnly>(&self, broker: BrokerId, requests: &[R]) -> Result<Vec<R::Response>> {
         let address = lock(&self.routes).address(broker)?;
         self.call_address(&address, requests).map_err(|error| {
-            error.during(format!("cannot use broker {broker} at {address}, the address that it advertises"))
+            error.during(format!(
+                "cannot use broker {broker} at {address}, the address that it advertises"
+            ))
         })
     }
 
-    fn call_address<R: ReadOnly>(&self, address: &Address, requests: &[R]) -> Result<Vec<R::Response>> {
+    fn call_address<R: ReadOnly>(
+        &self,
+        address: &Address,
+        requests: &[R],
+    ) -> Result<Vec<R::Response>> {
         let call = |mut connection: Connection| {
             let responses = connection.call_all(requests)?;
             self.keep(address, connection);

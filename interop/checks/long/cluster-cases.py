@@ -14,9 +14,7 @@ for version, cases in CASES.items():
     for case in cases:
         broker = Path(f"{version}-{case}")
         live.copy_case(version, case, broker)
-        settings = ["log.retention.ms=-1", "log.cleaner.enable=false", "transaction.abort.timed.out.transaction.cleanup.interval.ms=500"]
-        with real_kafka.started(broker, *settings, "offsets.retention.minutes=52560000") as address:
-            lab.wait_until("the timeouts of open transactions", lambda: not live.open_verdicts("-b", address))  # noqa: B023
+        with real_kafka.started(broker, *live.FROZEN) as address:
             running = live.verdicts("-b", address)
             lab.run(lab.EOS, "fetch", "-b", address, "--out", broker / "fetched")
         live.expect_same(f"{broker} fetched", live.verdicts(broker / "fetched"), running)

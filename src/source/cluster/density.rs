@@ -54,8 +54,17 @@ impl Densities {
 
     pub fn learn(&self, topic: &Arc<str>, bytes_per_offset: f64, largest_batch: u64) {
         let mut all = lock(&self.0);
-        let earlier = all.get(topic).map_or(0, |density| density.largest_batch_ever);
+        let earlier = all
+            .get(topic)
+            .map_or(0, |density| density.largest_batch_ever);
         let largest_batch_ever = largest_batch.max(earlier);
-        all.insert(topic.clone(), Density { bytes_per_offset, largest_batch, largest_batch_ever });
+        all.insert(
+            topic.clone(),
+            Density {
+                bytes_per_offset,
+                largest_batch,
+                largest_batch_ever,
+            },
+        );
     }
 }

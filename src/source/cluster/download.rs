@@ -194,9 +194,11 @@ impl Shared {
                     slice.offsets.end == range.offsets.end,
                 );
                 if let Some(bytes_per_offset) = cut.bytes_per_offset {
-                    self.cluster
-                        .densities
-                        .learn(&range.partition.topic, bytes_per_offset, cut.largest_batch);
+                    self.cluster.densities.learn(
+                        &range.partition.topic,
+                        bytes_per_offset,
+                        cut.largest_batch,
+                    );
                 }
                 if cut.is_malformed && cut.end == slice.offsets.start {
                     return failed(
@@ -252,7 +254,7 @@ fn cut(records: &[u8], offsets: &Range<i64>, is_last: bool) -> Cut {
         bytes: 0..0,
         end: offsets.start,
         bytes_per_offset: None,
-largest_batch: 0,
+        largest_batch: 0,
         is_malformed: false,
     };
     let mut position = 0;

@@ -177,14 +177,19 @@ impl Schedule {
             if !is_first && leader != request.leader {
                 continue;
             }
-            let size = self.request_size(density).min(cluster.pace.largest_request());
+            let size = self
+                .request_size(density)
+                .min(cluster.pace.largest_request());
             let times = times_named.entry(&range.partition).or_insert(0);
             *times += 1;
             let fits = request.expected_bytes.saturating_add(cost_of(&rest)) <= size;
             if !is_first && !fits || *times > MAX_PIPELINED {
                 break;
             }
-            let offsets = rest.start..rest.end.min(rest.start.saturating_add(density.offsets_in(size)));
+            let offsets = rest.start
+                ..rest
+                    .end
+                    .min(rest.start.saturating_add(density.offsets_in(size)));
             let limit = density.limit_for(&offsets);
             let is_tail = reaches_tail && offsets.end == rest.end;
             request.leader = leader;
@@ -216,7 +221,8 @@ impl Schedule {
         if self.depth == 1 {
             return self.request_bytes.min(FIRST_REQUEST_BYTES);
         }
-        (BATCHES_OF_REQUEST * density.largest_batch).clamp(self.request_bytes, 4 * self.request_bytes)
+        (BATCHES_OF_REQUEST * density.largest_batch)
+            .clamp(self.request_bytes, 4 * self.request_bytes)
     }
 
     fn loss_at(&self, key: SlotKey, leader: Option<BrokerId>) -> Option<(i64, &Loss)> {

@@ -139,7 +139,12 @@ fn each_record_comes_once_however_the_responses_are_cut() {
 #[test]
 fn scattered_duplicates_are_confirmed_without_a_second_pass() {
     let mut lab = empty_lab();
-    let padded = |number: usize| format!(r#"{{"order_id":"ORD-{number}","note":"{}"}}"#, "x".repeat(10_000));
+    let padded = |number: usize| {
+        format!(
+            r#"{{"order_id":"ORD-{number}","note":"{}"}}"#,
+            "x".repeat(10_000)
+        )
+    };
     for number in (0..1500).chain((0..1500).step_by(10)) {
         lab.send(PLAIN, -1, &[&padded(number)]).unwrap();
     }

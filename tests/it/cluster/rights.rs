@@ -49,6 +49,8 @@ fn a_transaction_that_ends_or_begins_between_any_two_requests_raises_no_alarm() 
         while request < requests {
             request += 1;
             let mut lab = empty_lab();
+            // A transaction that is an hour old would be worth a warning.
+            lab.wait(3_590_000);
             send_orders(&mut lab, 0..5);
             lab.ask(&commit_offset(5), 8);
             let producer = begin_transaction(&mut lab);
