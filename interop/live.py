@@ -6,8 +6,9 @@ from typing import Any
 
 import lab
 
-# What differs by design: where a batch lies in a file, and what is measured against the time of reading.
-OF_THE_SOURCE = {"file", "position", "age_ms", "reason", "next_step", "abort_command"}
+# What differs by design: where a batch lies in a file, and what is measured against the time of reading. Files also hold, and
+# count as held back, the records of their first segment that lie below the log start.
+OF_THE_SOURCE = {"file", "position", "records_held", "bytes_held", "age_ms", "reason", "next_step", "abort_command"}
 # A broker that starts on a copy keeps the old records, and leaves the open transactions open.
 FROZEN = [
     "log.retention.ms=-1",

@@ -21,7 +21,8 @@ pub struct ClusterArgs {
     /// The client.properties with TLS and SASL settings, in Java's keys or librdkafka's
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     pub command_config: Option<PathBuf>,
-    /// Take schemas from this registry; its credentials go in --command-config as basic.auth.user.info
+    /// Take schemas from this registry; its credentials go in --command-config as
+    /// basic.auth.user.info
     #[arg(long, value_name = "URL", help_heading = HEADING)]
     pub schema_registry: Option<String>,
     /// Fetch at most this much each second, such as 50MB

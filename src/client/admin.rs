@@ -1,7 +1,7 @@
 //! What the coordinators say about transactions and groups, and the topics' settings.
 //!
-//! Each broker lists what it coordinates and is then asked about that, so no FindCoordinator is needed. A broker leaves
-//! out of its list, without a word, what the user may not describe.
+//! Each broker lists what it coordinates and is then asked about that, so no FindCoordinator is
+//! needed. A broker leaves out of its list, without a word, what the user may not describe.
 
 use std::collections::BTreeMap;
 
@@ -37,8 +37,6 @@ pub struct Transaction {
 
 pub struct Group {
     pub id: String,
-    /// Such as `Stable` or `Empty`; empty before Kafka 2.6.
-    pub state: String,
     pub offsets: Vec<CommittedOffset>,
 }
 
@@ -87,7 +85,8 @@ impl Client {
         })
     }
 
-    /// Whether the user has Describe on the transactional id `*`. A broker checks the right before it looks for the id.
+    /// Whether the user has Describe on the transactional id `*`. A broker checks the right before
+    /// it looks for the id.
     pub fn may_describe_any_transaction(&self) -> Result<bool> {
         let request = DescribeTransactionsRequest::default()
             .with_transactional_ids(vec![TransactionalId(PROBE_ID.into())]);
@@ -97,7 +96,8 @@ impl Client {
         Ok(!states.iter().any(|state| is_forbidden(state.error_code)))
     }
 
-    /// Every group that the user may list, with its committed offsets. One that may not be described has none.
+    /// Every group that the user may list, with its committed offsets. One that may not be
+    /// described has none.
     pub fn groups(&self) -> Result<Vec<Group>> {
         self.ask_all_brokers(|broker| {
             let listed = self.call(broker, &ListGroupsRequest::default())?;
@@ -109,7 +109,6 @@ impl Client {
                 let describe = |group: &list_groups_response::ListedGroup| {
                     Ok(Group {
                         id: group.group_id.to_string(),
-                        state: group.group_state.to_string(),
                         offsets: self.committed_offsets(broker, &group.group_id)?,
                     })
                 };

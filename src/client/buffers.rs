@@ -1,4 +1,5 @@
-//! Memory for large responses, used again. Fresh pages from the kernel cost more than the copy into them.
+//! Memory for large responses, used again. Fresh pages from the kernel cost more than the copy into
+//! them.
 
 use std::io::{self, Read};
 use std::sync::{Arc, Mutex};

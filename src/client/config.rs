@@ -1,6 +1,7 @@
 //! A `client.properties`, in Java's keys or librdkafka's.
 //!
-//! A message names a key and its line, and not its value: a stray backslash can join a password to any value.
+//! A message names a key and its line, and not its value: a stray backslash can join a password to
+//! any value.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -82,7 +83,8 @@ impl Config {
                 .filter(|setting| is_security(&setting.key) && setting.value.contains("${"));
             if let Some(setting) = unresolved.min_by_key(|setting| setting.line) {
                 bail!(
-                    "{setting} refers to a config provider, which eos does not run; write the value itself"
+                    "{setting} refers to a config provider, which eos does not run; write the \
+                     value itself"
                 );
             }
         }

@@ -93,7 +93,8 @@ impl Connector {
         Ok(connection)
     }
 
-    /// A SASL listener answers ApiVersions to anybody, and drops the next request without a word. This asks it why.
+    /// A SASL listener answers ApiVersions to anybody, and drops the next request without a word.
+    /// This asks it why.
     pub fn missing_sasl(&self, address: &Address) -> Option<Error> {
         if self.sasl.is_some() {
             return None;
@@ -111,7 +112,8 @@ impl Connector {
         };
         (!offered.is_empty()).then(|| {
             Error::Fatal(format!(
-                "it wants SASL ({}); give --command-config a file with security.protocol={protocol} and the credentials",
+                "it wants SASL ({}); give --command-config a file with \
+                 security.protocol={protocol} and the credentials",
                 names(&offered)
             ))
         })
@@ -133,14 +135,24 @@ impl Connector {
             buffers: self.buffers.clone(),
         };
         // Every broker answers version 0.
-        let answer = connection.call_at(&[ApiVersionsRequest::default()], 0)
-.map(|mut answers| answers.remove(0)).map_err(|error| match error {
-            Error::Unreachable(cause) if cause == CLOSED => Error::Unreachable(match self.tls {
-                Some(_) => format!("{CLOSED} after the TLS handshake; it may want a client certificate"),
-                None => format!("{CLOSED}; if this port speaks TLS, set security.protocol in --command-config"),
-            }),
-            other => other,
-        })?;
+        let answer = connection
+            .call_at(&[ApiVersionsRequest::default()], 0)
+            .map(|mut answers| answers.remove(0))
+            .map_err(|error| match error {
+                Error::Unreachable(cause) if cause == CLOSED => {
+                    Error::Unreachable(match self.tls {
+                        Some(_) => format!(
+                            "{CLOSED} after the TLS handshake; it may want a client \
+                    certificate"
+                        ),
+                        None => format!(
+                            "{CLOSED}; if this port speaks TLS, set security.protocol in \
+                    --command-config"
+                        ),
+                    })
+                }
+                other => other,
+            })?;
         check(answer.error_code)?;
         connection.versions = answer.api_keys;
         Ok(connection)
@@ -194,7 +206,8 @@ impl Connection {
         Ok(self.call_all(std::slice::from_ref(request))?.remove(0))
     }
 
-    /// Sends all before it reads an answer, so that they share one round trip. They must fit the socket's buffers.
+    /// Sends all before it reads an answer, so that they share one round trip. They must fit the
+    /// socket's buffers.
     pub fn call_all<R: ReadOnly>(&mut self, requests: &[R]) -> Result<Vec<R::Response>> {
         let served = self.versions.iter().find(|served| served.api_key == R::KEY);
         let version = served.and_then(|served| {
@@ -248,7 +261,11 @@ impl Connection {
 
     fn authenticate(&mut self, mechanism: &Mechanism, address: &Address) -> Result<()> {
         let not_sasl = || {
-            Error::Fatal("this port takes no SASL; use the SASL listener's port, or set security.protocol to PLAINTEXT or SSL".into())
+            Error::Fatal(
+                "this port takes no SASL; use the SASL listener's port, or set \
+                security.protocol to PLAINTEXT or SSL"
+                    .into(),
+            )
         };
         let request = SaslHandshakeRequest::default().with_mechanism(mechanism.name().into());
         let answer = match self.call(&request) {
@@ -295,7 +312,8 @@ fn exchange(
     count: usize,
     buffers: &Buffers,
 ) -> Result<Vec<Bytes>> {
-    // A broker that refuses a client certificate closes the socket, but its alert can still be read.
+    // A broker that refuses a client certificate closes the socket, but its alert can still be
+    // read.
     let sent = stream.write_all(frames).and_then(|()| stream.flush());
     let answers = (0..count)
         .map(|_| receive(stream, buffers))

@@ -32,7 +32,8 @@ pub struct Answer {
 }
 
 impl Endpoint {
-    /// It trusts the system's authorities and `trusted`, since such a service seldom shares the brokers' authority.
+    /// It trusts the system's authorities and `trusted`, since such a service seldom shares the
+    /// brokers' authority.
     pub fn new(
         url: &str,
         trusted: Option<Vec<CertificateDer<'static>>>,

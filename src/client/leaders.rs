@@ -1,4 +1,5 @@
-//! The requests that go to a partition's leader. Each takes many partitions, and returns a result for each, in order.
+//! The requests that go to a partition's leader. Each takes many partitions, and returns a result
+//! for each, in order.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicI32, Ordering};
@@ -19,7 +20,8 @@ use super::requests::ReadOnly;
 use super::{BrokerId, Client, Error, Result, TopicPartition, concurrently, lock};
 use crate::format::snapshot::ProducerEntry;
 
-/// eos asks only for records that exist, so a broker waits only while it reads them from remote storage.
+/// eos asks only for records that exist, so a broker waits only while it reads them from remote
+/// storage.
 const FETCH_WAIT_MS: i32 = 500;
 /// So many requests fit in any socket's buffers, so both sides never wait to write at once.
 pub const MAX_PIPELINED: usize = 100;
@@ -43,9 +45,9 @@ pub struct FetchFrom<'a> {
 }
 
 pub struct Fetched {
-    /// The segment's own bytes, from the batch that holds the offset. They may end in mid-batch, and may be empty.
+    /// The segment's own bytes, from the batch that holds the offset. They may end in mid-batch,
+    /// and may be empty.
     pub records: Bytes,
-    pub high_watermark: i64,
     /// A quota held the records back. The pause that the broker asked for is already over.
     pub was_throttled: bool,
 }
@@ -134,9 +136,8 @@ impl Client {
             check(response.error_code)?;
             let throttle_ms = response.throttle_time_ms.clamp(0, LONGEST_THROTTLE_MS);
             pause_ms.fetch_max(throttle_ms, Ordering::Relaxed);
-            let fetched = |records, high_watermark| Fetched {
+            let fetched = |records| Fetched {
                 records,
-                high_watermark,
                 was_throttled: throttle_ms > 0,
             };
             let mut answers = Answers::new();
@@ -144,7 +145,7 @@ impl Client {
                 // A throttled response names no partition.
                 for (name, asked) in question {
                     let empty = |asked: &Asked| {
-                        ((name.clone(), asked.index), Ok(fetched(Bytes::new(), -1)))
+                        ((name.clone(), asked.index), Ok(fetched(Bytes::new())))
                     };
                     answers.extend(asked.iter().map(empty));
                 }
@@ -153,7 +154,7 @@ impl Client {
                 for data in topic.partitions {
                     let records = data.records.unwrap_or_default();
                     let answer =
-                        check(data.error_code).map(|()| fetched(records, data.high_watermark));
+                        check(data.error_code).map(|()| fetched(records));
                     answers.insert((topic.topic.clone(), data.partition_index), answer);
                 }
             }
@@ -163,7 +164,8 @@ impl Client {
         results
     }
 
-    /// Each partition's producer state, as its snapshot would hold it. The offset of a producer's last batch is not told.
+    /// Each partition's producer state, as its snapshot would hold it. The offset of a producer's
+    /// last batch is not told.
     pub fn describe_producers(
         &self,
         partitions: &[&TopicPartition],
@@ -202,7 +204,8 @@ impl Client {
         })
     }
 
-    /// Asks all leaders at once, and asks again, with fresh metadata, about what failed for a reason that may pass.
+    /// Asks all leaders at once, and asks again, with fresh metadata, about what failed for a
+    /// reason that may pass.
     fn ask_leaders<R: ReadOnly, T: Send>(
         &self,
         partitions: &[&TopicPartition],
@@ -252,8 +255,8 @@ impl Client {
         }
     }
 
-    /// A request names a partition only once, so a repeat goes into a further one. A partition without a leader gets
-    /// its error in `results`.
+    /// A request names a partition only once, so a repeat goes into a further one. A partition
+    /// without a leader gets its error in `results`.
     fn route<T>(
         &self,
         partitions: &[&TopicPartition],

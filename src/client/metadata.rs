@@ -104,7 +104,8 @@ impl Routes {
 }
 
 impl Client {
-    /// Of these topics, or of all that the user may describe. It creates none, and asks each address only once.
+    /// Of these topics, or of all that the user may describe. It creates none, and asks each
+    /// address only once.
     pub fn metadata(&self, topics: Option<&[&str]>) -> Result<Metadata> {
         let named = |name: &&str| MetadataRequestTopic::default().with_name(Some(topic_name(name)));
         let request = MetadataRequest::default()
@@ -149,7 +150,8 @@ impl Client {
         Err(Error::Unreachable(failures.join("\n")))
     }
 
-    /// Fails at once if the bootstrap address answers but no broker does, as behind a port forward or in Docker.
+    /// Fails at once if the bootstrap address answers but no broker does, as behind a port forward
+    /// or in Docker.
     pub fn ensure_reachable(&self, brokers: &[BrokerId]) -> Result<()> {
         let routes = lock(&self.routes);
         if routes
@@ -166,7 +168,8 @@ impl Client {
         let outcomes = concurrently(brokers, |broker| self.call(*broker, &request).map(drop));
         match outcomes.into_iter().reduce(Result::or) {
             Some(Err(Error::Unreachable(cause))) => Err(Error::Unreachable(format!(
-                "{cause}. Run eos where that address leads to the broker, or use a listener whose advertised.listeners it can reach"
+                "{cause}. Run eos where that address leads to the broker, or use a listener \
+                 whose advertised.listeners it can reach"
             ))),
             other => other.unwrap_or(Ok(())),
         }

@@ -1,8 +1,8 @@
 //! A small, synchronous Kafka client that can only read. `requests.rs` lists all that it can send.
 //!
-//! A [`Client`] is shared between threads and lives as long as it is needed. Each request borrows a connection, and a
-//! connection that broke, or whose SASL session nears its end, is replaced. What may pass, such as a leader change or a
-//! restart, is retried for `default.api.timeout.ms`.
+//! A [`Client`] is shared between threads and lives as long as it is needed. Each request borrows a
+//! connection, and a connection that broke, or whose SASL session nears its end, is replaced. What
+//! may pass, such as a leader change or a restart, is retried for `default.api.timeout.ms`.
 
 mod address;
 mod admin;
@@ -34,7 +34,8 @@ pub use metadata::{BrokerId, Metadata, Topic, TopicPartition};
 pub use registry::Registry;
 use requests::ReadOnly;
 
-/// A dead broker is fenced after 9 s, or 18 s with ZooKeeper, and its partitions then get new leaders.
+/// A dead broker is fenced after 9 s, or 18 s with ZooKeeper, and its partitions then get new
+/// leaders.
 const PATIENCE: Duration = Duration::from_secs(30);
 const FIRST_BACKOFF: Duration = Duration::from_millis(20);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(1);

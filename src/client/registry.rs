@@ -40,7 +40,8 @@ impl Registry {
         self.endpoint.to_string()
     }
 
-    /// Every schema with its id, subject and version. Deleted ones are included, since old records still use them.
+    /// Every schema with its id, subject and version. Deleted ones are included, since old records
+    /// still use them.
     pub fn schemas(&self) -> Result<Vec<Value>> {
         let all = match self.listed() {
             Ok(None) => self.by_subject(),
@@ -100,7 +101,8 @@ impl Registry {
             200 => Ok(Some(body)),
             404 | 405 | 501 => Ok(None),
             401 | 403 => bail!(
-                "it refused the credentials (HTTP {status}); put basic.auth.user.info=KEY:SECRET in --command-config"
+                "it refused the credentials (HTTP {status}); put basic.auth.user.info=KEY:SECRET \
+                 in --command-config"
             ),
             _ => bail!("it answered HTTP {status}"),
         }

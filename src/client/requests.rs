@@ -1,6 +1,7 @@
 //! Every request that eos can send. None changes a cluster, and a connection takes no other.
 //!
-//! FindCoordinator is missing on purpose: it creates `__consumer_offsets` or `__transaction_state` where they do not exist.
+//! FindCoordinator is missing on purpose: it creates `__consumer_offsets` or `__transaction_state`
+//! where they do not exist.
 
 use std::ops::RangeInclusive;
 

@@ -1,4 +1,5 @@
-//! Certificates and keys, from PEM, PKCS12 and JKS. The content tells which; the `type` keys are not needed.
+//! Certificates and keys, from PEM, PKCS12 and JKS. The content tells which; the `type` keys are
+//! not needed.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::prelude::*;

@@ -81,7 +81,8 @@ impl ServerCertVerifier for Verifier {
                 self.algorithms.all,
             );
             match chain {
-                // As in Java, a trust store may hold the broker's own certificate. Its dates are checked before its issuer.
+                // As in Java, a trust store may hold the broker's own certificate. Its dates are
+                // checked before its issuer.
                 Err(rustls::Error::InvalidCertificate(
                     CertificateError::UnknownIssuer | CertificateError::Other(_),
                 )) if self.trusted.contains(leaf) => {}
@@ -117,7 +118,8 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-pub const NOT_TLS: &str = "it does not seem to speak TLS on this port; use the TLS listener's port, or set security.protocol to PLAINTEXT or SASL_PLAINTEXT";
+pub const NOT_TLS: &str = "it does not seem to speak TLS on this port; use the TLS listener's \
+    port, or set security.protocol to PLAINTEXT or SASL_PLAINTEXT";
 
 /// The cause of a failure, with the setting that would mend it.
 pub fn explain(error: &rustls::Error) -> String {
@@ -126,20 +128,27 @@ pub fn explain(error: &rustls::Error) -> String {
         HandshakeFailure, UnknownCA,
     };
     match error {
-        rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
-            "its certificate is not signed by a trusted authority; name the authority in ssl.truststore.location or ssl.ca.location".into()
-        }
         rustls::Error::InvalidCertificate(
-            cause @ (CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. }),
+            CertificateError::UnknownIssuer | CertificateError::BadSignature,
+        ) => "its certificate is not signed by a trusted authority; name the authority in \
+             ssl.truststore.location or ssl.ca.location"
+            .into(),
+        rustls::Error::InvalidCertificate(
+            cause @ (CertificateError::NotValidForName
+            | CertificateError::NotValidForNameContext { .. }),
         ) => format!("its certificate is for another host name, by its subjectAltName: {cause}"),
         rustls::Error::InvalidCertificate(cause) => format!("its certificate was refused: {cause}"),
         rustls::Error::AlertReceived(
-            alert @ (CertificateRequired | BadCertificate | CertificateUnknown | CertificateExpired | UnknownCA),
+            alert @ (CertificateRequired | BadCertificate | CertificateUnknown | CertificateExpired
+            | UnknownCA),
         ) => format!(
-            "it wants a client certificate that it trusts ({alert:?}); check ssl.keystore.location, or ssl.certificate.location and ssl.key.location"
+            "it wants a client certificate that it trusts ({alert:?}); check \
+             ssl.keystore.location, or ssl.certificate.location and ssl.key.location"
         ),
         rustls::Error::AlertReceived(HandshakeFailure) => {
-            "it refused the TLS handshake; it may want a client certificate, or offer only ciphers without forward secrecy".into()
+            "it refused the TLS handshake; it may want a client certificate, or offer only \
+             ciphers without forward secrecy"
+                .into()
         }
         rustls::Error::InvalidMessage(_) => NOT_TLS.into(),
         other => format!("TLS failed: {other}"),

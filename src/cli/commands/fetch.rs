@@ -12,8 +12,9 @@ use crate::source::cluster::saved::Destination;
 
 /// Save a running cluster's evidence before retention takes it
 ///
-/// Writes the topics' batches, the coordinators' state and the admin API's answers to a directory that every command reads as
-/// PATH, with the same verdicts. Run again, also after Ctrl-C or a crash, it goes on where it ended.
+/// Writes the topics' batches, the coordinators' state and the admin API's answers to a directory
+/// that every command reads as PATH, with the same verdicts. Run again, also after Ctrl-C or a
+/// crash, it goes on where it ended.
 #[derive(clap::Args)]
 #[command(
     mut_arg("bootstrap_server", |servers| servers.required(true).help("The brokers to read from; commas join several")),
@@ -38,8 +39,9 @@ impl Args {
         let Self { out, selection } = self;
         anyhow::ensure!(
             selection.partitions.is_empty() && selection.until.is_none(),
-            "eos fetch saves whole topics up to now, since a later marker or another partition can decide a verdict; \
-             give --partition and --until to the command that reads the directory"
+            "eos fetch saves whole topics up to now, since a later marker or another partition \
+             can decide a verdict; give --partition and --until to the command that reads \
+             the directory"
         );
         selection.ensure_outside("--out", &out)?;
         let settings = selection.settings()?;

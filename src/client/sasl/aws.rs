@@ -1,4 +1,5 @@
-//! Amazon MSK's `AWS_MSK_IAM`: a `kafka-cluster:Connect` request, presigned with Signature Version 4.
+//! Amazon MSK's `AWS_MSK_IAM`: a `kafka-cluster:Connect` request, presigned with Signature Version
+//! 4.
 //!
 //! The keys come from the environment alone. eos asks no metadata service and no STS.
 
@@ -26,7 +27,10 @@ impl Keys {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let required = |name| {
             variable(name).with_context(|| {
-                format!("MSK IAM needs {name} in the environment; `aws configure export-credentials --format env` prints it for a profile or role")
+                format!(
+                    "MSK IAM needs {name} in the environment; `aws configure \
+                    export-credentials --format env` prints it for a profile or role"
+                )
             })
         };
         Ok(Self {

@@ -29,9 +29,14 @@ impl Mechanism {
     pub fn of(config: &Config) -> anyhow::Result<Self> {
         const SUPPORTED: &str = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER and AWS_MSK_IAM";
         let jaas = Jaas::of(config)?;
-        let setting = config.get(&["sasl.mechanism", "sasl.mechanisms"]).with_context(|| {
-            format!("sasl.mechanism is missing, which means Kerberos (GSSAPI); eos supports {SUPPORTED}")
-        })?;
+        let setting = config
+            .get(&["sasl.mechanism", "sasl.mechanisms"])
+            .with_context(|| {
+                format!(
+                    "sasl.mechanism is missing, which means Kerberos (GSSAPI); eos supports \
+                {SUPPORTED}"
+                )
+            })?;
         let handlers = [
             "sasl.login.callback.handler.class",
             "sasl.client.callback.handler.class",

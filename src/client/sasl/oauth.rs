@@ -68,7 +68,8 @@ impl OAuth {
             .collect();
         let message = format!("n,,\x01auth=Bearer {}\x01{extensions}\x01", token.text);
         drop(guard);
-        // A broker that refuses a token says why in a challenge, where one that accepts it says nothing.
+        // A broker that refuses a token says why in a challenge, where one that accepts it says
+        // nothing.
         match exchange(message.into()) {
             Ok(challenge) if challenge.is_empty() => Ok(()),
             Ok(_) | Err(Error::Code(_)) => {
@@ -88,13 +89,17 @@ impl OAuth {
 }
 
 impl Issuer {
-    /// Each setting has a name in Kafka 4.1 and later, in librdkafka, in older Kafka's JAAS options, and in Strimzi's.
+    /// Each setting has a name in Kafka 4.1 and later, in librdkafka, in older Kafka's JAAS
+    /// options, and in Strimzi's.
     fn of(config: &Config, jaas: &Jaas) -> anyhow::Result<Self> {
         let oauth = config.under("sasl.oauthbearer.");
         let url = oauth
             .text(&["token.endpoint.url"])
             .or(jaas.get(&["oauth.token.endpoint.uri"]))
-            .context("OAUTHBEARER needs sasl.oauthbearer.token.endpoint.url; eos runs no callback classes")?;
+            .context(
+                "OAUTHBEARER needs sasl.oauthbearer.token.endpoint.url; eos runs no \
+                callback classes",
+            )?;
         if let Some(path) = url.strip_prefix("file:") {
             return Ok(Self::File(path.strip_prefix("//").unwrap_or(path).into()));
         }
@@ -107,7 +112,10 @@ impl Issuer {
         let secret = oauth
             .text(&["client.credentials.client.secret", "client.secret"])
             .or(jaas.get(&["clientSecret", "oauth.client.secret"]))
-            .context("there is no clientSecret in sasl.jaas.config, and no sasl.oauthbearer.client.secret")?;
+            .context(
+                "there is no clientSecret in sasl.jaas.config, and no \
+                sasl.oauthbearer.client.secret",
+            )?;
         let user_info = if oauth.is_any("header.urlencode", &["true"]) {
             format!(
                 "{}:{}",

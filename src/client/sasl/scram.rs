@@ -10,7 +10,8 @@ use ring::{digest, hmac, pbkdf2};
 use super::{Exchange, Jaas, Login};
 use crate::client::{Error, Result};
 
-/// Fewer would make the proof cheap to crack, and more would keep eos busy for minutes. Kafka allows 4096 to 16384.
+/// Fewer would make the proof cheap to crack, and more would keep eos busy for minutes. Kafka
+/// allows 4096 to 16384.
 const ITERATIONS: RangeInclusive<u32> = 4096..=1_000_000;
 
 #[derive(Clone, Copy)]

@@ -1,5 +1,5 @@
-//! How many bytes a topic's offsets take. A Fetch names its start by offset but its end in bytes, so
-//! this is what lets several requests share one partition.
+//! How many bytes a topic's offsets take. A Fetch names its start by offset but its end in bytes,
+//! so this is what lets several requests share one partition.
 
 use std::collections::HashMap;
 use std::ops::Range;

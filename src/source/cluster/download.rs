@@ -1,7 +1,7 @@
 //! Fetches ranges of offsets on several connections at once, and yields them in order.
 //!
-//! Only a window ahead of the reader is fetched, so memory is bounded. The window grows whenever the
-//! reader has to wait, until it hides the latency of the link.
+//! Only a window ahead of the reader is fetched, so memory is bounded. The window grows whenever
+//! the reader has to wait, until it hides the latency of the link.
 
 use std::ops::Range;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -147,7 +147,8 @@ impl Shared {
         }
     }
 
-    /// Repeats a request until some slice of it gets further. Remote storage may be slow to give any.
+    /// Repeats a request until some slice of it gets further. Remote storage may be slow to give
+    /// any.
     fn ask(&self, request: &Request) -> Vec<Answer> {
         let Cluster { client, pace, .. } = &self.cluster;
         let wanted = request.slices.iter().map(|slice| FetchFrom {
@@ -173,7 +174,10 @@ impl Shared {
             let mut answers: Vec<_> = answers
                 .map(|(slice, fetched)| self.interpret(slice, fetched))
                 .collect();
-            let is_stuck = |(slice, answer): (&Slice, &Answer)| matches!(answer, Answer::Read(end, _) if *end == slice.offsets.start);
+            let is_stuck = |(slice, answer): (&Slice, &Answer)| match answer {
+Answer::Read(end, _) => *end == slice.offsets.start,
+_ => false,
+};
             if was_throttled || !request.slices.iter().zip(&answers).all(is_stuck) {
                 return answers;
             }

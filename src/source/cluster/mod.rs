@@ -34,7 +34,8 @@ pub struct Cluster {
     name: Arc<str>,
     pace: Arc<Pace>,
     densities: Arc<Densities>,
-    /// Whether to ask the admin API about transactions even where `__transaction_state` may be read.
+    /// Whether to ask the admin API about transactions even where `__transaction_state` may be
+    /// read.
     pub skips_transaction_log: bool,
     /// Whether to begin at `since` even where a transaction has been open for longer.
     pub skips_older_transactions: bool,

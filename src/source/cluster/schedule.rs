@@ -1,8 +1,9 @@
-//! Which offsets to ask for next, and which answers are ready to be handed on. Nothing here does I/O.
+//! Which offsets to ask for next, and which answers are ready to be handed on. Nothing here does
+//! I/O.
 //!
-//! The ranges are cut into slices, kept in the order of the output. A batch belongs to the slice that
-//! holds its last offset, so slices can be fetched apart and no batch comes twice. What a response
-//! leaves of its slice is asked for again.
+//! The ranges are cut into slices, kept in the order of the output. A batch belongs to the slice
+//! that holds its last offset, so slices can be fetched apart and no batch comes twice. What a
+//! response leaves of its slice is asked for again.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -81,13 +82,15 @@ enum State {
 pub struct Schedule {
     slots: BTreeMap<SlotKey, Slot>,
     request_bytes: u64,
-    /// How many requests may be under way. At first it is one small one, since a lookup needs no more.
+    /// How many requests may be under way. At first it is one small one, since a lookup needs no
+    /// more.
     pub depth: usize,
     /// Of the slots that are asked for or done.
     held_bytes: u64,
     /// By range, the offset below which nothing can be read, and why.
     lost: HashMap<usize, (i64, Loss)>,
-    /// Those that outlasted the client's patience once. Waiting again for each partition would take hours.
+    /// Those that outlasted the client's patience once. Waiting again for each partition would take
+    /// hours.
     dead_leaders: HashMap<Option<BrokerId>, Loss>,
 }
 
@@ -145,7 +148,8 @@ impl Schedule {
         let mut losses = Vec::new();
         let mut ahead = 0;
         for (key, slot) in &self.slots {
-            // An estimate that was too low leaves answers far ahead. They get a second window, and no more.
+            // An estimate that was too low leaves answers far ahead. They get a second window, and
+            // no more.
             let is_full = ahead > 0 && (ahead >= window || self.held_bytes >= 2 * window);
             if is_full || request.slices.len() == MAX_PARTITIONS_OF_REQUEST {
                 break;

@@ -1,5 +1,5 @@
-//! Where a coordinator's topic may not be read, the admin API's answers stand in for it: a log of one
-//! partition, as if compaction had left only the last record of each key.
+//! Where a coordinator's topic may not be read, the admin API's answers stand in for it: a log of
+//! one partition, as if compaction had left only the last record of each key.
 
 use std::collections::BTreeMap;
 

@@ -60,7 +60,8 @@ impl Manifest {
         let Versioned { format_version } = serde_json::from_slice(bytes)?;
         ensure!(
             format_version == VERSION,
-            "it has format version {format_version}, and this eos knows only {VERSION}; use the eos that wrote it"
+            "it has format version {format_version}, and this eos knows only {VERSION}; use the \
+             eos that wrote it"
         );
         Ok(serde_json::from_slice(bytes)?)
     }

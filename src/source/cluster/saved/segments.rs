@@ -72,7 +72,8 @@ impl Segments {
         Ok(segments)
     }
 
-    /// Nothing below `start` can be read. If that lies beyond the end, a new segment shows the loss.
+    /// Nothing below `start` can be read. If that lies beyond the end, a new segment shows the
+    /// loss.
     pub fn append(&mut self, start: i64, batches: &[u8]) -> io::Result<()> {
         let mut written = 0;
         let mut position = 0;

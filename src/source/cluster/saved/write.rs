@@ -91,7 +91,8 @@ impl Destination {
             ..Survey::default()
         });
         ensure_same_logs(&earlier, &survey)?;
-        // The plan removes the admin API's earlier answers, so no reader may trust them from here on.
+        // The plan removes the admin API's earlier answers, so no reader may trust them from here
+        // on.
         self.write_manifest(&earlier, false)?;
         let fresh = survey.partitions.len();
         let mut jobs = self.plan(&mut earlier, &mut survey)?;
@@ -165,7 +166,8 @@ impl Destination {
         Ok(saved)
     }
 
-    /// Returns a job for each partition of the survey, and then adds to it those that only earlier runs saved.
+    /// Returns a job for each partition of the survey, and then adds to it those that only earlier
+    /// runs saved.
     fn plan(&self, earlier: &mut Survey, survey: &mut Survey) -> Result<Vec<Job>> {
         let mut kept = BTreeMap::new();
         for surveyed in earlier.partitions.drain(..) {
@@ -266,7 +268,8 @@ fn ensure_same_logs(earlier: &Survey, survey: &Survey) -> Result<()> {
         let topic = &saved.partition.topic;
         ensure!(
             !stand_ins.contains(&topic),
-            "it holds {topic}, which cannot be read now; use the same credentials, or name a new directory"
+            "it holds {topic}, which cannot be read now; use the same credentials, or name a new \
+             directory"
         );
         let id = |survey: &Survey| {
             survey
@@ -282,7 +285,8 @@ fn ensure_same_logs(earlier: &Survey, survey: &Survey) -> Result<()> {
         ensure!(
             ends.get(&saved.partition)
                 .is_none_or(|end| *end >= saved.end),
-            "it holds {} up to offset {}, and the cluster has lost some of that since; keep it, and name a new directory",
+            "it holds {} up to offset {}, and the cluster has lost some of that since; keep it, \
+             and name a new directory",
             saved.partition,
             saved.end
         );

@@ -7,7 +7,8 @@ use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 use crate::source::cluster::stand_in::{self, StandIn};
 use crate::source::{Live, TopicMetadata};
 
-/// The default `transaction.max.timeout.ms`, and a minute for the abort. No coordinator holds a transaction longer.
+/// The default `transaction.max.timeout.ms`, and a minute for the abort. No coordinator holds a
+/// transaction longer.
 const LONGEST_TRANSACTION_MS: i64 = 16 * 60_000;
 
 /// Which transactional ids the survey has seen.
@@ -30,7 +31,8 @@ impl Visibility {
 }
 
 impl Surveyor<'_> {
-    /// A service may hide the coordinators' topics as if they did not exist, so their absence is checked too.
+    /// A service may hide the coordinators' topics as if they did not exist, so their absence is
+    /// checked too.
     pub(super) fn add_stand_ins(&mut self) -> Visibility {
         if self.lacks(CONSUMER_OFFSETS)
             && let Err(error) = self.stand_in_for_groups()

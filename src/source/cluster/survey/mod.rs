@@ -193,7 +193,8 @@ impl Surveyor<'_> {
         self.scope.has_topic(topic) && !Scope::explains_others(topic)
     }
 
-    /// Describe is enough for the offsets, so a batch of each topic is fetched to see whether Read is granted.
+    /// Describe is enough for the offsets, so a batch of each topic is fetched to see whether Read
+    /// is granted.
     fn drop_forbidden_topics(&mut self) {
         let by_topic = self
             .survey
@@ -273,7 +274,8 @@ impl Surveyor<'_> {
         }
     }
 
-    /// Where a transaction is open, the last stable offset lies below the end, or at a log start that has passed it.
+    /// Where a transaction is open, the last stable offset lies below the end, or at a log start
+    /// that has passed it.
     fn unstable_partitions(&self) -> Vec<&TopicPartition> {
         let is_unstable = |it: &&PartitionSurvey| {
             it.live.last_stable_offset < it.end
@@ -303,7 +305,8 @@ impl Surveyor<'_> {
         partitions.into_iter().cloned().zip(answers).collect()
     }
 
-    /// A partition whose leader is gone by now is left out, since its earlier end would break the order.
+    /// A partition whose leader is gone by now is left out, since its earlier end would break the
+    /// order.
     fn update_ends(&mut self, is_wanted: impl Fn(&str) -> bool) {
         let is_asked =
             |it: &PartitionSurvey| it.stand_in.is_none() && is_wanted(&it.partition.topic);

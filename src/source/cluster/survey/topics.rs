@@ -25,7 +25,8 @@ impl Surveyor<'_> {
     pub(super) fn list_topics(&mut self) -> Result<Vec<TopicPartition>> {
         let mut listed = self.client.metadata(None)?;
         self.client.ensure_reachable(&listed.brokers)?;
-        // The list leaves out what the user may not describe. Only a question by name tells that from absence.
+        // The list leaves out what the user may not describe. Only a question by name tells that
+        // from absence.
         let names = self
             .named_topics()
             .chain([CONSUMER_OFFSETS, TRANSACTION_STATE]);
@@ -89,7 +90,8 @@ impl Surveyor<'_> {
                 .iter()
                 .any(|topic| !is_coordinator_log(topic))
                 || !self.scope.topics.is_empty(),
-            "the cluster has no topic that this user may describe; eos needs the ACL Read on each Topic to check"
+            "the cluster has no topic that this user may describe; eos needs the ACL Read on \
+             each Topic to check"
         );
         Ok(partitions)
     }
