@@ -16,11 +16,9 @@ fn encode(schema: &Value, datum: Datum) -> Vec<u8> {
 
 /// A schema, a datum of it, and what that means.
 fn sample(random: &mut Rng, depth: usize) -> (Value, Datum, Value) {
-    let (name, long, count) = (
-        format!("T{}", random.u64(..)),
-        random.i64(..) >> random.u32(..64),
-        random.usize(..3),
-    );
+    let name = format!("T{}", random.u64(..));
+    let long = random.i64(..) >> random.u32(..64);
+    let count = random.usize(..3);
     let text = "ORD-é,\"".repeat(random.usize(..30));
     match random.usize(if depth == 0 {
         0..1
@@ -135,7 +133,8 @@ fn reads_what_apache_avro_writes_with_random_schemas() {
     let mut random = Rng::with_seed(2);
     for _ in 0..300 {
         let (schema, datum, expected) = sample(&mut random, 0);
-        let (bytes, mut given) = (encode(&schema, datum), Schemas::default());
+        let bytes = encode(&schema, datum);
+        let mut given = Schemas::default();
         given.give_avro(&schema.to_string()).unwrap();
         assert_reads_as(&given, &bytes, &expected, &mut random);
         let registered = registry(&[json!({"id": 9, "schema": schema.to_string()})]);

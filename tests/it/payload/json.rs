@@ -61,12 +61,10 @@ fn document(random: &mut Rng, depth: usize) -> String {
 
 fn mutate(text: &str, random: &mut Rng) -> String {
     let mut characters: Vec<_> = text.chars().collect();
-    let (at, other) = (
-        random.usize(..characters.len()),
-        random
-            .choice("{}[]\",:\\01-. \n\u{1}".chars().collect::<Vec<_>>())
-            .unwrap(),
-    );
+    let at = random.usize(..characters.len());
+    let other = random
+        .choice("{}[]\",:\\01-. \n\u{1}".chars().collect::<Vec<_>>())
+        .unwrap();
     match random.u8(..4) {
         0 => characters.truncate(at),
         1 => characters[at] = other,
@@ -95,7 +93,9 @@ fn by_serde(text: &str, path: &[Value]) -> Result<Value, Unreadable> {
 
 #[test]
 fn agrees_with_serde_json_on_documents_and_their_mutations() {
-    let (mut random, schemas, mut keys) = (Rng::with_seed(1), Schemas::default(), 0);
+    let mut random = Rng::with_seed(1);
+    let schemas = Schemas::default();
+    let mut keys = 0;
     for path in [
         json!(["a"]),
         json!(["a", "b"]),
@@ -113,10 +113,8 @@ fn agrees_with_serde_json_on_documents_and_their_mutations() {
         // One reader fills its memory and overflows. The other stays young, and meets each mutation after its original.
         let mut old = KeyReader::new(&selector, &schemas);
         for _ in 0..1500 {
-            let (original, mut young) = (
-                document(&mut random, 0),
-                KeyReader::new(&selector, &schemas),
-            );
+            let original = document(&mut random, 0);
+            let mut young = KeyReader::new(&selector, &schemas);
             for text in [
                 original.clone(),
                 mutate(&original, &mut random),
@@ -203,7 +201,8 @@ fn a_value_with_huge_paths_or_size_counts_as_one_field_and_still_gives_its_key()
         json!({"n".repeat(50_000): vec![0; 50_000], "id": 1}),
         json!({"text": "x".repeat(3 << 20), "id": 1}),
     ] {
-        let (value, schemas) = (value.to_string(), Schemas::default());
+        let value = value.to_string();
+        let schemas = Schemas::default();
         let paths: Vec<_> = fields(&schemas, &valued(value.as_bytes()))
             .into_iter()
             .map(|(path, _)| path)

@@ -220,8 +220,9 @@ fn record_keys_and_headers_are_keys_too() {
         &headers[1..],
     );
     builder.push(0, Some(b"deleted"), None, &[]);
-    let (bytes, mut decompressor, schemas) =
-        (builder.build(), Decompressor::default(), Schemas::default());
+    let bytes = builder.build();
+    let mut decompressor = Decompressor::default();
+    let schemas = Schemas::default();
     let records: Vec<_> = Batch::parse(&bytes)
         .unwrap()
         .records(&mut decompressor)

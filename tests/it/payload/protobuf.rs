@@ -105,12 +105,15 @@ fn registered(source: &str) -> Schemas {
 
 #[test]
 fn reads_what_prost_reflect_writes() {
-    let (mut random, descriptor, mut given) = (Rng::with_seed(3), descriptor(), Schemas::default());
+    let mut random = Rng::with_seed(3);
+    let descriptor = descriptor();
+    let mut given = Schemas::default();
     let registered = registered(PROTO);
     given.give_proto(PROTO, Some("All"), |_| None).unwrap();
     for _ in 0..100 {
         let message = message(descriptor.clone(), &mut random);
-        let (bytes, expected) = (message.encode_to_vec(), meaning(&Datum::Message(message)));
+        let bytes = message.encode_to_vec();
+        let expected = meaning(&Datum::Message(message));
         assert_reads_as(&given, &bytes, &expected, &mut random);
         assert_reads_as(
             &registered,

@@ -82,7 +82,8 @@ fn a_framed_record_key_is_decoded() {
 
 #[test]
 fn an_export_may_hold_answers_or_files_named_by_id() {
-    let (folder, mut schemas) = (tempfile::tempdir().unwrap(), Schemas::default());
+    let folder = tempfile::tempdir().unwrap();
+    let mut schemas = Schemas::default();
     let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
     write("payments-v9.avsc", AVRO);
     assert!(
@@ -116,7 +117,8 @@ fn an_export_may_hold_answers_or_files_named_by_id() {
 
 #[test]
 fn a_proto_file_finds_its_imports_and_lists_its_messages() {
-    let (folder, mut schemas) = (tempfile::tempdir().unwrap(), Schemas::default());
+    let folder = tempfile::tempdir().unwrap();
+    let mut schemas = Schemas::default();
     let main = folder.path().join("shop/main.proto");
     fs::create_dir(main.parent().unwrap()).unwrap();
     fs::write(main.with_file_name("p.proto"), PROTO).unwrap();
