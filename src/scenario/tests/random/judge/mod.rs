@@ -363,6 +363,25 @@ impl Aftermath {
             !is_clean || provable.is_empty() && happened.is_empty(),
             "the run is not clean: {provable:?} {happened:?}"
         );
+        if self
+            .history
+            .ends
+            .values()
+            .flatten()
+            .any(|end| *end == End::Timeout)
+        {
+            let never_came = |aborted: &&Written| {
+                let mut copies = self.records(Written::is_delivered);
+                !copies.any(|copy| {
+                    copy.order_id == aborted.order_id
+                        && copy.partition.topic == aborted.partition.topic
+                })
+            };
+            let aborted = self.records(|record| record.outcome == Outcome::Aborted);
+            let lost = aborted.filter(never_came);
+            happened
+                .extend(lost.map(|record| alarm("aborted-never-resent", &record.partition.topic)));
+        }
         let alarms = rows(&triage["findings"])
             .iter()
             .filter(|finding| finding["severity"] != "note");
