@@ -221,10 +221,11 @@ fn clients(
     };
     let bound = cloud_stream::clients(&document, sources, options);
     let has_binder = !bound.is_empty();
-    let has_streams = uses("streams")
-        || sources
-            .iter()
-            .any(|(_, file)| file.has_word("EnableKafkaStreams"));
+    // Several services often share one file, so where there is code, only the annotation shows Kafka Streams in use.
+    let enables_streams = sources
+        .iter()
+        .any(|(_, file)| file.has_word("EnableKafkaStreams"));
+    let has_streams = enables_streams || (sources.is_empty() && uses("streams"));
 
     let mut producer = java(Role::Producer, DIALECT, name, &document, options);
     layer(&mut producer, &kafka);
