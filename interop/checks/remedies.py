@@ -41,7 +41,7 @@ SETTINGS = [
 ]
 PLAIN = """crc crc-first crc-last zeros length base-offset leader-epoch many torn index-and-batch index timeindex snapshot
     topic-id topic-id-absent topic-id-flipped epochs two-disks deleted crash crash-torn unwise-topic-id unwise-index""".split()
-TRANSACTIONAL = ["txnindex", "txn-data", "txn-marker"]
+TRANSACTIONAL = ["txnindex", "txn-data", "txn-marker", "txn-torn"]
 TIERED = ["tiered", "tiered-later", "unwise-tiered"]
 TOPICS = PLAIN + TRANSACTIONAL + TIERED
 
@@ -150,6 +150,9 @@ with first.file.open("r+b") as file:
     file.write(bytes(first.size))
 lose("zeros", [*first.offsets, *second.offsets])
 tear("torn", 5)
+# This takes the last transaction, which was aborted, and its marker.
+aborted = batches("txn-torn")[-2]
+os.truncate(aborted.file, aborted.position + 70)
 lose("index-and-batch", batches("index-and-batch")[2].flip())
 os.truncate(first_file("index-and-batch", "index"), 11)
 flip(first_file("index", "index"), 7)

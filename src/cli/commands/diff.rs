@@ -4,8 +4,9 @@ use crate::cli::output::Inspecting;
 
 /// Do the replicas agree?
 ///
-/// Compares the copies of each partition by offset and leader epoch, and says where they part, which one wins, what was lost and
-/// who had read it. Copies that lag, or have rolled or compacted differently, agree.
+/// Compares the copies of each partition by offset and leader epoch, and says where they part,
+/// which one wins, what was lost and who had read it. Copies that lag, or have rolled or compacted
+/// differently, agree.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   eos diff broker-1 broker-2 broker-3

@@ -4,10 +4,10 @@ use crate::cli::output::Inspecting;
 
 /// Are the files sound?
 ///
-/// Checks every replica in one pass: CRCs, that every record decodes, the order of offsets and leader epochs, indexes,
-/// snapshots and checkpoints. After damage it goes on at the next sound batch, and says which offsets are lost, what a
-/// restart would truncate, and whether another replica has them. It also finds timestamps in the wrong unit, and a
-/// cleaner that has stalled.
+/// Checks every replica in one pass: CRCs, that every record decodes, the order of offsets and
+/// leader epochs, indexes, snapshots and checkpoints. It says which offsets are lost, what a
+/// restart would truncate, and how to repair each file. It also finds what keeps Kafka from
+/// starting, timestamps in the wrong unit, and a cleaner that has stalled.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   eos verify /var/lib/kafka/data

@@ -215,7 +215,8 @@ fn headline(group: &DamageGroup<'_>) -> String {
             format!("the active segment ends {bytes} into the batch at offset {start}")
         }
         (DamageKind::TornAfterCleanStop, _) => format!(
-            "the broker stopped cleanly, yet the active segment ends inside a batch and lacks {lost}"
+            "the broker stopped cleanly, yet the active segment ends inside a batch and lacks \
+             {lost}"
         ),
         (DamageKind::ChangedFile, _) => {
             format!("a segment changed during the scan, which missed {lost}")

@@ -45,7 +45,9 @@ fn next_step(remedy: &Remedy, is_metadata: bool) -> Option<String> {
             "With BOOTSTRAP set to another broker, they check that the partition still has a \
              leader, and move this replica away. The broker fetches it again when it starts.",
         ),
-        Remedy::Rewrite { may_drop_marker, .. } => {
+        Remedy::Rewrite {
+            may_drop_marker, ..
+        } => {
             let mut step = saving(
                 "They save the segment, and write it again with every sound batch. What the \
                  damage took stays lost.",
@@ -77,13 +79,16 @@ fn next_step(remedy: &Remedy, is_metadata: bool) -> Option<String> {
             partition of the topic. It then prints the command that writes the file with the \
             topic's id."
             .into(),
-        Remedy::WriteLeaderEpochs { .. } => writing("the file again, from the batches or another replica"),
+        Remedy::WriteLeaderEpochs { .. } => {
+            writing("the file again, from the batches or another replica")
+        }
         Remedy::FindLeaderEpochs => "restore it from a replica: run `eos verify` again with \
             another replica's copy and __cluster_metadata-0, and it prints the command. Without \
             one, back up the remote segments before any start."
             .into(),
         Remedy::WriteMetaProperties => "write the file again with three lines: version=1, this \
-            node's node.id, and the cluster.id that the other nodes have. Do not empty the directory."
+            node's node.id, and the cluster.id that the other nodes have. Do not empty the \
+            directory."
             .into(),
         Remedy::MoveAway(_) => saving("They move it out of the log directory."),
         Remedy::CompareCopies => "delete neither: each may hold records that the other lacks. \

@@ -16,7 +16,9 @@ pub(super) fn divergence(found: &Divergence<'_>) -> Finding {
     let finding = match &found.difference {
         Difference::Records(loss) => lost_records(found, loss),
         Difference::Outcome { winning, losing } => REPLICA_DIVERGENCE
-            .finding(format!("the copies of {partition} disagree on how a transaction ended"))
+            .finding(format!(
+                "the copies of {partition} disagree on how a transaction ended"
+            ))
             .suspected_if(true)
             .evidence(evidence(format!(
                 "offset {offset} is {} on {winner} and {} on {loser}",
@@ -29,10 +31,14 @@ pub(super) fn divergence(found: &Divergence<'_>) -> Finding {
             )
             .next("copy both again at the same time, and check the outcome with `eos txns`."),
         Difference::Unrelated => REPLICA_DIVERGENCE
-            .finding(format!("the copies of {partition} differ from their first common offset on, and may be two logs"))
+            .finding(format!(
+                "the copies of {partition} agree on no record, and may be two logs"
+            ))
             .severity(Severity::Warning)
             .suspected_if(true)
-            .evidence(evidence(format!("offset {offset} holds one record on {winner} and another on {loser}")))
+            .evidence(evidence(format!(
+                "offset {offset} differs between {winner} and {loser}"
+            )))
             .cause(
                 "the topic was created again, a directory was formatted again or renamed, or the \
                  copies are of two clusters.",
@@ -61,7 +67,8 @@ fn lost_records(found: &Divergence<'_>, loss: &Loss) -> Finding {
         )
     } else {
         format!(
-            "offset {offset} has leader epoch {winning_epoch} on {winner}, and {losing_epoch} on {loser}"
+            "offset {offset} has leader epoch {winning_epoch} on {winner}, and {losing_epoch} on \
+             {loser}"
         )
     };
     if !loss.readers.is_empty() {
