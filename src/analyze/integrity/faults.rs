@@ -56,7 +56,8 @@ pub enum Detail {
     NotJson,
     NoNodeId,
     NotPartitionName,
-    OnThisDisk,
+    /// The same partition lies in this directory too.
+    AlsoIn(PathBuf),
     EndsInsideEntry,
     EntryOutOfOrder(IndexClaim),
     NoSuchBatch(IndexClaim),

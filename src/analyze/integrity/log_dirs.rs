@@ -174,7 +174,7 @@ fn on_two_disks<'a>(coverage: &Coverage<'a>, lesser: ReplicaRef<'a>) -> Option<F
     } else {
         Remedy::CompareCopies
     };
-    let on_disk = |copy: ReplicaRef<'_>| FaultyFile::new(&copy.files.directory, Detail::OnThisDisk);
+    let detail = Detail::AlsoIn(better.files.directory.clone());
     Some(FaultGroup {
         owner: Owner::Replica(lesser),
         fault: if is_proven {
@@ -182,7 +182,7 @@ fn on_two_disks<'a>(coverage: &Coverage<'a>, lesser: ReplicaRef<'a>) -> Option<F
         } else {
             Fault::MaybeOnTwoDisks
         },
-        files: vec![on_disk(better), on_disk(lesser)],
+        files: vec![FaultyFile::new(&lesser.files.directory, detail)],
         remedy,
     })
 }

@@ -187,7 +187,7 @@ fn describe(detail: &Detail) -> String {
         Detail::NotJson => "the file is not a JSON object".into(),
         Detail::NoNodeId => "the file has neither a node id nor a cluster id".into(),
         Detail::NotPartitionName => "the name is not TOPIC-PARTITION".into(),
-        Detail::OnThisDisk => "this disk has the partition".into(),
+        Detail::AlsoIn(directory) => format!("the other copy is {}", directory.display()),
         Detail::EndsInsideEntry => "the file ends inside an entry".into(),
         Detail::EntryOutOfOrder(entry) => {
             format!("the entry for {} is out of order", claim(*entry))

@@ -5,9 +5,9 @@ use crate::analyze::integrity::{Obstacle, Owner, Remedy};
 use crate::report::Finding;
 
 /// The commands name the very files that eos judged, so those must be the broker's own.
-const ON_THE_BROKER: &str = "stop the broker, and run `eos verify` on its own log directory to \
-    rule out a bad copy.";
-const SET_SAVE: &str = "Set SAVE to a folder outside it, and run that report's commands.";
+const ON_THE_BROKER: &str = "stop the broker. If eos read a copy or a running broker, do not run \
+    the commands below: run `eos verify` on the stopped broker's own log directory instead.";
+const SET_SAVE: &str = "Otherwise set SAVE to a folder outside it, and run them.";
 
 pub(super) fn apply(finding: Finding, owner: Owner<'_>, remedy: &Remedy) -> Finding {
     let is_metadata = matches!(owner, Owner::Replica(replica) if replica.partition.is_metadata());
@@ -21,7 +21,7 @@ pub(super) fn apply(finding: Finding, owner: Owner<'_>, remedy: &Remedy) -> Find
 /// This is `None` where the usual step for the finding's kind is right.
 fn next_step(remedy: &Remedy, is_metadata: bool) -> Option<String> {
     let saving = |effect: &str| format!("{ON_THE_BROKER} {SET_SAVE} {effect}");
-    let writing = |what: &str| format!("{ON_THE_BROKER} That report's command writes {what}.");
+    let writing = |what: &str| format!("{ON_THE_BROKER} Otherwise run them: they write {what}.");
     Some(match remedy {
         Remedy::Nothing => return None,
         Remedy::CopyAgain => "change nothing on the broker yet. Copy the whole partition again, \
@@ -48,10 +48,8 @@ fn next_step(remedy: &Remedy, is_metadata: bool) -> Option<String> {
         Remedy::Rewrite {
             may_drop_marker, ..
         } => {
-            let mut step = saving(
-                "They save the segment, and write it again with every sound batch. What the \
-                 damage took stays lost.",
-            );
+            let mut step =
+                saving("They save the segment, and write it again with every sound batch.");
             if *may_drop_marker {
                 step += " If that was a marker, its transaction opens again and holds committed \
                          records back, so export them first.";
