@@ -44,7 +44,11 @@ pub fn add_details(report: &mut Report, coverage: &Coverage<'_>, groups: Groups,
     let is_outside_log = |id| id == kinds::COMMIT_BEYOND_LOG_END.id;
     let has_doubt = has_moved_back || report.findings.iter().any(|it| is_outside_log(it.id));
     if table.len == 0 {
-        let sentence = "No group has committed an offset here.";
+        let sentence = if is_watched {
+            "This group has committed no offset here."
+        } else {
+            "No group has committed an offset here."
+        };
         report.summary.push(sentence.into());
     } else if !has_doubt && report.worst() <= Some(Severity::Note) {
         let is_about = |partition: &Partition| {

@@ -33,7 +33,12 @@ pub(super) fn name(writer: &Writer) -> String {
     producer_name(Some(&writer.transactional_id), writer.producer_id)
 }
 
-pub(super) fn finding(catalog: &Catalog, kind: &'static Kind, writer: &Writer, message: String) -> Finding {
+pub(super) fn finding(
+    catalog: &Catalog,
+    kind: &'static Kind,
+    writer: &Writer,
+    message: String,
+) -> Finding {
     let partition = &catalog[writer.partition];
     kind.finding(message)
         .at(&partition.topic, partition.index)

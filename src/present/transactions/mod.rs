@@ -80,9 +80,16 @@ fn vouch_for_none_open(
 fn not_covered(catalog: &Catalog, transactions: &Transactions) -> Vec<NotCovered> {
     let mut lines = undecoded::not_covered(catalog, &transactions.undecoded);
     if transactions.lacks_coordinator {
+        let absent = match catalog.absent_partitions(TRANSACTION_STATE).len() {
+            0 => TRANSACTION_STATE.into(),
+            count => format!(
+                "{} of {TRANSACTION_STATE}",
+                words::count(count as u64, "partition")
+            ),
+        };
         let line = format!(
-            "late writes, timeouts and split transactions of the ids whose partition of \
-             {TRANSACTION_STATE} is not in this copy"
+            "late writes, timeouts and split transactions of the ids in {absent} (on other \
+             brokers, or not copied)"
         );
         lines.push(NotCovered::new(line).at(TRANSACTION_STATE, None));
     }

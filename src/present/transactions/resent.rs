@@ -9,7 +9,9 @@ use crate::analyze::transactions::{LostRecord, NeverResent, Resends};
 use crate::report::{EXAMPLES, Finding, NotCovered, Report, words};
 
 pub fn resends(inspection: &Inspection, resends: &Resends<'_>) -> Report {
-    let by_writer = resends.never_resent.chunk_by(|a, b| is_same_writer(&a.timed_out.writer, &b.timed_out.writer));
+    let by_writer = resends
+        .never_resent
+        .chunk_by(|a, b| is_same_writer(&a.timed_out.writer, &b.timed_out.writer));
     let mut unjudged = BTreeMap::<_, u64>::new();
     for timed_out in &resends.unjudged {
         let topic = &inspection.catalog[timed_out.writer.partition].topic;
@@ -17,7 +19,8 @@ pub fn resends(inspection: &Inspection, resends: &Resends<'_>) -> Report {
     }
     let not_covered = unjudged.into_iter().map(|(topic, count)| {
         let transactions = words::count(count, "transaction");
-        let line = format!("whether {topic} got the records of {transactions} again after a timeout");
+        let line =
+            format!("whether {topic} got the records of {transactions} again after a timeout");
         NotCovered::new(line).at(topic, None)
     });
     Report {
