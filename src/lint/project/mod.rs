@@ -72,10 +72,12 @@ struct Manifest {
     dependencies: Vec<Dependency>,
 }
 
+type NearestByFolder = HashMap<(PathBuf, Ecosystem), Option<Arc<Project>>>;
+
 /// The projects seen so far, so that each manifest is read once.
 #[derive(Default)]
 pub struct Projects {
-    nearest: Mutex<HashMap<(PathBuf, Ecosystem), Option<Arc<Project>>>>,
+    nearest: Mutex<NearestByFolder>,
 }
 
 impl Ecosystem {
