@@ -254,6 +254,8 @@ impl Analyzer for DuplicateAnalyzer<'_> {
         let address = self.places.address(digest.replica, batch);
         let mut searched = Searched::default();
         digest.fingerprints.reserve(batch.records.len());
+        // The last record, if it gave exactly one key.
+        let mut last: Option<Record<'_>> = None;
         for (index, record) in batch.records.clone().enumerate() {
             if record.offset < partition.log_start {
                 continue;
@@ -267,8 +269,21 @@ impl Analyzer for DuplicateAnalyzer<'_> {
                 continue;
             }
             let place = Place::new(address, index);
+            // A loop is the same bytes over and over, and they need not be parsed again.
+            if last.is_some_and(|last| last.key == record.key && last.value == record.value && last.headers == record.headers)
+                && let Some(&fingerprint) = digest.fingerprints.last()
+            {
+                digest.fingerprints.push(fingerprint.at(place));
+                searched.keyed += 1;
+                continue;
+            }
+            last = None;
+            let before = digest.fingerprints.len();
             match self.add_keys(digest, &record, place) {
                 None if digest.keys.is_some() => {
+                    if digest.fingerprints.len() == before + 1 && !self.plan.has_offset_in_key {
+                        last = Some(record);
+                    }
                     searched.keyed += 1;
                     continue;
                 }

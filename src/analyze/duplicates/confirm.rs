@@ -208,6 +208,7 @@ impl Confirmer<'_> {
                 .map(|key| KeyReader::new(key, schemas)),
             learned,
             dealer: Dealer::new(topic, bucket_count),
+            last_content: None,
         }
     }
 }
@@ -219,6 +220,8 @@ struct Digest<'a> {
     telling: Option<KeyReader<'a>>,
     learned: Option<Learned<'a>>,
     dealer: Dealer,
+    /// The content hash of the last record, if that gave exactly one candidate.
+    last_content: Option<u128>,
 }
 
 impl Digest<'_> {
@@ -227,13 +230,26 @@ impl Digest<'_> {
         let history = confirmer.coverage.histories.get(*source);
         let outcome = history.map_or(Outcome::Plain, |history| history.outcome(found.header));
         let scope = &confirmer.coverage.catalog.scope;
-        let mut candidate = Candidate {
-            copy: RecordCopy::new(found, outcome, content_hash(record) as u64),
+        let content = content_hash(record);
+        let candidate = Candidate {
+            copy: RecordCopy::new(found, outcome, content as u64),
             detail: Detail::None,
             trial: None,
             is_in_scope: source.partition.is_selected
                 && scope.overlaps(record.timestamp, record.timestamp),
         };
+        // A loop is the same bytes over and over, and they need not be parsed again.
+        if self.last_content == Some(content) && self.dealer.add_like_last(candidate) {
+            return;
+        }
+        let before = self.dealer.added;
+        self.parse(confirmer, found, candidate);
+        let is_repeatable = self.dealer.added == before + 1 && self.approach.replayed.is_empty();
+        self.last_content = (is_repeatable && !confirmer.plan.has_offset_in_key).then_some(content);
+    }
+
+    fn parse(&mut self, confirmer: &Confirmer<'_>, found: &Found<'_>, mut candidate: Candidate) {
+        let Found { source, record, .. } = found;
         let mut lacks_key = self.keys.is_none();
         if let Some(keys) = &mut self.keys {
             candidate.trial = trial(&mut self.telling, record);
@@ -347,6 +363,7 @@ struct Dealer {
     abridged: Vec<u8>,
     abridged_count: u32,
     equal_in_a_row: u32,
+    added: u64,
     key: Vec<u8>,
     entry: Vec<u8>,
 }
@@ -362,6 +379,7 @@ impl Dealer {
             abridged: Vec::new(),
             abridged_count: 0,
             equal_in_a_row: 0,
+            added: 0,
             key: Vec::new(),
             entry: Vec::new(),
         }
@@ -370,6 +388,27 @@ impl Dealer {
     #[inline]
     fn add(&mut self, lane: Lane, label: &[u8], hashes: [u64; 2], candidate: Candidate) {
         SortKey::write(&mut self.key, self.topic, lane, label, hashes);
+        self.push(candidate);
+    }
+
+    /// Adds a record with the bytes of the last one, unless its timestamp could make it another event.
+    #[inline]
+    fn add_like_last(&mut self, candidate: Candidate) -> bool {
+        let Some(Candidate { copy, detail, trial, .. }) = self.held else {
+            return false;
+        };
+        if detail != Detail::None && copy.timestamp != candidate.copy.timestamp {
+            return false;
+        }
+        self.key.clone_from(&self.held_key);
+        self.push(Candidate { detail, trial, ..candidate });
+        true
+    }
+
+    /// Adds a candidate under `self.key`.
+    #[inline]
+    fn push(&mut self, candidate: Candidate) {
+        self.added += 1;
         let is_equal = |held: &Candidate| {
             held.copy.content == candidate.copy.content
                 && held.copy.session() == candidate.copy.session()

@@ -593,7 +593,10 @@ impl Output<'_> {
         };
         if is_fan_out(head, topic.partitions.len()) {
             Sign::Harmless
-        } else if first.copy.producer.is_none() && head.windows(2).any(are_twins) {
+        } else if first.copy.producer.is_none()
+            && self.basis(key, first) > Basis::Id
+            && head.windows(2).any(are_twins)
+        {
             Sign::Twins
         } else if is_frozen {
             Sign::FrozenTime

@@ -32,6 +32,12 @@ impl Fingerprint {
             bucket: (hash >> 56) as u8,
         }
     }
+
+    /// The same hash, for another record.
+    #[inline]
+    pub fn at(self, place: Place) -> Self {
+        Self::new(u64::from(self.bucket) << 56 | unpack(self.packed).0, place)
+    }
 }
 
 #[inline]

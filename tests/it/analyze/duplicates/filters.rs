@@ -108,3 +108,16 @@ fn every_copy_of_a_long_loop_is_listed() {
         (0..1500).map(|offset| json!([offset, offset, START + offset / 50 * 100 + offset % 50]));
     assert!(found.eq(written));
 }
+
+#[test]
+fn an_id_that_one_batch_holds_twice_is_a_duplicate() {
+    let mut disk = Disk::new();
+    let mut batch = ::eos::format::BatchBuilder::default();
+    for number in (0..60).chain([59]) {
+        let (key, value) = crate::analyze::disk::order(number);
+        batch.push(START, Some(key.as_bytes()), Some(value.as_bytes()), &[]);
+    }
+    disk.append("orders-0", batch.build());
+    assert_eq!(disk.eos("dupes").table("duplicates")[0]["key"], "ORD-59");
+    assert_eq!(disk.eos("dupes --key order_id,@offset").code, 0);
+}
