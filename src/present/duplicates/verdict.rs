@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::kinds::{DUPLICATES_UNDECIDED, UNREADABLE_RECORDS};
 use super::{Topic, absent_key_in};
+use crate::analyze::Inspection;
 use crate::analyze::duplicates::{Duplicates, Query, Undecided};
 use crate::format::SCHEMAS;
 use crate::log::Coverage;
@@ -13,6 +14,7 @@ use crate::report::{EXAMPLES, Evidence, Finding, NotCovered, Report, words};
 
 pub(super) fn add(
     report: &mut Report,
+    inspection: &Inspection,
     coverage: &Coverage<'_>,
     query: &Query,
     duplicates: &Duplicates,
@@ -20,7 +22,7 @@ pub(super) fn add(
 ) {
     report.findings.extend(undecided(topics));
     if let Some(key) = &query.key {
-        match absent_key_in(duplicates, key) {
+        match absent_key_in(duplicates, key, &inspection.redaction) {
             Some(message) => report.not_covered.push(NotCovered::new(message)),
             None => topics
                 .iter()
