@@ -48,7 +48,9 @@ def crash(address: str, database: int, name: str, remedy: dict[str, object]) -> 
     def is_created() -> bool:
         body, headers = json.dumps(connector).encode(), {"content-type": "application/json"}
         try:
-            urllib.request.urlopen(urllib.request.Request(f"{rest}/connectors/{name}/config", body, headers, method="PUT"))
+            urllib.request.urlopen(
+                urllib.request.Request(f"{rest}/connectors/{name}/config", body, headers, method="PUT")
+            )
         except OSError:
             time.sleep(1)
             return False

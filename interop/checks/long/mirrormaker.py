@@ -62,7 +62,10 @@ with real_kafka.started(Path("broker"), "num.partitions=2") as broker:
     assert replayed, "the crash replayed nothing"
     connect.expect_replay("broker/data", "east.payments-east", "mirrormaker", replayed)
 
-    remedy: dict[str, object] = {"west.exactly.once.source.support": "enabled", "dedicated.mode.enable.internal.rest": "true"}
+    remedy: dict[str, object] = {
+        "west.exactly.once.source.support": "enabled",
+        "dedicated.mode.enable.internal.rest": "true",
+    }
     replayed = crash(broker, "north", remedy)
     lab.expect("the replay under the remedy", replayed, set())
     connect.expect_replay("broker/data", "north.payments-north", "mirrormaker", replayed)
