@@ -180,7 +180,7 @@ impl<'a> TopicFinder<'a> {
         if !self.segment.contains(&place.address()) {
             self.segment = self.places.segment_around(place.address());
             let partition = self.places.locate(place.address()).0;
-            self.topic = self.plan.topic_of(partition.into()).unwrap_or_default();
+            self.topic = self.plan.topic_of(partition).unwrap_or_default();
         }
         self.topic
     }
