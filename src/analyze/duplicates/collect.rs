@@ -270,8 +270,11 @@ impl Analyzer for DuplicateAnalyzer<'_> {
             }
             let place = Place::new(address, index);
             // A loop is the same bytes over and over, and they need not be parsed again.
-            if last.is_some_and(|last| last.key == record.key && last.value == record.value && last.headers == record.headers)
-                && let Some(&fingerprint) = digest.fingerprints.last()
+            if last.is_some_and(|last| {
+                last.key == record.key
+                    && last.value == record.value
+                    && last.headers == record.headers
+            }) && let Some(&fingerprint) = digest.fingerprints.last()
             {
                 digest.fingerprints.push(fingerprint.at(place));
                 searched.keyed += 1;

@@ -261,6 +261,7 @@ impl Search<'_> {
                 .examine(topic, self.coverage, &self.query.schemas),
             reasons: collected.reasons,
             hidden: tally.hidden,
+            has_open_copy: tally.has_open_copy,
             snapshot: tally.snapshot,
             single: tally.single,
         }

@@ -394,14 +394,24 @@ impl Dealer {
     /// Adds a record with the bytes of the last one, unless its timestamp could make it another event.
     #[inline]
     fn add_like_last(&mut self, candidate: Candidate) -> bool {
-        let Some(Candidate { copy, detail, trial, .. }) = self.held else {
+        let Some(Candidate {
+            copy,
+            detail,
+            trial,
+            ..
+        }) = self.held
+        else {
             return false;
         };
         if detail != Detail::None && copy.timestamp != candidate.copy.timestamp {
             return false;
         }
         self.key.clone_from(&self.held_key);
-        self.push(Candidate { detail, trial, ..candidate });
+        self.push(Candidate {
+            detail,
+            trial,
+            ..candidate
+        });
         true
     }
 

@@ -14,6 +14,7 @@ use super::runs::{Run, Surplus};
 use super::tally::{Class, EventFacts, Example, Times, TopicTally, Totals};
 use super::{Cause, Pattern};
 use crate::analyze::keys::PlaceRanges;
+use crate::log::{Outcome, PartitionIdx};
 use crate::parallel;
 use crate::payload::identity::{Basis, ChangeKind, Leniency};
 use crate::spill::{self, Buckets, Outbox, Sorter, Spool};
@@ -127,7 +128,7 @@ struct Event {
     /// The strictest leniency under which the copies beyond the head are still this event.
     rest_agrees_under: Option<Leniency>,
     last: Option<RecordCopy>,
-    last_seen: Option<(crate::log::PartitionIdx, i64)>,
+    last_seen: Option<(PartitionIdx, i64)>,
     /// The first copy that only read_uncommitted gets.
     hidden: Option<RecordCopy>,
     rest: Vec<Range<u64>>,
@@ -362,6 +363,7 @@ impl Output<'_> {
             return;
         }
         if let (Some(delivered), Some(hidden)) = (delivered, event.hidden) {
+            self.tally(key.topic()).has_open_copy |= hidden.outcome() == Outcome::Open;
             let mut copies = [hidden, delivered];
             copies.sort_by_key(|copy| (copy.timestamp, copy.offset));
             self.tally(key.topic())

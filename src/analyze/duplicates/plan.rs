@@ -113,7 +113,8 @@ impl Plan {
         }
         Self {
             topics,
-            has_offset_in_key: (query.key.as_ref()).is_some_and(|key| key.to_string().contains("@offset")),
+            has_offset_in_key: (query.key.as_ref())
+                .is_some_and(|key| key.to_string().contains("@offset")),
             by_partition,
         }
     }

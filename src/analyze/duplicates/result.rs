@@ -37,6 +37,8 @@ pub struct TopicResult {
     pub undecided: Option<Undecided>,
     /// The events that only read_uncommitted gets again.
     pub hidden: Examples,
+    /// Whether one of those lies in a transaction that may yet commit.
+    pub has_open_copy: bool,
     pub snapshot: RepeatedSnapshot,
     pub out_of_order: Option<OutOfOrder>,
     /// The key of `--equals`, where it is no duplicate.

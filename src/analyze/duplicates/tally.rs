@@ -248,6 +248,8 @@ pub struct TopicTally {
     pub views: BTreeMap<View, ViewTally>,
     /// The events that only read_uncommitted gets again.
     pub hidden: Examples,
+    /// Whether one of those lies in a transaction that may yet commit.
+    pub has_open_copy: bool,
     pub snapshot: RepeatedSnapshot,
     /// The key of `--equals`, where it is no duplicate.
     pub single: Option<Example>,
@@ -276,6 +278,7 @@ impl TopicTally {
             }
         }
         self.hidden.merge(other.hidden);
+        self.has_open_copy |= other.has_open_copy;
         self.snapshot.rows.merge(other.snapshot.rows);
         self.snapshot.incremental += other.snapshot.incremental;
         if let Some(times) = other.snapshot.times {

@@ -12,7 +12,11 @@ use crate::payload::{Schemas, Selector, Unreadable};
 use crate::report::{Redaction, words};
 
 /// None if some record has the key.
-pub fn absent_key_in(duplicates: &Duplicates, key: &Selector, redaction: &Redaction) -> Option<String> {
+pub fn absent_key_in(
+    duplicates: &Duplicates,
+    key: &Selector,
+    redaction: &Redaction,
+) -> Option<String> {
     let topics = duplicates.topics.iter();
     if topics.clone().any(|topic| topic.has_keys) {
         return None;
@@ -39,7 +43,9 @@ pub fn absent_key(
 
 fn names(identity: &Identity, redaction: &Redaction) -> Vec<String> {
     let fields = identity.usual_fields();
-    fields.map(|field| field_name(field, identity, redaction)).collect()
+    fields
+        .map(|field| field_name(field, identity, redaction))
+        .collect()
 }
 
 fn message(key: &Selector, fields: &BTreeSet<String>, reasons: &BTreeSet<Unreadable>) -> String {

@@ -262,6 +262,7 @@ impl Topic<'_> {
             .finding(message)
             .at(&self.result.name, None)
             .count(hidden.count)
+            .suspected_if(self.result.has_open_copy || self.result.has_doubtful_outcomes)
             .evidence(examples.map(|example| self.example(example)));
         Some(finding.rest(&self.command(key.as_deref(), &["--isolation", "read_uncommitted"])))
     }
