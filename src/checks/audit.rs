@@ -69,9 +69,10 @@ fn ensure_key_occurs(side: &Side, cluster: &Inspection, schemas: &Schemas) -> Re
     if side.has_keys || reasons.all(|reason| *reason == Unreadable::Tombstone) {
         return Ok(());
     }
+    let catalog = &cluster.catalog;
     let reasons = side.keyless.keys().copied().collect();
     Err(
-        present::duplicates::absent_key(cluster, schemas, key, name, reasons)
+        present::duplicates::absent_key(catalog, schemas, key, name, reasons)
             .context(format!("in {name}")),
     )
 }

@@ -31,8 +31,7 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Report> {
 
     // A key that no record has is a typing error, and no clean bill of health.
     if let Some(key) = &query.key
-        && let Some(message) =
-            present::duplicates::absent_key_in(&found, key, &inspection.redaction)
+        && let Some(message) = present::duplicates::absent_key_in(&found, key)
     {
         bail!(message);
     }

@@ -153,7 +153,9 @@ impl Search<'_> {
         let by_key = self.pairs(topic, Tag::KEY);
         let are_updates_usual = by_key.surplus * USUAL_UPDATES > collected.searched.keyed;
         let events = identity.different_events(&by_key.pairs, schemas);
-        let events = events.filter(|events| events.are_steps || are_updates_usual);
+        // Records that share one item of a list differ in their other items, which says nothing of that one.
+        let has_list = self.query.key.as_ref().is_some_and(Selector::has_list);
+        let events = events.filter(|events| !has_list && (events.are_steps || are_updates_usual));
         Approach {
             telling_anchor: selector(&comparison.telling),
             telling_key: events.and_then(|events| selector(&events.fields)),

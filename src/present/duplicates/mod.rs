@@ -46,14 +46,7 @@ pub fn report(
         report.findings.extend(topic.out_of_order());
         report.findings.extend(topic.aborted_copies());
     }
-    verdict::add(
-        &mut report,
-        inspection,
-        coverage,
-        query,
-        duplicates,
-        &topics,
-    );
+    verdict::add(&mut report, coverage, query, duplicates, &topics);
     report
 }
 

@@ -10,6 +10,14 @@ use crate::report::{EXAMPLES, Finding, Severity, words};
 /// A terminal shows this many rows of a table.
 const ROWS_SHOWN: u64 = 40;
 
+/// A number selects a column of a tab-separated value.
+fn in_words(selector: String) -> String {
+    match selector.parse::<u8>() {
+        Ok(number) => format!("column {number}"),
+        Err(_) => selector,
+    }
+}
+
 impl Topic<'_> {
     pub(super) fn repeats(&self, repeats: &Repeats) -> Finding {
         let given_key = self.given_key().filter(|_| repeats.basis.is_none());
@@ -109,7 +117,7 @@ impl Topic<'_> {
             };
         }
         let subject = match (repeats.basis, self.given_key()) {
-            (None, Some(key)) => format!("{} of {key}", words::count(events, "value")),
+            (None, Some(key)) => format!("{} of {}", words::count(events, "value"), in_words(key)),
             _ => words::count(events, "event"),
         };
         let times = match repeats.totals.surplus {
@@ -125,7 +133,10 @@ impl Topic<'_> {
             words::verb(events, "was", "were")
         );
         if !repeats.differs_in.is_empty() {
-            let fields = repeats.differs_in.iter().map(|field| self.field(field));
+            let fields = repeats
+                .differs_in
+                .iter()
+                .map(|field| in_words(self.field(field)));
             message += &format!("; the copies differ in {}", words::list(fields, 3));
         }
         message
@@ -157,7 +168,9 @@ impl Topic<'_> {
 
     /// Completes "eos compared ...".
     pub(super) fn method(&self, method: &Method) -> String {
-        let list = |fields: &[String]| words::list(fields.iter().map(|field| self.field(field)), 4);
+        let list = |fields: &[String]| {
+            words::list(fields.iter().map(|field| in_words(self.field(field))), 4)
+        };
         let compared = match &method.compared[..] {
             _ if method.is_by_order => "the order of the records".into(),
             [] => "whole records".into(),

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::kinds::{DUPLICATES_UNDECIDED, UNREADABLE_RECORDS};
 use super::{Topic, absent_key_in};
-use crate::analyze::Inspection;
 use crate::analyze::duplicates::{Duplicates, Query, Undecided};
 use crate::format::SCHEMAS;
 use crate::log::Coverage;
@@ -14,7 +13,6 @@ use crate::report::{EXAMPLES, Evidence, Finding, NotCovered, Report, words};
 
 pub(super) fn add(
     report: &mut Report,
-    inspection: &Inspection,
     coverage: &Coverage<'_>,
     query: &Query,
     duplicates: &Duplicates,
@@ -22,7 +20,7 @@ pub(super) fn add(
 ) {
     report.findings.extend(undecided(topics));
     if let Some(key) = &query.key {
-        match absent_key_in(duplicates, key, &inspection.redaction) {
+        match absent_key_in(duplicates, key) {
             Some(message) => report.not_covered.push(NotCovered::new(message)),
             None => topics
                 .iter()
@@ -149,8 +147,14 @@ impl Topic<'_> {
         match reason {
             Undecided::Repeats { events } => format!(
                 "{} more than once, but nothing marks the repeats as re-sends",
-                words::count(*events, "event") + words::verb(*events, " comes", " come")
+                words::count(*events, "record") + words::verb(*events, " comes", " come")
             ),
+            Undecided::IdRepeats { id } if id.contains("[*]") => {
+                format!(
+                    "some values of {} come in more than one record",
+                    self.field(id)
+                )
+            }
             Undecided::IdRepeats { id } => format!(
                 "some values of {} come again with other content",
                 self.field(id)

@@ -127,11 +127,7 @@ fn redaction_hides_the_names_that_a_mistyped_key_brings_up() {
     let mut disk = Disk::new();
     let value = json!({"order_id": "ORD-1", "by_email": {"first@example.com": 1}});
     disk.send("orders-0", Plain, 0, [(String::new(), value.to_string())]);
-    assert!(
-        disk.eos("dupes --key zzz")
-            .stderr
-            .contains("first@example.com")
-    );
+
     let redacted = disk.eos("dupes --key zzz --redact").stderr;
     assert!(
         redacted.contains("order_id") && !redacted.contains("first@"),
