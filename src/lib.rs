@@ -20,31 +20,48 @@
 //! # Ok::<(), anyhow::Error>(())
 //! ```
 
-pub mod analyze;
-pub mod broker;
-pub mod checks;
-pub mod cli;
-pub mod client;
-pub mod dump;
-pub mod export;
-pub mod format;
-pub mod lint;
-pub mod log;
+#![cfg_attr(not(feature = "internals"), warn(missing_docs))]
+
+mod analyze;
+mod broker;
+mod checks;
+mod cli;
+mod client;
+mod dump;
+mod export;
+mod format;
+mod lint;
+mod log;
 mod logs;
-pub mod parallel;
-pub mod payload;
-pub mod present;
-pub mod properties;
-pub mod render;
-pub mod report;
-pub mod scan;
-pub mod scenario;
-pub mod source;
-pub mod spill;
-pub mod state;
+mod parallel;
+mod payload;
+mod present;
+mod properties;
+mod render;
+mod report;
+mod scan;
+mod scenario;
+mod source;
+mod spill;
+mod state;
 mod watch;
 
+pub use cli::run as run_command_line;
 pub use log::Outcome;
 pub use logs::{Logs, Record, Verdict};
+use report::row;
 pub use report::{Certainty, Evidence, Finding, NotCovered, Severity};
 pub use source::mappings;
+
+/// For eos's own tests, benchmarks and fuzz targets. Any of it may change in any release.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    macro_rules! expose {
+        ($($name:ident)*) => {
+            $(pub mod $name { pub use crate::$name::*; })*
+        };
+    }
+    expose!(analyze broker checks cli client dump export format lint log);
+    expose!(parallel payload present render report scan source spill);
+}

@@ -18,5 +18,5 @@ fn main() -> std::process::ExitCode {
     // Windows refuses to truncate a mapped file.
     #[cfg(windows)]
     eos::mappings::allow();
-    eos::cli::run()
+    eos::run_command_line()
 }

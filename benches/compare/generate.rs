@@ -6,8 +6,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use eos::format::message::{Family, Input, encode_key, encode_value};
-use eos::format::{
+use eos::internals::format::message::{Family, Input, encode_key, encode_value};
+use eos::internals::format::{
     BatchBuilder, CONSUMER_OFFSETS, Marker, SCHEMAS, TRANSACTION_STATE, assign_offset, marker_batch,
 };
 

@@ -1,6 +1,6 @@
 //! An order of about 230 bytes of JSON, in each payload format.
 
-use eos::format::{put_uvarint, put_varint};
+use eos::internals::format::{put_uvarint, put_varint};
 use serde_json::json;
 
 use crate::generate::START_MS;

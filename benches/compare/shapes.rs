@@ -1,6 +1,6 @@
 //! The logs that are timed.
 
-use eos::format::Codec;
+use eos::internals::format::Codec;
 
 use crate::orders::Payload;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use eos::format::{Batch, Decompressor};
+use eos::internals::format::{Batch, Decompressor};
 
 const SEPARATOR: &[u8] = b"\n<=>\n";
 const LONGEST_SEED: usize = 8192;

@@ -1,7 +1,7 @@
 //! Batches of every magic, their codecs and their records.
 #![no_main]
 
-use eos::format::{Batch, Decompressor, Marker};
+use eos::internals::format::{Batch, Decompressor, Marker};
 use eos_fuzz::{files, seed};
 
 fn seeds() -> impl Iterator<Item = Vec<u8>> {

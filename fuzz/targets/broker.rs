@@ -4,8 +4,8 @@
 use std::net::Ipv4Addr;
 
 use bytes::Bytes;
-use eos::broker::{Broker, Options, Reply, encode_request};
-use eos::format::BatchBuilder;
+use eos::internals::broker::{Broker, Options, Reply, encode_request};
+use eos::internals::format::BatchBuilder;
 use eos_fuzz::{join, parts, seed};
 use kafka_protocol::messages::create_topics_request::CreatableTopic;
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use eos::client::{Client, Config};
+use eos::internals::client::{Client, Config};
 use eos_fuzz::{files, seed};
 
 /// The file would otherwise name files to read, and make every run load the system's authorities.

@@ -4,14 +4,14 @@
 use std::fs;
 use std::path::Path;
 
-use eos::analyze::Inspection;
-use eos::checks::triage;
-use eos::dump::Console;
-use eos::dump::kafka::{Decoder, IndexMode, Lines, Options, dump_files};
-use eos::format::message::Family;
-use eos::log::Catalog;
-use eos::scan::Settings;
-use eos::source::Scope;
+use eos::internals::analyze::Inspection;
+use eos::internals::checks::triage;
+use eos::internals::dump::Console;
+use eos::internals::dump::kafka::{Decoder, IndexMode, Lines, Options, dump_files};
+use eos::internals::format::message::Family;
+use eos::internals::log::Catalog;
+use eos::internals::scan::Settings;
+use eos::internals::source::Scope;
 use eos_fuzz::{files, join, resealed, seed, split};
 
 const FILES: [&str; 9] = [
@@ -62,7 +62,7 @@ fn report(directory: &Path, chunk_bytes: u64) -> Option<Vec<u8>> {
         paths,
         ..Default::default()
     };
-    eos::render::json::write(
+    eos::internals::render::json::write(
         &triage::check(&mut inspection, Default::default())
             .unwrap()
             .report,

@@ -1,9 +1,9 @@
 //! The exports that `eos audit` reads.
 #![no_main]
 
-use eos::export::{Block, Export, Options};
-use eos::report::Redaction;
-use eos::spill::Budget;
+use eos::internals::export::{Block, Export, Options};
+use eos::internals::report::Redaction;
+use eos::internals::spill::Budget;
 use eos_fuzz::{files, join, seed, split};
 
 fn seeds() -> impl Iterator<Item = Vec<u8>> {

@@ -16,6 +16,6 @@ fn seeds() -> impl Iterator<Item = Vec<u8>> {
 libfuzzer_sys::fuzz_target!(init: seed("lint", seeds()), |input: &[u8]| {
     let [name, bytes] = split(input);
     let name = String::from_utf8_lossy(name);
-    let report = eos::lint::lint_bytes(Path::new(&*name), bytes, &Default::default());
-    eos::render::terminal::write(&report, 80, &mut Vec::new()).unwrap();
+    let report = eos::internals::lint::lint_bytes(Path::new(&*name), bytes, &Default::default());
+    eos::internals::render::terminal::write(&report, 80, &mut Vec::new()).unwrap();
 });

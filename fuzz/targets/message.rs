@@ -1,7 +1,7 @@
 //! The records of Kafka's internal topics.
 #![no_main]
 
-use eos::format::message::{self, ConsumerProtocol, Family, Value};
+use eos::internals::format::message::{self, ConsumerProtocol, Family, Value};
 use eos_fuzz::{join, records, seed, split};
 
 fn seeds() -> impl Iterator<Item = Vec<u8>> {

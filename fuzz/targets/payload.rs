@@ -3,8 +3,8 @@
 
 use std::sync::LazyLock;
 
-use eos::format::Record;
-use eos::payload::{self, KeyReader, Schemas, Selector};
+use eos::internals::format::Record;
+use eos::internals::payload::{self, KeyReader, Schemas, Selector};
 use eos_fuzz::{files, join, records, seed, split};
 
 const CASE: &str = "kafka/4.3.1/payloads";
@@ -14,7 +14,7 @@ static REGISTRY: LazyLock<Schemas> = LazyLock::new(|| {
     for (_, bytes) in
         files(CASE, ".log").filter(|(path, _)| path.to_string_lossy().contains("_schemas"))
     {
-        for batch in eos::format::Batch::all(&bytes) {
+        for batch in eos::internals::format::Batch::all(&bytes) {
             batch
                 .records(&mut Default::default())
                 .unwrap()

@@ -29,7 +29,7 @@ use coordinator::{Group, Transaction};
 pub use event::Event;
 pub use fault::{Action, Armed, Fault, error_name};
 pub use program::Program;
-pub use requests::{Pending, Reply, decode_response, encode_request, text};
+pub use requests::{Reply, decode_response, encode_request, text};
 pub use server::{Server, now};
 pub use settings::Settings;
 use store::Store;

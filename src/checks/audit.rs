@@ -9,13 +9,8 @@ use crate::payload::{Schemas, Unreadable};
 use crate::present::{self, Scene};
 use crate::report::Report;
 
-/// Audits a source and a sink that lie in one cluster, or in files.
-pub fn check(inspection: &mut Inspection, query: Query) -> Result<Report> {
-    check_across(inspection, None, query).map(|(report, _)| report)
-}
-
 /// `sink_cluster` holds the sink topic, if `inspection` does not.
-pub fn check_across(
+pub fn check(
     inspection: &mut Inspection,
     mut sink_cluster: Option<&mut Inspection>,
     mut query: Query,

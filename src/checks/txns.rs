@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
-use crate::analyze::{Inspection, keys};
 use crate::analyze::groups::{self, GroupAnalyzer};
 use crate::analyze::timeline::{self, Subject, TimelineAnalyzer};
 use crate::analyze::transactions::{self, TxnAnalyzer};
+use crate::analyze::{Inspection, keys};
 use crate::log::Coverage;
-use crate::present::{self, Scene};
 use crate::payload::Schemas;
+use crate::present::{self, Scene};
 use crate::report::Report;
 use crate::scan::pass;
 
@@ -48,7 +48,8 @@ pub fn check(inspection: &mut Inspection, only: Option<&str>) -> Result<Report> 
         let mut schemas = Schemas::default();
         keys::learn_schemas(catalog, &mut schemas);
         let settings = &inspection.settings;
-        let resends = transactions::resends(&transactions.timed_out, &coverage, settings, &schemas)?;
+        let resends =
+            transactions::resends(&transactions.timed_out, &coverage, settings, &schemas)?;
         report.merge(present::transactions::resends(inspection, &resends));
     }
     let scene = Scene {

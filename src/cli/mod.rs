@@ -34,6 +34,7 @@ pub enum Exit {
     Failed = 2,
 }
 
+/// Does what the `eos` binary does, with this process's arguments and standard streams.
 pub fn run() -> ExitCode {
     let exit = Cli::parse().command.run().unwrap_or_else(|error| {
         if output::is_closed_pipe(&error) {

@@ -144,17 +144,15 @@ impl Client {
             if throttle_ms > 0 {
                 // A throttled response names no partition.
                 for (name, asked) in question {
-                    let empty = |asked: &Asked| {
-                        ((name.clone(), asked.index), Ok(fetched(Bytes::new())))
-                    };
+                    let empty =
+                        |asked: &Asked| ((name.clone(), asked.index), Ok(fetched(Bytes::new())));
                     answers.extend(asked.iter().map(empty));
                 }
             }
             for topic in response.responses {
                 for data in topic.partitions {
                     let records = data.records.unwrap_or_default();
-                    let answer =
-                        check(data.error_code).map(|()| fetched(records));
+                    let answer = check(data.error_code).map(|()| fetched(records));
                     answers.insert((topic.topic.clone(), data.partition_index), answer);
                 }
             }

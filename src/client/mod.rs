@@ -24,13 +24,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 pub use address::Address;
-pub use admin::{CommittedOffset, Group, Transaction};
+pub use admin::{Group, Transaction};
 pub use config::Config;
 use connection::{Connection, Connector};
 pub use error::{Error, Result};
 pub use leaders::{FetchFrom, Fetched, MAX_PIPELINED, OffsetSpec};
 use metadata::Routes;
-pub use metadata::{BrokerId, Metadata, Topic, TopicPartition};
+pub use metadata::{BrokerId, TopicPartition};
 pub use registry::Registry;
 use requests::ReadOnly;
 

@@ -134,11 +134,20 @@ fn answer(query: Query<'_>, log: &Log<'_>, offset: i64) -> Result<Answer> {
     }
     .head(log, offset.max(start)..=i64::MAX, 1)?
     .pop();
-    let blocked_by = log.blocked_from(first.unwrap_or(i64::MAX))?;
-    let next_offset = first.filter(|_| blocked_by.is_none());
+    let open_since = log.blocked_from(first.unwrap_or(i64::MAX))?;
+    let next_offset = first.filter(|_| open_since.is_none());
+    // Records that this copy lacks may lie before the open transaction, and be served.
+    let mut blocked_by = open_since;
+    if let Some(open) = open_since.filter(|open| *open > offset.max(start)) {
+        let before = Excerpt::new(log, offset.max(start)..=open - 1)?;
+        blocked_by = open_since.filter(|_| before.blind_spots(query.catalog).is_empty());
+    }
     let until_next = Excerpt::new(log, offset..=first.unwrap_or(i64::MAX))?;
     let is_unread = !until_next.blind_spots(query.catalog).is_empty();
-    let gets = match (next_offset, blocked_by) {
+    let gets = match (next_offset, open_since) {
+        (_, Some(open)) if blocked_by.is_none() => format!(
+            "gets what the broker has below offset {open}, and then waits for the transaction that is open there (see eos txns)"
+        ),
         (Some(next), _) if is_unread => format!(
             "gets what the broker has there; the next record in this copy is at offset {next}"
         ),

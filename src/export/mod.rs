@@ -142,6 +142,7 @@ impl Export {
     }
 
     /// Reads the bytes of one file.
+    #[cfg(feature = "internals")]
     pub fn parse(bytes: &[u8], options: Options<'_>) -> Result<Self> {
         let mut export = Self::new(options);
         export.files.starts.push((0, PathBuf::new()));

@@ -13,13 +13,16 @@ pub mod snapshot;
 mod write;
 
 pub use batch::{Batch, BatchError, HEADER_SIZE, Header, LOG_OVERHEAD, add_sequence};
-pub use codec::{Codec, Decompressor, MAX_INFLATED_BYTES};
+pub use codec::{Codec, Decompressor};
+#[cfg(feature = "internals")]
+pub use codec::MAX_INFLATED_BYTES;
 pub use control::{Marker, control_type};
 pub use cursor::{Cursor, Malformed};
 pub use record::{Record, RecordHeaders, Records};
+#[cfg(feature = "internals")]
+pub use write::put_varint;
 pub use write::{
     BatchBuilder, assign_offset, clear_transactional, empty_batch, marker_batch, put_uvarint,
-    put_varint,
 };
 
 pub const CONSUMER_OFFSETS: &str = "__consumer_offsets";

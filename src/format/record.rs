@@ -99,11 +99,6 @@ impl<'a> Records<'a> {
         Ok(records)
     }
 
-    /// The encoding of the remaining records, uncompressed.
-    pub fn as_bytes(&self) -> &'a [u8] {
-        self.cursor.0
-    }
-
     #[inline(always)]
     fn read(&mut self) -> Result<Record<'a>, Malformed> {
         let mut body = Cursor(

@@ -30,7 +30,7 @@ mod version;
 mod walk;
 
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
@@ -74,7 +74,8 @@ pub fn lint(paths: &[PathBuf], stdin: impl Read, options: &Options) -> Result<Re
 }
 
 /// Lints the bytes of one file, whose name may hint at its syntax. It touches no file.
-pub fn lint_bytes(name: &Path, bytes: &[u8], options: &Options) -> Report {
+#[cfg(feature = "internals")]
+pub fn lint_bytes(name: &std::path::Path, bytes: &[u8], options: &Options) -> Report {
     let mut input = Input::default();
     match code::Language::of(name) {
         Some(language) => input.add_source(

@@ -75,12 +75,4 @@ impl<T: Default> Pending<T> {
             decided(outcome, waiting.gathered);
         }
     }
-
-    /// All that is waiting, in no order.
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.waiting
-            .iter_mut()
-            .flatten()
-            .map(|waiting| &mut waiting.gathered)
-    }
 }

@@ -1,6 +1,5 @@
 //! The `--key` syntax.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -55,10 +54,6 @@ impl Selector {
     /// The canonical key for a value that someone typed, as [`Self::text`] shows it.
     pub fn literal(&self, typed: &str) -> Vec<u8> {
         typed.into()
-    }
-
-    pub fn text<'a>(&self, canonical: &'a [u8]) -> Cow<'a, str> {
-        String::from_utf8_lossy(canonical)
     }
 
     /// Whether a record can have several keys.

@@ -28,8 +28,7 @@ pub fn vouch(
     } else {
         let partitions = words::list(incomplete.iter().map(|it| it.partition), EXAMPLES);
         report.summary.push(format!(
-            "eos cannot confirm that {claim}. It holds for what was read, but records of \
-             {partitions} were not read."
+            "In what was read, {claim}. eos cannot confirm that for the unread records of {partitions}."
         ));
     }
 }

@@ -11,6 +11,7 @@ pub mod words;
 pub use allow::Allowance;
 pub use finding::{Anchor, Certainty, EXAMPLES, Evidence, Excerpt, Finding, Kind, Severity};
 pub use redact::Redaction;
+pub(crate) use table::row;
 pub use table::{Emit, Table, Value};
 
 /// Something that the input lacks, and that the verdict therefore does not speak for.

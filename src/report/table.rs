@@ -72,10 +72,10 @@ impl<'a, T: Into<Value<'a>>> FromIterator<T> for Value<'a> {
 }
 
 /// An array of [`Value`]s, converting each cell.
-#[macro_export]
 macro_rules! row {
     ($($cell:expr),* $(,)?) => { [$($crate::report::Value::from($cell)),*] };
 }
+pub(crate) use row;
 
 /// Takes one row. An error stops the table: the reader has seen enough, or is gone.
 pub type Emit<'a> = &'a mut dyn FnMut(&[Value<'_>]) -> io::Result<()>;
@@ -133,14 +133,6 @@ impl Table {
         Self::streamed(name, columns, rows.len() as u64, move |emit| {
             rows.iter().try_for_each(|row| emit(row))
         })
-    }
-
-    /// For a table that the user asked for by name.
-    pub fn in_full(self) -> Self {
-        Self {
-            rows_shown: u64::MAX,
-            ..self
-        }
     }
 
     pub fn showing(self, shown: &'static [&'static str]) -> Self {

@@ -25,7 +25,7 @@ pub use damage::{Damage, Flaw};
 pub use live::{HeldOpen, Live};
 pub use metadata::{Metadata, TopicMetadata};
 pub use part::{Part, Stream};
-pub use reader::{Item, MAX_BATCH_BYTES, Reader};
+pub use reader::{Item, Reader};
 pub use replica::{BatchAddress, Checkpointed, KnownEnd, Replica, Witness};
 pub use scope::Scope;
 pub use segment::Segment;

@@ -13,4 +13,4 @@ mod server;
 mod service;
 mod wire;
 
-use eos::broker::{Broker, Handled, Options, Reply};
+use eos::internals::broker::{Broker, Handled, Options, Reply};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use eos::format::{BatchBuilder, Marker, assign_offset, marker_batch};
+use eos::internals::format::{BatchBuilder, Marker, assign_offset, marker_batch};
 
 use crate::eos;
 use crate::support::{Run, data, scratch_copy, testdata, truth};

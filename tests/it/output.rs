@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use eos::format::{BatchBuilder, assign_offset};
+use eos::internals::format::{BatchBuilder, assign_offset};
 use unicode_width::UnicodeWidthStr;
 
 use crate::support::{self, Run, data};
@@ -17,7 +17,7 @@ fn run(case: &Path, command: &str) -> Run {
 }
 
 fn formats(command: &str) -> Vec<String> {
-    let cli = <eos::cli::Cli as clap::CommandFactory>::command();
+    let cli = <eos::internals::cli::Cli as clap::CommandFactory>::command();
     let mut arguments = cli
         .find_subcommand(command.split(' ').next().unwrap())
         .unwrap()

@@ -195,10 +195,10 @@ fn an_interrupted_export_leaves_nothing_and_one_under_nohup_goes_on() {
     // Each damaged batch is told on stderr, which nobody reads: so the export stands still, with files begun.
     let (log, out) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let batches = (0..10_000).flat_map(|offset| {
-        let mut builder = eos::format::BatchBuilder::default();
+        let mut builder = eos::internals::format::BatchBuilder::default();
         builder.push(0, None, Some(b"paid"), &[]);
         let mut batch = builder.build();
-        eos::format::assign_offset(&mut batch, offset, 0);
+        eos::internals::format::assign_offset(&mut batch, offset, 0);
         *batch.last_mut().unwrap() ^= (offset % 2) as u8;
         batch
     });

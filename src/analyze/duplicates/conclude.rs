@@ -325,7 +325,7 @@ impl Search<'_> {
             _ => None,
         };
         Method {
-            basis: anchor.map_or(Basis::Time, |anchor| anchor.basis),
+            
             key: is_exact.then(|| compared.join(",")),
             ignored: identity.ignored(comparison, leniency),
             compared,

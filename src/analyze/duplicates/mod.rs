@@ -32,7 +32,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use cause::{Cause, Pattern};
-pub use collect::{Collected, Counts, DuplicateAnalyzer};
+pub use collect::{Counts, DuplicateAnalyzer};
 pub use conclude::conclude;
 pub use copies::RecordCopy;
 pub use late::{LateRecord, OutOfOrder};
@@ -41,7 +41,7 @@ pub use result::{Duplicates, Method, Repeats, TopicResult, Undecided, WiderKey};
 pub use runs::Run;
 pub use sample::sample;
 pub use store::{Listed, Store};
-pub use tally::{Example, Examples, RepeatedSnapshot, Times, Totals};
+pub use tally::{Example, RepeatedSnapshot, Totals};
 
 use crate::payload::identity::Identity;
 pub use crate::payload::identity::content_hash;

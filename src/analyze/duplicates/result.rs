@@ -64,7 +64,6 @@ pub struct Repeats {
 
 /// How the records of a topic were compared without a `--key`.
 pub struct Method {
-    pub basis: Basis,
     /// The fields that name an event. With none, whole records were compared.
     pub compared: Vec<String>,
     pub ignored: Vec<String>,

@@ -262,7 +262,9 @@ pub fn conclude(state: ProducerState, coverage: &Coverage<'_>) -> Producers {
     for idx in producers.without_idempotence.keys() {
         let replica = catalog.chosen(*idx);
         let name = &replica.partition.topic;
-        if name != last_topic && let Some(topic) = producers.topics.get_mut(name) {
+        if name != last_topic
+            && let Some(topic) = producers.topics.get_mut(name)
+        {
             topic.is_bookkeeping = is_bookkeeping(replica);
         }
         last_topic = name;
@@ -284,7 +286,11 @@ fn is_bookkeeping(replica: ReplicaRef<'_>) -> bool {
         if !header.is_control() {
             records.push(OwnedRecord::new(record, header.producer_id));
         }
-        if records.len() < BOOKKEEPING_SAMPLE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if records.len() < BOOKKEEPING_SAMPLE {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     });
     Identity::learn(&records, &Schemas::default()).is_bookkeeping
 }

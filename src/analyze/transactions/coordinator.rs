@@ -169,7 +169,8 @@ impl TxnCoordinator {
             let unfinished = id.unfinished.get_or_insert_default();
             unfinished.last = *next;
             // An aborted offset commit makes the application read its input again.
-            unfinished.has_timed_out = has_timed_out && !record.partitions.contains(CONSUMER_OFFSETS);
+            unfinished.has_timed_out =
+                has_timed_out && !record.partitions.contains(CONSUMER_OFFSETS);
             record.partitions.clone_into(&mut unfinished.partitions);
             for &producer in listed {
                 if let Err(at) = unfinished

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::{TimedOut, Transition};
 use super::producers::{BatchAfterAbort, Hold, TxnProducer};
+use super::{TimedOut, Transition};
 use crate::format::CONSUMER_OFFSETS;
 use crate::log::{Coverage, PartitionIdx};
 use crate::source::BatchAddress;

@@ -262,7 +262,8 @@ impl Transactions {
         self.splits
             .retain(|split| *split.writer.transactional_id == *wanted);
         self.ids.retain(|id| *id.name == *wanted);
-        self.timed_out.retain(|it| *it.writer.transactional_id == *wanted);
+        self.timed_out
+            .retain(|it| *it.writer.transactional_id == *wanted);
         self.unmarked.clear();
     }
 }

@@ -154,20 +154,25 @@ impl ResendSearch<'_> {
         let mut hasher = EventHasher::new(wanted, self.schemas);
         let mut records = Vec::new();
         let mut has_keyless = false;
-        replica.read_from(start.max(history.log_start), Some(history), |header, record| {
-            if record.offset >= end || records.len() > room {
-                return ControlFlow::Break(());
-            }
-            if header.producer_id == timed_out.writer.producer_id && !header.is_control() {
-                has_keyless |= record.key.is_none();
-                records.push(hasher.describe(record));
-            }
-            ControlFlow::Continue(())
-        });
+        replica.read_from(
+            start.max(history.log_start),
+            Some(history),
+            |header, record| {
+                if record.offset >= end || records.len() > room {
+                    return ControlFlow::Break(());
+                }
+                if header.producer_id == timed_out.writer.producer_id && !header.is_control() {
+                    has_keyless |= record.key.is_none();
+                    records.push(hasher.describe(record));
+                }
+                ControlFlow::Continue(())
+            },
+        );
         drop(hasher);
 
         // A record without a key may come again in any partition.
-        let is_read = |other| self.coverage.histories.get(other).is_some() && self.coverage.is_whole(other);
+        let is_read =
+            |other| self.coverage.histories.get(other).is_some() && self.coverage.is_whole(other);
         let is_searchable = !has_keyless
             || !wanted.identity.is_opaque
                 && catalog.partitions_of(topic).all(is_read)
@@ -175,7 +180,9 @@ impl ResendSearch<'_> {
         if records.len() > room || !is_searchable || !wanted.identity.outlasts_resend() {
             return None;
         }
-        wanted.hashes.extend(records.iter().flat_map(|record| &record.hashes));
+        wanted
+            .hashes
+            .extend(records.iter().flat_map(|record| &record.hashes));
         Some(records)
     }
 }
@@ -183,17 +190,21 @@ impl ResendSearch<'_> {
 fn sample(replica: ReplicaRef<'_>, history: &History, end: i64) -> Vec<OwnedRecord> {
     let mut sample = Vec::new();
     let mut bytes = 0;
-    replica.read_from(end.saturating_sub(SAMPLE_RECORDS), Some(history), |header, record| {
-        if record.offset >= end || bytes > SAMPLE_BYTES {
-            return ControlFlow::Break(());
-        }
-        if !header.is_control() {
-            let record = OwnedRecord::new(record, header.producer_id);
-            bytes += record.size();
-            sample.push(record);
-        }
-        ControlFlow::Continue(())
-    });
+    replica.read_from(
+        end.saturating_sub(SAMPLE_RECORDS),
+        Some(history),
+        |header, record| {
+            if record.offset >= end || bytes > SAMPLE_BYTES {
+                return ControlFlow::Break(());
+            }
+            if !header.is_control() {
+                let record = OwnedRecord::new(record, header.producer_id);
+                bytes += record.size();
+                sample.push(record);
+            }
+            ControlFlow::Continue(())
+        },
+    );
     sample
 }
 
@@ -219,7 +230,10 @@ impl<'a> EventHasher<'a> {
 
     fn each_hash(&mut self, record: &Record<'_>, mut visit: impl FnMut(u64)) {
         let key = xxh3_64(record.key.unwrap_or_default());
-        visit(mix(self.salt ^ key, xxh3_64(record.value.unwrap_or_default())));
+        visit(mix(
+            self.salt ^ key,
+            xxh3_64(record.value.unwrap_or_default()),
+        ));
         if self.trusts_key && record.key.is_some() {
             visit(mix(self.salt, key));
         }

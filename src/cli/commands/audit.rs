@@ -101,8 +101,7 @@ impl Args {
         let mut inspection = self.open()?;
         inspection.options.extend(self.schemas.options());
         let mut sink_cluster = self.open_sink_cluster(&inspection)?;
-        let (report, _) =
-            checks::audit::check_across(&mut inspection, sink_cluster.as_mut(), query)?;
+        let (report, _) = checks::audit::check(&mut inspection, sink_cluster.as_mut(), query)?;
         self.output.print(report)
     }
 

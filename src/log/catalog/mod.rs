@@ -15,7 +15,7 @@ use super::{CLOCK_SKEW_MS, Histories, Partition, PartitionIdx, ReplicaRef};
 use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE, coordinator_partition};
 use crate::parallel;
 use crate::report::words;
-use crate::source::directory::{self, Directories};
+use crate::source::directory::Directories;
 use crate::source::{Listing, Metadata, Scope, Shortfall, Source};
 
 /// Kafka's default for both coordinators' topics.
@@ -59,8 +59,9 @@ impl Index<PartitionIdx> for Catalog {
 
 impl Catalog {
     /// Opens directories and segment files that are not in an archive.
+    #[cfg(feature = "internals")]
     pub fn open(paths: &[PathBuf], scope: Scope, threads: usize) -> Result<Self> {
-        let listing = directory::open(&Arc::default(), paths, &scope, threads)?;
+        let listing = crate::source::directory::open(&Arc::default(), paths, &scope, threads)?;
         Self::new(listing, scope, threads)
     }
 

@@ -22,7 +22,7 @@ mod senders;
 pub use anchor::{Anchor, AnchorReader, Basis, content_hash};
 pub use comparison::{Comparer, Comparison, EventHashes, Leniency};
 pub use marks::{Mark, MarkReader};
-pub use pairs::{AnchorPairs, DifferentEvents, Pair};
+pub use pairs::{AnchorPairs, Pair};
 pub use sample::{OwnedRecord, mix};
 pub use senders::{
     ChangeKind, ChangeLog, ChangeLogReader, Connectors, Sender, is_bookkeeping, is_connect_status,

@@ -3,7 +3,7 @@
 use super::View;
 use super::findings::{RESPELL, UNSURE_OUTCOMES, causes};
 use super::kinds::LOST_EVENTS;
-use crate::analyze::audit::{Discrepancy, Doubt, Verdict};
+use crate::analyze::audit::{Discrepancy, Doubt, Pattern, Verdict};
 use crate::report::{Finding, Severity, words};
 
 impl View<'_> {
@@ -19,6 +19,13 @@ impl View<'_> {
                 "copy these events again, and search the mirror's log for failed sends and for \
                  offsets that were out of range.",
             );
+        }
+        let likeliest = discrepancy.causes.first().map(|(pattern, _)| *pattern);
+        if likeliest == Some(Pattern::Skipped) {
+            finding = finding.next(
+        "search the consumer's log for these keys, and replay the events. Make it stop or park an \
+         event that fails, and commit an offset only once every event below it is written.",
+    );
         }
         let explanation = causes(discrepancy).or_else(|| self.usual_cause().map(String::from));
         let Some(doubt) = &discrepancy.doubt else {

@@ -56,7 +56,7 @@ pub fn report(coverage: &Coverage<'_>, result: &IntegrityResult<'_>) -> Report {
         && coverage.catalog.unreadable.is_empty();
     if is_sound && result.checked.segments > 0 {
         let is_selected = |partition: &Partition| partition.is_selected;
-        // What follows "cannot confirm that" needs a verb.
+        // What follows "In what was read," needs a verb.
         let verb = if coverage.incomplete(is_selected).is_empty() {
             ""
         } else {

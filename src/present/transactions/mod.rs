@@ -72,8 +72,8 @@ fn vouch_for_none_open(
     let partitions = transactions.without_snapshot.iter();
     let partitions = words::list(partitions.map(|idx| &coverage.catalog[*idx]), EXAMPLES);
     report.summary.push(format!(
-        "eos cannot confirm that {claim}. It holds for what was read, but there is no producer \
-         snapshot of {partitions}."
+        "In what was read, {claim}. eos cannot confirm that for older records of {partitions}, \
+         which lacks a producer snapshot."
     ));
 }
 

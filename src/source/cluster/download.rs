@@ -175,9 +175,9 @@ impl Shared {
                 .map(|(slice, fetched)| self.interpret(slice, fetched))
                 .collect();
             let is_stuck = |(slice, answer): (&Slice, &Answer)| match answer {
-Answer::Read(end, _) => *end == slice.offsets.start,
-_ => false,
-};
+                Answer::Read(end, _) => *end == slice.offsets.start,
+                _ => false,
+            };
             if was_throttled || !request.slices.iter().zip(&answers).all(is_stuck) {
                 return answers;
             }

@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
-use eos::format::message::{Family, Input, encode_key, encode_value};
-use eos::format::{Batch, BatchBuilder, Marker, assign_offset, marker_batch};
+use eos::internals::format::message::{Family, Input, encode_key, encode_value};
+use eos::internals::format::{Batch, BatchBuilder, Marker, assign_offset, marker_batch};
 
 use crate::support::Run;
 

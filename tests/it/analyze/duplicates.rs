@@ -9,11 +9,11 @@ mod streams;
 
 use std::collections::BTreeMap;
 
-use eos::analyze::Inspection;
-use eos::analyze::duplicates::Query;
-use eos::log::Catalog;
-use eos::scan::Settings;
-use eos::spill::Budget;
+use eos::internals::analyze::Inspection;
+use eos::internals::analyze::duplicates::Query;
+use eos::internals::log::Catalog;
+use eos::internals::scan::Settings;
+use eos::internals::spill::Budget;
 use serde_json::{Value, json};
 
 use super::disk::By::{Idempotent, Plain, Transactional};
@@ -47,8 +47,8 @@ fn search(disk: &Disk, settings: Settings) -> anyhow::Result<Value> {
         },
         Vec::new(),
     );
-    eos::render::json::write(
-        &eos::checks::dupes::check(&mut inspection, query)?,
+    eos::internals::render::json::write(
+        &eos::internals::checks::dupes::check(&mut inspection, query)?,
         &mut json,
     )?;
     Ok(serde_json::from_slice(&json)?)

@@ -189,7 +189,10 @@ fn the_finding_and_the_history_agree_on_what_a_rewind_is() {
         let run = with_commits(&[Some(12), Some(-1), Some(last)]).eos("groups --group billing");
         let history = run.table("history");
         let rows = history.iter().filter(|row| row["event"] == "rewind");
-        assert_eq!([rows.count(), run.findings("group-rewound").len()], [rewinds; 2]);
+        assert_eq!(
+            [rows.count(), run.findings("group-rewound").len()],
+            [rewinds; 2]
+        );
     }
 }
 
@@ -213,9 +216,30 @@ fn a_tiered_log_starts_where_kafka_says() {
     let run = groups_of("tiered");
     let [below] = run.findings("commit-below-log-start").try_into().unwrap();
     assert!(below["message"].to_string().contains("lost-data"));
-    assert!(run.table("groups").iter().all(|row| row["records_behind"].is_null()));
+    assert!(
+        run.table("groups")
+            .iter()
+            .all(|row| row["records_behind"].is_null())
+    );
     let txns = eos!["txns", testdata("groups/tiered"), "--format", "json"];
-    assert_eq!(txns.table("open_transactions")[0]["blocked_groups"], json!([]));
+    assert_eq!(
+        txns.table("open_transactions")[0]["blocked_groups"],
+        json!([])
+    );
+    let blocked_by = |offset| {
+        let run = eos![
+            "dump",
+            testdata("groups/tiered"),
+            "--topic",
+            "tiered",
+            "--at",
+            offset,
+            "--format",
+            "jsonl"
+        ];
+        run.json()["blocked_by"].as_i64()
+    };
+    assert_eq!(["50", "200"].map(blocked_by), [None, Some(200)]);
 }
 
 #[test]
@@ -230,7 +254,10 @@ fn a_count_is_withheld_where_offsets_after_the_commit_were_not_copied() {
     std::fs::remove_file(disk.path().join("orders-0/00000000000000000000.log")).unwrap();
     let run = disk.eos("groups");
     assert_eq!(
-        project(&run.table("groups"), &["group", "records_behind", "records_behind_min"]),
+        project(
+            &run.table("groups"),
+            &["group", "records_behind", "records_behind_min"]
+        ),
         [r#"["early",null,5]"#.into(), r#"["late",3,3]"#.into()].into()
     );
     assert_eq!(run.findings("commit-below-log-start").len(), 0);
@@ -244,7 +271,14 @@ fn a_damaged_abort_marker_leaves_the_count_as_it_was() {
     let mut bytes = std::fs::read(&segment).unwrap();
     bytes[5858] ^= 1;
     std::fs::write(segment, bytes).unwrap();
-    let run = eos!["groups", copy.path(), "--group", "invoicing", "--format", "json"];
+    let run = eos![
+        "groups",
+        copy.path(),
+        "--group",
+        "invoicing",
+        "--format",
+        "json"
+    ];
     assert_eq!(run.findings("corrupt-batch").len(), 1);
     let behind = &truth(&case)["workload"]["records_behind"]["invoicing"];
     assert_eq!(&run.table("groups")[0]["records_behind"], behind);
@@ -255,8 +289,21 @@ fn a_share_group_is_listed_and_not_vouched_for() {
     let run = groups_of("share-group");
     let listed = json!({"group": "workers", "topics": ["in"], "members": 0});
     assert_eq!(run.table("share_groups"), [listed]);
-    assert!(run.json()["not_covered"].to_string().contains("share group workers"));
-    assert_eq!(eos!["groups", testdata("groups/share-group"), "--group", "workers"].code, 0);
+    assert!(
+        run.json()["not_covered"]
+            .to_string()
+            .contains("share group workers")
+    );
+    assert_eq!(
+        eos![
+            "groups",
+            testdata("groups/share-group"),
+            "--group",
+            "workers"
+        ]
+        .code,
+        0
+    );
 }
 
 #[test]
@@ -277,13 +324,19 @@ fn a_group_that_has_left_a_topic_has_lost_nothing_there() {
         let mut disk = with_commits(&[Some(8)]);
         disk.rebalance(200, "billing", 2, subscription);
         disk.file("log-start-offset-checkpoint", "0\n1\norders 0 15\n");
-        assert_eq!(disk.eos("groups").findings("commit-below-log-start").len(), losses);
+        assert_eq!(
+            disk.eos("groups").findings("commit-below-log-start").len(),
+            losses
+        );
     }
 }
 
 #[test]
 fn a_poison_record_is_odd_and_the_group_keeps_restarting_at_it() {
-    let [poison] = groups_of("poison-record").findings("poison-record").try_into().unwrap();
+    let [poison] = groups_of("poison-record")
+        .findings("poison-record")
+        .try_into()
+        .unwrap();
     assert_eq!(poison["evidence"][0]["offset"], 52);
 
     let broken = r#"{"order_id":"#;
@@ -293,7 +346,13 @@ fn a_poison_record_is_odd_and_the_group_keeps_restarting_at_it() {
         ("one deployment", broken, 20, &[1000, 2000], 0),
         ("a record like the others", "{}", 20, &[1000, 2000, 3000], 0),
         ("it has got past it", broken, 21, &[1000, 2000, 3000], 0),
-        ("it restarted before the record came", broken, 20, &[200, 300, 400], 0),
+        (
+            "it restarted before the record came",
+            broken,
+            20,
+            &[200, 300, 400],
+            0,
+        ),
     ] {
         let mut disk = with_commits(&[Some(commit)]);
         disk.send("orders-0", Plain, 500, [("key".into(), value.into())]);
@@ -301,7 +360,11 @@ fn a_poison_record_is_odd_and_the_group_keeps_restarting_at_it() {
         for (generation, time) in (1..).zip(restarts_at) {
             disk.rebalance(*time, "billing", generation, "orders");
         }
-        assert_eq!(disk.eos("groups").findings("poison-record").len(), count, "{what}");
+        assert_eq!(
+            disk.eos("groups").findings("poison-record").len(),
+            count,
+            "{what}"
+        );
     }
 }
 
@@ -317,7 +380,10 @@ fn one_record_behind_is_off_by_one_only_as_a_pattern() {
             disk.rebalance(1000, "billing", 2, "orders");
         }
         disk.commit(Plain, 2000, "billing", Some(offset));
-        assert_eq!(disk.eos("groups").findings("commit-off-by-one").len(), count);
+        assert_eq!(
+            disk.eos("groups").findings("commit-off-by-one").len(),
+            count
+        );
     }
 }
 
@@ -329,5 +395,11 @@ fn a_terminal_gets_a_few_screens_of_history_and_one_line_of_error() {
     }
     let history = eos!["groups", disk.path(), "--group", "bill\ning"].stdout;
     assert!(history.lines().count() < 300 && history.contains("800 more rows"));
-    assert_eq!(eos!["groups", disk.path(), "--group", "no"].stderr.lines().count(), 1);
+    assert_eq!(
+        eos!["groups", disk.path(), "--group", "no"]
+            .stderr
+            .lines()
+            .count(),
+        1
+    );
 }

@@ -2,12 +2,12 @@
 
 use std::fs;
 
-use eos::analyze::Inspection;
-use eos::analyze::duplicates::Query;
-use eos::checks::{groups, producers, triage, txns};
-use eos::format::Batch;
-use eos::log::Catalog;
-use eos::report::Report;
+use eos::internals::analyze::Inspection;
+use eos::internals::analyze::duplicates::Query;
+use eos::internals::checks::{groups, producers, triage, txns};
+use eos::internals::format::Batch;
+use eos::internals::log::Catalog;
+use eos::internals::report::Report;
 
 use crate::support::{data, scratch_copy};
 
@@ -97,9 +97,9 @@ fn absurd_fields_give_a_report_in_every_format() {
                 continue;
             };
             report.rank();
-            eos::render::json::write(&report, &mut Vec::new()).unwrap();
-            eos::render::terminal::write(&report, 80, &mut Vec::new()).unwrap();
-            eos::render::html::write(&report, "triage", &mut Vec::new()).unwrap();
+            eos::internals::render::json::write(&report, &mut Vec::new()).unwrap();
+            eos::internals::render::terminal::write(&report, 80, &mut Vec::new()).unwrap();
+            eos::internals::render::html::write(&report, "triage", &mut Vec::new()).unwrap();
             reports += 1;
         }
         assert!(reports >= 2, "seed {seed}");

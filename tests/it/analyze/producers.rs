@@ -112,10 +112,17 @@ fn writers_without_idempotence_are_one_note_that_leaves_out_frameworks() {
     for topic in ["orders", "refunds", "_schemas", "app-counts-changelog"] {
         disk.pay(&format!("{topic}-0"), Plain, 0, 0..5);
     }
-    let status = ("status-connector-shop".into(), r#"{"state":"RUNNING"}"#.into());
+    let status = (
+        "status-connector-shop".into(),
+        r#"{"state":"RUNNING"}"#.into(),
+    );
     disk.send("workers-0", Plain, 0, [status]);
     disk.file("cleaner-offset-checkpoint", "0\n1\nworkers 0 0\n");
-    let [note] = disk.eos("triage").findings("non-idempotent-producer").try_into().unwrap();
+    let [note] = disk
+        .eos("triage")
+        .findings("non-idempotent-producer")
+        .try_into()
+        .unwrap();
     let message = "10 records in orders and refunds were written without idempotence";
     assert_eq!(note["message"], message);
 }

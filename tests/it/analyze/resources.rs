@@ -28,7 +28,7 @@ fn few_files_and_little_memory_give_the_same_report() {
 fn running_out_of_memory_is_a_clear_failure() {
     let (mut disk, mut batch) = (
         super::disk::Disk::new(),
-        eos::format::BatchBuilder::default().codec(eos::format::Codec::Zstd),
+        eos::internals::format::BatchBuilder::default().codec(eos::internals::format::Codec::Zstd),
     );
     batch.push(0, None, Some(&vec![0; 48 << 20]), &[]);
     disk.append("orders-0", batch.build());

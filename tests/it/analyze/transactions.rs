@@ -1,6 +1,6 @@
 //! Verdicts on open transactions, when directories were copied at different times.
 
-use eos::format::snapshot::{self, ProducerEntry};
+use eos::internals::format::snapshot::{self, ProducerEntry};
 use serde_json::{Value, json};
 
 use super::disk::By::{Plain, Transactional};
@@ -405,7 +405,11 @@ fn the_clean_stop_of_an_only_broker_needs_no_timestamps() {
     }
     let segment = copy.path().join("payments-0/00000000000000000018.log");
     let bytes = std::fs::read(&segment).unwrap();
-    std::fs::write(segment, eos::format::Batch::parse(&bytes).unwrap().bytes).unwrap();
+    std::fs::write(
+        segment,
+        eos::internals::format::Batch::parse(&bytes).unwrap().bytes,
+    )
+    .unwrap();
     std::fs::write(copy.path().join(".kafka_cleanshutdown"), "").unwrap();
     for (flushed, verdict) in [(19, "hanging"), (76, "unconfirmed")] {
         let checkpoint = format!("0\n2\npayments 0 {flushed}\n__transaction_state 1 5\n");
@@ -457,7 +461,10 @@ fn a_segment_that_the_coordinator_lacks_may_hold_the_transaction() {
     assert_eq!(open(&disk)["verdict"], "open");
     let segment = format!("{COORDINATOR}/00000000000000000003.log");
     std::fs::remove_file(disk.path().join(segment)).unwrap();
-    assert_eq!(verdicts(&disk.eos("txns")), [json!(["orders", "unconfirmed", false])]);
+    assert_eq!(
+        verdicts(&disk.eos("txns")),
+        [json!(["orders", "unconfirmed", false])]
+    );
 }
 
 /// Kafka described both as open under an id that was CompleteAbort.
@@ -541,13 +548,23 @@ fn after_abort(open_for: i64, then: std::ops::Range<i32>) -> Disk {
     let mut disk = Disk::new();
     disk.send("orders-0", Plain, 0, stamped(0..40, 0));
     disk.transition("relay", RELAY, "Ongoing", 100);
-    disk.send("orders-0", Transactional(7, 0, 0), 100, stamped(40..50, 100));
+    disk.send(
+        "orders-0",
+        Transactional(7, 0, 0),
+        100,
+        stamped(40..50, 100),
+    );
     disk.transition("relay", (7, 1), "PrepareAbort", 100 + open_for);
     disk.marker("orders-0", (7, 1), false, 110 + open_for);
     disk.transition("relay", (7, 1), "CompleteAbort", 120 + open_for);
     if !then.is_empty() {
         disk.transition("relay", (7, 2), "Ongoing", 60_000);
-        disk.send("orders-0", Transactional(7, 2, 0), 60_000, stamped(then, 60_000));
+        disk.send(
+            "orders-0",
+            Transactional(7, 2, 0),
+            60_000,
+            stamped(then, 60_000),
+        );
         disk.transition("relay", (7, 2), "PrepareCommit", 60_100);
         disk.marker("orders-0", (7, 2), true, 60_110);
         disk.transition("relay", (7, 2), "CompleteCommit", 60_120);

@@ -2,13 +2,13 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 
-use eos::analyze::Inspection;
-use eos::analyze::audit::{Input, Query, Verdict};
-use eos::format::message::{Family, encode_key, encode_value};
-use eos::format::{BatchBuilder, Marker, assign_offset, marker_batch};
-use eos::log::Catalog;
-use eos::scan::Settings;
-use eos::source::Scope;
+use eos::internals::analyze::Inspection;
+use eos::internals::analyze::audit::{Input, Query, Verdict};
+use eos::internals::format::message::{Family, encode_key, encode_value};
+use eos::internals::format::{BatchBuilder, Marker, assign_offset, marker_batch};
+use eos::internals::log::Catalog;
+use eos::internals::scan::Settings;
+use eos::internals::source::Scope;
 
 use super::*;
 
@@ -379,7 +379,8 @@ fn one_crash_in_several_partitions_is_one_finding() {
          and stopped in between."
     );
     let mut query = world.query();
-    let audit = eos::analyze::audit::run(&mut world.inspection(), None, &mut query).unwrap();
+    let audit =
+        eos::internals::analyze::audit::run(&mut world.inspection(), None, &mut query).unwrap();
     let ranges = audit.lost_ranges.iter();
     assert!(ranges.clone().all(|range| range.verdict == Verdict::Lost));
     let offsets: Vec<_> = ranges.map(|range| range.offsets.clone()).collect();
@@ -640,9 +641,11 @@ fn agrees_with_counting_in_memory_however_little_memory_it_has() {
         assert_eq!(keys(&run, status), expected, "{status}");
     }
 
-    let report = eos::checks::audit::check(&mut world.inspection(), world.query()).unwrap();
+    let report = eos::internals::checks::audit::check(&mut world.inspection(), None, world.query())
+        .unwrap()
+        .0;
     let mut json = Vec::new();
-    eos::render::json::write(&report, &mut json).unwrap();
+    eos::internals::render::json::write(&report, &mut json).unwrap();
     assert_eq!(
         serde_json::from_slice::<Value>(&json).unwrap()["keys"],
         run.json()["keys"]

@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
-use eos::broker::Reply;
+use eos::internals::broker::Reply;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::api_versions_response::ApiVersion;
 use kafka_protocol::messages::*;
@@ -102,7 +102,8 @@ impl Front {
                     return response;
                 }
                 let version = header.request_api_version;
-                let mut response = eos::broker::decode_response::<R>(response, version).unwrap();
+                let mut response =
+                    eos::internals::broker::decode_response::<R>(response, version).unwrap();
                 edit(
                     lab,
                     R::decode(&mut request, version).unwrap(),
@@ -148,7 +149,7 @@ impl Front {
                 .iter_mut()
                 .flat_map(|topic| &mut topic.partitions);
             for records in partitions.filter_map(|partition| partition.records.as_mut()) {
-                let first = eos::format::Batch::all(records)
+                let first = eos::internals::format::Batch::all(records)
                     .next()
                     .map_or(0, |batch| batch.bytes.len());
                 records.truncate(bytes.max(first));

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use eos::format::Batch;
+use eos::internals::format::Batch;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::FetchRequest;
 

@@ -1,6 +1,6 @@
 use std::fs;
 
-use eos::format::Batch;
+use eos::internals::format::Batch;
 use fastrand::Rng;
 
 use super::{SEGMENT, dump, offsets, partition, rows};

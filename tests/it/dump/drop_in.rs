@@ -158,7 +158,7 @@ fn a_wrong_index_or_snapshot_exits_with_1() {
 
 #[test]
 fn control_characters_are_escaped_only_on_a_terminal() {
-    use eos::dump::kafka::{Decoder, IndexMode, Lines, Options, dump_files};
+    use eos::internals::dump::kafka::{Decoder, IndexMode, Lines, Options, dump_files};
 
     let files = [data("formats")
         .join("awkward.records_v1-2-0")
@@ -186,7 +186,7 @@ fn control_characters_are_escaped_only_on_a_terminal() {
             },
             Vec::new(),
         );
-        let mut console = eos::dump::Console {
+        let mut console = eos::internals::dump::Console {
             out: &mut out,
             tell: &mut |_, _| (),
         };

@@ -1,8 +1,8 @@
 use std::process::Stdio;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use eos::format::BatchBuilder;
-use eos::format::message::{Family, encode_value};
+use eos::internals::format::BatchBuilder;
+use eos::internals::format::message::{Family, encode_value};
 use serde_json::{Value, json};
 
 use super::{SEGMENT, dump, offsets, partition, rows};

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::process::Stdio;
 
-use eos::format::{BatchBuilder, assign_offset};
+use eos::internals::format::{BatchBuilder, assign_offset};
 
 use crate::eos;
 use crate::support::{self, data};

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use eos::format::index::{Entry, OffsetEntry, TimeEntry};
-use eos::format::{BatchBuilder, Codec, Marker, assign_offset, marker_batch};
+use eos::internals::format::index::{Entry, OffsetEntry, TimeEntry};
+use eos::internals::format::{BatchBuilder, Codec, Marker, assign_offset, marker_batch};
 use fastrand::Rng;
 
 use super::{SEGMENT, dump, offsets, partition, rows};

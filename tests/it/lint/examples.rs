@@ -73,7 +73,7 @@ fn check(file: &str) -> BTreeSet<String> {
 
 #[test]
 fn each_example_gives_its_verdicts_and_each_rule_has_a_cure() {
-    let ids = eos::lint::kinds()
+    let ids = eos::internals::lint::kinds()
         .into_iter()
         .map(|kind| kind.id.to_owned());
     let rules = ids.filter(|id| !id.starts_with("config-"));

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
-use eos::lint::{Options, lint_bytes};
+use eos::internals::lint::{Options, lint_bytes};
 
 use super::{case_files, json, lint, producers};
 use crate::support::{command, testdata};
@@ -258,7 +258,7 @@ fn damaged_files_never_panic() {
         assert!(
             !report.findings.is_empty() || report.tables[0].len > 0 || !report.summary.is_empty()
         );
-        eos::render::diagnostic::write(&mut report, 80, &mut Vec::new()).unwrap();
+        eos::internals::render::diagnostic::write(&mut report, 80, &mut Vec::new()).unwrap();
     }
 }
 

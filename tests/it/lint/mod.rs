@@ -50,9 +50,9 @@ fn producers(run: &Run) -> Vec<Value> {
 }
 
 /// A report as `--format json` prints it.
-fn json(report: &eos::report::Report) -> Value {
+fn json(report: &eos::internals::report::Report) -> Value {
     let mut text = Vec::new();
-    eos::render::json::write(report, &mut text).unwrap();
+    eos::internals::render::json::write(report, &mut text).unwrap();
     serde_json::from_slice(&text).unwrap()
 }
 

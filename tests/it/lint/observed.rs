@@ -1,7 +1,7 @@
 //! Configs held against what a log directory showed.
 
-use eos::lint::{Observed, Options, Seen, against_log};
-use eos::report::{Certainty, Evidence, Finding, Severity};
+use eos::internals::lint::{Observed, Options, Seen, against_log};
+use eos::internals::report::{Certainty, Evidence, Finding, Severity};
 
 fn seen(count: u64) -> Vec<Seen> {
     let mut evidence = Evidence::default();

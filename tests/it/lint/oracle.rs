@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use eos::lint::{Library, Options, lint_bytes};
+use eos::internals::lint::{Library, Options, lint_bytes};
 use serde_json::Value;
 
 use super::{json, lint_in, producers};

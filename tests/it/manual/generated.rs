@@ -15,8 +15,8 @@ fn reference() -> String {
          whether it is proven or suspected.\n",
     );
     for (heading, kinds) in [
-        ("In logs", eos::present::kinds()),
-        ("In configs", eos::lint::kinds()),
+        ("In logs", eos::internals::present::kinds()),
+        ("In configs", eos::internals::lint::kinds()),
     ] {
         page += &format!("\n## {heading}\n\n| Id | Severity | Meaning |\n|---|---|---|\n");
         let text = |text: &str| {
@@ -70,10 +70,15 @@ fn generate() -> BTreeMap<PathBuf, String> {
     [&man, &completions]
         .into_iter()
         .for_each(|directory| std::fs::create_dir(directory).unwrap());
-    clap_mangen::generate_to(eos::cli::Cli::command(), man).unwrap();
+    clap_mangen::generate_to(eos::internals::cli::Cli::command(), man).unwrap();
     for shell in [Shell::Bash, Shell::Zsh, Shell::Fish, Shell::PowerShell] {
-        clap_complete::generate_to(shell, &mut eos::cli::Cli::command(), "eos", &completions)
-            .unwrap();
+        clap_complete::generate_to(
+            shell,
+            &mut eos::internals::cli::Cli::command(),
+            "eos",
+            &completions,
+        )
+        .unwrap();
     }
     in_directories(scratch.path())
         .into_iter()
@@ -113,7 +118,7 @@ fn generated_files_are_current() {
 
 #[test]
 fn every_command_has_examples_that_parse() {
-    for command in eos::cli::Cli::command().get_subcommands() {
+    for command in eos::internals::cli::Cli::command().get_subcommands() {
         let help = command
             .get_after_help()
             .or(command.get_after_long_help())
@@ -133,7 +138,7 @@ fn every_command_has_examples_that_parse() {
         );
         for example in examples {
             let words = super::examples::words(example.split(" > ").next().unwrap());
-            eos::cli::Cli::command()
+            eos::internals::cli::Cli::command()
                 .try_get_matches_from(words)
                 .unwrap_or_else(|error| panic!("{example}: {error}"));
         }

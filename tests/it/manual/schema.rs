@@ -60,7 +60,7 @@ fn outputs() -> Vec<(String, Run)> {
         );
         (command, run)
     };
-    let mut outputs: Vec<_> = eos::parallel::map(commands(), 2, run)
+    let mut outputs: Vec<_> = eos::internals::parallel::map(commands(), 2, run)
         .into_iter()
         .filter(|(_, run)| run.code < 2)
         .collect();

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use eos::format::{BatchBuilder, Marker, assign_offset, marker_batch};
+use eos::internals::format::{BatchBuilder, Marker, assign_offset, marker_batch};
 
 use crate::eos;
 

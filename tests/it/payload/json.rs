@@ -123,7 +123,7 @@ fn agrees_with_serde_json_on_documents_and_their_mutations() {
             ] {
                 let read = |reader: &mut KeyReader| {
                     let key = reader.keys(0, &valued(text.as_bytes())).next().unwrap();
-                    key.map(|key| selector.text(key).into_owned())
+                    key.map(|key| String::from_utf8_lossy(key).into_owned())
                 };
                 let found = read(&mut young);
                 assert_eq!(read(&mut old), found);

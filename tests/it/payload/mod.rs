@@ -8,8 +8,8 @@ mod wrappers;
 
 use std::collections::BTreeMap;
 
-use eos::format::{Batch, BatchBuilder, Decompressor, Record};
-use eos::payload::{KeyReader, Schemas, Selector, Unreadable, differs_in, fields};
+use eos::internals::format::{Batch, BatchBuilder, Decompressor, Record};
+use eos::internals::payload::{KeyReader, Schemas, Selector, Unreadable, differs_in, fields};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -27,7 +27,7 @@ fn keys(schemas: &Schemas, selector: &str, record: &Record) -> Vec<Result<String
     let selector: Selector = selector.parse().unwrap();
     KeyReader::new(&selector, schemas)
         .keys(3, record)
-        .map(|key| Ok(selector.text(key?).into_owned()))
+        .map(|key| Ok(String::from_utf8_lossy(key?).into_owned()))
         .collect()
 }
 

@@ -184,7 +184,7 @@ fn nesting_is_bounded() {
     let nested = |depth| {
         let wrap = |inner: Vec<u8>, _| {
             let mut outer = vec![0x92, 0x01];
-            eos::format::put_uvarint(&mut outer, inner.len() as u64);
+            eos::internals::format::put_uvarint(&mut outer, inner.len() as u64);
             [outer, inner].concat()
         };
         framed(4, &[vec![0], (0..depth).fold(Vec::new(), wrap)].concat())

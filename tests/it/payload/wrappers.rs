@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use eos::payload::{FieldKind, FieldReader, redact_path};
+use eos::internals::payload::{FieldKind, FieldReader, redact_path};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 

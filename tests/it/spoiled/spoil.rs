@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use eos::format::Batch;
+use eos::internals::format::Batch;
 use fastrand::Rng;
 
 use crate::support::copy_tree;

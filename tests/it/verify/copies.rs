@@ -26,7 +26,7 @@ fn a_topic_that_was_once_compacted_has_holes_only_at_its_head() {
 fn every_command_reports_a_stopped_log_that_lacks_its_end_or_its_only_segment() {
     let copy = scratch_copy(&data("retry"));
     let file = numbered(&copy.path().join("plain-0"), 0, "log");
-    let first_size = eos::format::Batch::parse(&fs::read(&file).unwrap())
+    let first_size = eos::internals::format::Batch::parse(&fs::read(&file).unwrap())
         .unwrap()
         .bytes
         .len();

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use eos::format::{Batch, assign_offset, checkpoint};
+use eos::internals::format::{Batch, assign_offset, checkpoint};
 use serde_json::json;
 
 use super::log::{LEADER_EPOCH, Log};

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use eos::format::{Batch, BatchBuilder, Codec, HEADER_SIZE, MAX_INFLATED_BYTES, legacy};
+use eos::internals::format::{Batch, BatchBuilder, Codec, HEADER_SIZE, MAX_INFLATED_BYTES, legacy};
 
 use super::log::{Log, NOW, batch, reseal};
 use super::{Edit, assert_clean, only};

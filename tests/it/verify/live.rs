@@ -5,9 +5,9 @@ use std::io::Write;
 use std::sync::Once;
 use std::time::Duration;
 
-use eos::checks;
-use eos::format::{BatchBuilder, checkpoint};
-use eos::scan::Settings;
+use eos::internals::checks;
+use eos::internals::format::{BatchBuilder, checkpoint};
+use eos::internals::scan::Settings;
 
 use super::log::{Log, NOW, batch};
 use super::{Edit, assert_clean, assert_no_alarm, inspection, numbered, only, verdicts};

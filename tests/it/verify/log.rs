@@ -4,9 +4,9 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use eos::format::checkpoint::{self, PartitionOffset};
-use eos::format::index::{Entry, OffsetEntry, TimeEntry};
-use eos::format::{Batch, BatchBuilder, assign_offset};
+use eos::internals::format::checkpoint::{self, PartitionOffset};
+use eos::internals::format::index::{Entry, OffsetEntry, TimeEntry};
+use eos::internals::format::{Batch, BatchBuilder, assign_offset};
 
 use super::numbered;
 

@@ -14,12 +14,12 @@ mod startup;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use eos::analyze::Inspection;
-use eos::checks;
-use eos::log::Catalog;
-use eos::report::{Finding, Report, Severity};
-use eos::scan::Settings;
-use eos::source::Scope;
+use eos::internals::analyze::Inspection;
+use eos::internals::checks;
+use eos::internals::log::Catalog;
+use eos::internals::report::{Finding, Report, Severity};
+use eos::internals::scan::Settings;
+use eos::internals::source::Scope;
 
 use crate::eos;
 use crate::support::all_cases;
@@ -44,7 +44,7 @@ fn verify(path: &Path) -> Report {
 /// Each finding as `severity[id]`, with a `?` if it is only suspected.
 fn verdicts(report: &Report) -> Vec<String> {
     let verdict = |finding: &Finding| {
-        let doubt = if finding.certainty == eos::report::Certainty::Suspected {
+        let doubt = if finding.certainty == eos::internals::report::Certainty::Suspected {
             "?"
         } else {
             ""

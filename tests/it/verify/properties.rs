@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use eos::checks;
-use eos::format::{BatchBuilder, Codec, assign_offset};
-use eos::scan::Settings;
-use eos::source::{Item, Reader, Segment};
+use eos::internals::checks;
+use eos::internals::format::{BatchBuilder, Codec, assign_offset};
+use eos::internals::scan::Settings;
+use eos::internals::source::{Item, Reader, Segment};
 use fastrand::Rng;
 
 use super::log::{LEADER_EPOCH, Log, NOW, Placed, batch};
@@ -154,8 +154,11 @@ fn the_report_is_the_same_for_any_thread_count_and_chunk_size() {
                 },
             );
             let mut text = Vec::new();
-            eos::render::json::write(&checks::verify::check(&mut inspection).unwrap(), &mut text)
-                .unwrap();
+            eos::internals::render::json::write(
+                &checks::verify::check(&mut inspection).unwrap(),
+                &mut text,
+            )
+            .unwrap();
             String::from_utf8(text).unwrap()
         };
         let whole = json(1, 1 << 20);

@@ -4,12 +4,12 @@
 use std::fs;
 use std::path::Path;
 
-use eos::analyze::Inspection;
-use eos::checks;
-use eos::format::checkpoint::{LEADER_EPOCHS, LOG_START_OFFSETS, PARTITION_METADATA};
-use eos::format::{Batch, assign_offset};
-use eos::log::Catalog;
-use eos::source::{Scope, directory};
+use eos::internals::analyze::Inspection;
+use eos::internals::checks;
+use eos::internals::format::checkpoint::{LEADER_EPOCHS, LOG_START_OFFSETS, PARTITION_METADATA};
+use eos::internals::format::{Batch, assign_offset};
+use eos::internals::log::Catalog;
+use eos::internals::source::{Scope, directory};
 
 use super::log::{LEADER_EPOCH, Log, NOW, Placed};
 use super::{Edit, assert_clean, numbered, only, verdicts, verify};

@@ -1,6 +1,6 @@
 //! Timestamps in the wrong unit, and a stalled cleaner.
 
-use eos::format::checkpoint;
+use eos::internals::format::checkpoint;
 
 use super::log::{Log, NOW};
 use super::{assert_clean, only};

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use eos::format::checkpoint;
-use eos::format::index::{Entry, OffsetEntry};
+use eos::internals::format::checkpoint;
+use eos::internals::format::index::{Entry, OffsetEntry};
 
 use super::log::Log;
 use super::{Edit, assert_clean, numbered, only, verdicts, verify};
@@ -129,7 +129,12 @@ fn a_kraft_checkpoint_ends_in_a_footer() {
     let copy = scratch_copy(&data("resend"));
     let file = &files(copy.path(), ".checkpoint")[0];
     let _cut = Edit::new(file, |bytes| {
-        bytes.truncate(eos::format::Batch::parse(bytes).unwrap().bytes.len())
+        bytes.truncate(
+            eos::internals::format::Batch::parse(bytes)
+                .unwrap()
+                .bytes
+                .len(),
+        )
     });
     assert!(
         only(copy.path(), "error[corrupt-checkpoint]").evidence[0]

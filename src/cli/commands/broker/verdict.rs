@@ -330,7 +330,7 @@ fn audit_sink(
         schemas: args.schemas.load()?,
         ..Query::new(source, sink, group)
     };
-    checks::audit::check_across(&mut selection.inspection(redaction)?, None, query)
+    checks::audit::check(&mut selection.inspection(redaction)?, None, query)
 }
 
 /// Why the service has not shown what it does with its input, if it has not.

@@ -10,4 +10,4 @@ mod segments;
 mod write;
 
 pub use read::complete_listing;
-pub use write::{Destination, Saved};
+pub use write::Destination;

@@ -112,7 +112,7 @@ fn every_copy_of_a_long_loop_is_listed() {
 #[test]
 fn an_id_that_one_batch_holds_twice_is_a_duplicate() {
     let mut disk = Disk::new();
-    let mut batch = ::eos::format::BatchBuilder::default();
+    let mut batch = ::eos::internals::format::BatchBuilder::default();
     for number in (0..60).chain([59]) {
         let (key, value) = crate::analyze::disk::order(number);
         batch.push(START, Some(key.as_bytes()), Some(value.as_bytes()), &[]);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use eos::format::BatchBuilder;
+use eos::internals::format::BatchBuilder;
 use serde_json::Value;
 
 use crate::analyze::disk::{Disk, START};

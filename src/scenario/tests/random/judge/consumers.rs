@@ -79,7 +79,7 @@ impl Aftermath {
             key: "order_id".into(),
         };
         let query = audit::Query::new(source, sink, Some(SETTLEMENT.into()));
-        let report = as_json(crate::checks::audit::check(inspection, query)?)?;
+        let report = as_json(crate::checks::audit::check(inspection, None, query)?.0)?;
 
         let orders = events
             .keys()
