@@ -70,7 +70,8 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     // Among findings of one severity, this order ranks them: what stops consumers, what was lost, what came twice.
     let mut report = present::transactions::report(inspection, &coverage, &transactions, None);
     let timed_out = &transactions.timed_out;
-    let resends = transactions::resends(timed_out, &coverage, &inspection.settings, &query.schemas)?;
+    let resends =
+        transactions::resends(timed_out, &coverage, &inspection.settings, &query.schemas)?;
     report.merge(present::transactions::resends(inspection, &resends));
     let replicas = replicas::conclude(&blocks, &coverage, &groups, &inspection.settings)?;
     report.merge(present::replicas::report(&coverage, &replicas));

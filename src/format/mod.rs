@@ -13,9 +13,9 @@ pub mod snapshot;
 mod write;
 
 pub use batch::{Batch, BatchError, HEADER_SIZE, Header, LOG_OVERHEAD, add_sequence};
-pub use codec::{Codec, Decompressor};
 #[cfg(feature = "internals")]
 pub use codec::MAX_INFLATED_BYTES;
+pub use codec::{Codec, Decompressor};
 pub use control::{Marker, control_type};
 pub use cursor::{Cursor, Malformed};
 pub use record::{Record, RecordHeaders, Records};

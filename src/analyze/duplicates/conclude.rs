@@ -20,7 +20,7 @@ use crate::analyze::keys::{Picked, Places};
 use crate::log::Coverage;
 use crate::parallel;
 use crate::payload::Selector;
-use crate::payload::identity::{AnchorPairs, Basis, Leniency, Pair};
+use crate::payload::identity::{AnchorPairs, Leniency, Pair};
 use crate::scan::Settings;
 
 /// A caller tries again within this time, where the return of a user is spread over the whole log.
@@ -325,7 +325,6 @@ impl Search<'_> {
             _ => None,
         };
         Method {
-            
             key: is_exact.then(|| compared.join(",")),
             ignored: identity.ignored(comparison, leniency),
             compared,

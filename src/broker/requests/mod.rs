@@ -29,7 +29,7 @@ use super::fault::Subject;
 use super::store::Id;
 use super::{Action, Broker, Event, Handled};
 use crate::format::Cursor;
-pub use reply::{Pending, Reply};
+pub use reply::Reply;
 
 /// The limit for a request other than Produce. Decoded, it may take a hundred times as much.
 const MAX_CONTROL_REQUEST_BYTES: usize = 2 << 20;
