@@ -88,11 +88,8 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     let tables = present::duplicates::tables(inspection, &query, &found);
     report.tables.push(tables.duplicates.showing(&[]));
     report.tables.push(tables.topics.showing(&[]));
-    for split in partitioning::conclude(key_places, &coverage, &inspection.settings)? {
-        report
-            .findings
-            .push(present::partitioning::finding(inspection, &split));
-    }
+    let splits = partitioning::conclude(key_places, &coverage, &inspection.settings)?;
+    report.merge(present::partitioning::report(inspection, &splits));
     let integrity = integrity::conclude(integrity, &coverage, inspection.settings.threads);
     report.merge(present::integrity::report(&coverage, &integrity));
     let faults = groups::faults(&groups, &coverage);
@@ -107,10 +104,10 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
 
     report.metrics = Metrics {
         duplicate_records: present::metrics::duplicate_records(&found),
-        records_behind: present::metrics::records_behind(&groups),
         last_success: present::metrics::has_read_all(&coverage).then_some(began),
         ..present::metrics::of(catalog, &transactions, &faults)
     };
+    present::metrics::add_records_behind(&mut report.metrics, &groups);
 
     let mut transactional = std::collections::BTreeMap::new();
     for (source, history) in histories

@@ -6,7 +6,8 @@ use crate::format::Malformed;
 
 const FLAGS: &str = "--schemas, --avro-schema or --proto";
 const MALFORMED: &str = "not well-formed JSON, XML, MessagePack, Avro or Protobuf \
-    (the last two may need --avro-schema or --proto, and other text needs --key re:PATTERN)";
+    (without a schema id, the last two need --avro-schema or --proto, with --message if that file has several; \
+    other text needs --key re:PATTERN)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Unreadable {

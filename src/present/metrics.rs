@@ -1,13 +1,14 @@
 //! The analyzers' results as the numbers that a monitor alerts on.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use crate::analyze::duplicates::Duplicates;
 use crate::analyze::groups::{Fault, GroupFault, Groups};
 use crate::analyze::transactions::{Transactions, Verdict};
 use crate::format::is_internal;
 use crate::log::{Catalog, Coverage, Partition};
-use crate::report::metrics::{GroupTopic, Metrics, TopicCause, TopicPartition};
+use crate::report::metrics::{GroupTopic, MAX_SERIES, Metrics, TopicCause, TopicPartition};
 use crate::source::Shortfall;
 
 /// The open transactions and the rewinds.
@@ -48,18 +49,27 @@ pub fn duplicate_records(duplicates: &Duplicates) -> BTreeMap<TopicCause, u64> {
     counts
 }
 
-pub fn records_behind(groups: &Groups) -> BTreeMap<GroupTopic, u64> {
-    let mut behind = BTreeMap::new();
+/// There may be millions of groups, so only those that can be shown get their labels.
+pub fn add_records_behind(metrics: &mut Metrics, groups: &Groups) {
+    let mut furthest = BinaryHeap::new();
     for offsets in groups
         .offsets
         .chunk_by(|a, b| a.group == b.group && a.topic == b.topic)
     {
         let backlogs = offsets.iter().filter_map(|it| Some(it.backlog?.records));
         if let Some(records) = backlogs.reduce(|sum, records| sum + records) {
-            behind.insert(group_topic(&offsets[0].group, &offsets[0].topic), records);
+            furthest.push((Reverse(records), &offsets[0].group, &offsets[0].topic));
+        }
+        if furthest.len() > MAX_SERIES {
+            furthest.pop();
+            metrics.dropped_series += 1;
         }
     }
-    behind
+    for (Reverse(records), group, topic) in furthest {
+        metrics
+            .records_behind
+            .insert(group_topic(group, topic), records);
+    }
 }
 
 /// Whether no record of a selected topic is known to be unread.

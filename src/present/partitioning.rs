@@ -3,7 +3,7 @@
 use crate::analyze::Inspection;
 use crate::analyze::partitioning::{Partitioner, SplitKey, SplitTopic};
 use crate::payload;
-use crate::report::{Evidence, Finding, Kind, Severity, words};
+use crate::report::{EXAMPLES, Evidence, Finding, Kind, Report, Severity, Table, Value, words};
 
 pub static KINDS: &[&Kind] = &[&KEY_IN_TWO_PARTITIONS];
 
@@ -17,10 +17,34 @@ static KEY_IN_TWO_PARTITIONS: Kind = Kind {
         them. Added partitions and custom partitioners are not reported.",
     remedy: "give every producer the same partitioner: librdkafka matches Java with \
         partitioner=murmur2_random. Then send each key a tombstone in the wrong partition, and \
-        its current value again.",
+        its current value again; --format json lists them as split_keys.",
 };
 
-pub fn finding(inspection: &Inspection, split: &SplitTopic) -> Finding {
+pub fn report(inspection: &Inspection, splits: &[SplitTopic]) -> Report {
+    const COLUMNS: [&str; 5] = ["topic", "key", "partitioners", "partitions", "offsets"];
+    let mut report = Report::default();
+    let mut rows = Vec::new();
+    for split in splits {
+        report.findings.push(finding(inspection, split));
+        rows.extend(split.listed.iter().map(|SplitKey { key, records }| {
+            [
+                split.topic.clone().into(),
+                inspection.redaction.text(payload::key_text(key)).into(),
+                Value::from_iter(split.partitioners.map(<&str>::from)),
+                Value::from_iter(records.map(|record| record.partition_number)),
+                Value::from_iter(records.map(|record| record.write.offset)),
+            ]
+        }));
+    }
+    if !rows.is_empty() {
+        report
+            .tables
+            .push(Table::listed("split_keys", &COLUMNS, rows));
+    }
+    report
+}
+
+fn finding(inspection: &Inspection, split: &SplitTopic) -> Finding {
     let mut message = format!(
         "{} of the compacted topic {} {} in two partitions",
         words::count(split.keys, "key"),
@@ -39,7 +63,13 @@ pub fn finding(inspection: &Inspection, split: &SplitTopic) -> Finding {
         .cause(format!(
             "one producer partitions by {one}, and another by {other}."
         ))
-        .evidence(split.examples.iter().map(|key| evidence(inspection, key)))
+        .evidence(
+            split
+                .listed
+                .iter()
+                .take(EXAMPLES)
+                .map(|key| evidence(inspection, key)),
+        )
 }
 
 fn name(partitioner: Partitioner) -> &'static str {

@@ -11,11 +11,9 @@ use prometheus_client::metrics::{TypedMetric, family::Family};
 use prometheus_client::registry::{Metric, Registry};
 
 use crate::report::Report;
-use crate::report::metrics::{GroupTopic, TopicCause, TopicPartition};
+use crate::report::metrics::{GroupTopic, MAX_SERIES, TopicCause, TopicPartition};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-/// A metric with more series keeps those with the highest values. This many make a scrape of about a megabyte.
-const MAX_SERIES: usize = 10_000;
 
 type Labels = [(&'static str, String); 2];
 
@@ -23,7 +21,7 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let metrics = &report.metrics;
     let mut page = Page {
         registry: Registry::with_prefix("eos"),
-        dropped_series: 0,
+        dropped_series: metrics.dropped_series,
     };
     page.add(
         "duplicate_records",

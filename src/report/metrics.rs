@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+/// A metric with more series keeps those with the highest values. This many make a scrape of about a megabyte.
+pub const MAX_SERIES: usize = 10_000;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TopicCause {
     pub topic: String,
@@ -29,6 +32,8 @@ pub struct Metrics {
     pub hanging_transactions: BTreeMap<TopicPartition, u64>,
     pub records_behind: BTreeMap<GroupTopic, u64>,
     pub rewinds: BTreeMap<GroupTopic, u64>,
+    /// The series that were left out before they got here.
+    pub dropped_series: usize,
     /// When the last run began that read everything, in milliseconds since 1970.
     pub last_success: Option<i64>,
 }

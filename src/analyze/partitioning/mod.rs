@@ -198,7 +198,7 @@ pub fn conclude(
         }
         let (partition, address) = places.locate(address);
         records.push(LastRecord {
-            partition: partition.into(),
+            partition,
             partition_number: catalog.chosen(partition).partition.index,
             address,
             write,

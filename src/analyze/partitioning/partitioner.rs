@@ -1,6 +1,9 @@
 //! How the common clients choose a key's partition.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "lowercase")]
 pub enum Partitioner {
     /// The Java client's.
     Murmur2,

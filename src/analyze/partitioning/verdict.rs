@@ -10,7 +10,6 @@ use strum::VariantArray;
 
 use super::Partitioner;
 use crate::log::PartitionIdx;
-use crate::report::EXAMPLES;
 use crate::source::BatchAddress;
 
 /// The share of the spread keys that two partitioners must explain. In a healthy topic they explain half at most.
@@ -18,6 +17,9 @@ const LEAST_EXPLAINED: f64 = 0.9;
 /// A key meets a second partitioner's choice by chance once in as many times as there are partitions. All the keys
 /// together must be as unlikely as one in a million.
 const LEAST_EVIDENCE_BITS: f64 = 20.0;
+
+/// For each topic. They are held in memory, at about 150 bytes each.
+const MAX_LISTED_KEYS: usize = 100_000;
 
 /// A key's last record in one partition.
 #[derive(Clone, Copy)]
@@ -48,7 +50,7 @@ pub struct SplitTopic {
     /// The keys with a value in one partition, and another value or a later tombstone in the other.
     pub keys: u64,
     pub missed_tombstones: u64,
-    pub examples: Vec<SplitKey>,
+    pub listed: Vec<SplitKey>,
     /// Also counts the keys whose old value has been deleted in its own partition.
     explained: u64,
 }
@@ -95,7 +97,7 @@ impl Tally {
                 partitioners,
                 keys: 0,
                 missed_tombstones: 0,
-                examples: Vec::new(),
+                listed: Vec::new(),
                 explained: 0,
             });
         split.explained += 1;
@@ -107,9 +109,9 @@ impl Tally {
         }
         split.keys += 1;
         split.missed_tombstones += u64::from(later.is_tombstone);
-        if split.examples.len() < EXAMPLES {
+        if split.listed.len() < MAX_LISTED_KEYS {
             let key = key.into();
-            split.examples.push(SplitKey { key, records });
+            split.listed.push(SplitKey { key, records });
         }
     }
 

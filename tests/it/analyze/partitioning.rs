@@ -62,6 +62,12 @@ fn java_and_librdkafka_spread_the_keys_of_a_compacted_topic() {
         cause.contains("murmur2") && cause.contains("CRC32"),
         "{cause}"
     );
+    let keys = run.table("split_keys");
+    let listed = keys.iter().find(|row| row["key"] == "SKU-c386bb").unwrap();
+    assert_eq!(
+        (keys.len(), &listed["partitions"]),
+        (33, &vec![2, 0].into())
+    );
     let redacted = crate::eos!("triage", testdata("partitioners"), "--redact");
     assert!(redacted.stdout.contains(ID) && !redacted.stdout.contains("SKU-"));
 }
