@@ -20,10 +20,12 @@ impl KafkaError {
         let position = |error: &Self| {
             let exception = error.exception.to_lowercase();
             if exception.strip_suffix("exception") == Some(text.trim()) {
-                return Some(0);
+                return Some((0, 0));
             }
             let names = error.also.iter().copied().chain([exception.as_str()]);
-            names.filter_map(|name| text.rfind(name)).max()
+            // One name may end in another, as InvalidTxnTimeoutException does. The longer wins.
+            let ends = names.filter_map(|name| Some((text.rfind(name)? + name.len(), name.len())));
+            ends.max()
         };
         let named = KAFKA_ERRORS
             .iter()

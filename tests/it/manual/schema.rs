@@ -41,6 +41,7 @@ fn commands() -> Vec<String> {
         "audit K/consumers/data --key order_id --source-topic orders --sink-file K/consumers/commit-last.csv --group commit-last",
         "audit K/unacked/data --key order_id --source-file K/unacked/outbox.csv --sink-topic payments",
         "files K/hanging/data --topic payments",
+        "triage testdata/partitioners --allow key-in-two-partitions",
         "lint testdata/lint/cases",
         "explain",
         "scenario list",
