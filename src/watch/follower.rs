@@ -6,14 +6,14 @@ use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::delivered::Run;
-use super::index::{Entry, Position};
+use super::index::{Entry, Position, Tag};
 use super::partition::PartitionWindow;
 use super::topic::TopicWindow;
 use crate::analyze::duplicates::Query;
 use crate::format::Record;
 use crate::log::{BatchMeta, Chunk, DecodedBatch, History, ReplicaRef};
 use crate::payload::KeyReader;
-use crate::payload::identity::{Mark, MarkReader, mix};
+use crate::payload::identity::{Mark, MarkReader};
 use crate::scan::Analyzer;
 
 pub type Topics = BTreeMap<String, TopicWindow>;
@@ -43,7 +43,7 @@ impl Digest<'_> {
             let count = self.entries.len();
             let hashes = keys.keys(self.partition, record).flatten().map(xxh3_64);
             self.entries
-                .extend(hashes.map(|hash| Entry::new(hash, batch)));
+                .extend(hashes.map(|hash| Entry::new(hash, Tag::OTHER, batch)));
             if self.entries.len() > count {
                 return;
             }
@@ -52,8 +52,8 @@ impl Digest<'_> {
         self.marks.read(record, |mark, hash| match mark {
             Mark::Anchor(index) => self
                 .entries
-                .push(Entry::new(mix(index as u64, hash), batch)),
-            Mark::Unanchored => self.entries.push(Entry::new(hash, batch)),
+                .push(Entry::new(hash, Tag::anchor(index), batch)),
+            Mark::Unanchored => self.entries.push(Entry::new(hash, Tag::OTHER, batch)),
             // Every update of a row repeats these.
             Mark::Row | Mark::RowRead => {}
         });

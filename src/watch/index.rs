@@ -33,17 +33,32 @@ impl Position {
     }
 }
 
+/// What a hash is of. It takes the hash's lowest bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Tag(u8);
+
+impl Tag {
+    const BITS: u32 = 4;
+    /// The `--key`, or the bytes of a record without an anchor.
+    pub const OTHER: Self = Self((1 << Self::BITS) - 1);
+
+    pub fn anchor(index: usize) -> Self {
+        Self(index as u8)
+    }
+}
+
 #[derive(Clone, Copy)]
 #[repr(C, packed(4))]
 pub struct Entry {
-    /// With 48 bits of hash and a billion entries, one record in 300,000 is read again for nothing.
+    /// With 44 bits of hash and a billion entries, one record in 20,000 is read again for nothing.
     hash_and_partition: u64,
     low_offset: u32,
 }
 
 impl Entry {
     #[inline]
-    pub fn new(hash: u64, position: Position) -> Self {
+    pub fn new(hash: u64, tag: Tag, position: Position) -> Self {
+        let hash = hash << Tag::BITS | u64::from(tag.0);
         Self {
             hash_and_partition: hash << 16 | u64::from(position.partition as u16),
             low_offset: position.offset as u32,
@@ -53,6 +68,11 @@ impl Entry {
     #[inline]
     fn hash(&self) -> u64 {
         self.hash_and_partition >> 16
+    }
+
+    #[inline]
+    pub fn tag(&self) -> Tag {
+        Tag(self.hash() as u8 & Tag::OTHER.0)
     }
 
     /// `windows` has the offsets in the window for each partition. An entry that has left it has no position.
@@ -79,6 +99,7 @@ pub struct Index {
 /// A record whose hash has come before.
 #[derive(Clone, Copy)]
 pub struct Repeat {
+    pub tag: Tag,
     pub again: Position,
     before: Position,
     /// One earlier copy shows a repeat. Two show whether the repeats keep a rhythm.
@@ -106,11 +127,13 @@ impl Index {
                 continue;
             }
             equal.sort_unstable_by_key(position);
+            let tag = equal[0].tag();
             let mut latest_first = long.iter().chain(short).rev().filter_map(position);
             let mut earlier = [latest_first.next(), latest_first.next()];
             for again in equal.iter().filter_map(position) {
                 let [before, before_that] = earlier;
                 repeats.extend(before.map(|before| Repeat {
+                    tag,
                     again,
                     before,
                     before_that,
@@ -191,7 +214,7 @@ mod tests {
                 partition: 1,
                 offset,
             };
-            let entry = |offset| Entry::new(hash(offset), position(offset));
+            let entry = |offset| Entry::new(hash(offset), Tag::OTHER, position(offset));
             let mut new: Vec<_> = (start..end).map(entry).collect();
 
             let repeats = index.repeats(&mut new, &windows);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::index::{Entry, Index, Position, Repeat};
+use super::index::{Entry, Index, Position, Repeat, Tag};
 use super::partition::PartitionWindow;
 use crate::payload::identity::{Anchor, Identity};
 use crate::source::cluster::PartitionSurvey;
@@ -33,6 +33,8 @@ pub struct TopicWindow {
     repeat_counts: VecDeque<RepeatCount>,
     /// The duplicates that have been counted, by the offset of the record.
     pub counted: BTreeSet<Position>,
+    /// The anchors that looked unique in the sample, and turned out to name things that many events share.
+    pub muted: BTreeSet<Tag>,
     /// Whether some record has lacked the `--key`.
     pub lacks_key: bool,
     /// When records were last found deleted, or older than the window, before they had been read.
@@ -47,7 +49,7 @@ struct Learned {
 
 struct RepeatCount {
     time: i64,
-    repeats: usize,
+    repeats: BTreeMap<Tag, usize>,
 }
 
 impl TopicWindow {
@@ -121,17 +123,23 @@ impl TopicWindow {
         self.unjudged.clear();
         self.recent.clear();
         self.repeat_counts.clear();
+        self.muted.clear();
     }
 
     /// Looks the fresh hashes up and adds them, and then drops what has left the window.
     pub fn advance(&mut self, since: i64, now: i64) {
         let mut fresh = std::mem::take(&mut self.fresh);
+        fresh.retain(|entry| !self.muted.contains(&entry.tag()));
         let windows = self.windows();
         let repeats = self.index.repeats(&mut fresh, &windows);
         if !repeats.is_empty() {
+            let mut by_tag = BTreeMap::new();
+            for repeat in &repeats {
+                *by_tag.entry(repeat.tag).or_default() += 1;
+            }
             self.repeat_counts.push_back(RepeatCount {
                 time: now,
-                repeats: repeats.len(),
+                repeats: by_tag,
             });
         }
         self.unjudged.extend(repeats);
@@ -149,6 +157,31 @@ impl TopicWindow {
         }
     }
 
+    /// The anchors with more than `most` repeats to judge, provided that another is left to search by.
+    pub fn flooding_anchors(&self, most: usize) -> Vec<Tag> {
+        let anchors = self.identity.as_ref().map_or(0, |it| it.anchors.len());
+        let in_use = (0..anchors)
+            .map(Tag::anchor)
+            .filter(|tag| !self.muted.contains(tag));
+        let floods = |tag: &Tag| self.unjudged.iter().filter(|it| it.tag == *tag).count() > most;
+        let (flooding, quiet): (Vec<_>, Vec<_>) = in_use.partition(floods);
+        if quiet.is_empty() {
+            Vec::new()
+        } else {
+            flooding
+        }
+    }
+
+    pub fn mute(&mut self, tag: Tag) {
+        self.muted.insert(tag);
+        self.recent.retain(|repeat| repeat.tag != tag);
+        self.unjudged.retain(|repeat| repeat.tag != tag);
+        self.unjudged.shrink_to_fit();
+        for count in &mut self.repeat_counts {
+            count.repeats.remove(&tag);
+        }
+    }
+
     pub fn remember(&mut self, judged: &[Repeat]) {
         self.recent
             .extend(&judged[judged.len().saturating_sub(RECENT_REPEATS)..]);
@@ -160,7 +193,11 @@ impl TopicWindow {
     pub fn records_for(&self, repeats: usize) -> u64 {
         let in_window = |it: &PartitionWindow| it.records_from(it.offsets().start);
         let records: u64 = self.partitions.values().map(in_window).sum();
-        let all: usize = self.repeat_counts.iter().map(|count| count.repeats).sum();
+        let all: usize = self
+            .repeat_counts
+            .iter()
+            .flat_map(|count| count.repeats.values())
+            .sum();
         (records as f64 * repeats as f64 / all.max(repeats) as f64).ceil() as u64
     }
 

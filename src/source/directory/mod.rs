@@ -52,7 +52,7 @@ pub fn open(tree: &Arc<Tree>, paths: &[PathBuf], scope: &Scope, threads: usize) 
 
     let mut shortfalls = found.shortfalls;
     shortfalls.extend(renamed::restore_names(&mut replicas, &metadata));
-    renamed::ensure_distinct(&replicas)?;
+    renamed::ensure_distinct(&replicas, threads)?;
     renamed::tell_copies_apart(&mut replicas);
     shortfalls.extend(replicas.iter().flat_map(strays::in_partition));
     let log_dirs: BTreeMap<_, _> = replicas

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 
 use super::seek;
+use crate::parallel;
 use crate::source::{Metadata, Replica, Shortfall};
 
 /// Without a topic id, this many equal batches in a row show two folders to be one partition.
@@ -59,7 +60,7 @@ fn number_in_name(replica: &Replica, topic: &str) -> Option<i32> {
 
 /// Refuses folders whose names say that they are different partitions, while their batches are the
 /// same. Read as partitions, two replicas would prove every record a duplicate.
-pub(super) fn ensure_distinct(replicas: &[Replica]) -> Result<()> {
+pub(super) fn ensure_distinct(replicas: &[Replica], threads: usize) -> Result<()> {
     let mut by_topic = BTreeMap::<_, Vec<_>>::new();
     for replica in replicas {
         by_topic
@@ -69,21 +70,11 @@ pub(super) fn ensure_distinct(replicas: &[Replica]) -> Result<()> {
     }
     // A broker's checkpoints vouch for the names in its directory.
     let is_vouched_for = |replica: &Replica| replica.checkpointed.high_watermark.is_some();
-    for mut folders in by_topic.into_values() {
+    for folders in by_topic.into_values() {
         if folders.len() < 2 || folders.iter().all(|replica| is_vouched_for(replica)) {
             continue;
         }
-        // Only folders with the same batch at the start of a segment can be replicas that matter.
-        let first_batch = |replica: &&Replica| batch_at(replica, replica.first_offset);
-        folders.sort_by_cached_key(first_batch);
-        let mut pairs: Vec<_> = folders.windows(2).map(|pair| (pair[0], pair[1])).collect();
-        if folders.len() <= FEW_FOLDERS {
-            pairs = folders
-                .iter()
-                .flat_map(|a| folders.iter().map(move |b| (*a, *b)))
-                .collect();
-        }
-        for (a, b) in pairs {
+        for (a, b) in pairs_to_compare(folders, threads) {
             let is_one_name = a.topic == b.topic && a.partition_number == b.partition_number;
             if !is_one_name && !(is_vouched_for(a) && is_vouched_for(b)) && hold_same_batches(a, b)
             {
@@ -100,8 +91,18 @@ pub(super) fn ensure_distinct(replicas: &[Replica]) -> Result<()> {
     Ok(())
 }
 
-/// Up to this many folders, each is compared with every other.
-const FEW_FOLDERS: usize = 8;
+/// Of many folders, only those that begin with the same batch are compared.
+fn pairs_to_compare(folders: Vec<&Replica>, threads: usize) -> Vec<(&Replica, &Replica)> {
+    const FEW_FOLDERS: usize = 8;
+    if folders.len() <= FEW_FOLDERS {
+        let with_each = |a| folders.iter().map(move |b| (a, *b));
+        return folders.iter().copied().flat_map(with_each).collect();
+    }
+    let mut folders = parallel::map(folders, threads, |it| (batch_at(it, it.first_offset), it));
+    folders.sort_by_key(|(first_batch, _)| *first_batch);
+    let alike = folders.windows(2).filter(|pair| pair[0].0 == pair[1].0);
+    alike.map(|pair| (pair[0].1, pair[1].1)).collect()
+}
 
 /// The offset after the batch that holds `offset`, and its CRC.
 fn batch_at(replica: &Replica, offset: i64) -> Option<(i64, u32)> {

@@ -302,7 +302,10 @@ impl Rounds {
                 Some(key) if topic.lacks_key => format!(
                     "some records of {name} have no {key}, and are compared as without --key"
                 ),
-                None if !has_id => format!(
+                _ if !topic.muted.is_empty() => format!(
+    "re-sends in {name} that keep only an id which most of its records repeat; name the event's id with --key"
+),
+None if !has_id => format!(
                     "some re-sends in {name}, where eos has found no id; name one with --key"
                 ),
                 _ => return None,

@@ -143,6 +143,41 @@ fn resend(front: &Front, orders: std::ops::Range<usize>) {
 }
 
 #[test]
+fn an_id_that_many_events_share_is_dropped_and_a_replay_is_not() {
+    const CUSTOMERS: usize = 1_500;
+    let send = |lab: &mut Lab, orders: std::ops::Range<usize>| {
+        let order = |number: usize| {
+            let customer = number % CUSTOMERS;
+            format!(
+                r#"{{"customer_id":"C-{customer}","order_id":"ORD-{number}","amount":{}}}"#,
+                number % 97
+            )
+        };
+        lab.wait(5000);
+        for batch in Vec::from_iter(orders.map(order)).chunks(100) {
+            let values: Vec<_> = batch.iter().map(String::as_str).collect();
+            lab.send(PLAIN, -1, &values).unwrap();
+        }
+    };
+    let mut lab = empty_lab();
+    lab.wait(3_000_000);
+    send(&mut lab, 0..CUSTOMERS);
+    let front = Front::start(lab);
+    let watch = Watch::start(&front, &[]);
+    assert_eq!(watch.next_round()["eos_not_covered"], 0.0);
+
+    send(&mut front.state().lab, CUSTOMERS..5_000);
+    let healthy = watch.next_round();
+    assert_eq!(
+        (duplicates(&healthy), healthy["eos_not_covered"]),
+        (0.0, 1.0)
+    );
+
+    send(&mut front.state().lab, 2_500..5_000);
+    assert_eq!(duplicates(&watch.next_round()), 2_500.0);
+}
+
+#[test]
 fn each_fault_is_told_once_and_counted_as_triage_counts_it() {
     let front = healthy_front();
     let watch = Watch::start(&front, &[]);
