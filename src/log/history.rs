@@ -128,6 +128,8 @@ pub struct History {
     pub records: u64,
     /// The records of the batches that reach into the scope's time range.
     pub records_in_range: u64,
+    /// Those of `records` that lie below the log start, and only wait for their segment to go.
+    pub deleted_records: u64,
     pub aborted_records: u64,
     pub markers: u64,
     pub batches: u64,

@@ -132,6 +132,12 @@ impl<'a> Replay<'a> {
             history.markers += header.count as u64;
         } else {
             history.records += header.count as u64;
+            let below_start = self
+                .replica
+                .partition
+                .log_start
+                .saturating_sub(header.base_offset);
+            history.deleted_records += below_start.clamp(0, header.count.max(0).into()) as u64;
             if self.scope.overlaps_batch(&header) {
                 history.records_in_range += header.count as u64;
             }

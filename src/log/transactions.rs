@@ -444,7 +444,7 @@ fn describe(
         first_offset,
         address: first.map(|first| first.address),
         records: latest_first.iter().map(|stretch| stretch.records).sum(),
-        records_held: history.records - before.records,
+        records_held: history.records - before.records.max(history.deleted_records),
         bytes_held: history.bytes - before.bytes,
         open_by: first.and_then(|first| first.open_by),
         open_up_to: 0,

@@ -77,7 +77,7 @@ pub(super) fn ensure_selection(coverage: &Coverage<'_>, report: &Report) -> Resu
         .max()
     {
         Some(time) if selected().any(|history| history.records > 0) => bail!(
-            "the filters select no record{filters}; the newest record is from {}",
+            "the filters select no record{filters}; the last write is from {}",
             words::time(time)
         ),
         _ => bail!("the filters select no record{filters}: eos found none in these partitions"),

@@ -76,8 +76,8 @@ pub(super) fn ensure_distinct(replicas: &[Replica], threads: usize) -> Result<()
         }
         for (a, b) in pairs_to_compare(folders, threads) {
             let is_one_name = a.topic == b.topic && a.partition_number == b.partition_number;
-            if !is_one_name && !(is_vouched_for(a) && is_vouched_for(b)) && hold_same_batches(a, b)
-            {
+            let are_vouched_for = is_vouched_for(a) && is_vouched_for(b);
+            if !is_one_name && !are_vouched_for && hold_same_batches(a, b) {
                 bail!(
                     "{} and {} hold the same batches, so they look like copies of one partition. \
                      Give each its own folder and its real name, as in broker-1/payments-0. If they \

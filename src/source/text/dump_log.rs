@@ -172,9 +172,10 @@ fn exactly(text: &str, size: Option<usize>) -> Option<&str> {
 }
 
 fn rebuild(batch: Line<'_>, records: &[Line<'_>], partition: &mut ParsedPartition) -> Option<()> {
-    if batch.kind != Kind::Batch || batch.field("isvalid")? != "true" {
+    if batch.kind != Kind::Batch {
         return None;
     }
+    let is_valid: bool = batch.number("isvalid")?;
     let own_record = [batch];
     let is_own_record = batch.field("baseOffset").is_none() && records.is_empty();
     let records = if is_own_record {
@@ -243,7 +244,10 @@ fn rebuild(batch: Line<'_>, records: &[Line<'_>], partition: &mut ParsedPartitio
         batch.number("partitionLeaderEpoch").unwrap_or(-1),
     );
     partition.push(bytes);
-    Some(())
+    if !is_valid {
+        partition.spoil_last();
+    }
+    is_valid.then_some(())
 }
 
 fn push_record(builder: &mut BatchBuilder, record: Line<'_>, partition: &mut ParsedPartition) {

@@ -182,6 +182,13 @@ impl ParsedPartition {
         self.batches.push(RebuiltBatch { header, bytes });
     }
 
+    /// Makes the last batch fail its CRC as the original did, so that the pass reports it.
+    fn spoil_last(&mut self) {
+        if let Some(byte) = self.batches.last_mut().and_then(|it| it.bytes.last_mut()) {
+            *byte ^= 1;
+        }
+    }
+
     fn bad_line(&mut self, path: &Path, number: usize) {
         self.bad_lines.push(format!("{}:{number}", path.display()));
     }

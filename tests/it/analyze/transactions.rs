@@ -491,6 +491,23 @@ fn a_retry_with_the_timestamps_of_its_input_is_no_late_write() {
     assert_eq!(run.alarms(), [""; 0]);
 }
 
+/// Kafka's log ran from 20 to 36. The segment still holds records below that.
+#[test]
+fn deleted_records_are_not_held_back() {
+    let run = eos![
+        "txns",
+        data("hanging"),
+        "--topic",
+        "trimmed",
+        "--format",
+        "json"
+    ];
+    let held = run.table("open_transactions")[0]["records_held"]
+        .as_i64()
+        .unwrap();
+    assert!((1..=16).contains(&held), "{held}");
+}
+
 #[test]
 fn without_its_snapshots_a_trimmed_partition_is_not_called_ok() {
     let copy = scratch_copy(&data("hanging"));

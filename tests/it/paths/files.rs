@@ -35,7 +35,9 @@ fn times(data: &Path, topic: &str) -> Vec<i64> {
     let lines = inside(data, &format!("dump --topic {topic} --format jsonl")).stdout;
     lines
         .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).unwrap()["max_timestamp"].as_i64())
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+        .filter(|batch| batch["control"] == false)
+        .filter_map(|batch| batch["max_timestamp"].as_i64())
         .collect()
 }
 

@@ -45,6 +45,17 @@ fn dumped(case: &str, partition: &str, flags: &[&str]) -> String {
 }
 
 #[test]
+fn a_batch_that_the_tool_calls_invalid_is_a_finding() {
+    let sound = std::fs::read_to_string(testdata("text/dump-log.txt")).unwrap();
+    let (head, tail) = sound.split_at(sound.rfind("isvalid: true").unwrap());
+    let damaged = head.to_owned() + &tail.replacen("true", "false", 1);
+    for (text, count) in [(sound.clone(), 0), (damaged, 1)] {
+        let run = dupes(saved(text).path());
+        assert_eq!(run.findings("corrupt-batch").len(), count, "{}", run.stdout);
+    }
+}
+
+#[test]
 fn every_kind_of_text_shows_the_duplicates_and_only_dump_log_their_cause() {
     for (file, cause) in [
         ("dump-log.txt", "new-producer-id"),
