@@ -127,7 +127,7 @@ fn read_records<'a>(
                 ordinal,
                 key: &digest.text[key.text],
                 position: Position::Record {
-                    partition: partition,
+                    partition,
                     address,
                     offset: located.offset,
                 },

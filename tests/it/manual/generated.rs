@@ -11,14 +11,14 @@ use super::{read, root};
 fn reference() -> String {
     let mut page = String::from(
         "# Findings\n\n<!-- Generated from the source by tests/it/manual/generated.rs. -->\n\n\
-         `eos explain ID` prints the same. The severity is the usual one: a finding may have another, and says \
+         `eos explain` lists these, and `eos explain ID` prints one. The severity is the usual one: a finding may have another, and says \
          whether it is proven or suspected.\n",
     );
     for (heading, kinds) in [
         ("In logs", eos::internals::present::kinds()),
         ("In configs", eos::internals::lint::kinds()),
     ] {
-        page += &format!("\n## {heading}\n\n| Id | Severity | Meaning |\n|---|---|---|\n");
+        page += &format!("\n## {heading}\n");
         let text = |text: &str| {
             text.replace('<', "&lt;")
                 .replace('|', "\\|")
@@ -34,19 +34,12 @@ fn reference() -> String {
             parts.collect::<Vec<_>>().join("`")
         };
         for kind in &kinds {
-            page += &format!(
-                "| [{0}](#{0}) | {1} | {2} |\n",
-                kind.id,
-                kind.severity.name(),
-                prose(kind.title)
-            );
-        }
-        for kind in &kinds {
             let [title, explanation, remedy] =
                 [kind.title, kind.explanation, kind.remedy].map(prose);
             page += &format!(
-                "\n### {}\n\n{title}.\n\n{explanation}\n\n**What to do:** {remedy}\n",
-                kind.id
+                "\n### {}\n\n{title} ({}).\n\n{explanation}\n\n**Next:** {remedy}\n",
+                kind.id,
+                kind.severity.name()
             );
         }
     }
