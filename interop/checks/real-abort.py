@@ -12,7 +12,8 @@ from pathlib import Path
 import lab
 import real_kafka
 from confluent_kafka import IsolationLevel, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.cimpl import NewTopic
 
 shutil.copytree(lab.ROOT / "testdata/kafka/4.3.1/hanging/data", "broker/data")
 hanging = [row for row in lab.eos_json("txns", "broker/data")["open_transactions"] if row["verdict"] == "hanging"]
@@ -66,7 +67,8 @@ with started_with_zookeeper(Path("old")) as address:
     admin.create_topics([NewTopic("left", 1, 1)], operation_timeout=60)["left"].result()
 
     def end_of_left(isolation: IsolationLevel) -> int:
-        [answer] = admin.list_offsets({TopicPartition("left", 0): OffsetSpec.latest()}, isolation_level=isolation).values()
+        latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+        [answer] = admin.list_offsets({TopicPartition("left", 0): latest}, isolation_level=isolation).values()
         return int(answer.result().offset)
 
     lab.wait_until("a leader for left-0", lambda: admin.list_topics("left", timeout=60).topics["left"].partitions[0].leader == 1)

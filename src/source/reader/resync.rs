@@ -7,6 +7,14 @@ use crate::format::{Batch, Cursor, HEADER_SIZE, LOG_OVERHEAD};
 use crate::source::{Damage, Flaw};
 
 impl Reader<'_> {
+    /// A read that races with a truncation gets zeros for the rest of the last page.
+    fn has_shrunk_below(&self, end: u64) -> bool {
+        self.file.as_ref().is_ok_and(|opened| {
+            let now = opened.file.metadata();
+            now.is_ok_and(|now| now.len() < opened.start + end)
+        })
+    }
+
     /// Also says whether the damage is one batch that still frames, and is loaded.
     #[cold]
     pub(super) fn skip_damage(&mut self, start: u64, flaw: Flaw) -> (Damage, bool) {
@@ -44,8 +52,8 @@ impl Reader<'_> {
             Some(end) if end == self.next_sound || self.frame(end).is_ok() => (end, flaw),
             _ => (self.next_sound, self.wrong_length(start, flaw)),
         };
-        // A running broker may have filled in preallocated zeros since the first look.
-        if self.check(start).is_ok() {
+        // A running broker may have filled in preallocated zeros since the first look, or cut the file.
+        if self.check(start).is_ok() || self.has_shrunk_below(end) {
             return self.skip_damage(start, Flaw::Changed);
         }
         self.position = end;
