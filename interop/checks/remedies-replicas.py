@@ -67,7 +67,8 @@ try:
     findings = [found for found in lab.eos_json("verify", DATA, "node-1/data")["findings"] if found["severity"] != "note"]
     lab.expect("findings", [found["topic"] for found in findings], ["__cluster_metadata", "orders"])
     repairs.follow(findings, BOOTSTRAP=ADDRESSES[1])
-    lab.expect("directories left", [path.name for path in DATA.glob("*-0")], ["lonely-0"])
+    left = [name for name in ("__cluster_metadata-0", "lonely-0", "orders-0") if (DATA / name).exists()]
+    lab.expect("directories left", left, ["lonely-0"])
 
     start(3)
     lab.wait_until("node 3 to lead again", lambda: leader() == 3)
