@@ -91,7 +91,7 @@ fn by_index(segment: &Segment, offset: i64) -> Option<u64> {
 }
 
 fn by_bisection(segment: &Segment, offset: i64) -> Option<u64> {
-    let (mut low, mut high) = (0, segment.size);
+    let (mut low, mut high) = (segment.start, segment.size);
     while high.saturating_sub(low) > NEAR {
         let middle = low.midpoint(high);
         let mut reader = Reader::new(segment, middle..high);
