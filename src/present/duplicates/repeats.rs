@@ -132,7 +132,9 @@ impl Topic<'_> {
             "{subject} in {topic} {} written {times}, {how}",
             words::verb(events, "was", "were")
         );
-        if !repeats.differs_in.is_empty() {
+        // Records that share one item of a list differ in their other items, which says nothing of that one.
+        let has_list = self.query.key.as_ref().is_some_and(|key| key.has_list());
+        if !repeats.differs_in.is_empty() && !has_list {
             let fields = repeats
                 .differs_in
                 .iter()
