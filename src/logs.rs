@@ -107,7 +107,7 @@ impl Logs {
                         timestamp: record.timestamp,
                         key: record.key,
                         value: record.value,
-                        producer_id: header.has_producer_id().then_some(header.producer_id),
+                        producer_id: header.has_producer_id().then_some(header.producer_id.0),
                         outcome: history.outcome(header),
                         is_held_back: history.is_held_back(record.offset),
                     });

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use eos::internals::format::message::{Family, Input, encode_key, encode_value};
 use eos::internals::format::{
-    BatchBuilder, CONSUMER_OFFSETS, Marker, SCHEMAS, TRANSACTION_STATE, assign_offset, marker_batch,
+    BatchBuilder, CONSUMER_OFFSETS, Marker, ProducerId, SCHEMAS, TRANSACTION_STATE, assign_offset,
+    marker_batch,
 };
 
 use crate::shapes::{Content, Producer, Shape};
@@ -88,7 +89,7 @@ pub fn generate(shape: &Shape, root: &Path) -> Result<u64> {
     let mut logs = logs.collect::<Result<Vec<_>>>()?;
     if shape.producer == Producer::Stuck {
         let mut builder = BatchBuilder::default()
-            .producer(1 << 40, 0, 0)
+            .producer(ProducerId(1 << 40), 0, 0)
             .transactional(true);
         builder.push(START_MS, None, Some(br#"{"order_id":"stuck"}"#), &[]);
         logs[0].append(builder.build(), 1, u64::MAX)?;
@@ -121,7 +122,10 @@ pub fn generate(shape: &Shape, root: &Path) -> Result<u64> {
             } else {
                 0
             };
-            (builder, log.sequence) = (builder.producer(id, 0, sequence), sequence + count as i32);
+            (builder, log.sequence) = (
+                builder.producer(ProducerId(id), 0, sequence),
+                sequence + count as i32,
+            );
         }
         for index in first..first + count {
             let order = match shape.content {
@@ -147,7 +151,7 @@ pub fn generate(shape: &Shape, root: &Path) -> Result<u64> {
         if let Some(committed) = committed {
             log.append(
                 marker_batch(
-                    id,
+                    ProducerId(id),
                     0,
                     Marker {
                         committed,

@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 
 use bytes::Bytes;
 use eos::internals::broker::{Broker, Options, Reply, encode_request};
-use eos::internals::format::BatchBuilder;
+use eos::internals::format::{BatchBuilder, ProducerId};
 use eos_fuzz::{join, parts, seed};
 use kafka_protocol::messages::create_topics_request::CreatableTopic;
 use kafka_protocol::messages::produce_request::{PartitionProduceData, TopicProduceData};
@@ -22,7 +22,7 @@ fn seeds() -> Vec<Vec<u8>> {
         .with_transactional_id(id.clone())
         .with_transaction_timeout_ms(9000);
     let mut batch = BatchBuilder::default()
-        .producer(0, 0, 0)
+        .producer(ProducerId(0), 0, 0)
         .transactional(true);
     batch.push(NOW, Some(b"k"), Some(b"v"), &[]);
     let partition = PartitionProduceData::default().with_records(Some(batch.build().into()));

@@ -9,7 +9,9 @@ use hashbrown::HashMap;
 use super::groups::{CommittedOffset, committed_offset};
 use super::transactions;
 use crate::format::message::{self, Family};
-use crate::format::{CONSUMER_OFFSETS, Header, Marker, Record, TRANSACTION_STATE, add_sequence};
+use crate::format::{
+    CONSUMER_OFFSETS, Header, Marker, ProducerId, Record, TRANSACTION_STATE, add_sequence,
+};
 use crate::log::{Catalog, Chunk, DecodedBatch, History, PartitionIdx, ReplicaRef};
 use crate::scan::{Analyzer, Running};
 use crate::source::{BatchAddress, Scope};
@@ -25,7 +27,7 @@ pub struct Step {
     pub partition: PartitionIdx,
     pub time: i64,
     pub offset: i64,
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub producer_epoch: i16,
     pub kind: StepKind,
     /// Its time, but never before the partition's previous step, whatever the producer's clock says.
@@ -108,7 +110,7 @@ impl Steps {
 /// Whose steps to record. The default is nobody's.
 #[derive(Clone, Default)]
 pub struct Subject {
-    producer_ids: BTreeSet<i64>,
+    producer_ids: BTreeSet<ProducerId>,
     transitions: Steps,
 }
 
@@ -118,7 +120,7 @@ pub struct UnknownId {
 }
 
 impl Subject {
-    pub fn of_producer_id(producer_id: i64) -> Self {
+    pub fn of_producer_id(producer_id: ProducerId) -> Self {
         Self {
             producer_ids: [producer_id].into(),
             transitions: Steps::default(),
@@ -179,7 +181,7 @@ impl Subject {
 }
 
 pub struct TimelineAnalyzer {
-    producer_ids: BTreeSet<i64>,
+    producer_ids: BTreeSet<ProducerId>,
     scope: Scope,
 }
 

@@ -6,6 +6,7 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::ApiKey;
 
 use super::{Action, TopicPartition, error_name};
+use crate::format::ProducerId;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -20,7 +21,7 @@ pub enum Event {
     /// A retry got the offset of the original, and was not written.
     Deduplicated {
         partition: TopicPartition,
-        producer_id: i64,
+        producer_id: ProducerId,
         base_sequence: i32,
         offset: i64,
     },

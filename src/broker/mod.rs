@@ -33,12 +33,14 @@ pub use requests::{Reply, decode_response, encode_request, text};
 pub use server::{Server, now};
 pub use settings::Settings;
 use store::Store;
+
+use crate::format::NodeId;
 pub use store::TopicPartition;
 
 #[derive(Clone, Debug)]
 pub struct Options {
     pub settings: Settings,
-    pub node_id: i32,
+    pub node_id: NodeId,
     /// A directory keeps its own epoch if that is higher.
     pub leader_epoch: i32,
     /// Decides the faults that are left to chance and, with the time of opening, every id.
@@ -55,7 +57,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             settings: Settings::default(),
-            node_id: 1,
+            node_id: NodeId(1),
             leader_epoch: 0,
             seed: 1,
             advertised_host: Ipv4Addr::LOCALHOST.to_string(),

@@ -9,7 +9,7 @@ use kafka_protocol::ResponseError::{self, *};
 use super::coordinator::{Protocol, Writer};
 use super::store::is_internal;
 use super::{Broker, Event, Settings, TopicPartition};
-use crate::format::{Batch, Decompressor, Header};
+use crate::format::{Batch, Decompressor, Header, ProducerId};
 
 #[derive(Clone)]
 pub struct Write {
@@ -29,7 +29,7 @@ pub struct Written {
 /// A write that waits for its producer's next marker in the partition.
 pub struct Held {
     write: Write,
-    producer_id: i64,
+    producer_id: ProducerId,
     is_due: bool,
 }
 
@@ -135,7 +135,7 @@ impl Broker {
         bail!(UnknownServerError)
     }
 
-    pub(super) fn note_marker(&mut self, partition: &TopicPartition, producer_id: i64) {
+    pub(super) fn note_marker(&mut self, partition: &TopicPartition, producer_id: ProducerId) {
         for held in &mut self.held {
             held.is_due |= held.producer_id == producer_id && held.write.partition == *partition;
         }

@@ -5,13 +5,14 @@ use anyhow::{Result, ensure};
 use crate::analyze::Inspection;
 use crate::analyze::producers::{self, ProducerAnalyzer};
 use crate::analyze::timeline::{self, Subject, TimelineAnalyzer};
+use crate::format::ProducerId;
 use crate::log::Coverage;
 use crate::present::{self, Scene};
 use crate::report::Report;
 use crate::scan::pass;
 
 /// With a producer id, keeps to it and adds its timeline.
-pub fn check(inspection: &mut Inspection, producer_id: Option<i64>) -> Result<Report> {
+pub fn check(inspection: &mut Inspection, producer_id: Option<ProducerId>) -> Result<Report> {
     let ((state, steps), histories) = inspection.survey(|catalog, settings| {
         let producers = ProducerAnalyzer::with_sessions(catalog);
         let subject = producer_id.map(Subject::of_producer_id).unwrap_or_default();

@@ -15,6 +15,7 @@ use kafka_protocol::protocol::StrBytes;
 
 use super::error::check;
 use super::{BrokerId, Client, Error, Result, TopicPartition, concurrently, lock};
+use crate::format::ProducerId;
 
 const TOPIC_RESOURCE: i8 = 2;
 /// Keeps a request well under a broker's limit, with hundreds of thousands of transactional ids.
@@ -28,7 +29,7 @@ pub struct Transaction {
     pub transactional_id: String,
     /// Such as `Ongoing` or `CompleteAbort`.
     pub state: String,
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub producer_epoch: i16,
     pub timeout_ms: i32,
     pub start_time: i64,
@@ -73,7 +74,7 @@ impl Client {
                     transactions.push(Transaction {
                         transactional_id: state.transactional_id.to_string(),
                         state: state.transaction_state.to_string(),
-                        producer_id: state.producer_id.0,
+                        producer_id: state.producer_id.into(),
                         producer_epoch: state.producer_epoch,
                         timeout_ms: state.transaction_timeout_ms,
                         start_time: state.transaction_start_time_ms,

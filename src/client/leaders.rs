@@ -185,7 +185,7 @@ impl Client {
                         .active_producers
                         .iter()
                         .map(|producer| ProducerEntry {
-                            producer_id: producer.producer_id.0,
+                            producer_id: producer.producer_id.into(),
                             producer_epoch: producer.producer_epoch as i16,
                             last_sequence: producer.last_sequence,
                             last_offset: -1,

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::format::ProducerId;
 use crate::log::Outcome;
 use crate::payload::Selector;
 
@@ -11,7 +12,7 @@ pub struct Filter {
     pub has_records: bool,
     pub offsets: RangeInclusive<i64>,
     /// An empty list admits all.
-    pub producer_ids: Vec<i64>,
+    pub producer_ids: Vec<ProducerId>,
     /// An empty list admits all.
     pub outcomes: Vec<Outcome>,
     /// Only what a consumer gets: no markers, and nothing below the log start.

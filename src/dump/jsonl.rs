@@ -178,7 +178,7 @@ fn put_producer(out: &mut Vec<u8>, picked: &Picked<'_>) {
     put!(
         out,
         ",\"producer_id\":",
-        OrNull(header.producer_id),
+        OrNull(header.producer_id.0),
         ",\"producer_epoch\":",
         OrNull(epoch.into())
     );

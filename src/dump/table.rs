@@ -58,7 +58,7 @@ impl Sink for Table<'_> {
         let of_producer = |first: i64, last: i64| {
             Numbers((header.has_producer_id() && first >= 0).then_some((first, last)))
         };
-        let [id, epoch] = [header.producer_id, header.producer_epoch.into()]
+        let [id, epoch] = [header.producer_id.0, header.producer_epoch.into()]
             .map(|number| of_producer(number, number));
         put!(
             out,

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 
+use crate::format::ProducerId;
 use crate::render::escape;
 
 /// Appends each piece in turn.
@@ -60,6 +61,13 @@ macro_rules! integers {
     )*};
 }
 integers!(i8 i16 i32 i64 u32 u64 usize);
+
+impl Piece for ProducerId {
+    #[inline]
+    fn put(self, out: &mut Vec<u8>) {
+        self.0.put(out);
+    }
+}
 
 /// A UUID, as Kafka spells it.
 impl Piece for [u8; 16] {

@@ -1,6 +1,6 @@
 //! A record batch of any magic: framing, header and checksum.
 
-use super::{Codec, Cursor, Decompressor, Malformed, Records, legacy};
+use super::{Codec, Cursor, Decompressor, Malformed, ProducerId, Records, legacy};
 
 /// The offset and length fields, which the length does not count.
 pub const LOG_OVERHEAD: usize = 12;
@@ -22,7 +22,7 @@ pub struct Header {
     pub last_offset: i64,
     pub base_timestamp: i64,
     pub max_timestamp: i64,
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     /// Of the whole batch, in bytes.
     pub size: u32,
     pub crc: u32,
@@ -40,7 +40,7 @@ impl Header {
         last_offset: 0,
         base_timestamp: -1,
         max_timestamp: -1,
-        producer_id: -1,
+        producer_id: ProducerId::NONE,
         size: 0,
         crc: 0,
         leader_epoch: -1,
@@ -86,7 +86,7 @@ impl Header {
 
     /// Only the id tells: some clients write epoch 0 and sequence 0 without idempotence.
     pub fn has_producer_id(&self) -> bool {
-        self.producer_id >= 0
+        self.producer_id.assigned().is_some()
     }
 
     /// Compaction keeps this, so it may exceed `count - 1`.
@@ -252,7 +252,7 @@ fn parse_header(bytes: &[u8]) -> Result<Header, Malformed> {
         last_offset: base_offset.wrapping_add(cursor.i32()?.into()),
         base_timestamp: cursor.i64()?,
         max_timestamp: cursor.i64()?,
-        producer_id: cursor.i64()?,
+        producer_id: ProducerId(cursor.i64()?),
         producer_epoch: cursor.i16()?,
         base_sequence: cursor.i32()?,
         count: cursor.i32()?,

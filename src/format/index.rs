@@ -1,6 +1,6 @@
 //! The entries of `N.index`, `N.timeindex` and `N.txnindex`.
 
-use super::{Cursor, Malformed};
+use super::{Cursor, Malformed, ProducerId};
 
 /// A fixed-size entry. `base_offset` is the N of the file's name.
 pub trait Entry: Sized {
@@ -87,7 +87,7 @@ impl Entry for TimeEntry {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AbortedTxn {
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub first_offset: i64,
     /// Of the ABORT marker.
     pub last_offset: i64,
@@ -103,7 +103,7 @@ impl Entry for AbortedTxn {
             return Err(Malformed("an entry's version is unknown"));
         }
         Ok(Self {
-            producer_id: cursor.i64()?,
+            producer_id: ProducerId(cursor.i64()?),
             first_offset: cursor.i64()?,
             last_offset: cursor.i64()?,
             last_stable_offset: cursor.i64()?,
@@ -112,7 +112,7 @@ impl Entry for AbortedTxn {
 
     fn encode(&self, _base_offset: i64) -> Vec<u8> {
         let fields = [
-            self.producer_id,
+            self.producer_id.0,
             self.first_offset,
             self.last_offset,
             self.last_stable_offset,

@@ -5,6 +5,7 @@ pub mod checkpoint;
 mod codec;
 mod control;
 mod cursor;
+mod ids;
 pub mod index;
 pub mod legacy;
 pub mod message;
@@ -18,6 +19,7 @@ pub use codec::MAX_INFLATED_BYTES;
 pub use codec::{Codec, Decompressor};
 pub use control::{Marker, control_type};
 pub use cursor::{Cursor, Malformed};
+pub use ids::{NodeId, ProducerId};
 pub use record::{Record, RecordHeaders, Records};
 #[cfg(feature = "internals")]
 pub use write::put_varint;

@@ -1,6 +1,6 @@
 //! `N.snapshot`: each producer's state for the offsets below N.
 
-use super::{Cursor, Malformed};
+use super::{Cursor, Malformed, ProducerId};
 
 const VERSION: i16 = 1;
 const ENTRY_SIZE: usize = 46;
@@ -8,7 +8,7 @@ const ENTRY_SIZE: usize = 46;
 /// What a partition knows about one producer id. The rules that change it are in [`crate::state`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ProducerEntry {
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub producer_epoch: i16,
     pub last_sequence: i32,
     /// Of the last data batch; -1 after an epoch bump.
@@ -39,7 +39,7 @@ pub fn parse(bytes: &[u8]) -> Result<impl ExactSizeIterator<Item = ProducerEntry
 
 fn parse_entry(mut cursor: Cursor<'_>) -> Result<ProducerEntry, Malformed> {
     Ok(ProducerEntry {
-        producer_id: cursor.i64()?,
+        producer_id: ProducerId(cursor.i64()?),
         producer_epoch: cursor.i16()?,
         last_sequence: cursor.i32()?,
         last_offset: cursor.i64()?,
@@ -53,7 +53,7 @@ fn parse_entry(mut cursor: Cursor<'_>) -> Result<ProducerEntry, Malformed> {
 pub fn encode(entries: &[ProducerEntry]) -> Vec<u8> {
     let mut body = (entries.len() as i32).to_be_bytes().to_vec();
     for entry in entries {
-        body.extend(entry.producer_id.to_be_bytes());
+        body.extend(entry.producer_id.0.to_be_bytes());
         body.extend(entry.producer_epoch.to_be_bytes());
         body.extend(entry.last_sequence.to_be_bytes());
         body.extend(entry.last_offset.to_be_bytes());

@@ -1,7 +1,7 @@
 //! Builds magic 2 batches.
 
 use super::batch::{ATTRIBUTES_AT, CONTROL, LOG_APPEND_TIME, MAGIC_AT, TRANSACTIONAL};
-use super::{Codec, HEADER_SIZE, Header, LOG_OVERHEAD, Marker};
+use super::{Codec, HEADER_SIZE, Header, LOG_OVERHEAD, Marker, ProducerId};
 
 /// Collects records into a batch at offset 0; [`assign_offset`] then gives it a place in a log.
 #[derive(Clone, Debug)]
@@ -28,7 +28,12 @@ impl BatchBuilder {
         Self { codec, ..self }
     }
 
-    pub fn producer(self, producer_id: i64, producer_epoch: i16, base_sequence: i32) -> Self {
+    pub fn producer(
+        self,
+        producer_id: ProducerId,
+        producer_epoch: i16,
+        base_sequence: i32,
+    ) -> Self {
         Self {
             header: Header {
                 producer_id,
@@ -93,7 +98,7 @@ impl BatchBuilder {
             [
                 header.base_timestamp,
                 header.max_timestamp,
-                header.producer_id,
+                header.producer_id.0,
             ]
             .map(i64::to_be_bytes)
             .as_flattened(),
@@ -117,7 +122,7 @@ impl BatchBuilder {
 
 /// The control batch that ends a transaction.
 pub fn marker_batch(
-    producer_id: i64,
+    producer_id: ProducerId,
     producer_epoch: i16,
     marker: Marker,
     timestamp: i64,

@@ -5,8 +5,8 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use super::{Catalog, Correction, ReplicaRef};
-use crate::format::Header;
 use crate::format::checkpoint::EpochStart;
+use crate::format::{Header, ProducerId};
 use crate::source::{BatchAddress, Flaw, KnownEnd};
 
 /// What became of a batch.
@@ -51,7 +51,7 @@ impl Outcome {
 
 #[derive(Clone, Debug)]
 pub struct Aborted {
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     /// From the first batch that was read to the marker.
     pub offsets: Range<i64>,
 }
@@ -59,7 +59,7 @@ pub struct Aborted {
 /// A transaction with data in a partition, and no marker there.
 #[derive(Clone, Debug)]
 pub struct OpenTransaction {
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub producer_epoch: i16,
     pub first_offset: i64,
     /// Of its first surviving batch.
@@ -160,7 +160,7 @@ pub struct History {
     /// The batches whose base offset is damaged, in log order.
     pub corrections: Vec<Correction>,
     /// By producer id, where its data without a marker begins.
-    undecided: HashMap<i64, Undecided>,
+    undecided: HashMap<ProducerId, Undecided>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -182,7 +182,7 @@ impl History {
     }
 
     /// The outcome of a producer's transactional data at an offset.
-    pub fn transaction_outcome(&self, producer_id: i64, offset: i64) -> Outcome {
+    pub fn transaction_outcome(&self, producer_id: ProducerId, offset: i64) -> Outcome {
         let is_earlier =
             |aborted: &Aborted| (aborted.producer_id, aborted.offsets.end) < (producer_id, offset);
         if let Some(aborted) = self.aborted.get(self.aborted.partition_point(is_earlier))

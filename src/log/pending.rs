@@ -2,6 +2,7 @@
 
 use super::transactions::Link;
 use super::{BatchMeta, Chunk, History, Outcome};
+use crate::format::ProducerId;
 
 /// What an analyzer has gathered about the undecided transactions of the replica at hand.
 ///
@@ -13,7 +14,7 @@ pub struct Pending<T> {
 }
 
 struct Waiting<T> {
-    producer_id: i64,
+    producer_id: ProducerId,
     first_offset: i64,
     gathered: T,
 }

@@ -14,7 +14,7 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 use super::{Aborted, BatchMeta, History, OpenTransaction, Outcome, ReplicaRef};
 use crate::format::index::AbortedTxn;
-use crate::format::{Header, Marker};
+use crate::format::{Header, Marker, ProducerId};
 use crate::source::BatchAddress;
 
 /// Names a stretch until it is decided. Then it is used again.
@@ -65,7 +65,7 @@ struct Stretch {
 
 /// There may be millions, so this holds only what an idle producer needs.
 struct Producer {
-    id: i64,
+    id: ProducerId,
     /// The offset of its last marker, or -1.
     last_marker: i64,
     epoch: i16,
@@ -78,7 +78,7 @@ struct Producer {
 struct Snapshot {
     offset: Option<i64>,
     /// By producer id.
-    open: HashMap<i64, HeldOpen>,
+    open: HashMap<ProducerId, HeldOpen>,
 }
 
 #[derive(Clone, Copy)]
@@ -193,14 +193,14 @@ impl<'a> TransactionTracker<'a> {
     }
 
     #[inline]
-    fn find(&mut self, id: i64) -> usize {
+    fn find(&mut self, id: ProducerId) -> usize {
         if self
             .producers
             .get(self.last_producer)
             .is_none_or(|last| last.id != id)
         {
             let id_at = |index: &u32| self.producers[*index as usize].id;
-            let hash = |id: i64| self.hasher.hash_one(id);
+            let hash = |id: ProducerId| self.hasher.hash_one(id);
             let entry = self
                 .by_id
                 .entry(hash(id), |at| id_at(at) == id, |at| hash(id_at(at)));
@@ -310,7 +310,7 @@ impl<'a> TransactionTracker<'a> {
     }
 
     /// The offset of the ABORT that the broker's index gives for a producer's data at `offset`.
-    fn indexed_abort(&self, producer_id: i64, offset: i64) -> Option<i64> {
+    fn indexed_abort(&self, producer_id: ProducerId, offset: i64) -> Option<i64> {
         let order = |abort: &AbortedTxn| (abort.producer_id, abort.last_offset);
         let aborts = self.indexed_aborts.get_or_init(|| {
             let mut aborts = self.replica.source.aborted_transactions(&self.replica);
@@ -324,7 +324,7 @@ impl<'a> TransactionTracker<'a> {
     }
 
     /// The stretches of one transaction come latest first, and share one entry.
-    fn record_abort(&mut self, producer_id: i64, stretch: &Stretch, abort: i64) {
+    fn record_abort(&mut self, producer_id: ProducerId, stretch: &Stretch, abort: i64) {
         self.aborted_records += stretch.records;
         match self.aborted.last_mut() {
             Some(last) if last.producer_id == producer_id && last.offsets.end == abort => {
@@ -430,7 +430,7 @@ impl<'a> TransactionTracker<'a> {
 
 /// Without any stretch, retention took all its data, and it holds back all that is left.
 fn describe(
-    producer_id: i64,
+    producer_id: ProducerId,
     producer_epoch: i16,
     first_offset: i64,
     latest_first: &[Stretch],

@@ -95,7 +95,7 @@ fn row<'a>(topic: &'a str, number: i32, step: &Step) -> [Value<'a>; 12] {
         number,
         offset,
         run.map_or(offset, |run| run.last_offset),
-        Value::unless_negative(step.producer_id),
+        step.producer_id.assigned(),
         step.producer_epoch,
         run.map(|run| run.first_sequence),
         run.map(|run| run.last_sequence),

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::io;
 
+use crate::format::ProducerId;
+
 #[derive(Clone)]
 pub enum Value<'a> {
     Null,
@@ -50,6 +52,7 @@ value_from! {
     i16 => |number| Self::Int(number.into());
     i32 => |number| Self::Int(number.into());
     i64 => |number| Self::Int(number);
+    ProducerId => |id| Self::Int(id.0);
     u64 => |number| Self::Int(number as i64);
     usize => |number| Self::Int(number as i64);
     f64 => |number| Self::Float(number);

@@ -3,17 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::broker::TopicPartition;
+use crate::format::ProducerId;
 
 /// A producer id and epoch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Session {
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub epoch: i16,
 }
 
 impl Session {
     pub const NONE: Self = Self {
-        producer_id: -1,
+        producer_id: ProducerId::NONE,
         epoch: -1,
     };
 }
@@ -202,7 +203,7 @@ impl WriteHistory {
             } else {
                 "no-producer-id"
             }
-        } else if !all_share(|copy| copy.session.producer_id) {
+        } else if !all_share(|copy| copy.session.producer_id.0) {
             "new-producer-id"
         } else if !all_share(|copy| copy.session.epoch.into()) {
             "epoch-bump"

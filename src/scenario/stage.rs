@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::{End, Payment, Plan, Step, Story, Suggestion, WriteHistory, Written};
 use crate::broker::{Broker, Event, Fault, Options, Settings, error_name};
+use crate::format::NodeId;
 
 /// 2026-01-05T09:00Z
 const OPENING_MS: i64 = 1_767_603_600_000;
@@ -174,7 +175,7 @@ impl Stage {
         mut self,
         ending: Ending,
         log_dir: PathBuf,
-        node_id: i32,
+        node_id: NodeId,
     ) -> Result<Self> {
         ending.end(self.broker)?;
         self.history.lose_held();

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::format::ProducerId;
 use crate::format::snapshot::ProducerEntry;
 
 /// `eos fetch` stores this, so a change to it is a change to that format.
@@ -20,7 +21,7 @@ pub struct Live {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct HeldOpen {
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub producer_epoch: i16,
     pub first_offset: i64,
     /// Whether a coordinator may hold it under a transactional id that the user may not describe.

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::format::NodeId;
+
 #[derive(Clone, Debug, Default)]
 pub struct TopicMetadata {
     pub id: String,
@@ -16,7 +18,7 @@ pub struct Metadata {
     pub topics: BTreeMap<String, TopicMetadata>,
     /// The name of every topic id that was seen, also where the topic has been deleted since.
     pub names: BTreeMap<String, String>,
-    pub brokers: BTreeSet<i64>,
+    pub brokers: BTreeSet<NodeId>,
     /// When it last changed.
     pub time: Option<i64>,
     /// What a schema registry answered, each schema as JSON.

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::Live;
 use super::directory::ReplicaFiles;
-use crate::format::Header;
 use crate::format::checkpoint::EpochStart;
+use crate::format::{Header, NodeId};
 
 /// Where a source finds a batch of a replica again. Addresses rise in log order.
 ///
@@ -51,7 +51,7 @@ pub struct Replica {
     pub topic_id: Option<String>,
     /// What people call this copy: `broker 2`, or its path where that would be ambiguous.
     pub label: String,
-    pub node_id: Option<i32>,
+    pub node_id: Option<NodeId>,
     pub cluster_id: Option<String>,
     /// The broker had stopped, so its partitions are all of one moment.
     pub is_shut_down: bool,

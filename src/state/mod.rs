@@ -5,11 +5,11 @@ mod status;
 pub use status::Status;
 
 use crate::format::snapshot::ProducerEntry;
-use crate::format::{Header, Marker, add_sequence};
+use crate::format::{Header, Marker, ProducerId, add_sequence};
 
 impl ProducerEntry {
     /// A producer that the partition has not seen.
-    pub fn new(producer_id: i64) -> Self {
+    pub fn new(producer_id: ProducerId) -> Self {
         Self {
             producer_id,
             producer_epoch: -1,

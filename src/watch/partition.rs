@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 
 use super::delivered::{Delivered, Run};
 use super::index::{Entry, MAX_OFFSETS};
+use crate::format::ProducerId;
 
 /// The window's start moves in steps of this fraction of its length.
 const STEPS_OF_WINDOW: i64 = 128;
@@ -41,7 +42,7 @@ pub struct PartitionWindow {
     pub caught_up_at: Option<i64>,
     pub delivered: Delivered,
     /// By producer id.
-    pub undecided: HashMap<i64, Undecided>,
+    pub undecided: HashMap<ProducerId, Undecided>,
     milestones: VecDeque<Milestone>,
 }
 

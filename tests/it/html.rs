@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use eos::internals::format::{BatchBuilder, Marker, assign_offset, marker_batch};
+use eos::internals::format::{BatchBuilder, Marker, ProducerId, assign_offset, marker_batch};
 
 use crate::eos;
 use crate::support::{Run, data, scratch_copy, testdata, truth};
@@ -71,7 +71,7 @@ fn mark(picture: &str, label: &str) -> i64 {
 }
 
 fn batch(producer_id: i64, keys: impl IntoIterator<Item = String>) -> BatchBuilder {
-    let mut builder = BatchBuilder::default().producer(producer_id, 0, 0);
+    let mut builder = BatchBuilder::default().producer(ProducerId(producer_id), 0, 0);
     for key in keys {
         builder.push(1_800_000_000_000, Some(key.as_bytes()), Some(b"v"), &[]);
     }
@@ -271,7 +271,10 @@ fn a_replay_is_dated_and_a_sound_log_has_nothing_to_draw() {
     };
     let triage = |resumed_at| {
         let logs = tempfile::tempdir().unwrap();
-        let batches = [orders(7, 0..30, 0), orders(8, resumed_at..40, 60_000)];
+        let batches = [
+            orders(ProducerId(7), 0..30, 0),
+            orders(ProducerId(8), resumed_at..40, 60_000),
+        ];
         write_partition(logs.path(), "orders-0", batches);
         page(eos!(
             "triage",
@@ -405,7 +408,7 @@ fn a_large_incident_fits_and_says_what_is_left_out() {
                 format!("{}{}", "&".repeat(300), random.u32(..9_000)),
             );
             let data = batch(producer_id, [key])
-                .producer(producer_id, step, 0)
+                .producer(ProducerId(producer_id), step, 0)
                 .transactional(true)
                 .build();
             let marker = Marker {
@@ -414,7 +417,7 @@ fn a_large_incident_fits_and_says_what_is_left_out() {
             };
             batches.extend([
                 data,
-                marker_batch(producer_id, step, marker, 1_800_000_000_000),
+                marker_batch(ProducerId(producer_id), step, marker, 1_800_000_000_000),
             ]);
         }
         batches.extend((100..110).map(|producer_id| {

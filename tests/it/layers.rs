@@ -33,7 +33,7 @@ const ARROWS: &[(&str, &str)] = &[
     ("payload", "format"),
     ("state", "format"),
     ("format", ""),
-    ("report", ""),
+    ("report", "format"),
     ("spill", ""),
     ("properties", ""),
     ("parallel", ""),

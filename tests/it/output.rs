@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use eos::internals::format::{BatchBuilder, assign_offset};
+use eos::internals::format::{BatchBuilder, ProducerId, assign_offset};
 use unicode_width::UnicodeWidthStr;
 
 use crate::support::{self, Run, data};
@@ -148,7 +148,8 @@ fn korean_text_fits_80_columns() {
             offset % 6,
             "가나다 ".repeat(40)
         );
-        let mut builder = BatchBuilder::default().producer(offset / 6, 0, (offset % 6) as i32);
+        let mut builder =
+            BatchBuilder::default().producer(ProducerId(offset / 6), 0, (offset % 6) as i32);
         builder.push(
             1_800_000_000_000 + offset,
             Some(key.as_bytes()),

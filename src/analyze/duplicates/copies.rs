@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::Cause;
 use super::plan::TopicIdx;
 use crate::analyze::keys::{Found, Place};
+use crate::format::ProducerId;
 use crate::log::{Outcome, PartitionIdx};
 use crate::payload::identity::{Basis, Leniency};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Producer {
-    pub id: i64,
+    pub id: ProducerId,
     pub epoch: i16,
     pub sequence: i32,
 }
@@ -73,12 +74,12 @@ impl RecordCopy {
         Outcome::from_repr(self.outcome).expect("it was made from an outcome")
     }
 
-    pub fn producer_id(&self) -> Option<i64> {
+    pub fn producer_id(&self) -> Option<ProducerId> {
         self.producer.map(|producer| producer.id)
     }
 
     /// The producer id and epoch.
-    pub(super) fn session(&self) -> Option<(i64, i16)> {
+    pub(super) fn session(&self) -> Option<(ProducerId, i16)> {
         self.producer.map(|producer| (producer.id, producer.epoch))
     }
 

@@ -10,6 +10,7 @@ use super::offsets::Effect;
 use super::records::{Change, ChangeKind, Digest, GroupChange};
 use super::{Commit, GroupOffsets, Groups, PendingCommit, Rebalance};
 use crate::analyze::dense_map::{DenseMap, Keyed};
+use crate::format::ProducerId;
 use crate::log::{BatchMeta, Chunk, History, Outcome, PartitionIdx, Pending};
 use crate::source::Scope;
 
@@ -50,7 +51,7 @@ pub enum EventKind {
 struct WaitingCommit {
     /// An index into the coordinator's offsets.
     index: usize,
-    producer_id: i64,
+    producer_id: ProducerId,
     commit: Commit,
     bytes: u32,
 }

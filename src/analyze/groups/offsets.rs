@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Backlog;
 use crate::analyze::dense_map::Keyed;
+use crate::format::ProducerId;
 use crate::log::PartitionIdx;
 use crate::source::BatchAddress;
 
@@ -23,7 +24,7 @@ pub struct Commit {
 /// A commit in a transaction that is still open.
 #[derive(Clone, Copy, Debug)]
 pub struct PendingCommit {
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub commit: Commit,
 }
 

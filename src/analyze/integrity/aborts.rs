@@ -6,6 +6,7 @@ use super::diagnosis::may_have_been_active;
 use super::faults::Faults;
 use super::indexes::may_have_been_cleaned;
 use super::{Detail, Fault, FaultyFile};
+use crate::format::ProducerId;
 use crate::format::index::{AbortedTxn, Entry as _};
 use crate::log::{Aborted, BatchMeta, History, ReplicaRef};
 
@@ -18,7 +19,7 @@ pub(super) struct AbortCheck {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct AbortMarker {
     offset: i64,
-    producer_id: i64,
+    producer_id: ProducerId,
 }
 
 struct WrongEntry {

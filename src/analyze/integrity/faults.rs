@@ -4,8 +4,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::Remedy;
-use crate::format::Malformed;
 use crate::format::checkpoint::BadLine;
+use crate::format::{Malformed, ProducerId};
 use crate::log::{Aborted, ReplicaRef};
 use crate::source::directory::Tree;
 use crate::source::{Flaw, Window};
@@ -63,7 +63,7 @@ pub enum Detail {
     NoSuchBatch(IndexClaim),
     AbortOutOfOrder,
     NoSuchAbort {
-        producer_id: i64,
+        producer_id: ProducerId,
         offset: i64,
     },
     WrongAbortStart {

@@ -3,6 +3,7 @@
 use hashbrown::HashMap;
 
 use super::{Examples, Session};
+use crate::format::ProducerId;
 use crate::log::PartitionIdx;
 use crate::source::Scope;
 
@@ -26,7 +27,7 @@ pub struct Churn {
 pub struct OnlyBatch {
     pub partition: PartitionIdx,
     pub offset: i64,
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
 }
 
 impl Churn {
@@ -41,7 +42,7 @@ impl Churn {
 
 pub(super) struct ChurnCounter {
     /// By producer id.
-    batches: HashMap<i64, u32>,
+    batches: HashMap<ProducerId, u32>,
     unfollowed: u64,
     unfollowed_with_one_batch: u64,
     first_time: i64,

@@ -12,7 +12,7 @@ pub use churn::{Churn, HOUR_MS};
 pub use sessions::Session;
 use sessions::Sessions;
 
-use crate::format::CONSUMER_OFFSETS;
+use crate::format::{CONSUMER_OFFSETS, ProducerId};
 use crate::log::{BatchMeta, Catalog, Chunk, Coverage, History, PartitionIdx, ReplicaRef};
 use crate::payload::Schemas;
 use crate::payload::identity::{self, Identity, OwnedRecord};
@@ -93,7 +93,7 @@ pub struct WrongSequence {
     pub partition: PartitionIdx,
     pub address: BatchAddress,
     pub offset: i64,
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub producer_epoch: i16,
     pub sequence: i32,
     pub due: i32,

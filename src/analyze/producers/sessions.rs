@@ -1,8 +1,8 @@
 //! The producer ids of one partition.
 
 use crate::analyze::dense_map::{DenseMap, Keyed};
-use crate::format::Header;
 use crate::format::snapshot::ProducerEntry;
+use crate::format::{Header, ProducerId};
 use crate::log::{BatchMeta, ReplicaRef};
 use crate::source::Scope;
 
@@ -28,13 +28,13 @@ pub struct Session {
 }
 
 impl Keyed for Session {
-    type Key<'a> = i64;
+    type Key<'a> = ProducerId;
 
-    fn key(&self) -> i64 {
+    fn key(&self) -> ProducerId {
         self.state.producer_id
     }
 
-    fn has_key(&self, producer_id: i64) -> bool {
+    fn has_key(&self, producer_id: ProducerId) -> bool {
         self.state.producer_id == producer_id
     }
 }
@@ -108,7 +108,7 @@ pub(super) struct Sessions {
 
 impl Sessions {
     #[inline]
-    pub fn of(&mut self, producer_id: i64) -> &mut Session {
+    pub fn of(&mut self, producer_id: ProducerId) -> &mut Session {
         let new = || Session::new(ProducerEntry::new(producer_id));
         let index = self.all.find_or_insert(producer_id, new);
         &mut self.all[index]

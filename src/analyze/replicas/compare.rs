@@ -58,7 +58,7 @@ impl Side<'_, '_> {
                     record.value.unwrap_or(b"\0"),
                     record.headers.0,
                 ];
-                let seed = header.producer_id as u64;
+                let seed = header.producer_id.0 as u64;
                 visit(RecordDigest {
                     offset: record.offset,
                     leader_epoch: header.leader_epoch,

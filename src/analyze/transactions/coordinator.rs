@@ -8,7 +8,7 @@ use super::records::NamedTransition;
 use super::{Digest, Transition};
 use crate::analyze::dense_map::{DenseMap, Keyed};
 use crate::analyze::undecoded::Undecoded;
-use crate::format::CONSUMER_OFFSETS;
+use crate::format::{CONSUMER_OFFSETS, ProducerId};
 use crate::log::PartitionIdx;
 use crate::state::Status;
 
@@ -22,7 +22,7 @@ const FENCING_MS: i64 = 1500;
 pub struct TransactionalId {
     pub name: Box<str>,
     pub state: Status,
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub producer_epoch: i16,
     pub timeout_ms: i32,
     pub last_update: i64,
@@ -64,7 +64,7 @@ pub(super) struct TxnCoordinator {
     ids: DenseMap<TransactionalId>,
     /// Whether an id is kept between its transactions.
     keeps_ids: bool,
-    owners: HashMap<i64, Option<Box<Owner>>>,
+    owners: HashMap<ProducerId, Option<Box<Owner>>>,
     pub endings: Endings,
     pub undecoded: Undecoded,
     pub longest_timeout_ms: i32,
@@ -81,11 +81,11 @@ impl TxnCoordinator {
     }
 
     /// Asks, before the replay, for the owner of a producer id.
-    pub fn look_for_owner(&mut self, producer_id: i64) {
+    pub fn look_for_owner(&mut self, producer_id: ProducerId) {
         self.owners.entry(producer_id).or_default();
     }
 
-    pub fn owner(&self, producer_id: i64) -> Option<&Owner> {
+    pub fn owner(&self, producer_id: ProducerId) -> Option<&Owner> {
         self.owners.get(&producer_id)?.as_deref()
     }
 

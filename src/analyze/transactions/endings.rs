@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 
 use super::producers::{BatchAfterAbort, Hold, TxnProducer};
 use super::{TimedOut, Transition};
-use crate::format::CONSUMER_OFFSETS;
+use crate::format::{CONSUMER_OFFSETS, ProducerId};
 use crate::log::{Coverage, PartitionIdx};
 use crate::source::BatchAddress;
 use crate::state::Status;
@@ -24,7 +24,7 @@ const EPOCH_SEARCH_MS: i64 = 60_000;
 #[derive(Clone)]
 pub struct Writer {
     pub partition: PartitionIdx,
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub transactional_id: Box<str>,
     coordinator_partition: PartitionIdx,
 }

@@ -28,7 +28,7 @@ pub use verdict::{AbortForm, Judgement, Reason, Verdict};
 
 use super::groups::Groups;
 use super::undecoded::Undecoded;
-use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
+use crate::format::{CONSUMER_OFFSETS, ProducerId, TRANSACTION_STATE};
 use crate::log::{
     Catalog, Chunk, Coverage, DecodedBatch, History, OpenTransaction, PartitionIdx, ReplicaRef,
 };
@@ -204,7 +204,7 @@ fn judge_open(judge: &Judge<'_>, groups: &Groups) -> Vec<JudgedTransaction> {
 fn blocked_groups(
     coverage: &Coverage<'_>,
     groups: &Groups,
-) -> HashMap<(PartitionIdx, i64), BTreeSet<Arc<str>>> {
+) -> HashMap<(PartitionIdx, ProducerId), BTreeSet<Arc<str>>> {
     let catalog = coverage.catalog;
     let mut blocked = HashMap::<_, BTreeSet<_>>::new();
     for offsets in groups.offsets.iter() {

@@ -5,6 +5,7 @@ use hashbrown::HashMap;
 
 use super::Transition;
 use crate::analyze::dense_map::{DenseMap, Keyed};
+use crate::format::ProducerId;
 use crate::log::{BatchMeta, Chunk, History, Outcome, PartitionIdx, Pending, ReplicaRef};
 use crate::source::BatchAddress;
 use crate::state::Status;
@@ -73,7 +74,7 @@ pub enum Hold {
 
 /// One producer id in one partition.
 pub struct TxnProducer {
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub partition: PartitionIdx,
     /// The highest in its markers.
     pub coordinator_epoch: i32,
@@ -101,7 +102,7 @@ pub struct Trouble {
 }
 
 impl Keyed for TxnProducer {
-    type Key<'a> = (PartitionIdx, i64);
+    type Key<'a> = (PartitionIdx, ProducerId);
 
     fn key(&self) -> Self::Key<'_> {
         (self.partition, self.producer_id)
@@ -135,12 +136,12 @@ pub struct TxnProducers {
 }
 
 impl TxnProducers {
-    pub fn find(&self, partition_name: &str, producer_id: i64) -> Option<usize> {
+    pub fn find(&self, partition_name: &str, producer_id: ProducerId) -> Option<usize> {
         self.all
             .find((*self.partitions.get(partition_name)?, producer_id))
     }
 
-    pub fn get(&self, partition: PartitionIdx, producer_id: i64) -> Option<&TxnProducer> {
+    pub fn get(&self, partition: PartitionIdx, producer_id: ProducerId) -> Option<&TxnProducer> {
         Some(&self.all[self.all.find((partition, producer_id))?])
     }
 
@@ -151,7 +152,7 @@ impl TxnProducers {
     fn index_of(
         all: &mut DenseMap<TxnProducer>,
         partition: PartitionIdx,
-        producer_id: i64,
+        producer_id: ProducerId,
     ) -> usize {
         all.find_or_insert((partition, producer_id), || TxnProducer {
             producer_id,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::analyze::undecoded::UndecodedRecord;
 use crate::format::message::{self, DecodeError, Family, Struct};
-use crate::format::{Malformed, Record};
+use crate::format::{Malformed, ProducerId, Record};
 use crate::source::BatchAddress;
 use crate::state::Status;
 
@@ -12,7 +12,7 @@ use crate::state::Status;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Transition {
     pub state: Status,
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub producer_epoch: i16,
     pub timeout_ms: i32,
     /// When it was written. The "last update" in a Complete record is no such time, since it is set
@@ -60,7 +60,7 @@ impl Digest {
         let decoded = message::decode(Family::TransactionState, record.key, record.value)?;
         let mut transition = Transition {
             state: Status::Dead,
-            producer_id: -1,
+            producer_id: ProducerId::NONE,
             time: record.timestamp,
             offset: record.offset,
             address,
@@ -74,7 +74,7 @@ impl Digest {
             let number = |name| value.int(name).unwrap_or(-1);
             let state = Status::LOGGED.get(number("transactionStatus") as usize);
             transition.state = *state.ok_or(Malformed("its state is unknown"))?;
-            transition.producer_id = number("producerId");
+            transition.producer_id = ProducerId(number("producerId"));
             transition.producer_epoch = number("producerEpoch") as i16;
             transition.timeout_ms = number("transactionTimeoutMs") as i32;
             transition.start_time = number("transactionStartTimestampMs");

@@ -8,13 +8,14 @@ use kafka_protocol::ResponseError::{self, *};
 use super::offsets::{Offsets, Record};
 use super::{ClassicGroup, ConsumerGroup};
 use crate::broker::{Broker, TopicPartition};
+use crate::format::ProducerId;
 
 #[derive(Default)]
 pub struct Group {
     pub membership: Membership,
     pub offsets: Offsets,
     /// The offsets in each producer's open transaction, by producer id.
-    pub pending: BTreeMap<i64, Offsets>,
+    pub pending: BTreeMap<ProducerId, Offsets>,
 }
 
 pub enum Membership {

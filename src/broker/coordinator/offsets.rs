@@ -13,7 +13,7 @@ use super::{
 use crate::broker::store::marker;
 use crate::broker::{Broker, TopicPartition};
 use crate::format::message::{self, Decoded, Family};
-use crate::format::{Batch, BatchBuilder, CONSUMER_OFFSETS, Decompressor, Header};
+use crate::format::{Batch, BatchBuilder, CONSUMER_OFFSETS, Decompressor, Header, ProducerId};
 
 const MAX_METADATA_BYTES: usize = 4096;
 
@@ -216,7 +216,7 @@ impl Broker {
         if records.is_empty() {
             return Ok(());
         }
-        let mut batch = BatchBuilder::default().producer(-1, -1, 0);
+        let mut batch = BatchBuilder::default().producer(ProducerId::NONE, -1, 0);
         if let Some(writer) = writer {
             batch = batch
                 .producer(writer.producer_id, writer.epoch, 0)

@@ -4,21 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ProducerIdAndEpoch, by_topic};
 use crate::broker::TopicPartition;
+use crate::format::ProducerId;
 use crate::format::message::{self, Family, Input, Struct};
 use crate::state::Status;
 
 #[derive(Clone, Debug)]
 pub struct Transaction {
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub epoch: i16,
     pub status: Status,
     pub timeout_ms: i32,
     pub partitions: BTreeSet<TopicPartition>,
     pub start_ms: i64,
     /// Differs from `producer_id` just after its epochs ran out.
-    pub(super) previous_producer_id: i64,
+    pub(super) previous_producer_id: ProducerId,
     /// Set while the last epoch's transaction ends.
-    pub(super) next_producer_id: i64,
+    pub(super) next_producer_id: ProducerId,
     /// The epoch that a retry of the last bump would name. As in Kafka, a restart forgets it.
     pub(super) last_epoch: i16,
     /// `transaction.version`, as the client last used it.
@@ -26,7 +27,7 @@ pub struct Transaction {
 }
 
 impl Transaction {
-    pub(super) fn new(producer_id: i64) -> Self {
+    pub(super) fn new(producer_id: ProducerId) -> Self {
         Self {
             producer_id,
             epoch: -1,
@@ -35,7 +36,7 @@ impl Transaction {
             partitions: BTreeSet::new(),
             start_ms: -1,
             previous_producer_id: producer_id,
-            next_producer_id: -1,
+            next_producer_id: ProducerId::NONE,
             last_epoch: -1,
             client_version: 0,
         }
@@ -93,14 +94,14 @@ impl Transaction {
             );
         }
         Some(Self {
-            producer_id: fields.int("producerId")?,
+            producer_id: ProducerId(fields.int("producerId")?),
             epoch: fields.int("producerEpoch")? as i16,
             status: *Status::LOGGED.get(fields.int("transactionStatus")? as usize)?,
             timeout_ms: fields.int("transactionTimeoutMs")? as i32,
             partitions,
             start_ms: fields.int("transactionStartTimestampMs")?,
-            previous_producer_id: fields.int("previousProducerId")?,
-            next_producer_id: fields.int("nextProducerId")?,
+            previous_producer_id: ProducerId(fields.int("previousProducerId")?),
+            next_producer_id: ProducerId(fields.int("nextProducerId")?),
             last_epoch: -1,
             client_version: fields.int("clientTransactionVersion")? as i16,
         })

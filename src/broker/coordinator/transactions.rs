@@ -8,7 +8,8 @@ use super::{Transaction, is_valid_id};
 use crate::broker::{Broker, Event, TopicPartition};
 use crate::format::message::{self, Family};
 use crate::format::{
-    BatchBuilder, CONSUMER_OFFSETS, Decompressor, Marker, TRANSACTION_STATE, marker_batch,
+    BatchBuilder, CONSUMER_OFFSETS, Decompressor, Marker, ProducerId, TRANSACTION_STATE,
+    marker_batch,
 };
 use crate::state::Status;
 
@@ -40,7 +41,7 @@ impl Protocol {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ProducerIdAndEpoch {
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub epoch: i16,
 }
 
@@ -48,7 +49,7 @@ pub struct ProducerIdAndEpoch {
 #[derive(Clone, Copy)]
 pub struct Writer<'a> {
     pub id: &'a str,
-    pub producer_id: i64,
+    pub producer_id: ProducerId,
     pub epoch: i16,
 }
 
@@ -263,10 +264,10 @@ impl Broker {
                 error.downcast::<ResponseError>()?;
             }
         }
-        if next.next_producer_id >= 0 {
+        if next.next_producer_id != ProducerId::NONE {
             next.previous_producer_id = next.producer_id;
             next.producer_id = next.next_producer_id;
-            next.next_producer_id = -1;
+            next.next_producer_id = ProducerId::NONE;
             next.epoch = 0;
         }
         next.status = if marker.committed {
@@ -280,7 +281,7 @@ impl Broker {
     pub(in crate::broker) fn write_marker(
         &mut self,
         partition: &TopicPartition,
-        producer_id: i64,
+        producer_id: ProducerId,
         epoch: i16,
         marker: Marker,
     ) -> Result<()> {

@@ -180,7 +180,7 @@ fn describe_topic(
         .topics
         .get(name)
         .ok_or(ResponseError::UnknownTopicOrPartition)?;
-    let node_id = BrokerId(broker.options.node_id);
+    let node_id = BrokerId::from(broker.options.node_id);
     let partitions = each(broker.store.logs(name).iter().zip(0..), |(log, index)| {
         MetadataResponsePartition::default()
             .with_partition_index(index)

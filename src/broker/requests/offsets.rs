@@ -88,7 +88,7 @@ impl Serve for TxnOffsetCommitRequest {
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<TxnOffsetCommitResponse> {
         let writer = Writer {
             id: &self.transactional_id,
-            producer_id: self.producer_id.0,
+            producer_id: self.producer_id.into(),
             epoch: self.producer_epoch,
         };
         let commit = Commit::InTransaction(writer, Protocol::new(call.version >= 5));

@@ -43,7 +43,7 @@ fn create(
     let is_here = topic
         .assignments
         .iter()
-        .all(|replicas| replicas.broker_ids == [BrokerId(broker.options.node_id)]);
+        .all(|replicas| replicas.broker_ids == [BrokerId::from(broker.options.node_id)]);
     ensure!(is_here, ResponseError::InvalidReplicaAssignment);
     let partitions = match (topic.num_partitions, topic.assignments.len()) {
         (-1, 0) => broker.options.settings.partitions,

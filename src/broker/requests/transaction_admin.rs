@@ -137,7 +137,7 @@ impl Serve for WriteTxnMarkersRequest {
                             let partition = TopicPartition::new(&topic.name, index);
                             broker.write_marker(
                                 &partition,
-                                wanted.producer_id.0,
+                                wanted.producer_id.into(),
                                 wanted.producer_epoch,
                                 marker,
                             )

@@ -15,7 +15,7 @@ impl Serve for InitProducerIdRequest {
 
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<InitProducerIdResponse> {
         let current = (self.producer_id.0 >= 0).then_some(ProducerIdAndEpoch {
-            producer_id: self.producer_id.0,
+            producer_id: self.producer_id.into(),
             epoch: self.producer_epoch,
         });
         let given = call.attempt(|| match &self.transactional_id {
@@ -44,7 +44,7 @@ impl Serve for AddPartitionsToTxnRequest {
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<AddPartitionsToTxnResponse> {
         let writer = Writer {
             id: &self.v3_and_below_transactional_id,
-            producer_id: self.v3_and_below_producer_id.0,
+            producer_id: self.v3_and_below_producer_id.into(),
             epoch: self.v3_and_below_producer_epoch,
         };
         let topics = &self.v3_and_below_topics;
@@ -91,7 +91,7 @@ impl Serve for AddOffsetsToTxnRequest {
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<AddOffsetsToTxnResponse> {
         let writer = Writer {
             id: &self.transactional_id,
-            producer_id: self.producer_id.0,
+            producer_id: self.producer_id.into(),
             epoch: self.producer_epoch,
         };
         Reply::Respond(
@@ -135,7 +135,7 @@ impl Serve for EndTxnRequest {
     fn serve(self, broker: &mut Broker, call: &Call) -> Reply<EndTxnResponse> {
         let writer = Writer {
             id: &self.transactional_id,
-            producer_id: self.producer_id.0,
+            producer_id: self.producer_id.into(),
             epoch: self.producer_epoch,
         };
         let next = call.attempt(|| {

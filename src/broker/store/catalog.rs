@@ -11,7 +11,9 @@ use kafka_protocol::ResponseError::*;
 use super::{Id, Log, Store, Topic, is_internal};
 use crate::broker::settings::MAX_PARTITIONS;
 use crate::format::message::{self, Family, Input, Struct};
-use crate::format::{BatchBuilder, CLUSTER_METADATA, CONSUMER_OFFSETS, TRANSACTION_STATE};
+use crate::format::{
+    BatchBuilder, CLUSTER_METADATA, CONSUMER_OFFSETS, ProducerId, TRANSACTION_STATE,
+};
 
 pub type Configs = BTreeMap<String, String>;
 
@@ -168,7 +170,7 @@ impl Store {
     }
 
     /// Never the same one twice, even after a kill.
-    pub fn new_producer_id(&mut self, now: i64) -> Result<i64> {
+    pub fn new_producer_id(&mut self, now: i64) -> Result<ProducerId> {
         if self.producer_ids.is_empty() {
             let next = self.producer_ids.end + PRODUCER_ID_BLOCK;
             let fields = [
@@ -178,7 +180,8 @@ impl Store {
             ];
             self.commit(&[record("ProducerIdsRecord", &fields)], now)?;
         }
-        Ok(self.producer_ids.next().expect("a block was reserved"))
+        let id = self.producer_ids.next().expect("a block was reserved");
+        Ok(ProducerId(id))
     }
 
     /// As Kafka does at every start. It tells a reader of the files that the cluster has no other

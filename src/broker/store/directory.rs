@@ -8,6 +8,8 @@ use anyhow::{Context, Result, bail};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
+use crate::format::NodeId;
+
 /// The first line of `meta.properties`. Without it, the directory may be a real broker's.
 const SIGNATURE: &str = "#Written by eos broker\n";
 const CLEAN_SHUTDOWN: &str = ".kafka_cleanshutdown";
@@ -37,7 +39,7 @@ pub struct Directory {
 
 impl Directory {
     /// Takes a directory that is new, empty or this broker's own, and touches no other.
-    pub fn claim(path: &Path, node_id: i32, random: &mut fastrand::Rng) -> Result<Self> {
+    pub fn claim(path: &Path, node_id: NodeId, random: &mut fastrand::Rng) -> Result<Self> {
         fs::create_dir_all(path)?;
         let meta = path.join("meta.properties");
         let properties = fs::read_to_string(&meta).unwrap_or_default();
@@ -53,7 +55,7 @@ impl Directory {
         let cluster_id = cluster_id.map_or_else(|| Id::random(random).to_string(), str::to_owned);
         if !properties.contains(&format!("\nnode.id={node_id}\n")) {
             let id = Id::random(&mut fastrand::Rng::with_seed(
-                random.u64(..) ^ node_id as u64,
+                random.u64(..) ^ node_id.0 as u64,
             ));
             replace(
                 &meta,

@@ -20,7 +20,8 @@ use crate::format::checkpoint::{
     self, CLEANER_OFFSETS, HIGH_WATERMARKS, LOG_START_OFFSETS, PartitionOffset, RECOVERY_POINTS,
 };
 use crate::format::{
-    CLUSTER_METADATA, CONSUMER_OFFSETS, Decompressor, TRANSACTION_STATE, coordinator_partition,
+    CLUSTER_METADATA, CONSUMER_OFFSETS, Decompressor, NodeId, TRANSACTION_STATE,
+    coordinator_partition,
 };
 pub use catalog::Configs;
 pub use directory::Id;
@@ -72,7 +73,7 @@ pub struct Store {
     pub decompressor: Decompressor,
     directory: Directory,
     settings: Settings,
-    node_id: i32,
+    node_id: NodeId,
     metadata: Log,
     /// These are reserved in the metadata log, and not yet given out.
     producer_ids: Range<i64>,

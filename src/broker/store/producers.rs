@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use kafka_protocol::ResponseError;
 
 use crate::format::snapshot::ProducerEntry;
-use crate::format::{Header, Marker};
+use crate::format::{Header, Marker, ProducerId};
 
 /// A retry is recognised among this many of a producer's last batches.
 const WINDOW: usize = 5;
@@ -13,7 +13,7 @@ const WINDOW: usize = 5;
 #[derive(Default)]
 pub struct Producers {
     /// Each one's state after each of its last batches in this epoch; the newest comes last.
-    recent: BTreeMap<i64, VecDeque<ProducerEntry>>,
+    recent: BTreeMap<ProducerId, VecDeque<ProducerEntry>>,
     /// The first offsets of the open transactions.
     open: BTreeSet<i64>,
 }
@@ -43,7 +43,7 @@ impl Producers {
         self.recent.values().filter_map(VecDeque::back).copied()
     }
 
-    pub fn get(&self, producer_id: i64) -> ProducerEntry {
+    pub fn get(&self, producer_id: ProducerId) -> ProducerEntry {
         self.recent
             .get(&producer_id)
             .and_then(VecDeque::back)

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::broker::{Broker, Reply};
-use crate::format::{Batch, BatchBuilder, Marker, marker_batch};
+use crate::format::{Batch, BatchBuilder, Marker, NodeId, ProducerId, marker_batch};
 use kafka_protocol::ResponseError::*;
 use kafka_protocol::messages::{DeleteTopicsRequest, OffsetForLeaderEpochRequest};
 
@@ -85,7 +85,7 @@ fn unsound_batches_are_refused() {
         (PLAIN.batch(-1, lab.now * 1000, &["a"]), InvalidTimestamp),
         (
             marker_batch(
-                1,
+                ProducerId(1),
                 0,
                 Marker {
                     committed: true,
@@ -285,7 +285,7 @@ fn a_higher_leader_epoch_begins_at_the_end_of_the_log() {
     let mut lab = Lab::new(&[]);
     lab.send(PLAIN, -1, &["a", "b"]).unwrap();
     lab.options.leader_epoch = 3;
-    lab.options.node_id = 2;
+    lab.options.node_id = NodeId(2);
     lab.restart();
     lab.send(PLAIN, -1, &["c"]).unwrap();
     let records = lab.fetch(&fetch("orders", 0)).records.unwrap();

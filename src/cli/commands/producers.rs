@@ -1,6 +1,7 @@
 use crate::checks::producers;
 use crate::cli::Exit;
 use crate::cli::output::Inspecting;
+use crate::format::ProducerId;
 
 /// Who wrote here, under which ids, epochs and sequences?
 ///
@@ -13,7 +14,7 @@ use crate::cli::output::Inspecting;
 pub struct Args {
     /// Keep to this id, and show its timeline, to hold against an OutOfOrderSequence message
     #[arg(long, value_name = "N")]
-    producer_id: Option<i64>,
+    producer_id: Option<ProducerId>,
     #[command(flatten)]
     inspecting: Inspecting,
 }

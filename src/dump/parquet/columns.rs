@@ -141,7 +141,7 @@ impl Sink for Columnar<'_> {
         page.timestamp
             .push(Some(record.timestamp).filter(|timestamp| *timestamp != -1));
         page.producer_id
-            .push(header.has_producer_id().then_some(header.producer_id));
+            .push(header.has_producer_id().then_some(header.producer_id.0));
         page.producer_epoch
             .push(if_idempotent(header.producer_epoch.into()));
         page.sequence.push(if_idempotent(record.sequence));

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Columnar, FORMAT_VERSION};
 use crate::dump::Query;
 use crate::dump::query::Excerpt;
+use crate::format::NodeId;
 use crate::log::UnreadReason;
 use crate::source::Segment;
 
@@ -18,7 +19,7 @@ pub struct Exported {
     /// Names this copy as it was at this moment.
     pub replica: String,
     cluster_id: Option<String>,
-    broker: Option<i32>,
+    broker: Option<NodeId>,
     pub topic: String,
     pub topic_id: Option<String>,
     pub partition: i32,

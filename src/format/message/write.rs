@@ -1,7 +1,7 @@
 //! Encodes structs from names and values.
 
 use super::description::{Field, Type, Version};
-use crate::format::put_uvarint;
+use crate::format::{NodeId, ProducerId, put_uvarint};
 
 /// A value to encode. Numbers, strings, bytes, ids, options and vectors convert with `into()`.
 #[derive(Clone, Debug)]
@@ -32,6 +32,8 @@ inputs! {
     u16 => |number| Self::Int(number.into());
     i32 => |number| Self::Int(number.into());
     i64 => |number| Self::Int(number);
+    NodeId => |id| Self::Int(id.0.into());
+    ProducerId => |id| Self::Int(id.0);
     &'a str => |text| Self::Bytes(text.as_bytes());
     &'a [u8] => |bytes| Self::Bytes(bytes);
     &'a [u8; 16] => |uuid| Self::Bytes(uuid);

@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::format::{Record, RecordHeaders};
+use crate::format::{ProducerId, Record, RecordHeaders};
 use crate::payload::{FieldKind, FieldReader, Schemas};
 
 /// Maps that are keyed by data would add fields without end.
@@ -17,18 +17,18 @@ pub struct OwnedRecord {
     pub offset: i64,
     pub timestamp: i64,
     /// None without idempotence.
-    pub producer_id: Option<i64>,
+    pub producer_id: Option<ProducerId>,
     key: Option<Box<[u8]>>,
     value: Option<Box<[u8]>>,
     headers: Box<[u8]>,
 }
 
 impl OwnedRecord {
-    pub fn new(record: &Record<'_>, producer_id: i64) -> Self {
+    pub fn new(record: &Record<'_>, producer_id: ProducerId) -> Self {
         Self {
             offset: record.offset,
             timestamp: record.timestamp,
-            producer_id: (producer_id >= 0).then_some(producer_id),
+            producer_id: producer_id.assigned(),
             key: record.key.map(Into::into),
             value: record.value.map(Into::into),
             headers: record.headers.0.into(),

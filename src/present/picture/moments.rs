@@ -9,6 +9,7 @@ use crate::analyze::duplicates::{Pattern, Repeats, Run};
 use crate::analyze::groups::Groups;
 use crate::analyze::replicas::Divergence;
 use crate::analyze::transactions::{JudgedTransaction, Reason, Verdict};
+use crate::format::ProducerId;
 use crate::log::{Coverage, PartitionIdx};
 use crate::present::transactions::producer_name;
 use crate::report::picture::Moment;
@@ -118,7 +119,7 @@ impl Timeline<'_> {
             .iter()
             .map(|run| self.place(run.first.partition(), run.first.offset..=run.last.offset));
         let places = words::list(places, 3);
-        let by = |id: Option<i64>| {
+        let by = |id: Option<ProducerId>| {
             id.map(|id| format!(", by producer {id}"))
                 .unwrap_or_default()
         };

@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::not_shown;
 use super::subjects::Subject;
 use crate::analyze::duplicates::{Duplicates, RecordCopy};
+use crate::format::ProducerId;
 use crate::log::{Catalog, PartitionIdx};
 use crate::report::picture::{Fill, Link, Picture, View, bounds};
 use crate::report::words;
@@ -45,7 +46,7 @@ pub fn draw(
     catalog: &Catalog,
     subjects: &[Subject<'_>],
     pictures: &mut [Picture],
-) -> io::Result<Vec<BTreeSet<i64>>> {
+) -> io::Result<Vec<BTreeSet<ProducerId>>> {
     let mut involved = vec![BTreeSet::new(); pictures.len()];
     let mut tallies: Vec<Vec<_>> = pictures
         .iter()

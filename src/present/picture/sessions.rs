@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 
 use super::subjects::Subject;
 use crate::analyze::transactions::Transactions;
-use crate::format::Header;
+use crate::format::{Header, ProducerId};
 use crate::log::{Chunk, History, Outcome, ReplicaRef};
 use crate::report::picture::{Fill, Lane, Picture, View};
 use crate::report::words;
@@ -26,7 +26,7 @@ impl<'a> Sketcher<'a> {
     pub fn start(
         subjects: &'a [Subject<'a>],
         pictures: &[Picture],
-        involved: &[BTreeSet<i64>],
+        involved: &[BTreeSet<ProducerId>],
     ) -> Running<Self> {
         let sketches =
             subjects
@@ -91,14 +91,14 @@ impl Analyzer for Sketcher<'_> {
 
 pub struct Sketch {
     window: Range<i64>,
-    favoured: Vec<i64>,
+    favoured: Vec<ProducerId>,
     sessions: Vec<Session>,
     others: Lane,
     other_batches: u64,
 }
 
 struct Session {
-    producer_id: i64,
+    producer_id: ProducerId,
     epochs: Range<i16>,
     lane: Lane,
 }
@@ -114,7 +114,7 @@ impl Session {
 }
 
 impl Sketch {
-    fn new(view: &View, favoured: Vec<i64>) -> Self {
+    fn new(view: &View, favoured: Vec<ProducerId>) -> Self {
         let (window, others) = (
             view.offsets.clone(),
             Lane::new("other producers", &view.offsets),
@@ -155,7 +155,7 @@ impl Sketch {
             None if self.sessions.len() < MAX_LANES
                 || self.sessions.len() < 2 * MAX_LANES && is_favoured() =>
             {
-                let label = if producer_id < 0 {
+                let label = if producer_id.assigned().is_none() {
                     "no producer id".into()
                 } else {
                     format!("producer {producer_id}")
@@ -177,7 +177,7 @@ impl Sketch {
         &mut session.lane
     }
 
-    pub fn add_to(mut self, view: &mut View, transactional_ids: &HashMap<i64, &str>) {
+    pub fn add_to(mut self, view: &mut View, transactional_ids: &HashMap<ProducerId, &str>) {
         let copies = std::mem::take(&mut view.lanes);
         for Session {
             producer_id,
@@ -193,7 +193,7 @@ impl Sketch {
                 .get(&producer_id)
                 .map(|name| name.to_string())
                 .into_iter()
-                .chain((producer_id >= 0).then_some(epochs));
+                .chain(producer_id.assigned().map(|_| epochs));
             lane.detail = facts.collect::<Vec<_>>().join(", ");
             view.lanes.push(lane);
         }
@@ -208,7 +208,7 @@ impl Sketch {
 }
 
 /// By producer id, as far as the command has learned them.
-pub fn transactional_ids(transactions: Option<&Transactions>) -> HashMap<i64, &str> {
+pub fn transactional_ids(transactions: Option<&Transactions>) -> HashMap<ProducerId, &str> {
     let mut names = HashMap::new();
     if let Some(Transactions { ids, open, .. }) = transactions {
         names.extend(ids.iter().map(|id| (id.producer_id, &*id.name)));

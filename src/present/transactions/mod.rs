@@ -17,7 +17,7 @@ use super::undecoded;
 use crate::analyze::Inspection;
 use crate::analyze::timeline::UnknownId;
 use crate::analyze::transactions::{TransactionalId, Transactions};
-use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
+use crate::format::{CONSUMER_OFFSETS, ProducerId, TRANSACTION_STATE};
 use crate::log::{Catalog, Coverage, Partition};
 use crate::report::{EXAMPLES, NotCovered, Report, Table, Value, words};
 use crate::row;
@@ -165,7 +165,7 @@ pub fn unknown_id(catalog: &Catalog, wanted: &str, unknown: &UnknownId) -> Error
 }
 
 /// A producer as people know it.
-pub(super) fn producer_name(transactional_id: Option<&str>, producer_id: i64) -> String {
+pub(super) fn producer_name(transactional_id: Option<&str>, producer_id: ProducerId) -> String {
     match transactional_id {
         Some(id) => format!("{id} (producer {producer_id})"),
         None => format!("producer {producer_id}"),

@@ -2,6 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use super::*;
+use crate::format::NodeId;
 
 pub const SCENARIO: Scenario = Scenario {
     name: "acks-one-loss",
@@ -32,7 +33,7 @@ fn play(plan: &Plan) -> Result<Story> {
         "has acknowledged them, and dies before broker 2 fetches again",
     );
 
-    let mut stage = stage.hand_over(Ending::Kill, plan.out.join(FOLLOWER), 2)?;
+    let mut stage = stage.hand_over(Ending::Kill, plan.out.join(FOLLOWER), NodeId(2))?;
     stage.history = replicated;
     stage.tell(
         "broker 2",

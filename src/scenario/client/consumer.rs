@@ -13,7 +13,7 @@ use kafka_protocol::messages::{FetchRequest, OffsetCommitRequest, OffsetFetchReq
 
 use super::text;
 use crate::broker::TopicPartition;
-use crate::format::{Batch, Decompressor};
+use crate::format::{Batch, Decompressor, ProducerId};
 use crate::scenario::{Payment, Stage};
 
 /// The variants have the numbers that the protocol gives them.
@@ -131,7 +131,7 @@ fn deliver(data: &PartitionData, from: i64) -> Result<Vec<Delivery>> {
         let begun = ahead.extract_if(.., |aborted| {
             aborted.first_offset <= batch.header.last_offset
         });
-        aborting.extend(begun.map(|aborted| aborted.producer_id.0));
+        aborting.extend(begun.map(|aborted| ProducerId::from(aborted.producer_id)));
         if batch.header.is_control() {
             aborting.remove(&batch.header.producer_id);
         } else if !aborting.contains(&batch.header.producer_id) {

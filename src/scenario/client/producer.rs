@@ -98,7 +98,7 @@ impl Producer {
             .with_producer_id(self.session.producer_id.into())
             .with_producer_epoch(self.session.epoch);
         let given = stage.ask(&request)?;
-        let producer_id = given.producer_id.0;
+        let producer_id = given.producer_id.into();
         let epoch = given.producer_epoch;
         self.renew(Session { producer_id, epoch });
         stage.tell(

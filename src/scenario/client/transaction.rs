@@ -141,7 +141,7 @@ impl Producer {
         self.added.clear();
         if self.bumps_every_transaction {
             self.renew(Session {
-                producer_id: next.producer_id.0,
+                producer_id: next.producer_id.into(),
                 epoch: next.producer_epoch,
             });
         }

@@ -3,8 +3,8 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
 use super::ReplicaFiles;
-use crate::format::Decompressor;
 use crate::format::message::{self, Family, Struct};
+use crate::format::{Decompressor, NodeId};
 use crate::source::{Item, Metadata, Reader, Segment, TopicMetadata};
 
 /// The `resourceType` of a topic's config.
@@ -95,7 +95,7 @@ fn apply(metadata: &mut Metadata, record_type: &str, value: &Struct<'_>) -> Opti
                 None => configs.remove(name),
             };
         }
-        "RegisterBrokerRecord" => brokers.extend(value.int("brokerId")),
+        "RegisterBrokerRecord" => brokers.extend(value.int("brokerId").map(|id| NodeId(id as i32))),
         _ => {}
     }
     Some(())

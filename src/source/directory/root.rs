@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use hashbrown::HashMap;
 
 use super::Tree;
+use crate::format::NodeId;
 use crate::format::checkpoint;
 use crate::source::Checkpointed;
 
@@ -23,7 +24,7 @@ pub const ROOT_FILES: [&str; 7] = [
 #[derive(Debug, Default)]
 pub struct LogDir {
     pub path: PathBuf,
-    pub node_id: Option<i32>,
+    pub node_id: Option<NodeId>,
     pub cluster_id: Option<String>,
     /// The broker had stopped, so its directories are all of one moment.
     pub is_shut_down: bool,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Parsed, ParsedPartition, topic_of_file};
-use crate::format::{BatchBuilder, Marker, assign_offset, marker_batch};
+use crate::format::{BatchBuilder, Marker, ProducerId, assign_offset, marker_batch};
 use crate::source::directory::split_partition_name;
 
 /// A batch that claims more records than this is not believed, since each would be made up.
@@ -190,7 +190,7 @@ fn rebuild(batch: Line<'_>, records: &[Line<'_>], partition: &mut ParsedPartitio
     if base_offset < 0 || last_delta < 0 {
         return None;
     }
-    let producer_id = batch.number("producerId").unwrap_or(-1);
+    let producer_id = batch.number("producerId").unwrap_or(ProducerId::NONE);
     let producer_epoch = batch.number("producerEpoch").unwrap_or(-1);
 
     let named_marker = records

@@ -6,7 +6,9 @@ use std::io::Write;
 use std::path::Path;
 
 use eos::internals::format::message::{Family, Input, encode_key, encode_value};
-use eos::internals::format::{Batch, BatchBuilder, Marker, assign_offset, marker_batch};
+use eos::internals::format::{
+    Batch, BatchBuilder, Marker, ProducerId, assign_offset, marker_batch,
+};
 
 use crate::support::Run;
 
@@ -40,10 +42,10 @@ impl By {
         match self {
             Self::Plain => BatchBuilder::default(),
             Self::Idempotent(id, epoch, sequence) => {
-                BatchBuilder::default().producer(id, epoch, sequence)
+                BatchBuilder::default().producer(ProducerId(id), epoch, sequence)
             }
             Self::Transactional(id, epoch, sequence) => BatchBuilder::default()
-                .producer(id, epoch, sequence)
+                .producer(ProducerId(id), epoch, sequence)
                 .transactional(true),
         }
     }
@@ -141,7 +143,7 @@ impl Disk {
         self.append(
             partition,
             marker_batch(
-                id,
+                ProducerId(id),
                 epoch,
                 Marker {
                     committed,

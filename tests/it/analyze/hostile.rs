@@ -5,7 +5,7 @@ use std::fs;
 use eos::internals::analyze::Inspection;
 use eos::internals::analyze::duplicates::Query;
 use eos::internals::checks::{groups, producers, triage, txns};
-use eos::internals::format::Batch;
+use eos::internals::format::{Batch, ProducerId};
 use eos::internals::log::Catalog;
 use eos::internals::report::Report;
 
@@ -81,7 +81,7 @@ fn absurd_fields_give_a_report_in_every_format() {
                 .report)
             },
             |inspection| txns::check(inspection, None),
-            |inspection| producers::check(inspection, Some(0)),
+            |inspection| producers::check(inspection, Some(ProducerId(0))),
             |inspection| groups::check(inspection, None),
         ];
         let mut reports = 0;

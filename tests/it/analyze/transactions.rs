@@ -8,6 +8,7 @@ use super::disk::{COORDINATOR, Disk};
 use crate::eos;
 use crate::oracle::project;
 use crate::support::{data, scratch_copy, testdata};
+use eos::internals::format::ProducerId;
 
 const RELAY: (i64, i16) = (7, 0);
 const OTHER: (i64, i16) = (8, 0);
@@ -257,7 +258,7 @@ fn the_broker_believes_its_snapshot() {
         let entry = ProducerEntry {
             producer_epoch: 0,
             current_txn_first_offset: first_offset,
-            ..ProducerEntry::new(7)
+            ..ProducerEntry::new(ProducerId(7))
         };
         disk.file(
             "orders-0/00000000000000000003.snapshot",

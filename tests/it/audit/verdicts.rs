@@ -5,7 +5,7 @@ use std::io::Write;
 use eos::internals::analyze::Inspection;
 use eos::internals::analyze::audit::{Input, Query, Verdict};
 use eos::internals::format::message::{Family, encode_key, encode_value};
-use eos::internals::format::{BatchBuilder, Marker, assign_offset, marker_batch};
+use eos::internals::format::{BatchBuilder, Marker, ProducerId, assign_offset, marker_batch};
 use eos::internals::log::Catalog;
 use eos::internals::scan::Settings;
 use eos::internals::source::Scope;
@@ -54,7 +54,7 @@ impl World {
             let key = word.trim_start_matches(['!', '+', '?']);
             let time = self.ends.get(partition).map_or(0, |end| *end);
             let mut batch = BatchBuilder::default()
-                .producer(time, 0, 0)
+                .producer(ProducerId(time), 0, 0)
                 .transactional(key != word);
             batch.push(
                 time,
@@ -68,7 +68,7 @@ impl World {
                     committed: word.starts_with('+'),
                     coordinator_epoch: 0,
                 };
-                self.append(partition, marker_batch(time, 0, marker, time));
+                self.append(partition, marker_batch(ProducerId(time), 0, marker, time));
             }
         }
         self

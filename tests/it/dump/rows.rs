@@ -1,8 +1,8 @@
 use std::process::Stdio;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use eos::internals::format::BatchBuilder;
 use eos::internals::format::message::{Family, encode_value};
+use eos::internals::format::{BatchBuilder, ProducerId};
 use serde_json::{Value, json};
 
 use super::{SEGMENT, dump, offsets, partition, rows};
@@ -248,7 +248,7 @@ fn the_table_escapes_control_characters() {
 
 #[test]
 fn hex_labels_each_field() {
-    let mut batch = BatchBuilder::default().producer(258, 3, -1);
+    let mut batch = BatchBuilder::default().producer(ProducerId(258), 3, -1);
     batch.push(1, None, None, &[]);
     let text = dump(&partition("raw", &batch.build()).1, "--hex").stdout;
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -3,7 +3,9 @@
 use std::fs;
 
 use eos::internals::format::index::{Entry, OffsetEntry, TimeEntry};
-use eos::internals::format::{BatchBuilder, Codec, Marker, assign_offset, marker_batch};
+use eos::internals::format::{
+    BatchBuilder, Codec, Marker, ProducerId, assign_offset, marker_batch,
+};
 use fastrand::Rng;
 
 use super::{SEGMENT, dump, offsets, partition, rows};
@@ -49,14 +51,14 @@ impl Written {
                     }
                 });
                 log.append(
-                    marker_batch(producer, 0, marker, time),
+                    marker_batch(ProducerId(producer), 0, marker, time),
                     1,
                     (producer, time, "marker"),
                 );
                 continue;
             }
             let mut batch = BatchBuilder::default()
-                .producer(producer, 0, 0)
+                .producer(ProducerId(producer), 0, 0)
                 .transactional(producer < 4);
             let count = rng.usize(1..4);
             (0..count).for_each(|_| batch.push(time, None, Some(&[b'x'; 900]), &[]));
@@ -207,7 +209,7 @@ fn outcomes_hold_where_markers_are_far_away() {
     for step in 0..300 {
         let (producer, outcome) = [(0, "aborted"), (1, "committed"), (2, "open")][step % 3];
         let mut batch = BatchBuilder::default()
-            .producer(producer, 0, 0)
+            .producer(ProducerId(producer), 0, 0)
             .transactional(true);
         batch.push(START_MS, None, Some(&[b'x'; 40_000]), &[]);
         log.append(batch.build(), 1, (producer, START_MS, outcome));
@@ -218,7 +220,7 @@ fn outcomes_hold_where_markers_are_far_away() {
             coordinator_epoch: 0,
         };
         log.append(
-            marker_batch(producer, 0, marker, START_MS),
+            marker_batch(ProducerId(producer), 0, marker, START_MS),
             1,
             (producer, START_MS, "marker"),
         );

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use eos::internals::format::{BatchBuilder, Marker, assign_offset, marker_batch};
+use eos::internals::format::{BatchBuilder, Marker, ProducerId, assign_offset, marker_batch};
 
 use crate::eos;
 
@@ -22,12 +22,12 @@ fn write_log(root: &Path, never_ended: Option<i64>) {
         let time = START_MS + number * 60_000;
         let key = format!("ORD-{}", number.min(TRANSACTIONS - 2));
         let mut builder = BatchBuilder::default()
-            .producer(number, 0, 0)
+            .producer(ProducerId(number), 0, 0)
             .transactional(true);
         builder.push(time, Some(key.as_bytes()), Some(&[b'v'; VALUE_BYTES]), &[]);
         batches.push(builder.build());
         if never_ended != Some(number) {
-            batches.push(marker_batch(number, 0, COMMIT, time));
+            batches.push(marker_batch(ProducerId(number), 0, COMMIT, time));
         }
     }
     for (offset, batch) in (0..).zip(&mut batches) {

@@ -5,6 +5,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::cli::selection::Isolation;
 use crate::dump::{self, Filter, Limit};
+use crate::format::ProducerId;
 use crate::log::Outcome;
 use crate::payload::Selector;
 
@@ -27,7 +28,7 @@ pub struct FilterArgs {
         value_delimiter = ',',
         allow_negative_numbers = true
     )]
-    producer_id: Vec<i64>,
+    producer_id: Vec<ProducerId>,
     /// Only this outcome; repeatable
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = outcomes())]
     outcome: Vec<Outcome>,

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::client::TopicPartition;
+use crate::format::NodeId;
 use crate::source::cluster::{PartitionSurvey, Survey};
 use crate::source::{Live, Metadata, Shortfall, TopicMetadata};
 
@@ -18,7 +19,7 @@ pub struct Manifest {
     pub is_finished: bool,
     cluster_id: String,
     time: Option<i64>,
-    brokers: BTreeSet<i64>,
+    brokers: BTreeSet<NodeId>,
     topics: BTreeMap<String, Topic>,
     partitions: Vec<Partition>,
     not_covered: Vec<NotCovered>,

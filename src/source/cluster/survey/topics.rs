@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
 use super::{Surveyor, is_coordinator_log};
 use crate::client::TopicPartition;
-use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
+use crate::format::{CONSUMER_OFFSETS, NodeId, TRANSACTION_STATE};
 use crate::report::{EXAMPLES, words};
 use crate::source::{Shortfall, TopicMetadata};
 
@@ -47,7 +47,7 @@ impl Surveyor<'_> {
         self.survey.metadata.brokers = listed
             .brokers
             .iter()
-            .map(|broker| broker.0.into())
+            .map(|broker| NodeId(broker.0))
             .collect();
 
         let mut partitions = Vec::new();

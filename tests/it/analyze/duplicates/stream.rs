@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use eos::internals::format::BatchBuilder;
+use eos::internals::format::{BatchBuilder, ProducerId};
 use serde_json::Value;
 
 use crate::analyze::disk::{Disk, START};
@@ -113,7 +113,7 @@ impl Stream {
         let mut batch = BatchBuilder::default();
         if let Some(id) = self.producer {
             let sequence = self.sequences.entry((id, partition)).or_default();
-            batch = batch.producer(id, 0, *sequence);
+            batch = batch.producer(ProducerId(id), 0, *sequence);
             *sequence += 1;
         }
         let headers = message.headers.iter();

@@ -239,7 +239,7 @@ impl Aftermath {
                          ..
                      }| {
                         let [id, epoch, sequence] = [
-                            session.producer_id,
+                            session.producer_id.0,
                             session.epoch.into(),
                             (*sequence).into(),
                         ]
