@@ -27,6 +27,7 @@ mod broker;
 mod checks;
 mod cli;
 mod client;
+mod dense_map;
 mod dump;
 mod export;
 mod format;

@@ -1,7 +1,6 @@
 //! The checks. Each takes part in the pass as an [`Analyzer`](crate::scan::Analyzer), and then concludes with a typed result.
 
 pub mod audit;
-mod dense_map;
 pub mod duplicates;
 pub mod files;
 pub mod groups;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::analyze::duplicates::{self, DuplicateAnalyzer, Plan, Query};
+use crate::analyze::duplicates::{Query, Search};
 use crate::analyze::{Inspection, keys};
 use crate::log::Coverage;
 use crate::present::{self, Scene};
@@ -14,20 +14,14 @@ use crate::scan::pass;
 pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Report> {
     keys::learn_schemas(&inspection.catalog, &mut query.schemas);
     let query = Rc::new(query);
-    let plan = Plan::new(&inspection.catalog, &inspection.settings, &query);
+    let search = Search::plan(&inspection.catalog, &inspection.settings, query.clone());
     let (collected, histories) = inspection.survey(|catalog, settings| {
-        let analyzer = DuplicateAnalyzer::start(catalog, settings, &query, &plan);
+        let analyzer = search.start(catalog, settings);
         let histories = pass(catalog, settings, &[&analyzer], |_| false)?;
         Ok((analyzer.finish(), histories))
     })?;
     let coverage = Coverage::new(&inspection.catalog, &histories);
-    let found = duplicates::conclude(
-        collected,
-        &plan,
-        query.clone(),
-        &coverage,
-        &inspection.settings,
-    )?;
+    let found = search.conclude(collected, &coverage, &inspection.settings)?;
 
     // A key that no record has is a typing error, and no clean bill of health.
     if let Some(key) = &query.key

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use crate::analyze::duplicates::{self, DuplicateAnalyzer, Plan, Query};
+use crate::analyze::duplicates::{Query, Search};
 use crate::analyze::integrity::{self, IntegrityAnalyzer};
 use crate::analyze::{Inspection, groups, keys, partitioning, producers, replicas, transactions};
 use crate::log::Coverage;
@@ -30,9 +30,9 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     let began = jiff::Timestamp::now().as_millisecond();
     keys::learn_schemas(&inspection.catalog, &mut query.schemas);
     let query = Rc::new(query);
-    let plan = Plan::new(&inspection.catalog, &inspection.settings, &query);
+    let search = Search::plan(&inspection.catalog, &inspection.settings, query.clone());
     let (states, histories) = inspection.survey(|catalog, settings| {
-        let duplicates = DuplicateAnalyzer::start(catalog, settings, &query, &plan);
+        let duplicates = search.start(catalog, settings);
         let integrity = IntegrityAnalyzer::start();
         let txns = transactions::TxnAnalyzer::start(catalog);
         let groups = groups::GroupAnalyzer::start(catalog, None);
@@ -75,13 +75,7 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Triage> {
     report.merge(present::transactions::resends(inspection, &resends));
     let replicas = replicas::conclude(&blocks, &coverage, &groups, &inspection.settings)?;
     report.merge(present::replicas::report(&coverage, &replicas));
-    let found = duplicates::conclude(
-        collected,
-        &plan,
-        query.clone(),
-        &coverage,
-        &inspection.settings,
-    )?;
+    let found = search.conclude(collected, &coverage, &inspection.settings)?;
     report.merge(present::duplicates::report(
         inspection, &coverage, &query, &found,
     ));

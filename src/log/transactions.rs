@@ -8,11 +8,11 @@
 //! those are the only places where its batches can turn out to have different outcomes.
 
 use std::cell::OnceCell;
-use std::hash::BuildHasher;
 
-use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+use hashbrown::HashMap;
 
 use super::{Aborted, BatchMeta, History, OpenTransaction, Outcome, ReplicaRef};
+use crate::dense_map::{DenseMap, Keyed};
 use crate::format::index::AbortedTxn;
 use crate::format::{Header, Marker, ProducerId};
 use crate::source::BatchAddress;
@@ -74,6 +74,18 @@ struct Producer {
     open: Option<Slot>,
 }
 
+impl Keyed for Producer {
+    type Key<'a> = ProducerId;
+
+    fn key(&self) -> ProducerId {
+        self.id
+    }
+
+    fn has_key(&self, id: ProducerId) -> bool {
+        self.id == id
+    }
+}
+
 /// The newest producer snapshot.
 struct Snapshot {
     offset: Option<i64>,
@@ -89,11 +101,7 @@ struct HeldOpen {
 
 pub(super) struct TransactionTracker<'a> {
     replica: ReplicaRef<'a>,
-    producers: Vec<Producer>,
-    by_id: HashTable<u32>,
-    hasher: DefaultHashBuilder,
-    /// Batches mostly come in runs from one producer.
-    last_producer: usize,
+    producers: DenseMap<Producer>,
     stretches: Vec<Stretch>,
     free_slots: Vec<Slot>,
     /// The stretches that have seen no broker time yet.
@@ -117,10 +125,7 @@ impl<'a> TransactionTracker<'a> {
     pub fn new(replica: ReplicaRef<'a>) -> Self {
         Self {
             replica,
-            producers: Vec::new(),
-            by_id: HashTable::new(),
-            hasher: DefaultHashBuilder::default(),
-            last_producer: 0,
+            producers: DenseMap::default(),
             stretches: Vec::new(),
             free_slots: Vec::new(),
             unstamped: Vec::new(),
@@ -194,28 +199,13 @@ impl<'a> TransactionTracker<'a> {
 
     #[inline]
     fn find(&mut self, id: ProducerId) -> usize {
-        if self
-            .producers
-            .get(self.last_producer)
-            .is_none_or(|last| last.id != id)
-        {
-            let id_at = |index: &u32| self.producers[*index as usize].id;
-            let hash = |id: ProducerId| self.hasher.hash_one(id);
-            let entry = self
-                .by_id
-                .entry(hash(id), |at| id_at(at) == id, |at| hash(id_at(at)));
-            self.last_producer = *entry.or_insert(self.producers.len() as u32).get() as usize;
-            if self.last_producer == self.producers.len() {
-                self.producers.push(Producer {
-                    id,
-                    last_marker: -1,
-                    epoch: -1,
-                    last_aborted: false,
-                    open: None,
-                });
-            }
-        }
-        self.last_producer
+        self.producers.find_or_insert(id, || Producer {
+            id,
+            last_marker: -1,
+            epoch: -1,
+            last_aborted: false,
+            open: None,
+        })
     }
 
     #[inline]

@@ -56,6 +56,11 @@ impl Selector {
         typed.into()
     }
 
+    /// Whether records with equal bytes can have different keys.
+    pub fn has_offset(&self) -> bool {
+        self.parts.contains(&Part::Offset)
+    }
+
     /// Whether a record can have several keys.
     pub fn has_list(&self) -> bool {
         self.parts.iter().any(|part| part.list().is_some())

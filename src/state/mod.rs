@@ -1,7 +1,9 @@
 //! Kafka's rules for the state of producers and transactions, shared by the analyzers and the broker.
 
+mod ongoing;
 mod status;
 
+pub use ongoing::{Effect, OngoingTransactions};
 pub use status::Status;
 
 use crate::format::snapshot::ProducerEntry;

@@ -6,15 +6,17 @@ use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::delivered::Run;
-use super::index::{Entry, Position, Tag};
-use super::partition::PartitionWindow;
+use super::index::{Entry, Position};
+use super::partition::{PartitionWindow, Undecided};
 use super::topic::TopicWindow;
 use crate::analyze::duplicates::Query;
+use crate::analyze::keys::Tag;
 use crate::format::Record;
 use crate::log::{BatchMeta, Chunk, DecodedBatch, History, ReplicaRef};
 use crate::payload::KeyReader;
 use crate::payload::identity::{Mark, MarkReader};
 use crate::scan::Analyzer;
+use crate::state::Effect;
 
 pub type Topics = BTreeMap<String, TopicWindow>;
 
@@ -43,19 +45,17 @@ impl Digest<'_> {
             let count = self.entries.len();
             let hashes = keys.keys(self.partition, record).flatten().map(xxh3_64);
             self.entries
-                .extend(hashes.map(|hash| Entry::new(hash, Tag::OTHER, batch)));
+                .extend(hashes.map(|hash| Entry::new(hash, Tag::KEY, batch)));
             if self.entries.len() > count {
                 return;
             }
             self.lacks_key = true;
         }
-        self.marks.read(record, |mark, hash| match mark {
-            Mark::Anchor(index) => self
-                .entries
-                .push(Entry::new(hash, Tag::anchor(index), batch)),
-            Mark::Unanchored => self.entries.push(Entry::new(hash, Tag::OTHER, batch)),
-            // Every update of a row repeats these.
-            Mark::Row | Mark::RowRead => {}
+        self.marks.read(record, |mark, hash| {
+            // Every update of a row repeats its hash.
+            if !matches!(mark, Mark::Row | Mark::RowRead) {
+                self.entries.push(Entry::new(hash, mark.into(), batch));
+            }
         });
     }
 }
@@ -162,23 +162,20 @@ fn take(
 ) {
     let header = &batch.header;
     partition.position = header.next_offset();
-    if let Some(marker) = batch.marker {
-        let undecided = partition.undecided.remove(&header.producer_id);
-        if marker.committed
-            && let Some(committed) = undecided
-        {
-            fresh.extend(committed.entries);
-            partition.delivered.runs.extend(committed.runs);
+    match partition.undecided.apply(header, Undecided::default) {
+        Effect::None => {
+            fresh.extend(entries);
+            Run::of(header).push_to(&mut partition.delivered.runs);
         }
-    } else if header.is_control() {
-        // Kafka has no other control batch in a topic, and consumers would skip one.
-    } else if header.is_transactional() {
-        let undecided = partition.undecided.entry(header.producer_id).or_default();
-        undecided.entries.extend(entries);
-        undecided.last_offset = header.last_offset;
-        Run::of(header).push_to(&mut undecided.runs);
-    } else {
-        fresh.extend(entries);
-        Run::of(header).push_to(&mut partition.delivered.runs);
+        Effect::Joins(undecided) => {
+            undecided.entries.extend(entries);
+            undecided.last_offset = header.last_offset;
+            Run::of(header).push_to(&mut undecided.runs);
+        }
+        Effect::Ends(Some(ended)) if batch.marker.is_some_and(|marker| marker.committed) => {
+            fresh.extend(ended.entries);
+            partition.delivered.runs.extend(ended.runs);
+        }
+        Effect::Ends(_) => {}
     }
 }

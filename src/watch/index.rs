@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use crate::analyze::keys::Tag;
+
 /// The runs are merged once the short one, or the part that has expired, exceeds this fraction of the long one.
 const MERGE_FRACTION: usize = 8;
 /// An entry holds the lower half of its offset, so a partition's window may span no more offsets than this.
@@ -33,20 +35,6 @@ impl Position {
     }
 }
 
-/// What a hash is of. It takes the hash's lowest bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Tag(u8);
-
-impl Tag {
-    const BITS: u32 = 4;
-    /// The `--key`, or the bytes of a record without an anchor.
-    pub const OTHER: Self = Self((1 << Self::BITS) - 1);
-
-    pub fn anchor(index: usize) -> Self {
-        Self(index as u8)
-    }
-}
-
 #[derive(Clone, Copy)]
 #[repr(C, packed(4))]
 pub struct Entry {
@@ -58,9 +46,8 @@ pub struct Entry {
 impl Entry {
     #[inline]
     pub fn new(hash: u64, tag: Tag, position: Position) -> Self {
-        let hash = hash << Tag::BITS | u64::from(tag.0);
         Self {
-            hash_and_partition: hash << 16 | u64::from(position.partition as u16),
+            hash_and_partition: tag.on(hash) << 16 | u64::from(position.partition as u16),
             low_offset: position.offset as u32,
         }
     }
@@ -72,7 +59,7 @@ impl Entry {
 
     #[inline]
     pub fn tag(&self) -> Tag {
-        Tag(self.hash() as u8 & Tag::OTHER.0)
+        Tag::of(self.hash())
     }
 
     /// `windows` has the offsets in the window for each partition. An entry that has left it has no position.
@@ -214,7 +201,7 @@ mod tests {
                 partition: 1,
                 offset,
             };
-            let entry = |offset| Entry::new(hash(offset), Tag::OTHER, position(offset));
+            let entry = |offset| Entry::new(hash(offset), Tag::KEY, position(offset));
             let mut new: Vec<_> = (start..end).map(entry).collect();
 
             let repeats = index.repeats(&mut new, &windows);

@@ -3,11 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use hashbrown::HashMap;
-
 use super::delivered::{Delivered, Run};
 use super::index::{Entry, MAX_OFFSETS};
-use crate::format::ProducerId;
+use crate::state::OngoingTransactions;
 
 /// The window's start moves in steps of this fraction of its length.
 const STEPS_OF_WINDOW: i64 = 128;
@@ -41,8 +39,7 @@ pub struct PartitionWindow {
     /// When it was last read to its end. Until then, the records' own times say when they leave the window.
     pub caught_up_at: Option<i64>,
     pub delivered: Delivered,
-    /// By producer id.
-    pub undecided: HashMap<ProducerId, Undecided>,
+    pub undecided: OngoingTransactions<Undecided>,
     milestones: VecDeque<Milestone>,
 }
 
@@ -99,7 +96,7 @@ impl PartitionWindow {
             .max(self.position - MAX_OFFSETS);
         self.delivered.forget_before(self.start);
         self.undecided
-            .retain(|_, undecided| undecided.last_offset >= self.start - LOOK_BACK);
+            .retain(|undecided| undecided.last_offset >= self.start - LOOK_BACK);
     }
 
     pub fn records_from(&self, offset: i64) -> u64 {

@@ -8,7 +8,7 @@ use super::excerpt;
 use super::index::{Position, Repeat};
 use super::topic::TopicWindow;
 use crate::analyze::Inspection;
-use crate::analyze::duplicates::{self, DuplicateAnalyzer, Plan, Query};
+use crate::analyze::duplicates::{Query, Search};
 use crate::log::{Catalog, Coverage};
 use crate::present;
 use crate::report::Report;
@@ -106,12 +106,12 @@ impl RepeatJudge<'_> {
         let Inspection {
             catalog, settings, ..
         } = &*self.inspection;
-        let plan = Plan::new(catalog, settings, self.query);
-        let analyzer = DuplicateAnalyzer::start(catalog, settings, self.query, &plan);
+        let search = Search::plan(catalog, settings, Rc::clone(self.query));
+        let analyzer = search.start(catalog, settings);
         let histories = pass(catalog, settings, &[&analyzer], |_| false)?;
         let coverage = Coverage::new(catalog, &histories);
-        let query = Rc::clone(self.query);
-        let found = duplicates::conclude(analyzer.finish(), &plan, query, &coverage, settings)?;
+        let collected = analyzer.finish();
+        let found = search.conclude(collected, &coverage, settings)?;
 
         let counted_before = topic.counted.len();
         let mut surplus = 0;

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::index::{Entry, Index, Position, Repeat, Tag};
+use super::index::{Entry, Index, Position, Repeat};
 use super::partition::PartitionWindow;
+use crate::analyze::keys::Tag;
 use crate::payload::identity::{Anchor, Identity};
 use crate::source::cluster::PartitionSurvey;
 

@@ -23,11 +23,11 @@ const ARROWS: &[(&str, &str)] = &[
     ),
     (
         "analyze",
-        "export format log parallel payload report scan source spill state",
+        "dense_map export format log parallel payload report scan source spill state",
     ),
     ("export", "format parallel payload report spill"),
     ("scan", "format log parallel source spill"),
-    ("log", "format parallel report source state"),
+    ("log", "dense_map format parallel report source state"),
     ("source", "client format parallel report state"),
     ("client", "format properties report"),
     ("payload", "format"),
@@ -35,6 +35,7 @@ const ARROWS: &[(&str, &str)] = &[
     ("format", ""),
     ("report", "format"),
     ("spill", ""),
+    ("dense_map", ""),
     ("properties", ""),
     ("parallel", ""),
 ];

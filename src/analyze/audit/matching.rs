@@ -9,7 +9,6 @@ use std::ops::RangeInclusive;
 use std::sync::Mutex;
 
 use anyhow::Result;
-use hashbrown::HashTable;
 
 use super::copies::{Copies, Status, Verdict};
 use super::ordinals::{Ordinal, OrdinalSet};
@@ -17,6 +16,7 @@ use super::reread;
 use super::result::Totals;
 use super::sides::Sides;
 use crate::analyze::keys::{Fingerprints, Share};
+use crate::dense_map::{DenseMap, Keyed};
 use crate::report::EXAMPLES;
 use crate::spill::{Sorted, Sorter};
 
@@ -104,11 +104,23 @@ fn confirm(sides: &Sides<'_>, unconfirmed: &OrdinalSet, matched: &mut Matched) -
 
 /// The keys of one share. Each thread reuses its own.
 #[derive(Default)]
-struct KeyTable {
-    /// Indexes into the two lists. They are small, so that the table stays in the cache.
-    indexes: HashTable<u32>,
-    hashes: Vec<u64>,
-    copies: Vec<Copies>,
+struct KeyTable(DenseMap<HashedKey>);
+
+struct HashedKey {
+    hash: u64,
+    copies: Copies,
+}
+
+impl Keyed for HashedKey {
+    type Key<'a> = u64;
+
+    fn key(&self) -> u64 {
+        self.hash
+    }
+
+    fn has_key(&self, hash: u64) -> bool {
+        self.hash == hash
+    }
 }
 
 /// What one share adds to the result.
@@ -119,31 +131,17 @@ struct Judged {
     unconfirmed: Vec<Ordinal>,
 }
 
-/// The hashes of one share agree in some of their bits.
-#[inline]
-fn spread(hash: u64) -> u64 {
-    hash.rotate_right(8).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-}
-
 impl KeyTable {
     fn gather(&mut self, sides: &Sides<'_>, share: &Share<'_>) -> io::Result<()> {
-        self.indexes.clear();
-        self.hashes.clear();
-        self.copies.clear();
+        self.0.clear();
         let mut lanes = sides.lane_cursor();
         share.for_each(|hash, place| {
-            let entry = self.indexes.entry(
-                spread(hash),
-                |index| self.hashes[*index as usize] == hash,
-                |index| spread(self.hashes[*index as usize]),
-            );
-            let index = *entry.or_insert(self.hashes.len() as u32).get() as usize;
-            if index == self.hashes.len() {
-                self.hashes.push(hash);
-                self.copies.push(Copies::default());
-            }
+            let copies = Copies::default();
+            let index = self.0.find_or_insert(hash, || HashedKey { hash, copies });
             let ordinal = Ordinal(place.address());
-            self.copies[index].add(sides, lanes.seek(ordinal), ordinal);
+            self.0[index]
+                .copies
+                .add(sides, lanes.seek(ordinal), ordinal);
         })
     }
 
@@ -151,12 +149,12 @@ impl KeyTable {
         self.gather(sides, share)?;
         let mut judged = Judged {
             settled: Settled::new(sides),
-            alone: Vec::with_capacity(self.copies.len()),
+            alone: Vec::with_capacity(self.0.len()),
             others: Vec::new(),
             unconfirmed: Vec::new(),
         };
         let mut doubtful = hashbrown::HashSet::new();
-        for (hash, copies) in self.hashes.iter().zip(&self.copies) {
+        for HashedKey { hash, copies } in self.0.iter() {
             let verdict = copies.verdict(sides);
             if needs_real_key(sides, copies, verdict) {
                 doubtful.insert(*hash);

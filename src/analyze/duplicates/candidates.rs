@@ -6,9 +6,8 @@ use std::ops::Range;
 
 use hashbrown::hash_table::{Entry, HashTable};
 
-use super::collect::Tag;
 use super::plan::{Plan, TopicIdx};
-use crate::analyze::keys::{Fingerprints, Picked, Picks, Place, Places, Share, TAG_BITS};
+use crate::analyze::keys::{Fingerprints, Picked, Picks, Place, Places, Share, Tag};
 use crate::scan::Settings;
 
 /// So many repeats of each anchor are looked at closely. Those with the lowest hashes are a fair choice.
@@ -98,7 +97,7 @@ impl RepeatFinder<'_, '_> {
     #[inline]
     fn add(&mut self, table: &mut HashTable<Seen>, hash: u64, place: Place) {
         // The table wants a hash's highest bits and its lowest. A share's hashes lack the first, and agree in the second.
-        let spread = |hash: u64| (hash >> TAG_BITS).rotate_right(16) ^ hash << 8 & !0xff_ffff;
+        let spread = |hash: u64| (hash >> Tag::BITS).rotate_right(16) ^ hash << 8 & !0xff_ffff;
         let tag = Tag::of(hash);
         let hash = hash - u64::from(tag == Tag::ROW_READ);
         match table.entry(

@@ -10,38 +10,13 @@ use super::Query;
 use super::late::{LateBatchFinder, LateBatches};
 use super::plan::{Plan, TopicIdx};
 use super::tandem::{Step, TandemFinder, Tandems};
-use crate::analyze::keys::{Fingerprint, Fingerprints, MAX_REASONS, Place, Places, TAG_BITS};
+use crate::analyze::keys::{Fingerprint, Fingerprints, MAX_REASONS, Place, Places, Tag};
 use crate::format::Record;
 use crate::log::{Catalog, Chunk, DecodedBatch, History, Outcome, Pending, ReplicaRef};
-use crate::payload::identity::{AnchorReader, Mark, MarkReader, mix};
+use crate::payload::identity::{AnchorReader, Mark, MarkReader};
 use crate::payload::{KeyReader, Unreadable};
 use crate::scan::{Analyzer, Running, Settings};
 use crate::source::Scope;
-
-/// What a fingerprint is of. It lies in the lowest bits of the hash.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Tag(u8);
-
-impl Tag {
-    pub const KEY: Self = Self(12);
-    const UNANCHORED: Self = Self(13);
-    pub const ROW: Self = Self(14);
-    /// It differs from [`Self::ROW`] only in the lowest bit.
-    pub const ROW_READ: Self = Self(15);
-
-    pub fn anchor(index: usize) -> Self {
-        Self(index as u8)
-    }
-
-    pub fn of(hash: u64) -> Self {
-        Self(hash as u8 & ((1 << TAG_BITS) - 1))
-    }
-
-    #[inline]
-    fn on(self, hash: u64, topic: TopicIdx) -> u64 {
-        mix(topic.0.into(), hash) << TAG_BITS | u64::from(self.0)
-    }
-}
 
 /// The records that the chosen isolation level delivers, and that the filters select.
 #[derive(Clone, Copy, Default)]
@@ -166,7 +141,7 @@ impl<'a> DuplicateAnalyzer<'a> {
                         .as_ref()
                         .is_none_or(|wanted| wanted == key)
                     {
-                        let hash = Tag::KEY.on(xxh3_64(key), digest.topic);
+                        let hash = Tag::KEY.on(digest.topic.mixed_with(xxh3_64(key)));
                         digest.fingerprints.push(Fingerprint::new(hash, place));
                     }
                 }
@@ -187,15 +162,9 @@ impl Digest<'_> {
         };
         let mut is_anchored = true;
         marks.read(record, |mark, hash| {
-            let tag = match mark {
-                Mark::Anchor(index) => Tag::anchor(index),
-                Mark::Unanchored => Tag::UNANCHORED,
-                Mark::Row => Tag::ROW,
-                Mark::RowRead => Tag::ROW_READ,
-            };
             is_anchored &= mark != Mark::Unanchored;
-            self.fingerprints
-                .push(Fingerprint::new(tag.on(hash, self.topic), place));
+            let hash = Tag::from(mark).on(self.topic.mixed_with(hash));
+            self.fingerprints.push(Fingerprint::new(hash, place));
         });
         if let Some(content) = &mut self.content {
             self.steps.push(Step {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::candidates::{Candidates, TopicFinder};
-use super::collect::{Collected, CollectedTopic, Tag};
+use super::collect::{Collected, CollectedTopic};
 use super::confirm::{Approach, Confirmer};
 use super::copies::View;
 use super::group::{Grouped, Grouper};
@@ -16,7 +16,7 @@ use super::plan::{Plan, TopicIdx};
 use super::store::{Listing, Store};
 use super::tally::{Class, ClassTally, TopicTally, ViewTally};
 use super::{Duplicates, Method, Query, Repeats, TopicResult, WiderKey, runs};
-use crate::analyze::keys::{Picked, Places};
+use crate::analyze::keys::{Picked, Places, Tag};
 use crate::log::Coverage;
 use crate::parallel;
 use crate::payload::Selector;
@@ -55,7 +55,7 @@ pub fn conclude(
         query.equals.is_some(),
     )?;
 
-    let search = Search {
+    let conclusion = Conclusion {
         plan,
         query: &query,
         coverage,
@@ -69,7 +69,7 @@ pub fn conclude(
     let mut approaches = parallel::map(
         plan.indexes().collect(),
         settings.threads,
-        |topic: TopicIdx| search.approach(topic, &topics[topic.get()]),
+        |topic: TopicIdx| conclusion.approach(topic, &topics[topic.get()]),
     );
     let mut picks = picked.picks();
     for (approach, replayed) in approaches.iter_mut().zip(replayed) {
@@ -113,7 +113,7 @@ pub fn conclude(
     };
     let each = plan.indexes().zip(topics).zip(tallies);
     let results = each.map(|((topic, collected), tally)| {
-        search.topic_result(
+        conclusion.topic_result(
             topic,
             collected,
             tally,
@@ -135,7 +135,7 @@ fn soon_ms(topic: &CollectedTopic) -> i64 {
     (span_ms / SOON_PART_OF_LOG).clamp(*SOON_MS.start(), *SOON_MS.end())
 }
 
-struct Search<'a> {
+struct Conclusion<'a> {
     plan: &'a Plan,
     query: &'a Query,
     coverage: &'a Coverage<'a>,
@@ -143,7 +143,7 @@ struct Search<'a> {
     candidates: &'a Candidates,
 }
 
-impl Search<'_> {
+impl Conclusion<'_> {
     fn approach(&self, topic: TopicIdx, collected: &CollectedTopic) -> Approach {
         let identity = &self.plan[topic].identity;
         let schemas = &self.query.schemas;

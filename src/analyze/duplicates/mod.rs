@@ -24,6 +24,7 @@ mod plan;
 mod result;
 mod runs;
 mod sample;
+mod search;
 mod store;
 mod tally;
 mod tandem;
@@ -32,14 +33,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use cause::{Cause, Pattern};
-pub use collect::{Counts, DuplicateAnalyzer};
-pub use conclude::conclude;
+pub use collect::Counts;
 pub use copies::RecordCopy;
 pub use late::{LateRecord, OutOfOrder};
 pub use plan::Plan;
 pub use result::{Duplicates, Method, Repeats, TopicResult, Undecided, WiderKey};
 pub use runs::Run;
 pub use sample::sample;
+pub use search::Search;
 pub use store::{Listed, Store};
 pub use tally::{Example, RepeatedSnapshot, Totals};
 

@@ -9,7 +9,10 @@ use super::Query;
 use super::sample::{head, sample};
 use crate::log::{Catalog, PartitionIdx};
 use crate::parallel;
-use crate::payload::identity::{Connectors, Identity, Sender, is_bookkeeping, is_connect_status};
+use crate::payload::Selector;
+use crate::payload::identity::{
+    Connectors, Identity, Sender, is_bookkeeping, is_connect_status, mix,
+};
 use crate::scan::Settings;
 
 /// Connect's status topic is compacted, so its head names every connector and topic.
@@ -24,6 +27,12 @@ pub struct TopicIdx(pub u32);
 impl TopicIdx {
     pub fn get(self) -> usize {
         self.0 as usize
+    }
+
+    /// Keeps equal keys of different topics apart.
+    #[inline]
+    pub fn mixed_with(self, hash: u64) -> u64 {
+        mix(self.0.into(), hash)
     }
 }
 
@@ -113,8 +122,7 @@ impl Plan {
         }
         Self {
             topics,
-            has_offset_in_key: (query.key.as_ref())
-                .is_some_and(|key| key.to_string().contains("@offset")),
+            has_offset_in_key: query.key.as_ref().is_some_and(Selector::has_offset),
             by_partition,
         }
     }

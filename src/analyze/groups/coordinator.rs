@@ -9,7 +9,7 @@ use super::membership::MemberChange;
 use super::offsets::Effect;
 use super::records::{Change, ChangeKind, Digest, GroupChange};
 use super::{Commit, GroupOffsets, Groups, PendingCommit, Rebalance};
-use crate::analyze::dense_map::{DenseMap, Keyed};
+use crate::dense_map::{DenseMap, Keyed};
 use crate::format::ProducerId;
 use crate::log::{BatchMeta, Chunk, History, Outcome, PartitionIdx, Pending};
 use crate::source::Scope;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Backlog;
-use crate::analyze::dense_map::Keyed;
+use crate::dense_map::Keyed;
 use crate::format::ProducerId;
 use crate::log::PartitionIdx;
 use crate::source::BatchAddress;

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Mutex;
 
-use super::{Place, PlaceRanges};
+use super::{Place, PlaceRanges, Tag};
 use crate::parallel;
 use crate::scan::Settings;
 use crate::spill::{Buckets, Budget, Sorter};
@@ -11,8 +11,6 @@ use crate::spill::{Buckets, Budget, Sorter};
 const BUCKETS: usize = 256;
 /// A bucket with more hashes than this is looked at in several rounds.
 const SHARE_SIZE: usize = 1 << 19;
-/// The lowest bits of a hash never decide its share, so a caller may keep a tag in them.
-pub const TAG_BITS: u32 = 4;
 /// About so many fingerprints lie in each of the [`PlaceRanges`].
 const RANGE_SIZE: usize = 1 << 15;
 
@@ -83,7 +81,8 @@ impl Fingerprints {
 
     /// Offers each share to `work` in parallel, and folds the results in an order that does not depend on the threads.
     ///
-    /// Equal hashes are always in one share. Each thread has its own `L`, for a table that it reuses.
+    /// Hashes that are equal but for their [`Tag`] are always in one share.
+    /// Each thread has its own `L`, for a table that it reuses.
     pub fn each_share<L: Default, D: Send>(
         self,
         settings: &Settings,
@@ -155,7 +154,7 @@ impl Share<'_> {
         self.buckets.for_each_block(self.bucket, |block| {
             for &packed in block.as_chunks().0 {
                 let (hash, place) = unpack(packed);
-                if (hash >> TAG_BITS) & (self.rounds - 1) == self.round {
+                if (hash >> Tag::BITS) & (self.rounds - 1) == self.round {
                     visit(hash, place);
                 }
             }

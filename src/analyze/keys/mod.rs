@@ -6,10 +6,12 @@
 mod fingerprints;
 mod picked;
 mod places;
+mod tag;
 
-pub use fingerprints::{Fingerprint, Fingerprints, Share, TAG_BITS};
+pub use fingerprints::{Fingerprint, Fingerprints, Share};
 pub use picked::{Picked, Picks, PlaceRanges};
 pub use places::{Found, Place, Places};
+pub use tag::Tag;
 
 use std::ops::ControlFlow;
 

@@ -1,6 +1,6 @@
 //! The producer ids of one partition.
 
-use crate::analyze::dense_map::{DenseMap, Keyed};
+use crate::dense_map::{DenseMap, Keyed};
 use crate::format::snapshot::ProducerEntry;
 use crate::format::{Header, ProducerId};
 use crate::log::{BatchMeta, ReplicaRef};

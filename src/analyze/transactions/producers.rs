@@ -4,7 +4,7 @@
 use hashbrown::HashMap;
 
 use super::Transition;
-use crate::analyze::dense_map::{DenseMap, Keyed};
+use crate::dense_map::{DenseMap, Keyed};
 use crate::format::ProducerId;
 use crate::log::{BatchMeta, Chunk, History, Outcome, PartitionIdx, Pending, ReplicaRef};
 use crate::source::BatchAddress;

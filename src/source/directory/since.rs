@@ -1,12 +1,11 @@
 //! Finds where to start reading for a time, from indexes and snapshots.
 
-use hashbrown::HashMap;
-
 use super::seek;
 use crate::format::index::{Entry, TimeEntry};
 use crate::format::{SCHEMAS, is_internal, snapshot};
 use crate::parallel;
 use crate::source::{Reader, Replica, Segment};
+use crate::state::OngoingTransactions;
 
 /// The first segment that reaches `since`, or the one where a transaction began that is still open
 /// in it.
@@ -49,7 +48,7 @@ pub fn skip_older(replicas: &mut [Replica], since: i64, keeps_open: bool, thread
 /// an earlier one whose transaction has had no marker by then.
 fn skim(segments: &[Segment], from: i64, since: i64, keeps_open: bool) -> i64 {
     let mut skipped_to = from;
-    let mut unmarked = HashMap::new();
+    let mut first_offsets = OngoingTransactions::default();
     for segment in &segments[segment_with(segments, from)..] {
         let Some((position, first)) = seek::batch_with(segment, from) else {
             continue;
@@ -59,10 +58,8 @@ fn skim(segments: &[Segment], from: i64, since: i64, keeps_open: bool) -> i64 {
         while let Some(header) = reader.skip_if(|header| {
             header.magic == 2 && header.base_offset == due && header.max_timestamp < since
         }) {
-            if header.is_control() {
-                unmarked.remove(&header.producer_id);
-            } else if keeps_open && header.is_transactional() {
-                unmarked.entry(header.producer_id).or_insert(due);
+            if keeps_open {
+                first_offsets.apply(&header, || due);
             }
             skipped_to = due;
             due = header.next_offset();
@@ -71,7 +68,7 @@ fn skim(segments: &[Segment], from: i64, since: i64, keeps_open: bool) -> i64 {
             break;
         }
     }
-    unmarked.into_values().fold(skipped_to, i64::min)
+    first_offsets.into_values().fold(skipped_to, i64::min)
 }
 
 /// Leaves out the batches below the one that holds `offset`.

@@ -101,12 +101,8 @@ impl<'s> Reader<'s> {
 
     /// Whether the file shrank or failed under a map, so that what was read may have been zeros.
     pub fn is_stale(&self) -> bool {
-        let has_shrunk = |Opened { file, start, .. }: &Opened| {
-            file.metadata()
-                .is_ok_and(|now| now.len() < start + self.mapped_end)
-        };
         self.mapped_end > 0
-            && (mappings::faults() != self.faults || self.file.as_ref().is_ok_and(has_shrunk))
+            && (mappings::faults() != self.faults || self.has_shrunk_below(self.mapped_end))
     }
 
     #[inline(always)]

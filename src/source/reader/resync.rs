@@ -8,7 +8,7 @@ use crate::source::{Damage, Flaw};
 
 impl Reader<'_> {
     /// A read that races with a truncation gets zeros for the rest of the last page.
-    fn has_shrunk_below(&self, end: u64) -> bool {
+    pub(super) fn has_shrunk_below(&self, end: u64) -> bool {
         self.file.as_ref().is_ok_and(|opened| {
             let now = opened.file.metadata();
             now.is_ok_and(|now| now.len() < opened.start + end)

@@ -87,6 +87,12 @@ impl<T: Keyed> DenseMap<T> {
         }
     }
 
+    /// Keeps the memory.
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.indexes.clear();
+    }
+
     pub fn into_vec(self) -> Vec<T> {
         self.entries
     }
