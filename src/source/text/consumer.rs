@@ -35,6 +35,9 @@ fn payload<'de, 't, D: serde::Deserializer<'de>>(
     Ok(raw.map(|raw| text(raw).into()))
 }
 
+/// How kcat's remarks, the console consumer's last line and the end of a Markdown block begin.
+const CHATTER: [&str; 3] = ["%", "Processed a total", "```"];
+
 type Format = for<'t> fn(&'t str, usize) -> Option<Consumed<'t>>;
 
 /// Returns whether the text holds any record.
@@ -53,8 +56,7 @@ pub(super) fn parse(text: &str, path: &Path, parsed: &mut Parsed) -> bool {
         let line = line.trim_start();
         let Some(record) = format(line, index + 1).filter(|record| record.offset >= 0) else {
             // What precedes the first record is a prompt or a title, and these end a run.
-            let is_chatter =
-                line.is_empty() || line.starts_with('%') || line.starts_with("Processed a total");
+            let is_chatter = line.is_empty() || CHATTER.iter().any(|start| line.starts_with(start));
             if let Some((topic, number)) = last.as_ref().filter(|_| !is_chatter) {
                 parsed
                     .partition(String::as_str(topic), *number)

@@ -1,5 +1,6 @@
 //! Reads the output of `kafka-dump-log.sh`, of any release since 0.11.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use super::{Parsed, ParsedPartition, topic_of_file};
@@ -8,12 +9,20 @@ use crate::source::directory::split_partition_name;
 
 /// A batch that claims more records than this is not believed, since each would be made up.
 const MAX_UNSHOWN_RECORDS: i64 = 1_000_000;
+/// Mail programs and ticket systems put these in place of spaces.
+const NO_BREAK_SPACES: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];
 
 /// Returns whether the text holds any batch.
 pub(super) fn parse(text: &str, path: &Path, parsed: &mut Parsed) -> bool {
     let mut partition = (topic_of_file(path), 0);
     let mut has_batches = false;
-    let mut lines = logical_lines(text).into_iter().peekable();
+    let plain = match text.contains(NO_BREAK_SPACES) {
+        true => Cow::Owned(text.replace(NO_BREAK_SPACES, " ")),
+        false => Cow::Borrowed(text),
+    };
+    let lines = logical_lines(&plain, text);
+    let shows_records = lines.iter().any(|line| line.kind == Kind::Record);
+    let mut lines = lines.into_iter().peekable();
     while let Some(line) = lines.next() {
         match line.kind {
             Kind::File => partition = partition_of(line.text).unwrap_or((topic_of_file(path), 0)),
@@ -25,7 +34,7 @@ pub(super) fn parse(text: &str, path: &Path, parsed: &mut Parsed) -> bool {
                     }));
                 }
                 let partition = parsed.partition(&partition.0, partition.1);
-                if rebuild(line, &records, partition).is_some() {
+                if rebuild(line, &records, shows_records, partition).is_some() {
                     has_batches = true;
                 } else {
                     partition.bad_line(path, line.number);
@@ -49,12 +58,18 @@ struct Line<'t> {
     kind: Kind,
     number: usize,
     text: &'t str,
+    /// With its no-break spaces, since a key or a value may really hold some.
+    pasted: &'t str,
 }
 
-fn logical_lines(text: &str) -> Vec<Line<'_>> {
-    let mut starts = Vec::new();
-    let mut position = 0;
-    for (index, line) in text.split_inclusive('\n').enumerate() {
+/// `text` is `pasted` with plain spaces.
+fn logical_lines<'t>(text: &'t str, pasted: &'t str) -> Vec<Line<'t>> {
+    let mut lines: Vec<Line<'_>> = Vec::new();
+    // Where the last logical line begins, and where the last physical line ends.
+    let (mut start, mut end) = (0, 0);
+    let (mut pasted_start, mut pasted_end) = (0, 0);
+    let physical = text.split_inclusive('\n').zip(pasted.split_inclusive('\n'));
+    for (index, (line, pasted_line)) in physical.enumerate() {
         // Tickets and mails indent or quote what is pasted.
         let bare = line.trim_start_matches([' ', '\t', '>']);
         let kind = if bare.starts_with("Dumping ") {
@@ -70,26 +85,23 @@ fn logical_lines(text: &str) -> Vec<Line<'_>> {
             None
         };
         if let Some(kind) = kind {
-            starts.push((
+            start = end + line.len() - bare.len();
+            pasted_start = pasted_end;
+            lines.push(Line {
                 kind,
-                index + 1,
-                position,
-                position + line.len() - bare.len(),
-            ));
+                number: index + 1,
+                text: "",
+                pasted: "",
+            });
         }
-        position += line.len();
+        end += line.len();
+        pasted_end += pasted_line.len();
+        if let Some(last) = lines.last_mut() {
+            last.text = &text[start..end];
+            last.pasted = &pasted[pasted_start..pasted_end];
+        }
     }
-    let ends = starts
-        .iter()
-        .skip(1)
-        .map(|&(_, _, line_start, _)| line_start)
-        .chain([text.len()]);
-    let line = |(&(kind, number, _, start), end)| Line {
-        kind,
-        number,
-        text: &text[start..end],
-    };
-    starts.iter().zip(ends).map(line).collect()
+    lines
 }
 
 /// Of `Dumping /data/payments-0/00000000000000000000.log`.
@@ -146,7 +158,16 @@ impl<'t> Line<'t> {
 
     /// The key and the value, each if the text has exactly the bytes that the line states.
     fn key_and_value(self) -> (Option<&'t str>, Option<&'t str>) {
-        let mut data = &self.text[self.fields().len()..];
+        let (key, value) = self.data_in(self.pasted);
+        if value.is_some() && key.is_some() || !self.pasted.contains(NO_BREAK_SPACES) {
+            return (key, value);
+        }
+        let (plain_key, plain_value) = self.data_in(self.text);
+        (key.or(plain_key), value.or(plain_value))
+    }
+
+    fn data_in(self, text: &'t str) -> (Option<&'t str>, Option<&'t str>) {
+        let mut data = &text[Self { text, ..self }.fields().len()..];
         let mut key = None;
         if let Some(rest) = data.strip_prefix(" key: ") {
             key = exactly(rest, self.number("keySize"));
@@ -168,10 +189,17 @@ fn exactly(text: &str, size: Option<usize>) -> Option<&str> {
     let (bytes, rest) = text.split_at_checked(size?)?;
     let is_at_end =
         rest.starts_with(" payload: ") || rest.lines().next().unwrap_or("").trim().is_empty();
-    (is_at_end && !bytes.contains(char::REPLACEMENT_CHARACTER)).then_some(bytes)
+    let has_taken_line_end = rest.is_empty() && bytes.ends_with('\n');
+    (is_at_end && !has_taken_line_end && !bytes.contains(char::REPLACEMENT_CHARACTER))
+        .then_some(bytes)
 }
 
-fn rebuild(batch: Line<'_>, records: &[Line<'_>], partition: &mut ParsedPartition) -> Option<()> {
+fn rebuild(
+    batch: Line<'_>,
+    records: &[Line<'_>],
+    shows_records: bool,
+    partition: &mut ParsedPartition,
+) -> Option<()> {
     if batch.kind != Kind::Batch {
         return None;
     }
@@ -195,8 +223,13 @@ fn rebuild(batch: Line<'_>, records: &[Line<'_>], partition: &mut ParsedPartitio
 
     let named_marker = records
         .first()
-        .and_then(|record| record.field("endTxnMarker"));
+        .and_then(|record| record.field("endTxnMarker"))
+        .filter(|name| ["COMMIT", "ABORT"].contains(name));
     let mut bytes = if batch.is_true("isControl") || named_marker.is_some() {
+        // Taken for a COMMIT, a marker that was cut off would make aborted records duplicates.
+        if named_marker.is_none() && shows_records && batch.number("count") != Some(0) {
+            return None;
+        }
         partition.unnamed_markers += u64::from(named_marker.is_none());
         let marker = Marker {
             committed: named_marker != Some("ABORT"),

@@ -86,6 +86,32 @@ fn a_paste_may_be_quoted_and_saved_on_windows() {
 }
 
 #[test]
+fn a_markdown_fence_is_no_lost_record() {
+    let text = std::fs::read_to_string(testdata("text/kcat.jsonl")).unwrap();
+    let run = dupes(saved(format!("```json\n{text}```\n")).path());
+    assert_eq!(column(&run, "key"), REPEATED);
+    assert!(!run.stdout.contains("cut off"), "{}", run.stdout);
+}
+
+#[test]
+fn no_break_spaces_are_spaces_unless_a_value_really_holds_them() {
+    let clean = std::fs::read_to_string(testdata("text/dump-log.txt")).unwrap();
+    let records = |text: &str| {
+        let text = format!("Dumping orders-0/00000000000000000000.log\n{text}");
+        eos!["dump", saved(text).path(), "--records", "--format", "jsonl"].stdout
+    };
+    // Each replacement keeps the size of the value.
+    let spaced = clean.replace("ORD-", "O D-");
+    let expected = records(&spaced);
+    assert!(expected.contains("O D-2133"));
+    for spaces in [" ", ": ", "| ", "O D"] {
+        let pasted = spaced.replace(spaces, &spaces.replace(' ', "\u{a0}"));
+        assert_eq!(records(&pasted), expected, "{spaces:?}");
+    }
+    assert!(records(&clean.replace("ORD-", "O\u{a0}-")).contains("O\u{a0}-2133"));
+}
+
+#[test]
 fn dump_log_text_gives_the_outcomes_of_its_log() {
     let text = saved(dumped("transactions", "ledger-0", &["--print-data-log"]));
     let rows = |path: &Path| -> Vec<_> {
@@ -111,6 +137,22 @@ fn dump_log_text_gives_the_outcomes_of_its_log() {
         rows(text.path()),
         rows(&data("transactions").join("ledger-0"))
     );
+}
+
+#[test]
+fn an_abort_marker_that_is_cut_off_proves_no_duplicate() {
+    let whole = dumped("transactions", "ledger-0", &["--print-data-log"]);
+    for rest in ["", "endTxnMarker: ABO"] {
+        let text = saved(whole.replace("endTxnMarker: ABORT", rest));
+        let run = eos!["dupes", text.path(), "--key", "@value", "--format", "json"];
+        let findings = run.findings("duplicate-records");
+        assert!(
+            findings.iter().all(|it| it["certainty"] != "proven"),
+            "{}",
+            run.stdout
+        );
+        assert!(run.stdout.contains("damaged or cut off"), "{}", run.stdout);
+    }
 }
 
 #[test]
