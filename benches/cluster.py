@@ -50,10 +50,12 @@ class Link:
 
     def __init__(self) -> None:
         self.free_at = 0.0
+        self.carried = 0
 
     async def relay(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         loop = asyncio.get_running_loop()
         while data := await reader.read(1 << 20):
+            self.carried += len(data)
             self.free_at = max(self.free_at, loop.time()) + len(data) / LINK_BYTES_PER_S
             loop.call_at(self.free_at + ONE_WAY_S, writer.write, data)
         loop.call_at(self.free_at + 2 * ONE_WAY_S, writer.close)
@@ -109,15 +111,20 @@ def wait_until_served(shape: str) -> None:
         time.sleep(1)
 
 
-def compare(directory: Path, shape: str, port: int, name: str) -> tuple[Run, Run]:
-    address = f"127.0.0.1:{port}"
-    kcat = measure(["kcat", "-b", address, "-t", shape, "-C", "-e", "-q", "-f", "", *(f"-X{setting}" for setting in KCAT_TUNING)])
-    eos = measure([EOS, "dupes", "--key", "order_id", "-b", address, "--topic", shape, "--format", "json"])
+def measure_kcat(shape: str, port: int) -> Run:
+    return measure(["kcat", "-b", f"127.0.0.1:{port}", "-t", shape, "-C", "-e", "-q", "-f", "", *(f"-X{setting}" for setting in KCAT_TUNING)])
+
+
+def measure_eos(directory: Path, shape: str, port: int) -> Run:
+    eos = measure([EOS, "dupes", "--key", "order_id", "-b", f"127.0.0.1:{port}", "--topic", shape, "--format", "json"])
     found = len({row["key"] for row in json.loads(eos.output)["duplicates"]})
     assert found == json.loads((directory / f"{shape}.json").read_text())["repeated_order_ids"], found
+    return eos
+
+
+def show(name: str, eos: Run, kcat: Run) -> None:
     figures = "".join(f"{run.wall_s * 1000:9.0f}{run.cpu_s * 1000:8.0f}{run.peak_mb:6.0f}" for run in (eos, kcat))
     print(f"{name:14}{figures}{kcat.wall_s / eos.wall_s:8.2f}x", flush=True)
-    return eos, kcat
 
 
 def main(directory: Path, shapes: list[str]) -> None:
@@ -129,13 +136,19 @@ def main(directory: Path, shapes: list[str]) -> None:
         ratios = {}
         for shape in shapes:
             wait_until_served(shape)
-            eos, kcat = compare(directory, shape, PORT, shape)
+            kcat = measure_kcat(shape, PORT)
+            eos = measure_eos(directory, shape, PORT)
+            show(shape, eos, kcat)
             ratios[shape] = kcat.wall_s / eos.wall_s
-        threading.Thread(target=asyncio.run, args=[Link().serve()], daemon=True).start()
+        link = Link()
+        threading.Thread(target=asyncio.run, args=[link.serve()], daemon=True).start()
         time.sleep(0.2)
-        eos, _ = compare(directory, shapes[0], PORT + 3, f"{shapes[0]}, 50 ms")
+        eos = measure_eos(directory, shapes[0], PORT + 3)
+        carried = link.carried / (RUNS + 1)
+        show(f"{shapes[0]}, 50 ms", eos, measure_kcat(shapes[0], PORT + 3))
         size = sum(log.stat().st_size for log in directory.glob(f"data/{shapes[0]}-*/*.log"))
-        print(f"With 50 ms, from start to report, eos used {size / eos.wall_s / LINK_BYTES_PER_S:.0%} of the link for the log's bytes.")
+        capacity = eos.wall_s * LINK_BYTES_PER_S
+        print(f"With 50 ms, from start to report, eos kept {carried / capacity:.0%} of the link busy, and {size / capacity:.0%} with the log's bytes.")
         ratios.pop("wide", None)
         if ratios:
             print(f"The geometric mean of {', '.join(ratios)} is {statistics.geometric_mean(ratios.values()):.2f}x.")

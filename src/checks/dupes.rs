@@ -27,7 +27,10 @@ pub fn check(inspection: &mut Inspection, mut query: Query) -> Result<Report> {
     if let Some(key) = &query.key
         && let Some(message) = present::duplicates::absent_key_in(&found, key)
     {
-        bail!(message);
+        match inspection.catalog.source.shortfalls().first() {
+            Some(unread) => bail!("cannot read {}. In the rest, {message}", unread.message),
+            None => bail!(message),
+        }
     }
     let mut topics = found.topics.iter();
     ensure!(

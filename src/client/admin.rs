@@ -211,10 +211,7 @@ impl Client {
         loop {
             let brokers = lock(&self.routes).brokers();
             match attempt(brokers) {
-                // If the refresh fails, the next round fails too, and says why.
-                Err(error) if error.is_transient() && backoff.wait() => {
-                    _ = self.metadata(Some(&[]))
-                }
+                Err(error) if error.is_transient() && backoff.wait() => self.refresh(&[]),
                 outcome => return outcome,
             }
         }

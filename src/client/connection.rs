@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
@@ -18,7 +18,7 @@ use super::buffers::Buffers;
 use super::error::check;
 use super::requests::ReadOnly;
 use super::sasl::Mechanism;
-use super::{Address, Config, Error, Result, tls};
+use super::{Address, Config, Error, Result, lock, tls};
 
 /// Above the largest batch that eos reads, with room for the rest of a Fetch response.
 const MAX_RESPONSE_BYTES: usize = 512 << 20;
@@ -35,6 +35,8 @@ pub struct Connector {
     setup_timeout: Duration,
     request_timeout: Duration,
     buffers: Buffers,
+    /// The shortest time in which any broker has answered ApiVersions.
+    round_trip: Mutex<Duration>,
 }
 
 pub struct Connection {
@@ -72,6 +74,7 @@ impl Connector {
                 .then(|| Mechanism::of(config))
                 .transpose()?,
             buffers: Buffers::default(),
+            round_trip: Mutex::new(Duration::MAX),
             client_id: StrBytes::from_string(client_id.into()),
             setup_timeout: config.duration(
                 &["socket.connection.setup.timeout.ms"],
@@ -91,6 +94,10 @@ impl Connector {
         }
         set_timeout(connection.stream.socket(), self.request_timeout)?;
         Ok(connection)
+    }
+
+    pub fn round_trip(&self) -> Duration {
+        *lock(&self.round_trip)
     }
 
     /// A SASL listener answers ApiVersions to anybody, and drops the next request without a word.
@@ -134,6 +141,7 @@ impl Connector {
             replace_at: None,
             buffers: self.buffers.clone(),
         };
+        let asked_at = Instant::now();
         // Every broker answers version 0.
         let answer = connection
             .call_at(&[ApiVersionsRequest::default()], 0)
@@ -155,6 +163,8 @@ impl Connector {
             })?;
         check(answer.error_code)?;
         connection.versions = answer.api_keys;
+        let mut round_trip = lock(&self.round_trip);
+        *round_trip = asked_at.elapsed().min(*round_trip);
         Ok(connection)
     }
 
@@ -211,7 +221,8 @@ impl Connection {
     pub fn call_all<R: ReadOnly>(&mut self, requests: &[R]) -> Result<Vec<R::Response>> {
         let served = self.versions.iter().find(|served| served.api_key == R::KEY);
         let version = served.and_then(|served| {
-            let newest = served.max_version.min(*R::SPOKEN.end());
+            let newest = requests.iter().map(R::newest_version);
+            let newest = newest.fold(served.max_version, i16::min);
             (newest >= served.min_version.max(*R::SPOKEN.start())).then_some(newest)
         });
         self.call_at(

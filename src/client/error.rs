@@ -23,6 +23,8 @@ impl Error {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Unreachable(_) => true,
+            // Only a producer can cure this by trying again. In a Fetch it means a damaged segment.
+            Self::Code(ResponseError::CorruptMessage) => false,
             // A broker that is starting or stopping answers UNKNOWN_SERVER_ERROR now and then.
             Self::Code(code) => code.is_retriable() || *code == ResponseError::UnknownServerError,
             Self::Fatal(_) | Self::Unsupported(_) => false,

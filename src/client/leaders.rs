@@ -9,13 +9,15 @@ use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::describe_producers_request::TopicRequest;
 use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
+use kafka_protocol::messages::fetch_response::PartitionData;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::{
-    DescribeProducersRequest, FetchRequest, ListOffsetsRequest, TopicName,
+    DescribeProducersRequest, FetchRequest, FetchResponse, ListOffsetsRequest, TopicName,
 };
+use kafka_protocol::protocol::Request;
 
 use super::error::check;
-use super::metadata::topic_name;
+use super::metadata::{Leader, topic_name};
 use super::requests::ReadOnly;
 use super::{BrokerId, Client, Error, Result, TopicPartition, concurrently, lock};
 use crate::format::snapshot::ProducerEntry;
@@ -40,8 +42,10 @@ pub enum OffsetSpec {
 pub struct FetchFrom<'a> {
     pub partition: &'a TopicPartition,
     pub offset: i64,
-    /// The first batch of a response comes whole, even if it is larger.
     pub max_bytes: usize,
+    /// Only the first batch of a response comes whole if it is larger than `max_bytes`. This puts
+    /// the partition first, in a request of its own.
+    pub needs_first_batch: bool,
 }
 
 pub struct Fetched {
@@ -50,6 +54,8 @@ pub struct Fetched {
     pub records: Bytes,
     /// A quota held the records back. The pause that the broker asked for is already over.
     pub was_throttled: bool,
+    /// Of the leader that was asked.
+    pub leader_epoch: i32,
 }
 
 /// One partition of a request.
@@ -57,7 +63,7 @@ struct Asked {
     /// In the caller's list.
     position: usize,
     index: i32,
-    leader_epoch: i32,
+    leader: Leader,
 }
 
 /// The partitions of one request, by topic.
@@ -80,7 +86,7 @@ impl Client {
             let partition = |asked: &Asked| {
                 ListOffsetsPartition::default()
                     .with_partition_index(asked.index)
-                    .with_current_leader_epoch(asked.leader_epoch)
+                    .with_current_leader_epoch(asked.leader.epoch)
                     .with_timestamp(timestamp)
             };
             let topics = question.iter().map(|(name, asked)| {
@@ -93,7 +99,7 @@ impl Client {
                 .with_isolation_level(matches!(spec, OffsetSpec::LastStable).into())
                 .with_topics(topics.collect())
         };
-        self.ask_leaders(partitions, ask, |_, response| {
+        self.ask_leaders(partitions, &[], ask, |_, response| {
             let mut answers = Answers::new();
             for topic in response.topics {
                 for found in topic.partitions {
@@ -108,21 +114,25 @@ impl Client {
 
     /// At `read_uncommitted`, with no fetch session. `max_bytes` bounds each response.
     ///
-    /// A partition may be named up to [`MAX_PIPELINED`] times.
+    /// Each repeat of a partition, and each that needs its first batch, takes a further request. There
+    /// may be [`MAX_PIPELINED`] of those.
     pub fn fetch(&self, wanted: &[FetchFrom<'_>], max_bytes: usize) -> Vec<Result<Fetched>> {
         let partitions: Vec<_> = wanted.iter().map(|from| from.partition).collect();
+        let are_first: Vec<_> = wanted.iter().map(|from| from.needs_first_batch).collect();
         let bounded = |bytes: usize| i32::try_from(bytes).unwrap_or(i32::MAX);
         let ask = |question: &Question| {
             let partition = |asked: &Asked| {
                 FetchPartition::default()
                     .with_partition(asked.index)
-                    .with_current_leader_epoch(asked.leader_epoch)
+                    .with_current_leader_epoch(asked.leader.epoch)
                     .with_fetch_offset(wanted[asked.position].offset)
                     .with_partition_max_bytes(bounded(wanted[asked.position].max_bytes))
             };
             let topics = question.iter().map(|(name, asked)| {
+                let id = asked[0].leader.topic_id.to_vec();
                 FetchTopic::default()
                     .with_topic(name.clone())
+                    .with_topic_id(id.try_into().unwrap_or_default())
                     .with_partitions(asked.iter().map(partition).collect())
             });
             FetchRequest::default()
@@ -132,34 +142,60 @@ impl Client {
                 .with_topics(topics.collect())
         };
         let pause_ms = AtomicI32::new(0);
-        let results = self.ask_leaders(&partitions, ask, |question, response| {
-            check(response.error_code)?;
+        let results = self.ask_leaders(&partitions, &are_first, ask, |question, response| {
             let throttle_ms = response.throttle_time_ms.clamp(0, LONGEST_THROTTLE_MS);
             pause_ms.fetch_max(throttle_ms, Ordering::Relaxed);
-            let fetched = |records| Fetched {
-                records,
-                was_throttled: throttle_ms > 0,
-            };
-            let mut answers = Answers::new();
-            if throttle_ms > 0 {
-                // A throttled response names no partition.
-                for (name, asked) in question {
-                    let empty =
-                        |asked: &Asked| ((name.clone(), asked.index), Ok(fetched(Bytes::new())));
-                    answers.extend(asked.iter().map(empty));
-                }
-            }
-            for topic in response.responses {
-                for data in topic.partitions {
-                    let records = data.records.unwrap_or_default();
-                    let answer = check(data.error_code).map(|()| fetched(records));
-                    answers.insert((topic.topic.clone(), data.partition_index), answer);
-                }
-            }
-            Ok(answers)
+            self.read_fetched(question, response)
         });
         std::thread::sleep(Duration::from_millis(pause_ms.into_inner() as u64));
         results
+    }
+
+    fn read_fetched(
+        &self,
+        question: &Question,
+        response: FetchResponse,
+    ) -> Result<Answers<Fetched>> {
+        check(response.error_code)?;
+        let was_throttled = response.throttle_time_ms > 0;
+        // A response names its topics either by name or by id.
+        let mut served = HashMap::new();
+        for topic in response.responses {
+            for data in topic.partitions {
+                let id = topic.topic_id.into_bytes();
+                served.insert((topic.topic.clone(), id, data.partition_index), data);
+            }
+        }
+        let mut answers = Answers::new();
+        for (name, asked) in question {
+            for &Asked { index, leader, .. } in asked {
+                let data = served
+                    .remove(&(TopicName::default(), leader.topic_id, index))
+                    .or_else(|| served.remove(&(name.clone(), Default::default(), index)))
+                    // A throttled response names no partition.
+                    .or_else(|| was_throttled.then(PartitionData::default));
+                let Some(data) = data else { continue };
+                if data.preferred_read_replica.0 >= 0 {
+                    let replica = BrokerId(data.preferred_read_replica.0);
+                    lock(&self.routes).redirect(name, index, replica);
+                }
+                let answer = match check(data.error_code) {
+                    // Only the leader can say that an offset is gone.
+                    Err(Error::Code(ResponseError::OffsetOutOfRange))
+                        if leader.read_replica.is_some() =>
+                    {
+                        Err(Error::Code(ResponseError::OffsetNotAvailable))
+                    }
+                    outcome => outcome.map(|()| Fetched {
+                        records: data.records.unwrap_or_default(),
+                        was_throttled,
+                        leader_epoch: leader.epoch,
+                    }),
+                };
+                answers.insert((name.clone(), index), answer);
+            }
+        }
+        Ok(answers)
     }
 
     /// Each partition's producer state, as its snapshot would hold it. The offset of a producer's
@@ -177,7 +213,7 @@ impl Client {
             });
             DescribeProducersRequest::default().with_topics(topics.collect())
         };
-        self.ask_leaders(partitions, ask, |_, response| {
+        self.ask_leaders(partitions, &[], ask, |_, response| {
             let mut answers = Answers::new();
             for topic in response.topics {
                 for partition in topic.partitions {
@@ -203,10 +239,11 @@ impl Client {
     }
 
     /// Asks all leaders at once, and asks again, with fresh metadata, about what failed for a
-    /// reason that may pass.
+    /// reason that may pass. `are_first` marks the partitions that must begin a request.
     fn ask_leaders<R: ReadOnly, T: Send>(
         &self,
         partitions: &[&TopicPartition],
+        are_first: &[bool],
         ask: impl Fn(&Question) -> R + Sync,
         read: impl Fn(&Question, R::Response) -> Result<Answers<T>> + Sync,
     ) -> Vec<Result<T>> {
@@ -226,7 +263,7 @@ impl Client {
         let mut pending: Vec<usize> = (0..partitions.len()).collect();
         let mut backoff = self.backoff();
         loop {
-            let questions = self.route(partitions, &pending, &mut results);
+            let questions = self.route::<R, T>(partitions, are_first, &pending, &mut results);
             let answered = concurrently(&questions, ask_leader).into_iter().flatten();
             for (question, mut answers) in questions.values().flatten().zip(answered) {
                 for (name, asked) in question {
@@ -248,22 +285,22 @@ impl Client {
                 .iter()
                 .map(|position| &*partitions[*position].topic)
                 .collect();
-            // If this fails, the next round fails too, and says why.
-            _ = self.metadata(Some(&Vec::from_iter(topics)));
+            self.refresh(&Vec::from_iter(topics));
         }
     }
 
     /// A request names a partition only once, so a repeat goes into a further one. A partition
     /// without a leader gets its error in `results`.
-    fn route<T>(
+    fn route<R: ReadOnly, T>(
         &self,
         partitions: &[&TopicPartition],
+        are_first: &[bool],
         pending: &[usize],
         results: &mut [Result<T>],
     ) -> BTreeMap<BrokerId, Vec<Question>> {
         let routes = lock(&self.routes);
         let mut questions: BTreeMap<BrokerId, Vec<Question>> = BTreeMap::new();
-        let mut times_named: HashMap<&TopicPartition, usize> = HashMap::new();
+        let mut next_question: HashMap<&TopicPartition, usize> = HashMap::new();
         for &position in pending {
             let partition = partitions[position];
             let leader = match routes.leader(partition) {
@@ -276,15 +313,22 @@ impl Client {
             let asked = Asked {
                 position,
                 index: partition.index,
-                leader_epoch: leader.epoch,
+                leader,
             };
-            let of_leader = questions.entry(leader.broker).or_default();
-            let times = times_named.entry(partition).or_default();
-            if *times == of_leader.len() {
-                of_leader.push(Question::new());
+            let broker = match leader.read_replica {
+                Some(replica) if R::KEY == FetchRequest::KEY => replica,
+                _ => leader.broker,
+            };
+            let of_broker = questions.entry(broker).or_default();
+            let next = next_question.entry(partition).or_default();
+            if are_first.get(position) == Some(&true) {
+                *next = of_broker.len();
             }
-            let question = &mut of_leader[*times];
-            *times += 1;
+            if *next == of_broker.len() {
+                of_broker.push(Question::new());
+            }
+            let question = &mut of_broker[*next];
+            *next += 1;
             match question.last_mut() {
                 Some((name, others)) if name.as_str() == &*partition.topic => others.push(asked),
                 _ => question.push((topic_name(&partition.topic), vec![asked])),

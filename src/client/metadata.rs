@@ -1,11 +1,12 @@
 //! The cluster's brokers, topics and leaders.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
+use kafka_protocol::messages::metadata_response::MetadataResponseTopic;
 use kafka_protocol::messages::{MetadataRequest, MetadataResponse, TopicName};
 use kafka_protocol::protocol::StrBytes;
 
@@ -29,24 +30,71 @@ pub struct Metadata {
 }
 
 pub struct Topic {
-    /// All zeros before Kafka 2.8.
-    pub id: [u8; 16],
+    pub id: TopicId,
     pub partition_count: i32,
+    /// Whether some partition has no leader.
+    pub is_partly_offline: bool,
+    /// The brokers that are to hold its replicas, whether they run or not.
+    pub hosts: BTreeSet<BrokerId>,
 }
+
+pub type TopicId = [u8; 16];
+/// What every topic has before Kafka 2.8.
+const NO_ID: TopicId = [0; 16];
 
 #[derive(Clone, Copy)]
 pub(super) struct Leader {
     pub broker: BrokerId,
     pub epoch: i32,
+    pub topic_id: TopicId,
+    /// The follower to which the leader has sent this client for its Fetches.
+    pub read_replica: Option<BrokerId>,
 }
 
 /// Where requests go, as of the last Metadata response.
 #[derive(Default)]
 pub(super) struct Routes {
     brokers: BTreeMap<BrokerId, Address>,
-    leaders: HashMap<Arc<str>, HashMap<i32, Leader>>,
+    topics: HashMap<Arc<str>, TopicRoutes>,
     /// The last address that answered.
     responsive: Option<Address>,
+}
+
+#[derive(Default)]
+struct TopicRoutes {
+    /// As of the last list of all topics. Offsets mean nothing in another topic of the same name.
+    id: TopicId,
+    is_replaced: bool,
+    /// A partition without a leader has a negative broker id.
+    leaders: HashMap<i32, Leader>,
+}
+
+impl TopicRoutes {
+    /// A broker may lag behind the controller, so an older leader never replaces a newer one.
+    fn update(&mut self, topic: &MetadataResponseTopic) {
+        let id = topic.topic_id.into_bytes();
+        if self.id == NO_ID {
+            self.id = id;
+        }
+        if id != NO_ID {
+            self.is_replaced = id != self.id;
+        }
+        for partition in &topic.partitions {
+            let leader = Leader {
+                broker: BrokerId(partition.leader_id.0),
+                epoch: partition.leader_epoch,
+                topic_id: self.id,
+                read_replica: None,
+            };
+            let known = self
+                .leaders
+                .entry(partition.partition_index)
+                .or_insert(leader);
+            if !(0..known.epoch).contains(&leader.epoch) {
+                *known = leader;
+            }
+        }
+    }
 }
 
 impl Routes {
@@ -60,9 +108,24 @@ impl Routes {
     }
 
     pub fn leader(&self, partition: &TopicPartition) -> Result<Leader> {
-        let leaders = self.leaders.get(&partition.topic);
-        let leader = leaders.and_then(|leaders| leaders.get(&partition.index).copied());
-        leader.ok_or_else(|| Error::Unreachable("it has no leader".into()))
+        let topic = self.topics.get(&partition.topic);
+        if topic.is_some_and(|topic| topic.is_replaced) {
+            return Err(Error::Fatal(
+                "the topic was deleted and created again while eos was reading".into(),
+            ));
+        }
+        let leader = topic.and_then(|topic| topic.leaders.get(&partition.index).copied());
+        leader
+            .filter(|leader| leader.broker.0 >= 0)
+            .ok_or_else(|| Error::Unreachable("it has no leader".into()))
+    }
+
+    /// It holds until the topic's metadata is refreshed, as it is after any error that may pass.
+    pub fn redirect(&mut self, topic: &str, index: i32, read_replica: BrokerId) {
+        let topic = self.topics.get_mut(topic);
+        if let Some(leader) = topic.and_then(|topic| topic.leaders.get_mut(&index)) {
+            leader.read_replica = Some(read_replica);
+        }
     }
 
     fn update(&mut self, response: MetadataResponse) -> Metadata {
@@ -76,22 +139,17 @@ impl Routes {
         self.brokers = brokers.collect();
         let mut topics = BTreeMap::new();
         for topic in response.topics {
-            let name: Arc<str> = topic.name.unwrap_or_default().as_str().into();
-            let led = topic
-                .partitions
-                .iter()
-                .filter(|partition| partition.leader_id.0 >= 0);
-            let leaders = led.map(|partition| {
-                let leader = Leader {
-                    broker: BrokerId(partition.leader_id.0),
-                    epoch: partition.leader_epoch,
-                };
-                (partition.partition_index, leader)
-            });
-            self.leaders.insert(name.clone(), leaders.collect());
+            let name: Arc<str> = topic.name.as_ref().map_or("", |name| name.as_str()).into();
+            self.topics.entry(name.clone()).or_default().update(&topic);
+            let partitions = || topic.partitions.iter();
             let described = check(topic.error_code).map(|()| Topic {
                 id: topic.topic_id.into_bytes(),
                 partition_count: topic.partitions.len() as i32,
+                is_partly_offline: partitions().any(|partition| partition.leader_id.0 < 0),
+                hosts: partitions()
+                    .flat_map(|partition| &partition.replica_nodes)
+                    .map(|node| BrokerId(node.0))
+                    .collect(),
             });
             topics.insert(name, described);
         }
@@ -104,33 +162,53 @@ impl Routes {
 }
 
 impl Client {
-    /// Of these topics, or of all that the user may describe. It creates none, and asks each
-    /// address only once.
-    pub fn metadata(&self, topics: Option<&[&str]>) -> Result<Metadata> {
+    /// Of all topics that the user may describe. That list leaves the others out, and only a
+    /// question by name tells them from absent ones, so those of `names` that are forbidden are
+    /// added.
+    pub fn metadata(&self, names: &[&str]) -> Result<Metadata> {
+        let [all, by_name] = self.ask_metadata([None, Some(names)])?;
+        let mut routes = lock(&self.routes);
+        routes.topics.clear();
+        let mut metadata = routes.update(all);
+        for topic in by_name.topics {
+            if let (Some(name), Err(error)) = (topic.name, check(topic.error_code))
+                && error.is_forbidden()
+            {
+                metadata.topics.insert(name.as_str().into(), Err(error));
+            }
+        }
+        Ok(metadata)
+    }
+
+    /// Looks for the brokers, and the leaders of these topics. If that fails, the next request
+    /// fails too, and says why.
+    pub(super) fn refresh(&self, topics: &[&str]) {
+        if let Ok([response]) = self.ask_metadata([Some(topics)]) {
+            lock(&self.routes).update(response);
+        }
+    }
+
+    /// Each list names topics, or stands for all. It creates none, and asks each address only once.
+    fn ask_metadata<const N: usize>(
+        &self,
+        lists: [Option<&[&str]>; N],
+    ) -> Result<[MetadataResponse; N]> {
         let named = |name: &&str| MetadataRequestTopic::default().with_name(Some(topic_name(name)));
-        let request = MetadataRequest::default()
-            .with_topics(topics.map(|names| names.iter().map(named).collect()))
-            .with_allow_auto_topic_creation(false);
+        let requests = lists.map(|topics| {
+            MetadataRequest::default()
+                .with_topics(topics.map(|names| names.iter().map(named).collect()))
+                .with_allow_auto_topic_creation(false)
+        });
         let mut failures = Vec::new();
         for address in self.candidates() {
-            let answer = self
-                .call_address(&address, std::slice::from_ref(&request))
-                .and_then(|mut responses| {
-                    let response = responses.remove(0);
-                    if response.brokers.is_empty() {
-                        // It has only just started.
-                        return Err(Error::Code(ResponseError::BrokerNotAvailable));
-                    }
-                    Ok(response)
-                });
-            let error = match answer {
-                Ok(response) => {
-                    let mut routes = lock(&self.routes);
-                    routes.responsive = Some(address);
-                    if topics.is_none() {
-                        routes.leaders.clear();
-                    }
-                    return Ok(routes.update(response));
+            let error = match self.call_address(&address, &requests) {
+                // It has only just started.
+                Ok(responses) if responses[0].brokers.is_empty() => {
+                    Error::Code(ResponseError::BrokerNotAvailable)
+                }
+                Ok(responses) => {
+                    lock(&self.routes).responsive = Some(address);
+                    return Ok(responses.try_into().expect("each request is answered"));
                 }
                 Err(Error::Unreachable(cause)) if cause == super::connection::CLOSED => self
                     .connector
@@ -180,6 +258,12 @@ impl Client {
             .leader(partition)
             .ok()
             .map(|leader| leader.broker)
+    }
+
+    /// Negative where it is not known.
+    pub fn leader_epoch(&self, partition: &TopicPartition) -> i32 {
+        let leader = lock(&self.routes).leader(partition);
+        leader.map_or(-1, |leader| leader.epoch)
     }
 
     fn candidates(&self) -> Vec<Address> {

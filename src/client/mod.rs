@@ -20,7 +20,8 @@ mod stores;
 mod tls;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::ScopedJoinHandle;
 use std::time::{Duration, Instant};
 
 pub use address::Address;
@@ -39,6 +40,7 @@ use requests::ReadOnly;
 const PATIENCE: Duration = Duration::from_secs(30);
 const FIRST_BACKOFF: Duration = Duration::from_millis(20);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
+const LONGEST_LOCAL_ROUND_TRIP: Duration = Duration::from_millis(5);
 
 pub struct Client {
     bootstrap: Vec<Address>,
@@ -58,6 +60,28 @@ impl Client {
             routes: Mutex::default(),
             idle: Mutex::default(),
         })
+    }
+
+    /// Whether the brokers lie beyond the local network, where a link is slower than they are.
+    pub fn is_far(&self) -> bool {
+        self.connector.round_trip() > LONGEST_LOCAL_ROUND_TRIP
+    }
+
+    /// Opens connections to a broker in the background, until so many are idle. Each takes up to
+    /// seven round trips. One that fails is no loss, since a request opens its own.
+    pub fn connect_ahead(self: &Arc<Self>, broker: BrokerId, count: usize) {
+        let Ok(address) = lock(&self.routes).address(broker) else {
+            return;
+        };
+        let idle = lock(&self.idle).get(&address).map_or(0, Vec::len);
+        for _ in idle..count {
+            let (client, address) = (Arc::clone(self), address.clone());
+            _ = std::thread::Builder::new().spawn(move || {
+                if let Ok(connection) = client.connector.connect(&address) {
+                    client.keep(&address, connection);
+                }
+            });
+        }
     }
 
     pub fn backoff(&self) -> Backoff {
@@ -144,13 +168,23 @@ pub fn concurrently<I: Send, T: Send>(
     let first = items.next();
     std::thread::scope(|scope| {
         let others: Vec<_> = items.map(|item| scope.spawn(|| work(item))).collect();
-        let joined = others.into_iter().map(|thread| {
-            thread
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        });
+        let joined = others.into_iter().map(join);
         first.map(&work).into_iter().chain(joined).collect()
     })
+}
+
+/// Runs two different things at once, so that they share their round trips.
+pub fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        (first(), join(second))
+    })
+}
+
+fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

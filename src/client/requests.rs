@@ -13,6 +13,27 @@ pub trait ReadOnly: Request {
     const SPOKEN: RangeInclusive<i16>;
 
     fn name() -> &'static str;
+
+    /// The newest version that can carry this very request.
+    fn newest_version(&self) -> i16 {
+        *Self::SPOKEN.end()
+    }
+}
+
+impl ReadOnly for FetchRequest {
+    const SPOKEN: RangeInclusive<i16> = 4..=13;
+
+    fn name() -> &'static str {
+        "Fetch"
+    }
+
+    /// Version 13 names topics only by their ids, which an upgraded cluster may not have yet.
+    fn newest_version(&self) -> i16 {
+        match self.topics.iter().any(|topic| topic.topic_id.is_nil()) {
+            true => 12,
+            false => 13,
+        }
+    }
 }
 
 macro_rules! read_only {
@@ -34,7 +55,6 @@ read_only! {
     // Before version 4, a request cannot forbid the creation of the topics that it names.
     MetadataRequest 4..=12;
     ListOffsetsRequest 2..=7;
-    FetchRequest 4..=12;
     DescribeConfigsRequest 1..=4;
     DescribeProducersRequest 0..=0;
     ListTransactionsRequest 0..=0;

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::{Correction, History, ReplicaRef};
 use crate::format::{Batch, Decompressor, Header, Record, Records};
-use crate::source::{BatchAddress, Item, Reader, Wanted};
+use crate::source::{BatchAddress, Item, Portion, Reader, Wanted};
 
 /// A lookup mostly wants few records, so it asks the source for little at a time.
 const LOOKUP_BYTES: u64 = 1 << 20;
@@ -21,14 +21,20 @@ impl ReplicaRef<'_> {
         mut visit: impl FnMut(BatchAddress, &Header, Records<'_>),
     ) {
         for in_segment in addresses.chunk_by(|a, b| a.segment == b.segment) {
-            self.source
-                .reread(self.replica, in_segment, &mut |address, mut batch| {
-                    correct(&mut batch, Some(history), address);
-                    if let Ok(records) = batch.records(decompressor) {
-                        visit(address, &batch.header.with_records(&records), records);
-                    }
-                });
+            let mut decode = decoding(history, decompressor, &mut visit);
+            self.source.reread(self.replica, in_segment, &mut decode);
         }
+    }
+
+    /// As [`Self::reread`], for a portion of this replica.
+    pub fn read_portion(
+        self,
+        history: &History,
+        portion: &Portion<'_>,
+        decompressor: &mut Decompressor,
+        visit: impl FnMut(BatchAddress, &Header, Records<'_>),
+    ) {
+        portion.read(self.source, &mut decoding(history, decompressor, visit));
     }
 
     /// The timestamp of the record at an offset, if that can be read.
@@ -80,6 +86,19 @@ impl ReplicaRef<'_> {
                 }
             }
             position = reader.position();
+        }
+    }
+}
+
+fn decoding(
+    history: &History,
+    decompressor: &mut Decompressor,
+    mut visit: impl FnMut(BatchAddress, &Header, Records<'_>),
+) -> impl FnMut(BatchAddress, Batch<'_>) {
+    move |address, mut batch| {
+        correct(&mut batch, Some(history), address);
+        if let Ok(records) = batch.records(decompressor) {
+            visit(address, &batch.header.with_records(&records), records);
         }
     }
 }

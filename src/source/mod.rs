@@ -12,6 +12,7 @@ mod metadata;
 mod part;
 mod reader;
 mod replica;
+mod scattered;
 mod scope;
 mod segment;
 pub mod text;
@@ -27,6 +28,8 @@ pub use metadata::{Metadata, TopicMetadata};
 pub use part::{Part, Stream};
 pub use reader::{Item, Reader};
 pub use replica::{BatchAddress, Checkpointed, KnownEnd, Replica, Witness};
+use scattered::Prefetched;
+pub use scattered::{Portion, Scattered, portions};
 pub use scope::Scope;
 pub use segment::Segment;
 pub use window::Window;
@@ -48,6 +51,25 @@ pub trait Source: Send + Sync {
         addresses: &[BatchAddress],
         visit: &mut dyn FnMut(BatchAddress, Batch<'_>),
     );
+
+    /// Takes one or more of `wanted`, and yields them in order, in portions that any thread can read.
+    /// A source for which each read is a round trip takes many, and brings them ahead of the reader.
+    fn prefetch<'a>(
+        &'a self,
+        wanted: &mut dyn Iterator<Item = Scattered<'a>>,
+    ) -> Box<dyn Iterator<Item = Portion<'a>> + Send + 'a> {
+        let portion = wanted.next().map(|wanted| Portion {
+            number: 0,
+            wanted,
+            prefetched: None,
+        });
+        Box::new(portion.into_iter())
+    }
+
+    /// How many threads should do small reads. Where those mostly wait, cores are not the limit.
+    fn lookups_at_once(&self, threads: usize) -> usize {
+        threads
+    }
 
     /// Offers the producers of the newest snapshot at or below `log_end`, and returns its offset.
     fn producer_snapshot(
@@ -134,14 +156,23 @@ pub struct Shortfall {
 pub struct Wanted<'a> {
     pub replica: &'a Replica,
     pub offsets: RangeInclusive<i64>,
+    /// The reader will not stop early, so the source may run far ahead from the start.
+    is_read_to_end: bool,
 }
 
 impl<'a> Wanted<'a> {
     pub fn whole(replica: &'a Replica) -> Self {
-        Self::offsets(replica, i64::MIN..=i64::MAX)
+        Self {
+            is_read_to_end: true,
+            ..Self::offsets(replica, i64::MIN..=i64::MAX)
+        }
     }
 
     pub fn offsets(replica: &'a Replica, offsets: RangeInclusive<i64>) -> Self {
-        Self { replica, offsets }
+        Self {
+            replica,
+            offsets,
+            is_read_to_end: false,
+        }
     }
 }

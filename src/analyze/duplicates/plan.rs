@@ -83,12 +83,13 @@ impl Plan {
             }
         }
 
-        let threads_each = (settings.threads / wanted.len().max(1)).max(1);
-        let mut topics = parallel::map(wanted, settings.threads, |(name, partitions)| {
+        let threads = catalog.source.lookups_at_once(settings.threads);
+        let threads_each = (threads / wanted.len().max(1)).max(1);
+        let mut topics = parallel::map(wanted, threads, |(name, partitions)| {
             let identity = match query.known.get(name) {
                 Some(known) => known.identity.clone(),
                 None if !query.learns() => {
-                    Identity::learn(&head(catalog, name), &query.schemas).into()
+                    Identity::learn(&head(catalog, name, threads_each), &query.schemas).into()
                 }
                 None => {
                     Identity::learn(&sample(catalog, name, threads_each), &query.schemas).into()

@@ -28,17 +28,20 @@ pub fn sample(catalog: &Catalog, topic: &str, threads: usize) -> Vec<OwnedRecord
 }
 
 /// The first records of a topic. They cost no search, and suffice where the user has named the key.
-pub fn head(catalog: &Catalog, topic: &str) -> Vec<OwnedRecord> {
+pub fn head(catalog: &Catalog, topic: &str, threads: usize) -> Vec<OwnedRecord> {
     const RECORDS: usize = 4 * STRETCH_RECORDS;
-    let mut records = Vec::new();
-    for replica in catalog.partitions_of(topic).take(STRETCHES) {
-        if records.len() < RECORDS {
-            let stretch = Stretch {
-                replica,
-                offsets: replica.partition.log_start..i64::MAX,
-                records: RECORDS,
-            };
-            records.extend(stretch.read());
+    let stretches = catalog.partitions_of(topic).take(STRETCHES);
+    let mut stretches = stretches.map(|replica| Stretch {
+        replica,
+        offsets: replica.partition.log_start..i64::MAX,
+        records: RECORDS,
+    });
+    let mut records = stretches.next().map_or(Vec::new(), Stretch::read);
+    if records.len() < RECORDS {
+        for more in parallel::map(stretches.collect(), threads, Stretch::read) {
+            if records.len() < RECORDS {
+                records.extend(more);
+            }
         }
     }
     records

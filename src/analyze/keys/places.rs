@@ -3,15 +3,16 @@
 use std::io;
 use std::iter::Peekable;
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::format::{Decompressor, Header, Record};
+use crate::format::{Decompressor, Header, Record, Records};
 use crate::log::{Catalog, DecodedBatch, Histories, PartitionIdx, ReplicaRef};
 use crate::parallel;
 use crate::scan::Settings;
-use crate::source::BatchAddress;
+use crate::source::{self, BatchAddress, Portion, Replica, Scattered};
 use crate::spill::Sorter;
 
 /// The largest batch that eos inflates holds fewer records than this many bits count.
@@ -147,25 +148,74 @@ impl Places {
         let is_in_log =
             |place: &io::Result<Place>| !place.as_ref().is_ok_and(|it| it.address() >= self.end);
         let mut places = places.take_while(is_in_log).peekable();
+        let mut outcome = Ok(());
+        let mut wanted = 0;
         let tasks = std::iter::from_fn(|| {
-            self.next_task(&mut places, settings.chunk_bytes)
-                .transpose()
+            let next = self.next_task(&mut places, settings.chunk_bytes);
+            let task = next.map_err(|error| outcome = Err(error)).ok()??;
+            wanted += task.len() as u64;
+            Some(self.scattered(task, |partition| catalog.chosen(partition).replica))
         });
-        let work = |decompressor: &mut Decompressor, task: io::Result<Vec<Place>>| {
-            let places = task?;
+        let work = |decompressor: &mut Decompressor, (portion, task): (Portion<'_>, InSegment)| {
+            let source = catalog.chosen(task.partition);
+            let history = histories
+                .get(source)
+                .expect("the pass has read what it named");
             let mut digest = digest();
-            let found = self.read_task(catalog, histories, &places, decompressor, |found| {
-                extract(&mut digest, found)
-            });
-            io::Result::Ok((digest, places.len() - found))
+            let mut found = 0;
+            source.read_portion(
+                history,
+                &portion,
+                decompressor,
+                |address, header, records| {
+                    task.pick(address, records, |place, record| {
+                        found += 1;
+                        extract(
+                            &mut digest,
+                            Found {
+                                source,
+                                place,
+                                header,
+                                record,
+                            },
+                        );
+                    });
+                },
+            );
+            (digest, found)
         };
-        let mut gone = 0;
-        parallel::ordered(tasks, settings.threads, work, |_, done| {
-            let (digest, missed) = done?;
-            gone += missed as u64;
+        let mut found = 0;
+        let portions = source::portions(&*catalog.source, tasks.fuse());
+        parallel::ordered(portions, settings.threads, work, |_, (digest, count)| {
+            found += count;
             fold(digest)
         })?;
-        Ok(gone)
+        outcome?;
+        Ok(wanted - found)
+    }
+
+    /// The batches that hold these places, which ascend and lie in one segment.
+    pub fn scattered<'r>(
+        &self,
+        places: Vec<Place>,
+        replica_of: impl Fn(PartitionIdx) -> &'r Replica,
+    ) -> (Scattered<'r>, InSegment) {
+        let start = self.segments[self.segments_up_to(places[0].address()) - 1];
+        let batches = places.chunk_by(|a, b| a.address() == b.address());
+        let addresses = batches.map(|in_batch| BatchAddress {
+            segment: start.segment,
+            position: in_batch[0].address() - start.address,
+        });
+        let scattered = Scattered {
+            replica: replica_of(start.partition),
+            addresses: addresses.collect(),
+        };
+        let in_segment = InSegment {
+            partition: start.partition,
+            segment_address: start.address,
+            places: places.into(),
+        };
+        (scattered, in_segment)
     }
 
     /// The next places that lie in one stretch of one segment, each of them once.
@@ -207,50 +257,37 @@ impl Places {
             .map_or(self.end, |next| next.address);
         self.segments[following - 1].address..end
     }
+}
 
-    fn read_task(
+/// Ascending places of one segment.
+#[derive(Clone)]
+pub struct InSegment {
+    partition: PartitionIdx,
+    segment_address: u64,
+    places: Arc<Vec<Place>>,
+}
+
+impl InSegment {
+    /// Visits those of a batch's records that are at one of the places.
+    #[inline]
+    pub fn pick<'a>(
         &self,
-        catalog: &Catalog,
-        histories: &Histories,
-        places: &[Place],
-        decompressor: &mut Decompressor,
-        mut visit: impl FnMut(Found<'_>),
-    ) -> usize {
-        let source = catalog.chosen(self.locate(places[0].address()).0);
-        let history = histories
-            .get(source)
-            .expect("the pass has read what it named");
-        let batches: Vec<_> = places.chunk_by(|a, b| a.address() == b.address()).collect();
-        let addresses: Vec<_> = batches
+        batch: BatchAddress,
+        mut records: Records<'a>,
+        mut visit: impl FnMut(Place, Record<'a>),
+    ) {
+        let address = self.segment_address + batch.position;
+        let first = self.places.partition_point(|it| it.address() < address);
+        let mut index = 0;
+        for &place in self.places[first..]
             .iter()
-            .map(|places| self.locate(places[0].address()).1)
-            .collect();
-        let mut wanted = addresses.iter().zip(batches);
-        let mut found = 0;
-        source.reread(
-            history,
-            &addresses,
-            decompressor,
-            |address, header, mut records| {
-                let Some((_, in_batch)) = wanted.find(|(other, _)| **other == address) else {
-                    return;
-                };
-                let mut index = 0;
-                for &place in in_batch {
-                    let Some(record) = records.nth(place.index() - index) else {
-                        break;
-                    };
-                    index = place.index() + 1;
-                    found += 1;
-                    visit(Found {
-                        source,
-                        place,
-                        header,
-                        record,
-                    });
-                }
-            },
-        );
-        found
+            .take_while(|it| it.address() == address)
+        {
+            let Some(record) = records.nth(place.index() - index) else {
+                break;
+            };
+            index = place.index() + 1;
+            visit(place, record);
+        }
     }
 }

@@ -37,7 +37,9 @@ impl Scram {
         Self {
             hash,
             login,
-            is_delegation_token: jaas.get(&["tokenauth"]) == Some("true"),
+            is_delegation_token: jaas
+                .get(&["tokenauth"])
+                .is_some_and(|value| value.eq_ignore_ascii_case("true")),
         }
     }
 

@@ -10,13 +10,17 @@ use bytes::Bytes;
 use kafka_protocol::ResponseError;
 
 use super::Cluster;
-use super::schedule::{Loss, OffsetRange, Piece, Request, Schedule, Slice};
+use super::schedule::{Loss, MAX_REQUESTS, OffsetRange, Piece, Reach, Request, Schedule, Slice};
 use crate::client::{self, Error, FetchFrom, Fetched, OffsetSpec, lock};
 use crate::format::{Batch, BatchError, Cursor};
+
+const DAMAGED: &str = "the broker's log is damaged; run eos verify on its files";
+const TRUNCATED: &str = "the log was truncated while eos was reading";
 
 pub struct Download {
     shared: Arc<Shared>,
     workers: usize,
+    max_workers: usize,
     has_yielded: bool,
 }
 
@@ -39,8 +43,16 @@ enum Answer {
 }
 
 impl Download {
-    pub(super) fn new(cluster: Cluster, ranges: Vec<OffsetRange>, request_bytes: u64) -> Self {
-        let schedule = Schedule::new(&ranges, request_bytes.min(cluster.pace.largest_request()));
+    pub(super) fn new(
+        cluster: Cluster,
+        ranges: Vec<OffsetRange>,
+        request_bytes: u64,
+        reach: Reach,
+    ) -> Self {
+        let request_bytes = request_bytes.min(cluster.pace.largest_request());
+        let schedule = Schedule::new(&ranges, request_bytes, reach);
+        let offsets = ranges.iter().flat_map(|range| range.offsets.clone());
+        let max_workers = offsets.take(MAX_REQUESTS).count();
         let shared = Shared {
             cluster,
             ranges,
@@ -51,6 +63,7 @@ impl Download {
         Self {
             shared: Arc::new(shared),
             workers: 0,
+            max_workers,
             has_yielded: false,
         }
     }
@@ -77,7 +90,7 @@ impl Iterator for Download {
             if std::mem::take(&mut may_deepen) {
                 schedule.deepen();
             }
-            while self.workers < schedule.depth {
+            while self.workers < schedule.depth.min(self.max_workers) {
                 let shared = Arc::clone(&self.shared);
                 std::thread::spawn(move || shared.work());
                 self.workers += 1;
@@ -130,6 +143,7 @@ impl Shared {
             let Some(schedule) = guard.as_mut() else {
                 return;
             };
+            schedule.note_answered(&request);
             for (slice, answer) in request.slices.iter().zip(answers) {
                 match answer {
                     Answer::Read(end, batches) => schedule.complete(slice, end, batches),
@@ -155,6 +169,7 @@ impl Shared {
             partition: &self.ranges[slice.range].partition,
             offset: slice.offsets.start,
             max_bytes: slice.max_bytes.min(request.max_bytes) as usize,
+            needs_first_batch: slice.is_one_batch,
         });
         let wanted: Vec<_> = wanted.collect();
         let mut backoff = client.backoff();
@@ -205,11 +220,13 @@ impl Shared {
                     );
                 }
                 if cut.is_malformed && cut.end == slice.offsets.start {
-                    return failed(
-                        "the broker sent bytes that are no batch; run eos verify on its files",
-                    );
+                    return Answer::Lost(slice.offsets.end, Loss::Failed(DAMAGED.into()));
                 }
-                Answer::Read(cut.end, fetched.records.slice(cut.bytes))
+                let batches = fetched.records.slice(cut.bytes);
+                if is_rewritten(range, fetched.leader_epoch, &batches) {
+                    return failed(TRUNCATED);
+                }
+                Answer::Read(cut.end, batches)
             }
             Err(Error::Code(ResponseError::OffsetOutOfRange)) => {
                 match self
@@ -220,9 +237,10 @@ impl Shared {
                     [Ok(Some(start))] if start > slice.offsets.start => {
                         Answer::Lost(start, Loss::Deleted)
                     }
-                    _ => failed("the log was truncated while eos was reading"),
+                    _ => failed(TRUNCATED),
                 }
             }
+            Err(Error::Code(ResponseError::CorruptMessage)) => failed(DAMAGED),
             Err(error) if error.is_forbidden() => {
                 failed(&super::rights::needs("Read", &range.partition.topic))
             }
@@ -230,6 +248,13 @@ impl Shared {
             Err(error) => failed(&error.to_string()),
         }
     }
+}
+
+/// Whether a later leader wrote any of these batches. They lie below the high watermark of an
+/// earlier one, so an unclean election has replaced records, of which eos may have read some.
+fn is_rewritten(range: &OffsetRange, leader_epoch: i32, batches: &[u8]) -> bool {
+    (0..leader_epoch).contains(&range.leader_epoch)
+        && Batch::all(batches).any(|batch| batch.header.leader_epoch > range.leader_epoch)
 }
 
 fn failed(cause: &str) -> Answer {
@@ -274,6 +299,14 @@ fn cut(records: &[u8], offsets: &Range<i64>, is_last: bool) -> Cut {
                 break;
             }
         };
+        // No CRC covers a batch's offset, and nothing here tells which of the two is wrong.
+        if begins_below(
+            &records[position + header.size as usize..],
+            header.next_offset(),
+        ) {
+            cut.is_malformed = true;
+            break;
+        }
         position += header.size as usize;
         cut.largest_batch = cut.largest_batch.max(header.size.into());
         seen = seen.start.min(header.base_offset)..header.next_offset();
@@ -293,6 +326,12 @@ fn cut(records: &[u8], offsets: &Range<i64>, is_last: bool) -> Cut {
         cut.bytes_per_offset = Some(position as f64 / seen.end.abs_diff(seen.start) as f64);
     }
     cut
+}
+
+/// Whether these bytes begin with a batch, whole or not, that claims an offset below this one.
+fn begins_below(bytes: &[u8], offset: i64) -> bool {
+    Cursor(bytes).i64().is_ok_and(|stated| stated < offset)
+        && (last_offset_of_partial(bytes).is_some() || Batch::parse(bytes).is_ok())
 }
 
 /// Of a magic 2 batch of which only the start is there.

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use density::Densities;
 pub use download::Download;
 use pace::Pace;
-pub use schedule::{Loss, OffsetRange, Piece};
+pub use schedule::{Loss, OffsetRange, Piece, Reach};
 pub use survey::{PartitionSurvey, Survey};
 
 use crate::client::Client;
@@ -54,7 +54,7 @@ impl Cluster {
     }
 
     /// Yields the ranges in order, in pieces of about `request_bytes`.
-    pub fn download(&self, ranges: Vec<OffsetRange>, request_bytes: u64) -> Download {
-        Download::new(self.clone(), ranges, request_bytes)
+    pub fn download(&self, ranges: Vec<OffsetRange>, request_bytes: u64, reach: Reach) -> Download {
+        Download::new(self.clone(), ranges, request_bytes, reach)
     }
 }

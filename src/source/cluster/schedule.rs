@@ -4,8 +4,11 @@
 //! The ranges are cut into slices, kept in the order of the output. A batch belongs to the slice
 //! that holds its last offset, so slices can be fetched apart and no batch comes twice. What a
 //! response leaves of its slice is asked for again.
+//!
+//! Only a window ahead of the reader is asked for. The leaders that have slices in it share the
+//! requests evenly, so one that is slow does not keep the others idle.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use bytes::Bytes;
@@ -15,9 +18,13 @@ use super::density::Density;
 use crate::client::{BrokerId, MAX_PIPELINED, TopicPartition};
 
 /// Each takes a thread and a connection. With requests of 2 MB, they fill 5 Gbit/s at 50 ms.
-const MAX_REQUESTS: usize = 16;
+pub const MAX_REQUESTS: usize = 16;
+/// The widest window, in requests. It is wider than what is under way, so that the others go on
+/// while one request is late or has to be repeated.
+const MAX_DEPTH: usize = 2 * MAX_REQUESTS;
 const FIRST_REQUEST_BYTES: u64 = 256 << 10;
-const MAX_PARTITIONS_OF_REQUEST: usize = 500;
+/// A request is chosen from so many of the first wanted slots.
+const MAX_CANDIDATES: usize = 500;
 /// What a slice counts for at least, so that a window holds a bounded number of them.
 const LEAST_SLICE_BYTES: u64 = 2 << 10;
 /// Each request reads about one batch twice, so it should hold at least this many.
@@ -29,6 +36,16 @@ pub struct OffsetRange {
     pub offsets: Range<i64>,
     /// It ends at the high watermark, so a request cannot read far past it.
     pub is_tail: bool,
+    /// The leader's epoch when the high watermark was taken, or -1.
+    pub leader_epoch: i32,
+}
+
+/// How far the reader is going to read.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    End,
+    /// It may stop at any record, so the first request is a small one.
+    Unknown,
 }
 
 /// Consecutive offsets of one range.
@@ -52,6 +69,8 @@ pub struct Slice {
     pub range: usize,
     pub offsets: Range<i64>,
     pub max_bytes: u64,
+    /// Exactly the batch at the first offset is asked for, whatever its size.
+    pub is_one_batch: bool,
 }
 
 pub struct Request {
@@ -79,12 +98,38 @@ enum State {
     Done(Result<Bytes, Loss>),
 }
 
+/// A wanted slot within the window.
+struct Candidate<'a> {
+    key: SlotKey,
+    end: i64,
+    range: &'a OffsetRange,
+    leader: Option<BrokerId>,
+    density: Density,
+}
+
+impl Candidate<'_> {
+    fn is_tail(&self, end: i64) -> bool {
+        self.range.is_tail && end == self.range.offsets.end
+    }
+
+    /// The bytes that are expected up to `end`. However few offsets are asked for, a whole batch
+    /// comes.
+    fn cost(&self, end: i64) -> u64 {
+        let bytes = self.density.bytes_of(&(self.key.start..end));
+        match self.is_tail(self.end) {
+            true => bytes,
+            false => bytes.max(self.density.largest_batch_ever),
+        }
+    }
+}
+
 pub struct Schedule {
     slots: BTreeMap<SlotKey, Slot>,
     request_bytes: u64,
-    /// How many requests may be under way. At first it is one small one, since a lookup needs no
-    /// more.
+    /// The window, in requests.
     pub depth: usize,
+    /// How many requests each leader has yet to answer.
+    under_way: HashMap<Option<BrokerId>, usize>,
     /// Of the slots that are asked for or done.
     held_bytes: u64,
     /// By range, the offset below which nothing can be read, and why.
@@ -105,11 +150,15 @@ impl State {
 }
 
 impl Schedule {
-    pub fn new(ranges: &[OffsetRange], request_bytes: u64) -> Self {
+    pub fn new(ranges: &[OffsetRange], request_bytes: u64, reach: Reach) -> Self {
         let mut schedule = Self {
             slots: BTreeMap::new(),
             request_bytes,
-            depth: 1,
+            depth: match reach {
+                Reach::End => MAX_REQUESTS,
+                Reach::Unknown => 1,
+            },
+            under_way: HashMap::new(),
             held_bytes: 0,
             lost: HashMap::new(),
             dead_leaders: HashMap::new(),
@@ -132,93 +181,132 @@ impl Schedule {
     }
 
     pub fn deepen(&mut self) {
-        self.depth = (self.depth * 4).min(MAX_REQUESTS);
+        self.depth = (self.depth * 4).min(MAX_DEPTH);
     }
 
-    /// The earliest wanted slices of one leader, unless they lie too far ahead of the reader.
+    /// The earliest wanted slices of the leader that has the least to do. What the reader waits for
+    /// goes first.
     pub fn next_request(&mut self, ranges: &[OffsetRange], cluster: &Cluster) -> Option<Request> {
-        let window = self.request_bytes * self.depth as u64;
-        let mut request = Request {
-            leader: None,
-            slices: Vec::new(),
-            expected_bytes: 0,
-            max_bytes: 0,
+        let mut candidates = self.candidates(ranges, cluster);
+        candidates.retain(|candidate| !self.give_up_if_lost(candidate));
+        let first = *self.slots.keys().next()?;
+        let load = |candidate: &&Candidate<'_>| {
+            let under_way = self.under_way.get(&candidate.leader);
+            (candidate.key != first, under_way.copied().unwrap_or(0))
         };
-        let mut times_named = HashMap::new();
-        let mut losses = Vec::new();
-        let mut ahead = 0;
-        for (key, slot) in &self.slots {
-            // An estimate that was too low leaves answers far ahead. They get a second window, and
-            // no more.
-            let is_full = ahead > 0 && (ahead >= window || self.held_bytes >= 2 * window);
-            if is_full || request.slices.len() == MAX_PARTITIONS_OF_REQUEST {
+        let leader = candidates.iter().min_by_key(load)?.leader;
+        candidates.retain(|candidate| candidate.leader == leader);
+        let request = self.request(leader, &candidates, cluster.pace.largest_request());
+        let share = request.expected_bytes / request.slices.len() as u64;
+        for slice in &request.slices {
+            self.set(slice.range, slice.offsets.clone(), State::Asked(share));
+        }
+        *self.under_way.entry(leader).or_default() += 1;
+        Some(request)
+    }
+
+    pub fn note_answered(&mut self, request: &Request) {
+        self.under_way
+            .entry(request.leader)
+            .and_modify(|count| *count -= 1);
+    }
+
+    fn candidates<'a>(&self, ranges: &'a [OffsetRange], cluster: &Cluster) -> Vec<Candidate<'a>> {
+        let window = self.request_bytes * self.depth as u64;
+        // An estimate that was too low leaves answers far ahead. They get half a window more.
+        let is_overfull = self.held_bytes >= window + window / 2;
+        let mut candidates = Vec::new();
+        let mut ahead: u64 = 0;
+        let mut last_asked = None;
+        for (&key, slot) in &self.slots {
+            let is_full = ahead >= window || is_overfull || self.depth == 1;
+            if ahead > 0 && is_full || candidates.len() == MAX_CANDIDATES {
                 break;
             }
             if !matches!(slot.state, State::Wanted) {
-                if self.depth == 1 {
-                    break;
-                }
+                last_asked = matches!(slot.state, State::Asked(_)).then_some(key.range);
                 ahead += slot.state.held_bytes().max(LEAST_SLICE_BYTES);
                 continue;
             }
             let range = &ranges[key.range];
-            let leader = cluster.client.leader(&range.partition);
-            if let Some((end, loss)) = self.loss_at(*key, leader) {
-                losses.push((key.range, key.start..end.min(slot.end), loss.clone()));
-                ahead += LEAST_SLICE_BYTES;
-                continue;
-            }
-            let density = cluster.densities.of(&range.partition.topic);
-            let rest = key.start..slot.end;
-            let reaches_tail = range.is_tail && rest.end == range.offsets.end;
-            // However few offsets are asked for, a whole batch comes.
-            let cost_of = |offsets: &Range<i64>| match reaches_tail {
-                true => density.bytes_of(offsets),
-                false => density.bytes_of(offsets).max(density.largest_batch_ever),
+            let candidate = Candidate {
+                key,
+                end: slot.end,
+                range,
+                leader: cluster.client.leader(&range.partition),
+                density: cluster.densities.of(&range.partition.topic),
             };
-            ahead = ahead.saturating_add(cost_of(&rest).max(LEAST_SLICE_BYTES));
-            let is_first = request.slices.is_empty();
-            if !is_first && leader != request.leader {
-                continue;
+            ahead = ahead.saturating_add(candidate.cost(slot.end).max(LEAST_SLICE_BYTES));
+            // Slices that are cut by a guess overlap, or leave holes. The first answer ends that.
+            if !(candidate.density.is_guess && last_asked == Some(key.range)) {
+                candidates.push(candidate);
             }
-            let size = self
-                .request_size(density)
-                .min(cluster.pace.largest_request());
-            let times = times_named.entry(&range.partition).or_insert(0);
-            *times += 1;
-            let fits = request.expected_bytes.saturating_add(cost_of(&rest)) <= size;
-            if !is_first && !fits || *times > MAX_PIPELINED {
+        }
+        candidates
+    }
+
+    fn give_up_if_lost(&mut self, candidate: &Candidate<'_>) -> bool {
+        let key = candidate.key;
+        let Some((end, loss)) = self.loss_at(key, candidate.leader) else {
+            return false;
+        };
+        let lost = State::Done(Err(loss.clone()));
+        self.set(key.range, key.start..end.min(candidate.end), lost);
+        true
+    }
+
+    /// Takes the first candidate, and as many more as fit.
+    fn request(
+        &self,
+        leader: Option<BrokerId>,
+        candidates: &[Candidate<'_>],
+        largest_request: u64,
+    ) -> Request {
+        let mut request = Request {
+            leader,
+            slices: Vec::new(),
+            expected_bytes: 0,
+            max_bytes: 0,
+        };
+        let mut named = HashSet::new();
+        let mut pipelined = 0;
+        for candidate in candidates {
+            let density = candidate.density;
+            let size = self.request_size(density).min(largest_request);
+            let start = candidate.key.start;
+            let end = start.saturating_add(density.offsets_in(size));
+            let end = end.min(candidate.end);
+            let is_one_batch = end - start == 1 && !candidate.is_tail(end);
+            if !named.insert(&candidate.range.partition) || is_one_batch {
+                pipelined += 1;
+            }
+            let fits = candidate.cost(candidate.end) <= size.saturating_sub(request.expected_bytes);
+            if !request.slices.is_empty() && !fits || pipelined > MAX_PIPELINED {
                 break;
             }
-            let offsets = rest.start
-                ..rest
-                    .end
-                    .min(rest.start.saturating_add(density.offsets_in(size)));
-            let limit = density.limit_for(&offsets);
-            let is_tail = reaches_tail && offsets.end == rest.end;
-            request.leader = leader;
-            request.expected_bytes += cost_of(&offsets);
-            request.max_bytes = request.max_bytes.max(limit).max(size + size / 2);
-            let is_cut = offsets.end < slot.end;
+            let limit = density.limit_for(&(start..end));
+            request.expected_bytes += candidate.cost(end);
+            request.max_bytes = request.max_bytes.max(size + size / 2);
+            if end - start > 1 {
+                request.max_bytes = request.max_bytes.max(limit);
+            }
             request.slices.push(Slice {
-                range: key.range,
-                offsets,
-                max_bytes: if is_tail { u64::MAX } else { limit },
+                range: candidate.key.range,
+                offsets: start..end,
+                max_bytes: if is_one_batch {
+                    1
+                } else if candidate.is_tail(end) {
+                    u64::MAX
+                } else {
+                    limit
+                },
+                is_one_batch,
             });
-            if is_cut {
+            if end < candidate.end {
                 break;
             }
         }
-        for (range, offsets, loss) in losses {
-            self.set(range, offsets, State::Done(Err(loss)));
-        }
-        let share = request
-            .expected_bytes
-            .checked_div(request.slices.len() as u64)?;
-        for slice in &request.slices {
-            self.set(slice.range, slice.offsets.clone(), State::Asked(share));
-        }
-        Some(request)
+        request
     }
 
     fn request_size(&self, density: Density) -> u64 {

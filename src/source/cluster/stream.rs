@@ -7,21 +7,28 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 
 use super::losses::Losses;
-use super::{Cluster, OffsetRange, Piece, Survey};
+use super::schedule::MAX_REQUESTS;
+use super::{Cluster, OffsetRange, Piece, Reach, Survey};
 use crate::client::{TopicPartition, lock};
 use crate::format::Batch;
 use crate::format::snapshot::ProducerEntry;
 use crate::source::{
-    BatchAddress, Flaw, Listing, Part, Replica, Shortfall, Source, Stream, Wanted,
+    BatchAddress, Flaw, Listing, Part, Portion, Prefetched, Replica, Scattered, Shortfall, Source,
+    Stream, Wanted,
 };
 
 /// A request costs about as much as this many bytes, so batches that lie closer are read in one.
 const REREAD_GAP_BYTES: u64 = 64 << 10;
+/// Far from the brokers, bytes cost more and a request that shares its round trip does not.
+const FAR_REREAD_GAP_BYTES: u64 = 4 << 10;
 const REREAD_REQUEST_BYTES: u64 = 2 << 20;
+/// So many batches are planned for at once. Each such plan costs a round trip.
+const PREFETCHED_BATCHES: usize = 1 << 16;
 
 struct ClusterSource {
     cluster: Cluster,
     stand_ins: HashMap<String, Bytes>,
+    leader_epochs: HashMap<TopicPartition, i32>,
     losses: Mutex<Losses>,
 }
 
@@ -47,7 +54,9 @@ impl Cluster {
             );
             replicas.push(replica);
         }
+        let epochs = survey.partitions.into_iter();
         let source = ClusterSource {
+            leader_epochs: epochs.map(|it| (it.partition, it.leader_epoch)).collect(),
             cluster: self.clone(),
             stand_ins,
             losses: Mutex::default(),
@@ -69,7 +78,7 @@ impl Source for ClusterSource {
         let ranges: Vec<_> = wanted
             .iter()
             .map(|it| {
-                range(
+                self.range(
                     it.replica,
                     *it.offsets.start()..it.offsets.end().saturating_add(1),
                 )
@@ -83,8 +92,12 @@ impl Source for ClusterSource {
                 ..Part::failed(piece.range, Flaw::Changed)
             },
         };
+        let reach = match wanted.iter().all(|it| it.is_read_to_end) {
+            true => Reach::End,
+            false => Reach::Unknown,
+        };
         let tasks = self
-            .read(ranges, part_bytes)
+            .read(ranges, part_bytes, reach)
             .map(move |pieces| Ok(pieces.into_iter().map(part).collect()));
         Stream {
             tasks: Box::new(tasks),
@@ -98,31 +111,51 @@ impl Source for ClusterSource {
         addresses: &[BatchAddress],
         visit: &mut dyn FnMut(BatchAddress, Batch<'_>),
     ) {
-        let gap = self
-            .cluster
-            .densities
-            .of(&replica.topic)
-            .offsets_in(REREAD_GAP_BYTES) as u64;
-        let runs = addresses.chunk_by(|a, b| b.position - a.position <= gap);
-        let offsets_of = |run: &[BatchAddress]| {
-            replica.offset_at(run[0])..replica.offset_at(run[run.len() - 1]) + 1
-        };
-        let ranges = match self.stand_ins.get(&replica.topic) {
-            Some(_) => vec![range(replica, 0..i64::MAX)],
-            None => runs.map(|run| range(replica, offsets_of(run))).collect(),
-        };
-        let mut addresses = addresses.iter().copied().peekable();
-        for piece in self.read(ranges, REREAD_REQUEST_BYTES).flatten() {
-            for batch in Batch::all(piece.batches.as_deref().unwrap_or_default()) {
-                let position = replica.position_by_offset(&batch.header);
-                while let Some(address) = addresses.next_if(|address| address.position <= position)
-                {
-                    if address.position == position && batch.crc_is_valid() {
-                        visit(address, batch);
-                    }
-                }
-            }
+        let addresses = addresses.into();
+        for portion in self.prefetch(&mut std::iter::once(Scattered { replica, addresses })) {
+            portion.read(self, visit);
         }
+    }
+
+    fn prefetch<'a>(
+        &'a self,
+        wanted: &mut dyn Iterator<Item = Scattered<'a>>,
+    ) -> Box<dyn Iterator<Item = Portion<'a>> + Send + 'a> {
+        let mut taken = Vec::new();
+        let mut ranges = Vec::new();
+        // For each range, its index in `taken`.
+        let mut owners = Vec::new();
+        let mut count = 0;
+        while count < PREFETCHED_BATCHES
+            && let Some(scattered) = wanted.next()
+        {
+            count += scattered.addresses.len();
+            ranges.extend(self.ranges_around(&scattered));
+            owners.resize(ranges.len(), taken.len());
+            taken.push(scattered);
+        }
+        let portions = move |pieces: Vec<Piece>| -> Vec<_> {
+            let portion = |pieces: &[Piece]| {
+                let number = owners[pieces[0].range];
+                let prefetched = Prefetched {
+                    offsets: pieces[0].offsets.start..pieces[pieces.len() - 1].offsets.end,
+                    batches: pieces.iter().flat_map(|it| &it.batches).cloned().collect(),
+                };
+                Portion {
+                    number,
+                    wanted: taken[number].clone(),
+                    prefetched: Some(prefetched),
+                }
+            };
+            let by_owner = pieces.chunk_by(|a, b| owners[a.range] == owners[b.range]);
+            by_owner.map(portion).collect()
+        };
+        let pieces = self.read(ranges, REREAD_REQUEST_BYTES, Reach::End);
+        Box::new(pieces.flat_map(portions))
+    }
+
+    fn lookups_at_once(&self, _threads: usize) -> usize {
+        MAX_REQUESTS
     }
 
     fn producer_snapshot(
@@ -148,6 +181,7 @@ impl ClusterSource {
         &self,
         ranges: Vec<OffsetRange>,
         request_bytes: u64,
+        reach: Reach,
     ) -> impl Iterator<Item = Vec<Piece>> + Send {
         let stand_in = |range: &OffsetRange| self.stand_ins.get(&*range.partition.topic);
         let mut runs: Vec<Box<dyn Iterator<Item = Vec<Piece>> + Send>> = Vec::new();
@@ -162,12 +196,14 @@ impl ClusterSource {
                     };
                     Box::new(std::iter::once(vec![piece]))
                 }
-                None => Box::new(self.cluster.download(run.to_vec(), request_bytes).map(
-                    move |mut pieces| {
-                        pieces.iter_mut().for_each(|piece| piece.range += first);
-                        pieces
-                    },
-                )),
+                None => Box::new(
+                    self.cluster
+                        .download(run.to_vec(), request_bytes, reach)
+                        .map(move |mut pieces| {
+                            pieces.iter_mut().for_each(|piece| piece.range += first);
+                            pieces
+                        }),
+                ),
             });
             first += run.len();
         }
@@ -179,20 +215,42 @@ impl ClusterSource {
             }
         })
     }
-}
 
-/// Those of the offsets that the replica has.
-fn range(replica: &Replica, offsets: Range<i64>) -> OffsetRange {
-    let end = replica
-        .known_end
-        .map_or(replica.first_offset, |end| end.offset);
-    OffsetRange {
-        partition: TopicPartition {
+    /// Ranges that hold the batches, and little else.
+    fn ranges_around(&self, Scattered { replica, addresses }: &Scattered<'_>) -> Vec<OffsetRange> {
+        if self.stand_ins.contains_key(&replica.topic) {
+            return vec![self.range(replica, 0..i64::MAX)];
+        }
+        let density = self.cluster.densities.of(&replica.topic);
+        let gap_bytes = match self.cluster.client.is_far() {
+            true => FAR_REREAD_GAP_BYTES,
+            false => REREAD_GAP_BYTES,
+        };
+        // An address names the end of a batch, so the later batch itself lies between two.
+        let gap = density.offsets_in(gap_bytes + density.largest_batch) as u64;
+        let around = |run: &[BatchAddress]| {
+            let last = replica.offset_at(run[run.len() - 1]);
+            self.range(replica, replica.offset_at(run[0])..last + 1)
+        };
+        let runs = addresses.chunk_by(|a, b| b.position - a.position <= gap);
+        runs.map(around).collect()
+    }
+
+    /// Those of the offsets that the replica has.
+    fn range(&self, replica: &Replica, offsets: Range<i64>) -> OffsetRange {
+        let end = replica
+            .known_end
+            .map_or(replica.first_offset, |end| end.offset);
+        let partition = TopicPartition {
             topic: replica.topic.as_str().into(),
             index: replica.partition_number,
-        },
-        offsets: offsets.start.max(replica.first_offset)..offsets.end.min(end),
-        is_tail: offsets.end >= end,
+        };
+        OffsetRange {
+            leader_epoch: self.leader_epochs.get(&partition).copied().unwrap_or(-1),
+            partition,
+            offsets: offsets.start.max(replica.first_offset)..offsets.end.min(end),
+            is_tail: offsets.end >= end,
+        }
     }
 }
 

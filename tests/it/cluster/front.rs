@@ -20,6 +20,11 @@ use crate::support::{self, Run};
 
 type Edit = Box<dyn FnMut(&mut Lab, &RequestHeader, Bytes, Bytes) -> Bytes + Send>;
 
+type Intercept = Arc<dyn Fn(u16, &FetchRequest) -> Option<FetchResponse> + Send + Sync>;
+
+/// The broker serves Fetch up to this version. The front adds the next, which names topics by id.
+const FETCH_BY_NAME: i16 = 12;
+
 #[derive(Default)]
 pub struct Security {
     pub tls: Option<Arc<rustls::ServerConfig>>,
@@ -29,7 +34,7 @@ pub struct Security {
 pub struct Sasl {
     pub mechanism: &'static str,
     pub accepts: Box<dyn Fn(&str) -> bool + Send + Sync>,
-    /// A session of 1 ms serves one request, and is then closed as a broker would close it.
+    /// A session of 1 ms serves two requests, and is then closed as a broker would close it.
     pub lifetime_ms: i64,
 }
 
@@ -38,6 +43,7 @@ pub struct State {
     /// The API key of each request.
     pub seen: Vec<i16>,
     edits: Vec<Edit>,
+    intercept: Option<Intercept>,
 }
 
 pub struct Front {
@@ -51,39 +57,50 @@ impl Front {
     }
 
     pub fn secured(lab: Lab, security: Security) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = listener.local_addr().unwrap();
         let state = Arc::new(Mutex::new(State {
             lab,
             seen: Vec::new(),
             edits: Vec::new(),
+            intercept: None,
         }));
-        let shared = Arc::downgrade(&state);
-        let security = Arc::new(security);
-        std::thread::spawn(move || {
-            for socket in listener.incoming().flatten() {
-                let Some(state) = shared.upgrade() else {
-                    return;
-                };
-                let security = security.clone();
-                socket.set_nodelay(true).unwrap();
-                std::thread::spawn(move || match &security.tls {
-                    Some(config) => {
-                        let session = rustls::ServerConnection::new(config.clone()).unwrap();
-                        serve(rustls::StreamOwned::new(session, socket), &state, &security)
-                    }
-                    None => serve(socket, &state, &security),
-                });
-            }
-        });
+        let port = listen(&state, security);
         let front = Self {
-            address: address.to_string(),
+            address: format!("127.0.0.1:{port}"),
             state,
         };
-        front.edit(move |_, _: MetadataRequest, response| {
-            response.brokers[0].port = address.port().into()
-        });
+        front.edit(move |_, _: MetadataRequest, response| response.brokers[0].port = port.into());
+        front.serve_fetch_up_to(FETCH_BY_NAME + 1);
         front
+    }
+
+    pub fn serve_fetch_up_to(&self, version: i16) {
+        self.edit(move |_, _: ApiVersionsRequest, response| {
+            for served in &mut response.api_keys {
+                if served.api_key == FetchRequest::KEY {
+                    served.max_version = version;
+                }
+            }
+        });
+    }
+
+    /// Lists another broker, which serves the same logs on the port that is returned.
+    pub fn add_broker(&self, id: i32) -> u16 {
+        let port = listen(&self.state, Security::default());
+        self.edit(move |_, _: MetadataRequest, response| {
+            let first = response.brokers[0].clone();
+            let broker = first.with_node_id(id.into()).with_port(port.into());
+            response.brokers.push(broker);
+        });
+        port
+    }
+
+    /// Runs before each Fetch, with the port that got it. It may answer in the broker's place, and
+    /// it may wait without holding up other connections.
+    pub fn intercept(
+        &self,
+        intercept: impl Fn(u16, &FetchRequest) -> Option<FetchResponse> + Send + Sync + 'static,
+    ) {
+        self.state().intercept = Some(Arc::new(intercept));
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -172,6 +189,67 @@ impl Front {
     }
 }
 
+fn listen(state: &Arc<Mutex<State>>, security: Security) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let shared = Arc::downgrade(state);
+    let security = Arc::new(security);
+    std::thread::spawn(move || {
+        for socket in listener.incoming().flatten() {
+            let Some(state) = shared.upgrade() else {
+                return;
+            };
+            let security = security.clone();
+            socket.set_nodelay(true).unwrap();
+            std::thread::spawn(move || match &security.tls {
+                Some(config) => {
+                    let session = rustls::ServerConnection::new(config.clone()).unwrap();
+                    let stream = rustls::StreamOwned::new(session, socket);
+                    serve(stream, port, &state, &security)
+                }
+                None => serve(socket, port, &state, &security),
+            });
+        }
+    });
+    port
+}
+
+/// The broker and the tests see each Fetch with the names of its topics.
+fn answer_fetch(
+    state: &Mutex<State>,
+    port: u16,
+    header: &RequestHeader,
+    mut request: FetchRequest,
+) -> Option<Bytes> {
+    let all = MetadataRequest::default().with_topics(None);
+    let known = state.lock().unwrap().lab.ask(&all, 12).topics;
+    for topic in &mut request.topics {
+        if let Some(known) = known.iter().find(|it| it.topic_id == topic.topic_id) {
+            topic.topic = known.name.clone().unwrap();
+        }
+    }
+    let intercept = state.lock().unwrap().intercept.clone();
+    let mut response = match intercept.and_then(|intercept| intercept(port, &request)) {
+        Some(response) => response,
+        None => {
+            let header = header.clone().with_request_api_version(FETCH_BY_NAME);
+            let (mut start, mut body) = (Vec::new(), Vec::new());
+            let header_version = FetchRequest::header_version(FETCH_BY_NAME);
+            header.encode(&mut start, header_version).unwrap();
+            request.encode(&mut body, FETCH_BY_NAME).unwrap();
+            let whole = [&start[..], &body].concat().into();
+            let response = state.lock().unwrap().answer(&header, whole, body.into())?;
+            eos::internals::broker::decode_response::<FetchRequest>(response, FETCH_BY_NAME)
+                .unwrap()
+        }
+    };
+    for topic in &mut response.responses {
+        let asked = request.topics.iter().find(|it| it.topic == topic.topic);
+        topic.topic_id = asked.unwrap().topic_id;
+    }
+    Some(encode(header, &response))
+}
+
 fn encode<T: Encodable + HeaderVersion>(request: &RequestHeader, response: &T) -> Bytes {
     let version = request.request_api_version;
     let mut bytes = Vec::new();
@@ -185,10 +263,12 @@ fn encode<T: Encodable + HeaderVersion>(request: &RequestHeader, response: &T) -
 
 fn serve(
     mut stream: impl Read + Write,
+    port: u16,
     state: &Mutex<State>,
     security: &Security,
 ) -> io::Result<()> {
     let mut is_authenticated = security.sasl.is_none();
+    let mut served = 0;
     loop {
         let mut size = [0; 4];
         stream.read_exact(&mut size)?;
@@ -246,11 +326,18 @@ fn serve(
             }
             _ if !is_authenticated => return Ok(()),
             _ => {
+                served += 1;
                 is_authenticated = security
                     .sasl
                     .as_ref()
-                    .is_none_or(|sasl| sasl.lifetime_ms != 1);
-                let Some(response) = state.lock().unwrap().answer(&header, whole, body) else {
+                    .is_none_or(|sasl| sasl.lifetime_ms != 1 || served < 2);
+                let response = if header.request_api_key == FetchRequest::KEY {
+                    let request = FetchRequest::decode(&mut body, version).unwrap();
+                    answer_fetch(state, port, &header, request)
+                } else {
+                    state.lock().unwrap().answer(&header, whole, body)
+                };
+                let Some(response) = response else {
                     return Ok(());
                 };
                 response

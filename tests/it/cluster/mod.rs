@@ -3,7 +3,8 @@
 mod audit;
 mod damage;
 mod fetch;
-mod front;
+pub mod front;
+mod leaders;
 mod reading;
 mod registry;
 mod rights;
@@ -19,9 +20,9 @@ use crate::broker::lab::Lab;
 use crate::broker::messages::{Kind, PLAIN, Producer, commit_offset};
 use crate::support::Run;
 
-const COORDINATORS: &[&str] = &["__consumer_offsets", "__transaction_state"];
+pub const COORDINATORS: &[&str] = &["__consumer_offsets", "__transaction_state"];
 
-fn order(number: usize) -> String {
+pub fn order(number: usize) -> String {
     format!(
         r#"{{"order_id":"ORD-{number}","note":"{}"}}"#,
         "x".repeat(number * 7 % 90)
@@ -29,14 +30,14 @@ fn order(number: usize) -> String {
 }
 
 /// A broker whose clock is an hour behind, and that lets a late write in.
-fn empty_lab() -> Lab {
+pub fn empty_lab() -> Lab {
     let mut lab = Lab::new(&[("transaction.partition.verification.enable", "false")]);
     lab.wait(jiff::Timestamp::now().as_millisecond() - 3_600_000 - lab.now);
     lab
 }
 
 /// Writes these orders in batches of five.
-fn send_orders(lab: &mut Lab, numbers: impl IntoIterator<Item = usize>) {
+pub fn send_orders(lab: &mut Lab, numbers: impl IntoIterator<Item = usize>) {
     let orders: Vec<_> = numbers.into_iter().map(order).collect();
     for batch in orders.chunks(5) {
         lab.send(
@@ -57,14 +58,14 @@ fn lab_with_duplicates() -> Lab {
 }
 
 /// Leaves a transaction of order 1000 open, with its coordinator's knowledge.
-fn begin_transaction(lab: &mut Lab) -> Producer {
+pub fn begin_transaction(lab: &mut Lab) -> Producer {
     let producer = lab.producer(Kind::Classic);
     lab.begin(producer, 0, &[&order(1000)]).unwrap();
     producer
 }
 
 /// A write that comes after its transaction's abort. No broker timestamp follows it.
-fn leave_hanging(lab: &mut Lab) {
+pub fn leave_hanging(lab: &mut Lab) {
     let producer = begin_transaction(lab);
     lab.end(producer, false).unwrap();
     lab.wait(2000);

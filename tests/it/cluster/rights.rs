@@ -2,7 +2,7 @@
 
 use kafka_protocol::ResponseError::{self, TopicAuthorizationFailed};
 use kafka_protocol::messages::{
-    DescribeConfigsRequest, DescribeTransactionsRequest, ListTransactionsRequest,
+    DescribeConfigsRequest, DescribeTransactionsRequest, ListTransactionsRequest, MetadataRequest,
 };
 
 use super::*;
@@ -90,6 +90,27 @@ fn a_transaction_whose_id_may_be_hidden_is_not_called_hanging() {
         ["unconfirmed"]
     );
     assert!(not_covered(&run).contains("the ACL Describe on TransactionalId *"));
+}
+
+#[test]
+fn a_transaction_whose_coordinator_may_be_down_is_not_called_hanging() {
+    for (hosts, verdict) in [(vec![1], "hanging"), (vec![1, 2], "unconfirmed")] {
+        let mut lab = lab_with_duplicates();
+        begin_transaction(&mut lab);
+        let front = Front::start(lab);
+        front.edit(|_, _: ListTransactionsRequest, response| response.transaction_states.clear());
+        front.edit(move |_, _: MetadataRequest, response| {
+            let topics = &mut response.topics;
+            topics.retain(|topic| topic.name.as_ref().unwrap().as_str() == "orders");
+            for partition in topics.iter_mut().flat_map(|topic| &mut topic.partitions) {
+                partition.replica_nodes = hosts.iter().map(|id| (*id).into()).collect();
+            }
+        });
+        let run = front.json(&["txns"]);
+        assert_eq!(column(&run, "open_transactions", "verdict"), [verdict]);
+        let is_told = not_covered(&run).contains("a broker that is down");
+        assert_eq!(is_told, verdict == "unconfirmed");
+    }
 }
 
 #[test]

@@ -124,6 +124,7 @@ impl Manifest {
             log_start: stored.log_start_offset,
             start: stored.start_offset,
             end: stored.high_watermark,
+            leader_epoch: -1,
             live: stored.leader,
             stand_in: stored.is_from_admin_api.then(Default::default),
         };

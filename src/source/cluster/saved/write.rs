@@ -14,7 +14,7 @@ use crate::format::TRANSACTION_STATE;
 use crate::source::Shortfall;
 use crate::source::cluster::losses::Losses;
 use crate::source::cluster::survey::is_topic_name;
-use crate::source::cluster::{Cluster, Loss, OffsetRange, PartitionSurvey, Survey};
+use crate::source::cluster::{Cluster, Loss, OffsetRange, PartitionSurvey, Reach, Survey};
 
 const LOCK: &str = "eos-fetch.lock";
 const DRAFT: &str = "eos-fetch.json.tmp";
@@ -115,6 +115,7 @@ impl Destination {
                 partition: surveyed.partition.clone(),
                 offsets,
                 is_tail: true,
+                leader_epoch: surveyed.leader_epoch,
             });
         }
         let total = ranges
@@ -123,7 +124,10 @@ impl Destination {
             .sum();
         let mut done = 0;
         let mut losses = Losses::default();
-        for piece in cluster.download(ranges, REQUEST_BYTES).flatten() {
+        for piece in cluster
+            .download(ranges, REQUEST_BYTES, Reach::End)
+            .flatten()
+        {
             let job = &mut jobs[piece.range];
             let surveyed = &survey.partitions[piece.range];
             match piece.batches {

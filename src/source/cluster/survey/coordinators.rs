@@ -1,7 +1,7 @@
 //! Asks the admin API where a coordinator's log cannot be read, and says what that leaves out.
 
 use super::{PartitionSurvey, Surveyor, rights};
-use crate::client::{self, TopicPartition};
+use crate::client::{self, Group, TopicPartition, Transaction, both};
 use crate::format::snapshot::ProducerEntry;
 use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 use crate::source::cluster::stand_in::{self, StandIn};
@@ -34,8 +34,20 @@ impl Surveyor<'_> {
     /// A service may hide the coordinators' topics as if they did not exist, so their absence is
     /// checked too.
     pub(super) fn add_stand_ins(&mut self) -> Visibility {
-        if self.lacks(CONSUMER_OFFSETS)
-            && let Err(error) = self.stand_in_for_groups()
+        let client = self.client;
+        let ask_groups = || client.groups();
+        let ask_transactions = || {
+            both(
+                || client.transactions(),
+                || client.may_describe_any_transaction(),
+            )
+        };
+        let (groups, transactions) = both(
+            || self.lacks(CONSUMER_OFFSETS).then(ask_groups),
+            || self.lacks(TRANSACTION_STATE).then(ask_transactions),
+        );
+        if let Some(groups) = groups
+            && let Err(error) = groups.and_then(|groups| self.stand_in_for_groups(&groups))
         {
             let needs = rights::needs("Read", CONSUMER_OFFSETS);
             self.fall_short(
@@ -43,10 +55,12 @@ impl Surveyor<'_> {
                 format!("consumer groups: {error}; {needs}"),
             );
         }
-        if !self.lacks(TRANSACTION_STATE) {
+        let Some((transactions, may_describe_any)) = transactions else {
             return Visibility::All;
-        }
-        self.stand_in_for_transactions().unwrap_or_else(|error| {
+        };
+        let visibility = transactions
+            .and_then(|listed| Ok(self.stand_in_for_transactions(&listed, may_describe_any?)));
+        visibility.unwrap_or_else(|error| {
             let needs = rights::needs("Read", TRANSACTION_STATE);
             self.fall_short(
                 TRANSACTION_STATE,
@@ -64,8 +78,7 @@ impl Surveyor<'_> {
             .any(|it| &*it.partition.topic == topic)
     }
 
-    fn stand_in_for_groups(&mut self) -> client::Result<()> {
-        let groups = self.client.groups()?;
+    fn stand_in_for_groups(&mut self, groups: &[Group]) -> client::Result<()> {
         if !groups.is_empty() || self.closed_logs.contains(CONSUMER_OFFSETS) {
             let needs = rights::needs("Read", CONSUMER_OFFSETS);
             let message =
@@ -79,12 +92,15 @@ impl Surveyor<'_> {
                 self.fall_short(CONSUMER_OFFSETS, message);
             }
         }
-        self.add(CONSUMER_OFFSETS, stand_in::offsets_log(&groups));
+        self.add(CONSUMER_OFFSETS, stand_in::offsets_log(groups));
         Ok(())
     }
 
-    fn stand_in_for_transactions(&mut self) -> client::Result<Visibility> {
-        let transactions = self.client.transactions()?;
+    fn stand_in_for_transactions(
+        &mut self,
+        transactions: &[Transaction],
+        may_describe_any: bool,
+    ) -> Visibility {
         let is_closed = self.closed_logs.contains(TRANSACTION_STATE);
         let is_listed = self.survey.topics.contains(TRANSACTION_STATE);
         if is_closed || !is_listed && !transactions.is_empty() {
@@ -93,7 +109,12 @@ impl Surveyor<'_> {
             self.fall_short(TRANSACTION_STATE, message);
         }
         let mut visibility = Visibility::NotDenied;
-        if !self.client.may_describe_any_transaction()? {
+        if self.may_lack_coordinator {
+            let message = "transactions whose coordinator may be on a broker that is down";
+            self.fall_short(TRANSACTION_STATE, message.into());
+            visibility = Visibility::Some;
+        }
+        if !may_describe_any {
             let message = format!(
                 "transactions that this user may not describe: {}",
                 rights::DESCRIBE_TRANSACTIONS
@@ -103,9 +124,9 @@ impl Surveyor<'_> {
         }
         self.add(
             TRANSACTION_STATE,
-            stand_in::transaction_log(&transactions, self.now),
+            stand_in::transaction_log(transactions, self.now),
         );
-        Ok(visibility)
+        visibility
     }
 
     fn add(&mut self, topic: &str, log: StandIn) {
@@ -124,6 +145,7 @@ impl Surveyor<'_> {
             log_start: 0,
             start: 0,
             end: log.end,
+            leader_epoch: -1,
             live: Live {
                 time: self.now,
                 last_stable_offset: log.end,

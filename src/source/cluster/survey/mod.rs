@@ -16,17 +16,23 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use bytes::Bytes;
-use kafka_protocol::ResponseError;
+use kafka_protocol::ResponseError::{CorruptMessage, OffsetOutOfRange};
 
 pub(super) use self::topics::is_topic_name;
 use super::losses::Losses;
+use super::schedule::MAX_REQUESTS;
 use super::{Cluster, Loss, rights};
-use crate::client::{self, Client, Error, FetchFrom, OffsetSpec, TopicPartition, concurrently};
+use crate::client::{
+    self, Client, Error, FetchFrom, OffsetSpec, TopicPartition, both, concurrently,
+};
 use crate::format::snapshot::ProducerEntry;
 use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 use crate::source::{
     Checkpointed, HeldOpen, KnownEnd, Live, Metadata, Replica, Scope, Shortfall, Witness,
 };
+
+/// With records of usual size, these fill every request that may be under way.
+const LARGE_PARTITION_OFFSETS: u64 = 100_000;
 
 #[derive(Clone, Default)]
 pub struct Survey {
@@ -48,6 +54,8 @@ pub struct PartitionSurvey {
     pub start: i64,
     /// The high watermark.
     pub end: i64,
+    /// The leader's epoch when `end` was taken, or -1.
+    pub leader_epoch: i32,
     pub live: Live,
     /// The whole log, where it was made from the admin API's answers.
     pub stand_in: Option<Bytes>,
@@ -66,6 +74,9 @@ struct Surveyor<'a> {
     losses: Losses,
     /// The coordinators' topics that exist or may exist, and cannot be read.
     closed_logs: BTreeSet<Arc<str>>,
+    /// Whether a partition of `__transaction_state` has no leader or, where that cannot be seen, a
+    /// broker is down. The other brokers then list their transactions as if those were all.
+    may_lack_coordinator: bool,
 }
 
 impl Cluster {
@@ -79,17 +90,23 @@ impl Cluster {
             survey: Survey::default(),
             losses: Losses::default(),
             closed_logs: BTreeSet::new(),
+            may_lack_coordinator: false,
         };
         let mut partitions = surveyor.list_topics()?;
         if self.skips_transaction_log {
             partitions.retain(|partition| &*partition.topic != TRANSACTION_STATE);
         }
         surveyor.find_offsets(&partitions);
-        surveyor.drop_forbidden_topics();
+        self.connect_ahead(&surveyor.survey);
+        let ask_before = || surveyor.open_transactions(surveyor.unstable_partitions());
+        let (refusals, (configs, before)) = both(
+            || surveyor.try_reading(),
+            || both(|| surveyor.ask_configs(), ask_before),
+        );
+        surveyor.drop_refused(refusals);
         surveyor.ensure_some_data()?;
-        surveyor.read_configs();
+        surveyor.add_configs(configs);
 
-        let before = surveyor.open_transactions(surveyor.unstable_partitions());
         surveyor.update_ends(is_coordinator_log);
         let visibility = surveyor.add_stand_ins();
         let with_open = before
@@ -112,6 +129,17 @@ impl Cluster {
         surveyor.survey.has_failures = !failures.is_empty();
         surveyor.survey.shortfalls.extend(failures);
         Ok(surveyor.survey)
+    }
+
+    /// Lets the download of the first large partition begin at full speed.
+    fn connect_ahead(&self, survey: &Survey) {
+        let is_large = |it: &&PartitionSurvey| it.end.abs_diff(it.start) > LARGE_PARTITION_OFFSETS;
+        if self.client.is_far()
+            && let Some(large) = survey.partitions.iter().find(is_large)
+            && let Some(leader) = self.client.leader(&large.partition)
+        {
+            self.client.connect_ahead(leader, MAX_REQUESTS);
+        }
     }
 }
 
@@ -169,6 +197,7 @@ impl Surveyor<'_> {
                         log_start,
                         start,
                         end: end.max(start),
+                        leader_epoch: -1,
                         live: Live {
                             time: self.now,
                             last_stable_offset: stable,
@@ -195,7 +224,7 @@ impl Surveyor<'_> {
 
     /// Describe is enough for the offsets, so a batch of each topic is fetched to see whether Read
     /// is granted.
-    fn drop_forbidden_topics(&mut self) {
+    fn try_reading(&self) -> Vec<(TopicPartition, Error)> {
         let by_topic = self
             .survey
             .partitions
@@ -205,21 +234,27 @@ impl Surveyor<'_> {
             partition: &it.partition,
             offset: it.end - 1,
             max_bytes: 1,
+            needs_first_batch: false,
         });
         let probes: Vec<_> = probes.collect();
+        let answers = probes.iter().zip(self.client.fetch(&probes, 1));
+        let refusals = answers.filter_map(|(probe, fetched)| match fetched {
+            // The pass deals with what is wrong at one offset.
+            Ok(_) | Err(Error::Code(OffsetOutOfRange | CorruptMessage)) => None,
+            Err(error) => Some((probe.partition.clone(), error)),
+        });
+        refusals.collect()
+    }
+
+    fn drop_refused(&mut self, refusals: Vec<(TopicPartition, Error)>) {
         let mut forbidden = self.closed_logs.clone();
         let mut failed = BTreeSet::new();
-        for (probe, fetched) in probes.iter().zip(self.client.fetch(&probes, 1)) {
-            match fetched {
-                Ok(_) | Err(Error::Code(ResponseError::OffsetOutOfRange)) => {}
-                Err(error) if error.is_forbidden() => {
-                    forbidden.insert(probe.partition.topic.clone());
-                }
-                Err(error) => {
-                    self.losses
-                        .add(probe.partition, Loss::Failed(error.to_string()));
-                    failed.insert(probe.partition.clone());
-                }
+        for (partition, error) in refusals {
+            if error.is_forbidden() {
+                forbidden.insert(partition.topic);
+            } else {
+                self.losses.add(&partition, Loss::Failed(error.to_string()));
+                failed.insert(partition);
             }
         }
         self.survey.partitions.retain(|it| {
@@ -320,7 +355,8 @@ impl Surveyor<'_> {
             if is_asked(surveyed) {
                 match ends.next().transpose() {
                     Ok(end) => {
-                        surveyed.end = end.flatten().unwrap_or(surveyed.end).max(surveyed.start)
+                        surveyed.end = end.flatten().unwrap_or(surveyed.end).max(surveyed.start);
+                        surveyed.leader_epoch = self.client.leader_epoch(&surveyed.partition);
                     }
                     Err(error) => {
                         self.losses

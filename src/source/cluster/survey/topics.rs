@@ -1,10 +1,12 @@
 //! Which topics a cluster has, and how they are set up.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
 use super::{Surveyor, is_coordinator_log};
-use crate::client::TopicPartition;
+use crate::client::{self, TopicPartition};
 use crate::format::{CONSUMER_OFFSETS, NodeId, TRANSACTION_STATE};
 use crate::report::{EXAMPLES, words};
 use crate::source::{Shortfall, TopicMetadata};
@@ -20,28 +22,26 @@ const CONFIGS: [&str; 7] = [
     "retention.ms",
 ];
 
+/// By topic and name.
+type Configs = BTreeMap<String, client::Result<BTreeMap<String, String>>>;
+
 impl Surveyor<'_> {
     /// Returns the partitions that the scope needs.
     pub(super) fn list_topics(&mut self) -> Result<Vec<TopicPartition>> {
-        let mut listed = self.client.metadata(None)?;
-        self.client.ensure_reachable(&listed.brokers)?;
-        // The list leaves out what the user may not describe. Only a question by name tells that
-        // from absence.
         let names = self
             .named_topics()
             .chain([CONSUMER_OFFSETS, TRANSACTION_STATE]);
-        let unlisted: Vec<_> = names
-            .filter(|name| !listed.topics.contains_key(*name))
-            .collect();
-        if !unlisted.is_empty() {
-            let mut by_name = self.client.metadata(Some(&unlisted))?.topics;
-            by_name.retain(|_, topic| {
-                topic
-                    .as_ref()
-                    .map_or_else(|error| error.is_forbidden(), |_| true)
-            });
-            listed.topics.append(&mut by_name);
-        }
+        let names = Vec::from_iter(BTreeSet::from_iter(names));
+        let listed = self.client.metadata(&names)?;
+        self.client.ensure_reachable(&listed.brokers)?;
+        self.may_lack_coordinator = match listed.topics.get(TRANSACTION_STATE) {
+            Some(Ok(topic)) => topic.is_partly_offline,
+            _ => {
+                let topics = listed.topics.values().flatten();
+                let mut hosts = topics.flat_map(|topic| &topic.hosts);
+                hosts.any(|host| !listed.brokers.contains(host))
+            }
+        };
         self.survey.cluster_id = listed.cluster_id;
         self.survey.metadata.time = Some(self.now);
         self.survey.metadata.brokers = listed
@@ -106,27 +106,30 @@ impl Surveyor<'_> {
         patterns.filter(|pattern| is_topic_name(pattern))
     }
 
-    pub(super) fn read_configs(&mut self) {
-        let mut names: Vec<_> = self
-            .survey
-            .partitions
-            .iter()
-            .map(|it| &*it.partition.topic)
-            .collect();
+    /// The topics of the data, in order.
+    fn data_topics(&self) -> Vec<&str> {
+        let partitions = self.survey.partitions.iter();
+        let mut names: Vec<_> = partitions.map(|it| &*it.partition.topic).collect();
         names.dedup();
         names.retain(|name| self.is_data(name));
-        let mut configs = self
-            .client
-            .topic_configs(&names, &CONFIGS)
-            .unwrap_or_default();
+        names
+    }
+
+    pub(super) fn ask_configs(&self) -> Configs {
+        let answer = self.client.topic_configs(&self.data_topics(), &CONFIGS);
+        answer.unwrap_or_default()
+    }
+
+    pub(super) fn add_configs(&mut self, mut configs: Configs) {
+        let names: Vec<_> = self.data_topics().into_iter().map(String::from).collect();
         let mut unknown = Vec::new();
         for name in names {
             match (
-                configs.remove(name),
-                self.survey.metadata.topics.get_mut(name),
+                configs.remove(&name),
+                self.survey.metadata.topics.get_mut(&name),
             ) {
                 (Some(Ok(configs)), Some(topic)) => topic.configs = configs,
-                _ => unknown.push(name.to_owned()),
+                _ => unknown.push(name),
             }
         }
         if unknown.is_empty() {
