@@ -1,16 +1,20 @@
-//! A property test over the real logs: however a copy is spoiled, eos does not contradict itself,
-//! proves nothing false, and does not fall silent.
+//! Property tests: however a source is spoiled, eos does not contradict itself, proves nothing
+//! false, and does not fall silent.
 //!
 //! `SPOILED_SEEDS=0..2000 cargo test --test it spoiled` runs more rounds.
 
 mod agreement;
+mod cluster;
 mod spoil;
+mod text;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::ops::Range;
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
 
+use fastrand::Rng;
 use serde_json::Value;
 use spoil::Spoiled;
 
@@ -72,22 +76,66 @@ fn triage(root: &Path, filter: &[String]) -> Run {
 
 #[test]
 fn a_spoiled_copy_gives_no_false_verdict_and_no_false_ok() {
-    let mut failed = Vec::new();
-    for (number, case) in CASES.into_iter().enumerate() {
-        let whole = triage(&data(case), &[]);
-        for seed in seeds().filter(|seed| *seed as usize % CASES.len() == number) {
-            let copy = tempfile::tempdir().unwrap();
-            copy_tree(&data(case), &copy.path().join("data"));
-            let mut rng = fastrand::Rng::with_seed(seed);
-            let spoiled = spoil::spoil(copy.path(), &mut rng);
-            let round = || check(copy.path(), &whole, &spoiled, seed);
-            if std::panic::catch_unwind(round).is_err() {
-                eprintln!("in round {seed}, on {case}: {}", spoiled.what);
-                failed.push(seed);
-            }
+    let wholes = CASES.map(|case| triage(&data(case), &[]));
+    each_seed(|seed, rng| {
+        let number = seed as usize % CASES.len();
+        let copy = tempfile::tempdir().unwrap();
+        copy_tree(&data(CASES[number]), &copy.path().join("data"));
+        let spoiled = spoil::spoil(copy.path(), rng);
+        eprintln!("round {seed}, on {}: {}", CASES[number], spoiled.what);
+        check(copy.path(), &wholes[number], &spoiled, seed);
+    });
+}
+
+/// Goes on after a round that fails.
+fn each_seed(round: impl Fn(u64, &mut Rng)) {
+    let has_failed = |&seed: &u64| {
+        let round = AssertUnwindSafe(|| round(seed, &mut Rng::with_seed(seed)));
+        std::panic::catch_unwind(round).is_err()
+    };
+    let failed: Vec<_> = seeds().filter(has_failed).collect();
+    assert_eq!(failed, [0; 0], "these seeds failed");
+}
+
+/// What `triage` and `dupes` say about one source.
+struct Answers {
+    triage: Run,
+    /// The line `ok: ...` of `dupes`, which counts the records.
+    all_clear: Option<String>,
+}
+
+impl Answers {
+    fn of(key: &str, run: impl Fn(&[&str]) -> Run) -> Self {
+        let dupes = run(&["dupes", "--key", key]).stdout;
+        let all_clear = dupes.lines().find(|line| line.starts_with("ok:"));
+        Self {
+            triage: run(&["triage", "--key", key, "--format", "json"]),
+            all_clear: all_clear.map(String::from),
         }
     }
-    assert_eq!(failed, [0; 0], "these seeds failed");
+
+    fn of_path(key: &str, path: &Path) -> Self {
+        Self::of(key, |words| {
+            support::command()
+                .args(words)
+                .arg(path)
+                .output()
+                .unwrap()
+                .into()
+        })
+    }
+
+    fn assert_true_to(&self, whole: &Self, spoiled: &Spoiled) {
+        if self.all_clear.is_some() && !spoiled.leaves_no_trace {
+            assert_eq!(self.all_clear, whole.all_clear);
+        }
+        if self.triage.code == 2 {
+            assert!(!spoiled.keeps_all, "{}", self.triage.stderr);
+            return;
+        }
+        assert_nothing_false(&whole.triage, &self.triage);
+        assert_nothing_silenced(&whole.triage, &self.triage, spoiled);
+    }
 }
 
 fn check(root: &Path, whole: &Run, spoiled: &Spoiled, seed: u64) {

@@ -33,7 +33,7 @@ pub fn spoil(root: &Path, rng: &mut Rng) -> Spoiled {
     }
 }
 
-fn described(what: String) -> Spoiled {
+pub fn described(what: String) -> Spoiled {
     Spoiled {
         what,
         ..Spoiled::default()
@@ -49,7 +49,7 @@ fn files(root: &Path) -> Vec<PathBuf> {
 }
 
 /// The segments that hold anything, KRaft's aside.
-fn segments(root: &Path) -> Vec<PathBuf> {
+pub fn segments(root: &Path) -> Vec<PathBuf> {
     let is_segment = |path: &PathBuf| {
         path.extension() == Some("log".as_ref())
             && path.metadata().unwrap().len() > 0
@@ -72,7 +72,7 @@ fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     format!("{}{suffix}", path.display()).into()
 }
 
-fn spoil_file(root: &Path, rng: &mut Rng) -> Spoiled {
+pub fn spoil_file(root: &Path, rng: &mut Rng) -> Spoiled {
     let candidates = if rng.u8(..3) == 0 {
         files(root)
     } else {
@@ -233,7 +233,7 @@ fn add_partial_copy(root: &Path, rng: &mut Rng) -> Spoiled {
     }
 }
 
-fn rename_folder(root: &Path, rng: &mut Rng) -> Spoiled {
+pub fn rename_folder(root: &Path, rng: &mut Rng) -> Spoiled {
     let segment = rng.choice(segments(root)).unwrap();
     let old = segment.parent().unwrap();
     let name = folder(&segment);

@@ -36,16 +36,29 @@ pub fn complete_listing(listing: &mut Listing, tree: &Tree, scope: &Scope) -> Re
             .iter()
             .map(|it| ((&*it.partition.topic, it.partition.index), it));
         let by_name: HashMap<_, _> = by_name.collect();
-        for replica in &mut listing.replicas {
-            if replica.files.log_dir.path == *log_dir
-                && !replica.is_partial
-                && let Some(surveyed) = by_name
-                    .get(&(&*replica.topic, replica.partition_number))
-                    .copied()
-            {
-                survey.describe(surveyed, replica);
+        listing.replicas.retain_mut(|replica| {
+            if replica.files.log_dir.path != *log_dir || replica.is_partial {
+                return true;
             }
-        }
+            match by_name.get(&(&*replica.topic, replica.partition_number)) {
+                Some(surveyed) => survey.describe(surveyed, replica),
+                // Only its name says what a folder holds, so a renamed one would pass for a topic.
+                None if is_finished && replica.topic_id.is_none() => {
+                    listing.shortfalls.push(Shortfall {
+                        topic: None,
+                        partition: None,
+                        message: format!(
+                            "{}, which eos fetch did not save under that name; rename or remove it",
+                            replica.files.directory.display()
+                        ),
+                        hides_records: true,
+                    });
+                    return false;
+                }
+                None => {}
+            }
+            true
+        });
         if !is_finished {
             listing.shortfalls.push(Shortfall {
                 topic: None,
