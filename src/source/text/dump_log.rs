@@ -226,6 +226,9 @@ fn rebuild(
         .and_then(|record| record.field("endTxnMarker"))
         .filter(|name| ["COMMIT", "ABORT"].contains(name));
     let mut bytes = if batch.is_true("isControl") || named_marker.is_some() {
+        if first_record().is_some_and(|offset| offset != base_offset) {
+            return None;
+        }
         // Taken for a COMMIT, a marker that was cut off would make aborted records duplicates.
         if named_marker.is_none() && shows_records && batch.number("count") != Some(0) {
             return None;

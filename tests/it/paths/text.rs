@@ -156,6 +156,22 @@ fn an_abort_marker_that_is_cut_off_proves_no_duplicate() {
 }
 
 #[test]
+fn a_marker_does_not_pass_for_the_batch_before_it() {
+    let whole = dumped("hanging", "payments-0", &["--print-data-log"]);
+    let is_kept =
+        |line: &&str| !line.starts_with("| offset: 74 ") && !line.starts_with("baseOffset: 75 ");
+    let text = saved(String::from_iter(
+        whole.split_inclusive('\n').filter(is_kept),
+    ));
+    let run = eos!["dupes", text.path(), "--key", "@value"];
+    assert!(
+        run.code == 0 && !run.stdout.contains("ok:"),
+        "{}",
+        run.stdout
+    );
+}
+
+#[test]
 fn text_without_values_still_shows_an_open_transaction_and_earns_no_ok() {
     let text = saved(dumped("hanging", "payments-0", &[]));
     let open = eos!["txns", text.path(), "--format", "json"].table("open_transactions");
