@@ -133,6 +133,10 @@ def main(directory: Path, shapes: list[str]) -> None:
     kafka("start", directory, "log.retention.ms=-1")
     try:
         print(f"{'':14}{'eos ms':>9}{'CPU ms':>8}{'MB':>6}{'kcat ms':>9}{'CPU ms':>8}{'MB':>6}{'speed':>9}")
+        # A broker that has just started is several times slower, until the JVM has compiled it.
+        wait_until_served(shapes[0])
+        for _ in range(3):
+            measure_eos(directory, shapes[0], PORT)
         ratios = {}
         for shape in shapes:
             wait_until_served(shape)
