@@ -9,6 +9,7 @@ mod ids;
 pub mod index;
 pub mod legacy;
 pub mod message;
+mod prefetch;
 mod record;
 pub mod snapshot;
 mod write;
@@ -20,6 +21,7 @@ pub use codec::{Codec, Decompressor};
 pub use control::{Marker, control_type};
 pub use cursor::{Cursor, Malformed};
 pub use ids::{NodeId, ProducerId};
+pub use prefetch::prefetch;
 pub use record::{Record, RecordHeaders, Records};
 #[cfg(feature = "internals")]
 pub use write::put_varint;

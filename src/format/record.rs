@@ -1,6 +1,9 @@
 //! The records of a batch.
 
-use super::{Cursor, Header, Malformed, add_sequence};
+use super::{Codec, Cursor, Header, Malformed, add_sequence, prefetch};
+
+/// For each record. A processor waits for only so many cache lines at once.
+const PREFETCHED: usize = 256;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Record<'a> {
@@ -61,6 +64,8 @@ pub struct Records<'a> {
     base_timestamp: i64,
     base_sequence: i32,
     is_log_append_time: bool,
+    /// How far the next batch lies ahead, where the records are read in place. Otherwise it is 0.
+    next_batch: usize,
 }
 
 impl<'a> Records<'a> {
@@ -78,6 +83,11 @@ impl<'a> Records<'a> {
             },
             base_sequence: header.base_sequence,
             is_log_append_time,
+            next_batch: if header.count > 1 && header.codec() == Ok(Codec::None) {
+                header.size as usize
+            } else {
+                0
+            },
         };
         let mut walk = records.clone();
         let deltas = 0..=i64::from(header.last_offset_delta());
@@ -134,7 +144,15 @@ impl<'a> Iterator for Records<'a> {
             return None;
         }
         self.left -= 1;
-        self.read().ok()
+        let record = self.read().ok()?;
+        if self.next_batch > 0 {
+            // The work on this record hides the wait for the bytes of the next batch.
+            prefetch(
+                &self.cursor.0[..self.cursor.0.len().min(PREFETCHED)],
+                self.next_batch,
+            );
+        }
+        Some(record)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

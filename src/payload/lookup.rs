@@ -50,7 +50,7 @@ impl<'a> Lookup<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn keys<'r>(&'r mut self, schemas: &Schemas, payload: &'r [u8]) -> Keys<'r> {
         // Most topics are plain JSON, and need no more thought.
         if self.is_direct
@@ -66,6 +66,7 @@ impl<'a> Lookup<'a> {
         }
     }
 
+    #[inline(never)]
     fn in_payload(&mut self, schemas: &Schemas, payload: &[u8]) -> Result<()> {
         self.keys.clear();
         if !self.path.is_empty() {

@@ -38,12 +38,24 @@ impl<'a> KeyReader<'a> {
     /// The record's canonical key, or why it has none. With `[*]` in the selector, that for each item of the list.
     ///
     /// It never yields nothing: a record with an empty list yields [`Unreadable::Missing`].
-    #[inline]
+    #[inline(always)]
     pub fn keys<'r>(
         &'r mut self,
         partition: i32,
         record: &Record<'r>,
     ) -> impl Iterator<Item = Result<&'r [u8], Unreadable>> + use<'r> {
+        if let ([only], Some(value)) = (&self.parts[..], record.value)
+            && matches!(only.part, Part::Value(_))
+        {
+            let only = &mut self.parts[0];
+            return only.lookup.keys(only.schemas, value);
+        }
+        self.keys_of_parts(partition, record)
+    }
+
+    /// Any key but the usual one, which is a single field of the value.
+    #[inline(never)]
+    fn keys_of_parts<'r>(&'r mut self, partition: i32, record: &Record<'r>) -> Keys<'r> {
         if self.parts.len() == 1 {
             return self.parts[0].keys(partition, record);
         }
@@ -97,7 +109,6 @@ struct PartReader<'a> {
 }
 
 impl PartReader<'_> {
-    #[inline]
     fn keys<'r>(&'r mut self, partition: i32, record: &Record<'r>) -> Keys<'r> {
         // A tombstone deletes what an earlier record wrote under its key, and does not repeat it.
         let Some(value) = record.value else {

@@ -13,6 +13,8 @@ use super::mappings::{self, Mapping};
 /// Below this, setting up a map costs more than the copy that it saves.
 const SMALLEST_MAP: u64 = 256 << 10;
 
+const CACHE_LINE: usize = 64;
+
 /// If the file shrinks meanwhile, the lost part of a map reads as zeros, and a copy is short.
 pub enum Window {
     Mapped(Mapping),
@@ -40,23 +42,27 @@ impl Window {
             }
         }
         // Some mounts cannot be mapped.
-        let (mut bytes, mut filled) = (Vec::new(), 0);
-        bytes.try_reserve_exact(length as usize)?;
-        bytes.resize(length as usize, 0);
-        while filled < bytes.len() {
-            match read_at(file, &mut bytes[filled..], start + filled as u64)? {
-                0 => bytes.truncate(filled),
-                read => filled += read,
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(length as usize + CACHE_LINE)?;
+        bytes.resize(length as usize + CACHE_LINE, 0);
+        // Some processors copy three times as fast where source and target lie alike in their cache lines.
+        let first = (start as usize).wrapping_sub(bytes.as_ptr() as usize) % CACHE_LINE;
+        bytes.truncate(first + length as usize);
+        let mut end = first;
+        while end < bytes.len() {
+            match read_at(file, &mut bytes[end..], start + (end - first) as u64)? {
+                0 => bytes.truncate(end),
+                read => end += read,
             }
         }
-        Ok(Self::Copied(bytes.into()))
+        Ok(Self::Copied(Bytes::from(bytes).slice(first..)))
     }
 
     /// Has the disk fetch a map in large reads, and not a few pages at each fault.
     pub(super) fn read_ahead(&self) {
         #[cfg(unix)]
         if let Self::Mapped(map) = self {
-            _ = map.advise(memmap2::Advice::WillNeed);
+            _ = map.advise(memmap2::Advice::Sequential);
         }
     }
 }
@@ -77,25 +83,6 @@ impl Deref for Window {
         match self {
             Self::Mapped(map) => map,
             Self::Copied(bytes) => bytes,
-        }
-    }
-}
-
-/// Asks for `length` bytes a page ahead. The processor stops prefetching at each page, and every batch would wait for memory.
-#[inline(always)]
-pub(super) fn prefetch(bytes: &[u8], length: usize) {
-    const PAGE: usize = 4096;
-    for _line in bytes
-        .get(PAGE..PAGE + length.min(PAGE))
-        .unwrap_or_default()
-        .chunks(64)
-    {
-        // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
-                _line.as_ptr().cast(),
-            );
         }
     }
 }

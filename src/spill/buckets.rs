@@ -5,20 +5,38 @@ use std::ops::Range;
 
 use super::{Budget, Spool};
 
-/// A bucket's first allocation. Small inputs stay small.
-const FIRST_BYTES: usize = 1 << 10;
+/// A bucket's first block, so that small inputs stay small. Each further one is twice as large, up to the largest.
+const FIRST_BLOCK: usize = 128;
+/// It is no multiple of a page, or the ends of all buckets would compete for a few cache lines.
+const LARGEST_BLOCK: usize = 8000;
+/// Beyond this, the memory is reserved at once and never copied.
+const SMALL_ARENA: usize = 1 << 20;
+
+/// A bucket that has spilled is read back in pieces that fit a cache.
+const LARGEST_READ: u64 = 256 << 10;
 
 pub struct Buckets {
     buckets: Vec<Bucket>,
-    /// What each bucket may keep in memory.
-    block_bytes: usize,
+    /// The blocks of all buckets. One large allocation is far cheaper to touch than many small ones.
+    arena: Vec<u8>,
+    memory: usize,
     spool: Spool,
 }
 
 #[derive(Default)]
 struct Bucket {
-    recent: Vec<u8>,
+    /// Where the newest block starts, and the part of it that is still free.
+    start: usize,
+    free: Range<usize>,
+    full: Vec<Range<usize>>,
     spilled: Vec<Range<u64>>,
+}
+
+impl Bucket {
+    fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
+        let newest = self.start..self.free.start;
+        self.full.iter().cloned().chain([newest])
+    }
 }
 
 impl Buckets {
@@ -26,8 +44,9 @@ impl Buckets {
         let buckets = std::iter::repeat_with(Bucket::default).take(count);
         Self {
             buckets: buckets.collect(),
-            block_bytes: budget.bytes / count,
-            spool: Spool::new(budget.share(2 * count)),
+            arena: Vec::new(),
+            memory: budget.bytes,
+            spool: Spool::new(budget.share(128)),
         }
     }
 
@@ -35,29 +54,60 @@ impl Buckets {
         self.buckets.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, bucket: usize, piece: &[u8]) -> io::Result<()> {
-        let recent = &self.buckets[bucket].recent;
-        if recent.capacity() - recent.len() < piece.len() {
-            self.make_room(bucket, piece.len())?;
+        if self.buckets[bucket].free.len() < piece.len() {
+            self.add_block(bucket, piece.len())?;
         }
-        self.buckets[bucket].recent.extend_from_slice(piece);
+        let free = &mut self.buckets[bucket].free;
+        self.arena[free.start..][..piece.len()].copy_from_slice(piece);
+        free.start += piece.len();
         Ok(())
     }
 
     #[cold]
-    fn make_room(&mut self, bucket: usize, needed: usize) -> io::Result<()> {
-        let Bucket { recent, spilled } = &mut self.buckets[bucket];
-        if !recent.is_empty() && recent.len() + needed > self.block_bytes {
-            spilled.push(self.spool.append(recent)?);
-            recent.clear();
+    fn add_block(&mut self, bucket: usize, needed: usize) -> io::Result<()> {
+        let last = &self.buckets[bucket];
+        let fair_share = self.memory / (4 * self.count());
+        let size = (2 * (last.free.end - last.start)).clamp(FIRST_BLOCK, LARGEST_BLOCK);
+        let size = size.min(fair_share).max(needed);
+        if self.arena.len() + size > self.memory {
+            self.spill()?;
         }
-        // A large bucket is copied once, and not at every doubling.
-        let capacity = match recent.capacity() {
-            0 => self.block_bytes.min(FIRST_BYTES),
-            _ => self.block_bytes,
-        };
-        recent.reserve_exact(capacity.saturating_sub(recent.len()).max(needed));
+        let start = self.arena.len();
+        if start + size > SMALL_ARENA {
+            self.arena.reserve_exact(self.memory.saturating_sub(start));
+        }
+        self.arena.resize(start + size, 0);
+        let bucket = &mut self.buckets[bucket];
+        if bucket.free.start > bucket.start {
+            bucket.full.push(bucket.start..bucket.free.start);
+        }
+        bucket.start = start;
+        bucket.free = start..start + size;
+        Ok(())
+    }
+
+    fn spill(&mut self) -> io::Result<()> {
+        for bucket in &mut self.buckets {
+            let mut spilled = std::mem::take(&mut bucket.spilled);
+            for block in bucket.blocks().filter(|block| !block.is_empty()) {
+                let range = self.spool.append(&self.arena[block])?;
+                match spilled.last_mut() {
+                    Some(last)
+                        if last.end == range.start && last.end - last.start < LARGEST_READ =>
+                    {
+                        last.end = range.end
+                    }
+                    _ => spilled.push(range),
+                }
+            }
+            bucket.spilled = spilled;
+            bucket.full.clear();
+            bucket.start = 0;
+            bucket.free = 0..0;
+        }
+        self.arena.clear();
         Ok(())
     }
 
@@ -68,14 +118,16 @@ impl Buckets {
         bucket: usize,
         mut visit: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
-        let Bucket { recent, spilled } = &self.buckets[bucket];
-        let mut block = Vec::new();
-        for range in spilled {
-            block.clear();
-            self.spool.read(range.clone(), &mut block)?;
-            visit(&block)?;
+        let bucket = &self.buckets[bucket];
+        let mut buffer = Vec::new();
+        for range in &bucket.spilled {
+            buffer.clear();
+            self.spool.read(range.clone(), &mut buffer)?;
+            visit(&buffer)?;
         }
-        visit(recent)
+        bucket
+            .blocks()
+            .try_for_each(|block| visit(&self.arena[block]))
     }
 }
 

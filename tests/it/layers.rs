@@ -32,8 +32,8 @@ const ARROWS: &[(&str, &str)] = &[
     ("client", "format properties report"),
     ("payload", "format"),
     ("state", "format"),
-    ("format", ""),
     ("report", "format"),
+    ("format", ""),
     ("spill", ""),
     ("dense_map", ""),
     ("properties", ""),
@@ -53,6 +53,7 @@ const CONFINED: &[(&str, &[&str])] = &[
     (
         "unsafe ",
         &[
+            "format/prefetch.rs",
             "source/window.rs",
             "process",
             "broker/program.rs",

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
+use std::sync::Mutex;
 
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_64;
@@ -80,15 +81,21 @@ pub struct DuplicateAnalyzer<'a> {
     plan: &'a Plan,
     scope: &'a Scope,
     places: Places,
+    /// Readers learn the layout of a topic's records, so they outlive a chunk.
+    spare: Mutex<Vec<Readers<'a>>>,
 }
 
-pub struct Digest<'a> {
-    replica: ReplicaRef<'a>,
+struct Readers<'q> {
     topic: TopicIdx,
-    keys: Option<KeyReader<'a>>,
-    marks: Option<MarkReader<'a>>,
-    content: Option<AnchorReader<'a>>,
+    keys: Option<KeyReader<'q>>,
+    marks: Option<MarkReader<'q>>,
+    content: Option<AnchorReader<'q>>,
     fingerprints: Vec<Fingerprint>,
+}
+
+pub struct Digest<'a, 'q> {
+    replica: ReplicaRef<'a>,
+    readers: Readers<'q>,
     steps: Vec<Step>,
     plain: Searched,
     /// One for each transactional data batch, with its position.
@@ -116,19 +123,47 @@ impl<'a> DuplicateAnalyzer<'a> {
             plan,
             scope: &catalog.scope,
             places: Places::new(catalog),
+            spare: Mutex::default(),
         };
         Running::new(analyzer, collected)
     }
 
+    fn spare(&self) -> std::sync::MutexGuard<'_, Vec<Readers<'a>>> {
+        self.spare.lock().expect("nothing panics under this lock")
+    }
+
+    fn readers(&self, topic: TopicIdx) -> Readers<'a> {
+        // Topics are read one after another, so those of another topic are of no more use.
+        let spare = self.spare().pop();
+        if let Some(readers) = spare.filter(|readers| readers.topic == topic) {
+            return readers;
+        }
+        let Query { key, schemas, .. } = self.query;
+        let identity = self.query.learns().then(|| &*self.plan[topic].identity);
+        // The records of an excerpt did not follow one another, so their order tells nothing.
+        let in_order = if self.query.known.is_empty() {
+            identity
+        } else {
+            None
+        };
+        Readers {
+            topic,
+            keys: key.as_ref().map(|key| KeyReader::new(key, schemas)),
+            marks: identity.map(|identity| identity.marks(schemas)),
+            content: in_order.and_then(|identity| Some(identity.content.as_ref()?.reader(schemas))),
+            fingerprints: Vec::new(),
+        }
+    }
+
     /// Returns why the record lacks the key, if it does.
-    #[inline]
+    #[inline(always)]
     fn add_keys(
         &self,
-        digest: &mut Digest<'_>,
+        digest: &mut Digest<'_, '_>,
         record: &Record<'_>,
         place: Place,
     ) -> Option<Unreadable> {
-        let keys = digest.keys.as_mut()?;
+        let keys = digest.readers.keys.as_mut()?;
         let mut failure = None;
         let mut has_key = false;
         for key in keys.keys(digest.replica.partition.index, record) {
@@ -141,8 +176,11 @@ impl<'a> DuplicateAnalyzer<'a> {
                         .as_ref()
                         .is_none_or(|wanted| wanted == key)
                     {
-                        let hash = Tag::KEY.on(digest.topic.mixed_with(xxh3_64(key)));
-                        digest.fingerprints.push(Fingerprint::new(hash, place));
+                        let hash = Tag::KEY.on(digest.readers.topic.mixed_with(xxh3_64(key)));
+                        digest
+                            .readers
+                            .fingerprints
+                            .push(Fingerprint::new(hash, place));
                     }
                 }
                 Err(reason) => failure = Some(reason),
@@ -153,20 +191,22 @@ impl<'a> DuplicateAnalyzer<'a> {
     }
 }
 
-impl Digest<'_> {
+impl Digest<'_, '_> {
     /// Returns whether the record has an anchor.
-    #[inline]
+    #[inline(always)]
     fn add_marks(&mut self, record: &Record<'_>, place: Place) -> bool {
-        let Some(marks) = &mut self.marks else {
+        let Some(marks) = &mut self.readers.marks else {
             return true;
         };
         let mut is_anchored = true;
         marks.read(record, |mark, hash| {
             is_anchored &= mark != Mark::Unanchored;
-            let hash = Tag::from(mark).on(self.topic.mixed_with(hash));
-            self.fingerprints.push(Fingerprint::new(hash, place));
+            let hash = Tag::from(mark).on(self.readers.topic.mixed_with(hash));
+            self.readers
+                .fingerprints
+                .push(Fingerprint::new(hash, place));
         });
-        if let Some(content) = &mut self.content {
+        if let Some(content) = &mut self.readers.content {
             self.steps.push(Step {
                 hash: content.hash(record).unwrap_or(0),
                 place,
@@ -178,9 +218,9 @@ impl Digest<'_> {
     }
 }
 
-impl Analyzer for DuplicateAnalyzer<'_> {
+impl<'q> Analyzer for DuplicateAnalyzer<'q> {
     type Digest<'a>
-        = Digest<'a>
+        = Digest<'a, 'q>
     where
         Self: 'a;
     type State = Collected;
@@ -189,23 +229,11 @@ impl Analyzer for DuplicateAnalyzer<'_> {
         replica.is_chosen() && self.plan.topic_of(replica.idx()).is_some()
     }
 
-    fn digest<'a>(&'a self, replica: ReplicaRef<'a>) -> Option<Digest<'a>> {
+    fn digest<'a>(&'a self, replica: ReplicaRef<'a>) -> Option<Digest<'a, 'q>> {
         let topic = self.plan.topic_of(replica.idx())?;
-        let Query { key, schemas, .. } = self.query;
-        let identity = self.query.learns().then(|| &*self.plan[topic].identity);
-        // The records of an excerpt did not follow one another, so their order tells nothing.
-        let in_order = if self.query.known.is_empty() {
-            identity
-        } else {
-            None
-        };
         Some(Digest {
             replica,
-            topic,
-            keys: key.as_ref().map(|key| KeyReader::new(key, schemas)),
-            marks: identity.map(|identity| identity.marks(schemas)),
-            content: in_order.and_then(|identity| Some(identity.content.as_ref()?.reader(schemas))),
-            fingerprints: Vec::new(),
+            readers: self.readers(topic),
             steps: Vec::new(),
             plain: Searched::default(),
             transactional: Vec::new(),
@@ -214,7 +242,7 @@ impl Analyzer for DuplicateAnalyzer<'_> {
         })
     }
 
-    fn extract(&self, digest: &mut Digest<'_>, batch: &DecodedBatch<'_>) {
+    fn extract(&self, digest: &mut Digest<'_, '_>, batch: &DecodedBatch<'_>) {
         let header = &batch.meta.header;
         if header.is_control() {
             return;
@@ -222,8 +250,8 @@ impl Analyzer for DuplicateAnalyzer<'_> {
         let partition = digest.replica.partition;
         let address = self.places.address(digest.replica, batch);
         let mut searched = Searched::default();
-        digest.fingerprints.reserve(batch.records.len());
-        // The last record, if it gave exactly one key.
+        digest.readers.fingerprints.reserve(batch.records.len());
+        // The last record, if it gave exactly one key, and the record before it ended with the same.
         let mut last: Option<Record<'_>> = None;
         for (index, record) in batch.records.clone().enumerate() {
             if record.offset < partition.log_start {
@@ -243,17 +271,21 @@ impl Analyzer for DuplicateAnalyzer<'_> {
                 last.key == record.key
                     && last.value == record.value
                     && last.headers == record.headers
-            }) && let Some(&fingerprint) = digest.fingerprints.last()
+            }) && let Some(&fingerprint) = digest.readers.fingerprints.last()
             {
-                digest.fingerprints.push(fingerprint.at(place));
+                digest.readers.fingerprints.push(fingerprint.at(place));
                 searched.keyed += 1;
                 continue;
             }
             last = None;
-            let before = digest.fingerprints.len();
+            let before = digest.readers.fingerprints.len();
             match self.add_keys(digest, &record, place) {
-                None if digest.keys.is_some() => {
-                    if digest.fingerprints.len() == before + 1 && !self.plan.has_offset_in_key {
+                None if digest.readers.keys.is_some() => {
+                    if let [.., earlier, added] = digest.readers.fingerprints[..]
+                        && earlier.has_hash_of(added)
+                        && digest.readers.fingerprints.len() == before + 1
+                        && !self.plan.has_offset_in_key
+                    {
                         last = Some(record);
                     }
                     searched.keyed += 1;
@@ -282,11 +314,15 @@ impl Analyzer for DuplicateAnalyzer<'_> {
         state: &mut Collected,
         replica: ReplicaRef<'_>,
         chunk: &Chunk,
-        digest: Option<Digest<'_>>,
+        digest: Option<Digest<'_, 'q>>,
     ) -> Result<()> {
-        let Some(digest) = digest else { return Ok(()) };
-        state.fingerprints.extend(&digest.fingerprints)?;
-        let topic = &mut state.topics[digest.topic.get()];
+        let Some(mut digest) = digest else {
+            return Ok(());
+        };
+        state.fingerprints.extend(&digest.readers.fingerprints)?;
+        let topic = &mut state.topics[digest.readers.topic.get()];
+        digest.readers.fingerprints.clear();
+        self.spare().push(digest.readers);
         topic.searched += digest.plain;
         topic.has_keys |= digest.has_keys;
         for (reason, count) in digest.reasons {

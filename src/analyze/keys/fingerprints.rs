@@ -31,6 +31,11 @@ impl Fingerprint {
         }
     }
 
+    #[inline]
+    pub fn has_hash_of(self, other: Self) -> bool {
+        unpack(self.packed).0 == unpack(other.packed).0
+    }
+
     /// The same hash, for another record.
     #[inline]
     pub fn at(self, place: Place) -> Self {

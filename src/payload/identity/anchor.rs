@@ -108,7 +108,7 @@ pub struct AnchorReader<'a> {
 
 impl AnchorReader<'_> {
     /// None if the record has none of the anchor's fields.
-    #[inline]
+    #[inline(always)]
     pub fn hash(&mut self, record: &Record<'_>) -> Option<u64> {
         let mut hash = self.probes.is_empty().then(|| bytes_hash(record));
         for (index, probe) in (0..).zip(&mut self.probes) {

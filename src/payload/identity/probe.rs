@@ -25,7 +25,7 @@ struct Shortcut {
 }
 
 impl Shortcut {
-    #[inline]
+    #[inline(always)]
     fn read<'r>(&self, record: &Record<'r>, buffer: &'r mut Vec<u8>) -> Option<&'r [u8]> {
         let document = if self.is_in_key {
             record.key?
@@ -94,13 +94,18 @@ pub struct ProbeReader<'a> {
 
 impl ProbeReader<'_> {
     /// Visits the field's canonical text, or that of each item where it lies in a list.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, record: &Record<'_>, mut visit: impl FnMut(&[u8])) {
         if let Some(shortcut) = &self.probe.shortcut
             && let Some(text) = shortcut.read(record, &mut self.buffer)
         {
             return visit(text);
         }
+        self.parse(record, &mut visit);
+    }
+
+    #[inline(never)]
+    fn parse(&mut self, record: &Record<'_>, visit: &mut dyn FnMut(&[u8])) {
         let new_parser = || KeyReader::new(&self.probe.selector, self.schemas);
         let parser = self.parser.get_or_insert_with(new_parser);
         parser.keys(0, record).flatten().for_each(visit);

@@ -1,11 +1,13 @@
 //! Finds the value at one path in many documents, checking the syntax of each to its end.
 //!
-//! The documents of a topic differ in their scalars and hardly in the gaps between them. So the finder remembers which
-//! gaps have followed which, and parses a gap only when comparing bytes with those fails.
+//! The documents of a topic differ in their scalars and hardly in the gaps between them. Most have the very same gaps:
+//! the usual layout. For the others the finder remembers which gaps have followed which, and parses a gap only when
+//! comparing bytes with those fails.
 
 use hashbrown::HashMap;
 
 use super::gap::{Gap, PathValue, Place, Scalar};
+use super::usual::UsualLayout;
 use crate::payload::selector::Step;
 
 /// Bounds on what is remembered, since names may be data: maps keyed by ids, say.
@@ -17,6 +19,7 @@ const MAX_MISFITS: usize = 20_000;
 
 pub struct Finder<'a> {
     path: &'a [Step],
+    usual: UsualLayout,
     /// The first stands for the start of a document.
     nodes: Vec<Node>,
     ids: HashMap<(Place, Box<[u8]>), usize>,
@@ -40,6 +43,7 @@ impl<'a> Finder<'a> {
     pub fn new(path: &'a [Step]) -> Self {
         Self {
             path,
+            usual: UsualLayout::default(),
             nodes: vec![Node::default()],
             ids: HashMap::new(),
             misfits: 0,
@@ -47,7 +51,14 @@ impl<'a> Finder<'a> {
     }
 
     /// The deepest value on the path, if the document is well formed. Of a repeated name the last counts, as in most parsers.
+    #[inline(always)]
     pub fn find(&mut self, json: &[u8]) -> Option<PathValue> {
+        let found = self.usual.read(json, self.path, |layout| layout.find(json));
+        found.or_else(|| self.follow_gaps(json))
+    }
+
+    #[inline(never)]
+    fn follow_gaps(&mut self, json: &[u8]) -> Option<PathValue> {
         let mut walk = Walk::new(json);
         let mut node = 0;
         'gaps: loop {

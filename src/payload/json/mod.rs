@@ -2,7 +2,9 @@
 
 mod finder;
 mod gap;
+mod layout;
 mod token;
+mod usual;
 mod walk;
 
 use std::collections::BTreeMap;

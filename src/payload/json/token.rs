@@ -17,13 +17,49 @@ pub fn string(mut json: &[u8]) -> Option<&[u8]> {
 /// Up to a quote, a backslash or a control character.
 #[inline(always)]
 pub fn plain_text(json: &[u8]) -> &[u8] {
-    // Flipping one bit puts the quote right after the control characters.
-    let is_special = |bytes: u8x16| {
-        is_at_most(bytes ^ u8x16::splat(2), b' ') | bytes.simd_eq(u8x16::splat(b'\\'))
-    };
-    skip_until(json, is_special, |byte| {
+    skip_until(json, are_special, |byte| {
         matches!(byte, b'"' | b'\\' | ..b' ')
     })
+}
+
+#[inline(always)]
+fn are_special(bytes: u8x16) -> u8x16 {
+    // Flipping one bit puts the quote right after the control characters.
+    is_at_most(bytes ^ u8x16::splat(2), b' ') | bytes.simd_eq(u8x16::splat(b'\\'))
+}
+
+/// As [`plain_text`], for text that ends within these bytes.
+#[inline(always)]
+pub fn plain_length<const N: usize>(json: &[u8; N]) -> Option<usize> {
+    let mut blocks = json.as_chunks().0.iter().zip((0..).step_by(16));
+    blocks.find_map(
+        |(block, start)| match are_special(u8x16::from(*block)).to_bitmask() {
+            0 => None,
+            special => Some(start + special.trailing_zeros() as usize),
+        },
+    )
+}
+
+/// The length of the word or the number that these bytes start with. Of a number, it leaves out any exponent.
+///
+/// A negative number has none.
+#[inline(always)]
+pub fn simple_length(json: &[u8; 16]) -> Option<usize> {
+    let block = u8x16::from(*json);
+    let digits = is_at_most(block - u8x16::splat(b'0'), 9).to_bitmask();
+    if !matches!(json, [b'1'..=b'9', ..] | [b'0', ..b'0' | b':'.., ..]) {
+        return word(json).map(|rest| json.len() - rest.len());
+    }
+    // Adding one carries over the lowest run of bits, and so marks the byte after it.
+    let point = (digits + 1) & block.simd_eq(u8x16::splat(b'.')).to_bitmask() & digits >> 1;
+    Some((digits | point).trailing_ones() as usize)
+}
+
+#[inline(always)]
+fn word(json: &[u8]) -> Option<&[u8]> {
+    json.strip_prefix(b"null")
+        .or_else(|| json.strip_prefix(b"true"))
+        .or_else(|| json.strip_prefix(b"false"))
 }
 
 #[inline]
@@ -49,10 +85,7 @@ pub fn bare(json: &[u8]) -> Option<&[u8]> {
     match json {
         [b'0'..=b'9', ..] => number(json),
         [b'-', rest @ ..] => number(rest),
-        _ => json
-            .strip_prefix(b"null")
-            .or_else(|| json.strip_prefix(b"true"))
-            .or_else(|| json.strip_prefix(b"false")),
+        _ => word(json),
     }
 }
 

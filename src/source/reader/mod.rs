@@ -7,9 +7,9 @@ use std::ops::Range;
 use super::directory::Opened;
 use super::mappings;
 use super::segment::Content;
-use super::window::prefetch;
+
 use super::{Damage, Flaw, Segment, Window};
-use crate::format::{Batch, BatchError, Header, LOG_OVERHEAD};
+use crate::format::{Batch, BatchError, Header, LOG_OVERHEAD, prefetch};
 
 /// A length field above this is taken for damage. Brokers refuse requests above 100 MiB by default.
 pub const MAX_BATCH_BYTES: usize = 256 << 20;
@@ -17,6 +17,7 @@ pub const MAX_BATCH_BYTES: usize = 256 << 20;
 /// for a sound batch is linear.
 const CRC_ALLOWANCE: u64 = 4 * MAX_BATCH_BYTES as u64;
 const CRC_ALLOWANCE_PER_BYTE: u64 = 8;
+const PAGE: usize = 4096;
 const SEARCH_STEP: usize = 1 << 20;
 
 pub enum Item<'a> {
@@ -114,8 +115,8 @@ impl<'s> Reader<'s> {
         match self.check(start) {
             Ok(header) => {
                 self.position += u64::from(header.size);
-                let (bytes, following) = self.loaded(start).split_at(header.size as usize);
-                prefetch(following, bytes.len());
+                let bytes = &self.loaded(start)[..header.size as usize];
+                prefetch(&bytes[bytes.len().saturating_sub(PAGE)..], PAGE);
                 Some(Item::Batch(start, Batch { header, bytes }))
             }
             Err(flaw) => {
@@ -149,7 +150,7 @@ impl<'s> Reader<'s> {
     fn load(&mut self, from: u64, length: usize) -> Result<&[u8], Flaw> {
         let needed_end = (from + length as u64).min(self.size);
         if from + (self.loaded(from).len() as u64) < needed_end {
-            let ahead = self.limit.min(from + 8 * SEARCH_STEP as u64) + (32 << 10);
+            let ahead = self.limit.min(from + 8 * SEARCH_STEP as u64) + self.overhang();
             let end = needed_end.max(ahead).min(self.size);
             self.window = Window::new(self.file.as_ref().map_err(|flaw| *flaw)?, from..end)?;
             self.window_start = from;
@@ -161,6 +162,13 @@ impl<'s> Reader<'s> {
             }
         }
         Ok(self.loaded(from))
+    }
+
+    /// How far beyond its range a reader loads, for the batch that reaches across the end.
+    fn overhang(&self) -> u64 {
+        const OF_A_PART: u64 = 32 << 10;
+        let is_lookup = self.limit.saturating_sub(self.position) < PAGE as u64;
+        if is_lookup { PAGE as u64 } else { OF_A_PART }
     }
 
     #[inline(always)]
