@@ -78,6 +78,11 @@ pub struct Inspecting {
 }
 
 impl Inspecting {
+    /// Whether the output has every row of its tables, and so each duplicate must be kept.
+    pub fn has_all_rows(&self) -> bool {
+        matches!(self.output.format, Format::Json | Format::Html)
+    }
+
     /// For a command that need not read what is older than `--since`.
     pub fn skipping_older(mut self) -> Self {
         self.selection.skips_older = true;

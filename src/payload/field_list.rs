@@ -173,24 +173,58 @@ impl FieldList {
 
     #[inline]
     pub fn push(&mut self, kind: FieldKind, text: &[u8]) {
-        let mut append = |path: &str| {
-            self.paths.push_str(path);
-            self.paths.len() - path.len()..self.paths.len()
+        let path = if self.path.is_empty() {
+            "@value"
+        } else {
+            &self.path
         };
-        let path = append(match &*self.path {
-            "" => "@value",
-            path => path,
-        });
-        let shape = match self.open_lists {
-            0 => path.clone(),
-            _ => append(&self.shape),
+        let shape = if self.open_lists == 0 {
+            path
+        } else {
+            &self.shape
         };
-        self.texts.extend_from_slice(text);
-        self.entries.push(Entry {
+        let field = Field {
             path,
             shape,
-            text: self.texts.len() - text.len()..self.texts.len(),
+            text,
             kind,
-        });
+        };
+        self.entries
+            .push(Entry::new(field, &mut self.paths, &mut self.texts));
+    }
+
+    /// Adds a field with the name of another.
+    #[inline]
+    pub fn push_like(&mut self, other: Field<'_>, kind: FieldKind, text: &[u8]) {
+        let field = Field {
+            kind,
+            text,
+            ..other
+        };
+        self.entries
+            .push(Entry::new(field, &mut self.paths, &mut self.texts));
+    }
+}
+
+impl Entry {
+    #[inline(always)]
+    fn new(field: Field<'_>, paths: &mut String, texts: &mut Vec<u8>) -> Self {
+        let mut append = |path: &str| {
+            paths.push_str(path);
+            paths.len() - path.len()..paths.len()
+        };
+        let path = append(field.path);
+        // Outside of lists the two are one string.
+        let shape = match std::ptr::eq(field.path, field.shape) {
+            true => path.clone(),
+            false => append(field.shape),
+        };
+        texts.extend_from_slice(field.text);
+        Self {
+            path,
+            shape,
+            text: texts.len() - field.text.len()..texts.len(),
+            kind: field.kind,
+        }
     }
 }

@@ -15,6 +15,7 @@ const KEY: [&str; 2] = ["@key", ""];
 pub struct FieldReader<'a> {
     schemas: &'a Schemas,
     fields: FieldList,
+    values: json::Walker,
 }
 
 impl<'a> FieldReader<'a> {
@@ -22,6 +23,7 @@ impl<'a> FieldReader<'a> {
         Self {
             schemas,
             fields: FieldList::default(),
+            values: json::Walker::default(),
         }
     }
 
@@ -53,7 +55,9 @@ impl<'a> FieldReader<'a> {
     fn add_value(&mut self, value: &[u8]) {
         let fields = &mut self.fields;
         fields.start_at(VALUE);
-        if document::open(self.schemas, value, |body| add_body(fields, body)).is_err() {
+        let add =
+            |body: Body<'_>| add_body(fields, body, |json, fields| self.values.walk(json, fields));
+        if document::open(self.schemas, value, add).is_err() {
             let value = document::gunzip(value).unwrap_or(value.into());
             fields.push_as(FieldKind::Bytes, Leaf::Bytes(&value));
         }
@@ -65,7 +69,7 @@ impl<'a> FieldReader<'a> {
         fields.start_at(KEY);
         let decoded = self
             .schemas
-            .read_registered(key, |body| add_body(fields, body));
+            .read_registered(key, |body| add_body(fields, body, json::walk));
         if decoded.is_none() && !(key.len() <= MAX_DECODED_BYTES && fields.push_json_in(key)) {
             fields.push_as(FieldKind::Bytes, Leaf::Bytes(key));
         }
@@ -73,11 +77,15 @@ impl<'a> FieldReader<'a> {
 }
 
 /// Either adds at least one field, or fails and adds none.
-fn add_body(fields: &mut FieldList, body: Body<'_>) -> Result<(), Unreadable> {
+fn add_body(
+    fields: &mut FieldList,
+    body: Body<'_>,
+    walk_json: impl FnOnce(&[u8], &mut FieldList) -> Result<(), Unreadable>,
+) -> Result<(), Unreadable> {
     let count = fields.len();
     let walked = match body {
         _ if body.bytes().len() > MAX_DECODED_BYTES => Err(Unreadable::TooLarge),
-        Body::Json(json) => json::walk(json, fields),
+        Body::Json(json) => walk_json(json, fields),
         Body::Avro(schema, bytes) => schema.walk(bytes, fields),
         Body::Protobuf(message, bytes) => message.walk(bytes, fields),
     };

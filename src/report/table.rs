@@ -97,6 +97,9 @@ pub struct Table {
 }
 
 impl Table {
+    /// What a terminal shows, unless the table says otherwise.
+    pub const ROWS_SHOWN: u64 = 40;
+
     /// `rows` emits `len` rows each time it is called.
     pub fn streamed(
         name: &'static str,
@@ -108,7 +111,7 @@ impl Table {
             name,
             columns,
             shown: &[],
-            rows_shown: 40,
+            rows_shown: Self::ROWS_SHOWN,
             len,
             rows: Box::new(rows),
         }

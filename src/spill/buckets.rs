@@ -3,7 +3,7 @@
 use std::io;
 use std::ops::Range;
 
-use super::{Budget, Spool};
+use super::{Budget, Sorter, Spool, pairs};
 
 /// A bucket's first block, so that small inputs stay small. Each further one is twice as large, up to the largest.
 const FIRST_BLOCK: usize = 128;
@@ -111,6 +111,14 @@ impl Buckets {
         Ok(())
     }
 
+    /// Sorts a bucket that was filled from outboxes.
+    pub fn sort(&self, bucket: usize, budget: &Budget) -> io::Result<Sorter> {
+        let mut sorter = Sorter::new(budget.clone());
+        self.for_each_block(bucket, |block| sorter.push_pairs(block))?;
+        sorter.sort()?;
+        Ok(sorter)
+    }
+
     /// Visits a bucket in blocks of whole pieces, in the order in which they were pushed.
     #[inline]
     pub fn for_each_block(
@@ -144,10 +152,10 @@ struct Piece {
 }
 
 impl Outbox {
-    /// Adds a value that [`items`] returns.
+    /// Adds a key with a value, for [`Buckets::sort`].
     #[inline]
-    pub fn push(&mut self, bucket: usize, item: &impl serde::Serialize) {
-        append(&mut self.bytes, item);
+    pub fn push(&mut self, bucket: usize, key: &[u8], item: &impl serde::Serialize) {
+        pairs::append(&mut self.bytes, key, item);
         self.pieces.push(Piece {
             bucket: bucket as u32,
             end: self.bytes.len() as u32,
@@ -167,27 +175,4 @@ impl Outbox {
         self.bytes.clear();
         Ok(())
     }
-}
-
-/// Appends a value that [`items`] returns.
-#[inline]
-pub fn append(bytes: &mut Vec<u8>, item: &impl serde::Serialize) {
-    let extended = postcard::to_extend(item, std::mem::take(bytes));
-    *bytes = extended.expect("plain data can always be written to memory");
-}
-
-/// The values that were appended one after another.
-pub fn items<'a, T: serde::Deserialize<'a>>(
-    mut bytes: &'a [u8],
-) -> impl Iterator<Item = io::Result<T>> {
-    std::iter::from_fn(move || {
-        if bytes.is_empty() {
-            return None;
-        }
-        let taken = postcard::take_from_bytes(std::mem::take(&mut bytes));
-        Some(taken.map_err(io::Error::other).map(|(item, rest)| {
-            bytes = rest;
-            item
-        }))
-    })
 }

@@ -3,10 +3,13 @@
 //! The files have no name, so nothing is left behind however the process ends.
 
 mod buckets;
+mod items;
+mod pairs;
 mod sorter;
 mod spool;
 
-pub use buckets::{Buckets, Outbox, append, items};
+pub use buckets::{Buckets, Outbox};
+pub use items::{append, as_bytes, items};
 pub use sorter::{Sorted, Sorter};
 pub use spool::{Spool, SpoolReader};
 

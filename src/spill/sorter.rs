@@ -8,133 +8,90 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::pairs::{self, Pair};
 use super::{Budget, Spool, SpoolReader};
 
 pub struct Sorter {
     memory: usize,
-    /// Each pair as its key's length, its key and its value.
+    /// The newest pairs. They stay here if no earlier ones have moved to the spool.
     pairs: Vec<u8>,
-    index: Vec<Slot>,
+    /// Where each of them starts, once they are sorted.
+    order: Vec<u32>,
     spool: Spool,
     runs: Vec<Range<u64>>,
 }
 
-struct Slot {
-    prefix: Prefix,
-    start: u32,
-    end: u32,
-}
-
-/// A key's first 23 bytes and its length up to 24, which settle most comparisons without a cache miss.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Prefix(u64, u64, u64);
-
-impl Prefix {
-    fn of(key: &[u8]) -> Self {
-        let (mut words, length) = ([[0; 8]; 3], key.len().min(23));
-        words.as_flattened_mut()[..length].copy_from_slice(&key[..length]);
-        words[2][7] = key.len().min(24) as u8;
-        let [a, b, c] = words.map(u64::from_be_bytes);
-        Self(a, b, c)
-    }
-
-    #[inline]
-    fn compare<'a>(self, other: Self, pairs: impl FnOnce() -> [&'a [u8]; 2]) -> Ordering {
-        match self.cmp(&other) {
-            Ordering::Equal if self.2 as u8 == 24 => {
-                let [a, b] = pairs().map(|pair| split(pair).0);
-                a.cmp(b)
-            }
-            settled => settled,
-        }
-    }
-}
-
-#[inline]
-fn split(pair: &[u8]) -> (&[u8], &[u8]) {
-    let (length, rest) = pair
-        .split_first_chunk()
-        .expect("a pair starts with its key's length");
-    rest.split_at(u32::from_le_bytes(*length) as usize)
-}
-
 impl Sorter {
     pub fn new(budget: Budget) -> Self {
-        let spool = Spool::new(budget.share(16));
         Self {
-            memory: budget.bytes,
+            // To sort a pair can take as many bytes again as the pair has.
+            memory: budget.bytes / 2,
             pairs: Vec::new(),
-            index: Vec::new(),
-            spool,
+            order: Vec::new(),
+            spool: Spool::new(budget.share(16)),
             runs: Vec::new(),
         }
     }
 
     pub fn push(&mut self, key: &[u8], value: &[u8]) -> io::Result<()> {
-        let start = self.begin_pair(key);
-        self.pairs.extend_from_slice(value);
-        self.end_pair(key, start)
+        pairs::append_with(&mut self.pairs, key, |pairs| pairs.extend_from_slice(value));
+        self.keep_within_memory()
     }
 
     /// Pushes a value that [`Sorted::next_item`] returns.
     pub fn push_item(&mut self, key: &[u8], item: &impl Serialize) -> io::Result<()> {
-        let start = self.begin_pair(key);
-        super::append(&mut self.pairs, item);
-        self.end_pair(key, start)
+        pairs::append(&mut self.pairs, key, item);
+        self.keep_within_memory()
     }
 
-    fn begin_pair(&mut self, key: &[u8]) -> u32 {
-        let start = self.pairs.len() as u32;
-        self.pairs
-            .extend_from_slice(&(key.len() as u32).to_le_bytes());
-        self.pairs.extend_from_slice(key);
-        start
+    pub(super) fn push_pairs(&mut self, pairs: &[u8]) -> io::Result<()> {
+        self.pairs.extend_from_slice(pairs);
+        self.keep_within_memory()
     }
 
-    fn end_pair(&mut self, key: &[u8], start: u32) -> io::Result<()> {
-        self.index.push(Slot {
-            prefix: Prefix::of(key),
-            start,
-            end: self.pairs.len() as u32,
-        });
-        if self.pairs.len() + self.index.len() * size_of::<Slot>() > self.memory {
-            self.end_run()
-        } else {
-            Ok(())
+    #[inline]
+    fn keep_within_memory(&mut self) -> io::Result<()> {
+        self.order.clear();
+        if self.pairs.len() > self.memory {
+            self.end_run()?;
         }
+        Ok(())
     }
 
     fn end_run(&mut self) -> io::Result<()> {
-        let pair = |slot: &Slot| &self.pairs[slot.start as usize..slot.end as usize];
-        self.index.sort_unstable_by(|a, b| {
-            a.prefix
-                .compare(b.prefix, || [pair(a), pair(b)])
-                .then(a.start.cmp(&b.start))
-        });
-        let start = self.spool.end();
-        self.index
-            .drain(..)
-            .try_for_each(|slot| self.spool.append_frame(&[pair(&slot)]))?;
-        self.runs.push(start..self.spool.end());
+        let order = pairs::order(&self.pairs);
+        self.runs
+            .push(write_run(&self.pairs, &order, &mut self.spool)?);
         self.pairs.clear();
+        Ok(())
+    }
+
+    /// Does the work that [`Self::merged`] needs.
+    pub fn sort(&mut self) -> io::Result<()> {
+        if !self.runs.is_empty() {
+            self.end_run()?;
+            self.pairs = Vec::new();
+        } else if self.order.is_empty() {
+            self.order = pairs::order(&self.pairs);
+        }
         Ok(())
     }
 
     /// The pairs by key, and equal keys as they were pushed.
     pub fn sorted(&mut self) -> io::Result<Sorted<'_>> {
-        self.end_run()?;
-        self.pairs = Vec::new();
-        self.index = Vec::new();
+        self.sort()?;
         self.merged()
     }
 
     /// Takes over the pairs of another sorter, which a worker has sorted meanwhile.
     pub fn absorb(&mut self, other: &Self) -> io::Result<()> {
-        for run in other.runs.iter().filter(|run| !run.is_empty()) {
+        for run in &other.runs {
             let start = self.spool.end();
             self.spool.append_from(&other.spool, run.clone())?;
             self.runs.push(start..self.spool.end());
         }
+        self.runs
+            .push(write_run(&other.pairs, &other.order, &mut self.spool)?);
         Ok(())
     }
 
@@ -142,38 +99,57 @@ impl Sorter {
     pub fn merged(&self) -> io::Result<Sorted<'_>> {
         let mut heap = BinaryHeap::new();
         for (order, range) in self.runs.iter().enumerate() {
-            let mut run = Box::new(Run {
-                prefix: Prefix(0, 0, 0),
-                order,
-                reader: self.spool.reader(range.clone()),
-            });
-            if run.advance()? {
-                heap.push(run);
+            let mut reader = self.spool.reader(range.clone());
+            if reader.next_frame()?.is_some() {
+                heap.push(Box::new(Run { order, reader }));
             }
         }
         Ok(Sorted {
+            pairs: &self.pairs,
+            order: self.order.iter(),
             heap,
             has_begun: false,
         })
     }
 }
 
+fn write_run(pairs: &[u8], order: &[u32], spool: &mut Spool) -> io::Result<Range<u64>> {
+    let start = spool.end();
+    for &at in order {
+        spool.append_frame(&[Pair::first_in(&pairs[at as usize..]).whole])?;
+    }
+    Ok(start..spool.end())
+}
+
+/// The pairs lie either all in memory, or all in runs.
 pub struct Sorted<'a> {
+    pairs: &'a [u8],
+    order: std::slice::Iter<'a, u32>,
     heap: BinaryHeap<Box<Run<'a>>>,
     has_begun: bool,
 }
 
 impl Sorted<'_> {
+    #[inline]
     pub fn next_pair(&mut self) -> io::Result<Option<(&[u8], &[u8])>> {
+        let pair = match self.order.next() {
+            Some(&at) => Some(Pair::first_in(&self.pairs[at as usize..])),
+            None => self.next_in_runs()?,
+        };
+        Ok(pair.map(|pair| (pair.key, pair.value)))
+    }
+
+    fn next_in_runs(&mut self) -> io::Result<Option<Pair<'_>>> {
         if std::mem::replace(&mut self.has_begun, true)
             && let Some(mut least) = self.heap.peek_mut()
-            && !least.advance()?
+            && least.reader.next_frame()?.is_none()
         {
             PeekMut::pop(least);
         }
-        Ok(self.heap.peek().map(|least| split(least.reader.current())))
+        Ok(self.heap.peek().map(|least| least.pair()))
     }
 
+    #[inline]
     pub fn next_item<'a, T: Deserialize<'a>>(&'a mut self) -> io::Result<Option<(&'a [u8], T)>> {
         let Some((key, value)) = self.next_pair()? else {
             return Ok(None);
@@ -184,30 +160,21 @@ impl Sorted<'_> {
 }
 
 struct Run<'a> {
-    prefix: Prefix,
     order: usize,
     reader: SpoolReader<'a>,
 }
 
 impl Run<'_> {
-    fn advance(&mut self) -> io::Result<bool> {
-        let Some(pair) = self.reader.next_frame()? else {
-            return Ok(false);
-        };
-        self.prefix = Prefix::of(split(pair).0);
-        Ok(true)
+    #[inline]
+    fn pair(&self) -> Pair<'_> {
+        Pair::first_in(self.reader.current())
     }
 }
 
 /// Reversed, since the heap yields its greatest.
 impl Ord for Run<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
-        other
-            .prefix
-            .compare(self.prefix, || {
-                [other.reader.current(), self.reader.current()]
-            })
-            .then(other.order.cmp(&self.order))
+        (other.pair().key, other.order).cmp(&(self.pair().key, self.order))
     }
 }
 

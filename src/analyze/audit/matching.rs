@@ -6,7 +6,6 @@
 
 use std::io;
 use std::ops::RangeInclusive;
-use std::sync::Mutex;
 
 use anyhow::Result;
 
@@ -15,7 +14,7 @@ use super::ordinals::{Ordinal, OrdinalSet};
 use super::reread;
 use super::result::Totals;
 use super::sides::Sides;
-use crate::analyze::keys::{Fingerprints, Share};
+use crate::analyze::keys::{Fingerprints, RealKeys, Share, SomeKeys};
 use crate::dense_map::{DenseMap, Keyed};
 use crate::report::EXAMPLES;
 use crate::spill::{Sorted, Sorter};
@@ -49,39 +48,50 @@ pub struct Unsettled {
 
 pub fn match_keys(sides: &Sides<'_>, fingerprints: Fingerprints) -> Result<Matched> {
     let settings = &sides.inspection.settings;
-    let matched = Matched {
+    let mut matched = Matched {
         settled: Settled::new(sides),
         unsettled: Unsettled {
             alone: OrdinalSet::default(),
             others: Sorter::new(settings.spill.share(2)),
         },
     };
-    let shared = Mutex::new((matched, OrdinalSet::default()));
-    fingerprints.select(settings, |table: &mut KeyTable, share, _| {
-        let found = table.judge(sides, share)?;
-        let (matched, unconfirmed) = &mut *shared.lock().expect("a panic has ended the run");
-        matched.settled.merge(found.settled);
-        for ordinal in found.alone {
-            matched.unsettled.alone.insert(ordinal);
-        }
-        for ordinal in found.unconfirmed {
+    let mut unconfirmed = OrdinalSet::default();
+    let judge = |table: &mut KeyTable, share: &Share<'_>| table.judge(sides, share);
+    fingerprints.each_share(settings, judge, |judged| {
+        for &ordinal in &judged.unconfirmed {
             unconfirmed.insert(ordinal);
         }
-        let mut others = found.others.iter();
-        others.try_for_each(|copies| matched.unsettled.push(copies))
+        matched.add(judged)
     })?;
-    let (mut matched, unconfirmed) = shared.into_inner().expect("a panic has ended the run");
     confirm(sides, &unconfirmed, &mut matched)?;
     Ok(matched)
 }
 
 /// Judges these copies by their real keys.
 fn confirm(sides: &Sides<'_>, unconfirmed: &OrdinalSet, matched: &mut Matched) -> Result<()> {
-    let mut by_key = Sorter::new(sides.inspection.settings.spill.share(2));
+    /// So many keys are handed over at once.
+    const HELD: u64 = 1 << 12;
+    let settings = &sides.inspection.settings;
+    let count = unconfirmed.count();
+    let mut real_keys = RealKeys::new(count, &settings.spill.share(2));
+    let mut held = SomeKeys::new(count);
+    let mut read = 0;
     reread::keys(sides, unconfirmed, |found| {
-        by_key.push_item(found.key, &found.ordinal)
+        held.push(found.key, found.key, &found.ordinal);
+        read += 1;
+        if read % HELD == 0 {
+            real_keys.add(&mut held)?;
+        }
+        Ok(())
     })?;
-    let mut sorted = by_key.sorted()?;
+    real_keys.add(&mut held)?;
+    let judge = |sorted: Sorted<'_>| judge_real_keys(sides, sorted);
+    real_keys.each_bucket(settings, judge, |judged| matched.add(judged))?;
+    Ok(())
+}
+
+fn judge_real_keys(sides: &Sides<'_>, mut sorted: Sorted<'_>) -> io::Result<Judged> {
+    let mut judged = Judged::new(sides);
     let mut key = Vec::new();
     let mut copies = Copies::default();
     loop {
@@ -89,16 +99,27 @@ fn confirm(sides: &Sides<'_>, unconfirmed: &OrdinalSet, matched: &mut Matched) -
         if copies.total > 0 && next.is_none_or(|(next_key, _)| next_key != key) {
             let other_side = sides.export_that_lacks(&copies);
             copies.may_be_mangled = other_side.is_some_and(|export| export.may_have_mangled(&key));
-            if matched.settled.add(sides, &copies, copies.verdict(sides)) {
-                matched.unsettled.push(&copies)?;
+            if judged.settled.add(sides, &copies, copies.verdict(sides)) {
+                judged.others.push(copies);
             }
             copies = Copies::default();
         }
         let Some((next_key, ordinal)) = next else {
-            return Ok(());
+            return Ok(judged);
         };
         next_key.clone_into(&mut key);
         copies.add(sides, sides.lane(ordinal), ordinal);
+    }
+}
+
+impl Matched {
+    fn add(&mut self, judged: Judged) -> io::Result<()> {
+        self.settled.merge(judged.settled);
+        for ordinal in judged.alone {
+            self.unsettled.alone.insert(ordinal);
+        }
+        let mut others = judged.others.iter();
+        others.try_for_each(|copies| self.unsettled.push(copies))
     }
 }
 
@@ -123,12 +144,23 @@ impl Keyed for HashedKey {
     }
 }
 
-/// What one share adds to the result.
+/// What one share or bucket adds to the result.
 struct Judged {
     settled: Settled,
     alone: Vec<Ordinal>,
     others: Vec<Copies>,
     unconfirmed: Vec<Ordinal>,
+}
+
+impl Judged {
+    fn new(sides: &Sides<'_>) -> Self {
+        Self {
+            settled: Settled::new(sides),
+            alone: Vec::new(),
+            others: Vec::new(),
+            unconfirmed: Vec::new(),
+        }
+    }
 }
 
 impl KeyTable {
@@ -147,12 +179,7 @@ impl KeyTable {
 
     fn judge(&mut self, sides: &Sides<'_>, share: &Share<'_>) -> io::Result<Judged> {
         self.gather(sides, share)?;
-        let mut judged = Judged {
-            settled: Settled::new(sides),
-            alone: Vec::with_capacity(self.0.len()),
-            others: Vec::new(),
-            unconfirmed: Vec::new(),
-        };
+        let mut judged = Judged::new(sides);
         let mut doubtful = hashbrown::HashSet::new();
         for HashedKey { hash, copies } in self.0.iter() {
             let verdict = copies.verdict(sides);

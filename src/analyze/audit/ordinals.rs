@@ -37,6 +37,13 @@ pub struct OrdinalSet {
 }
 
 impl OrdinalSet {
+    pub fn count(&self) -> u64 {
+        self.words
+            .iter()
+            .map(|word| u64::from(word.count_ones()))
+            .sum()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.words.is_empty()
     }

@@ -11,7 +11,6 @@ use super::result::Position;
 use super::sides::Sides;
 use crate::analyze::keys::{Found, Place, Places};
 use crate::export::Block;
-use crate::spill::Sorter;
 
 pub struct FoundKey<'k> {
     pub ordinal: Ordinal,
@@ -78,15 +77,10 @@ fn read_records<'a>(
     let is_sink_cluster = role == Role::Sink && sides.sink_cluster.is_some();
     let places = Places::new(&cluster.catalog);
 
-    let mut picked = Sorter::new(cluster.settings.spill.share(2));
     let mut locator = sides.keys.positions.locator();
-    let mut last = None;
-    for ordinal in wanted.iter_in(ordinals.clone()) {
-        let place = locator.locate(ordinal)?.place;
-        if last.replace(place) != Some(place) {
-            picked.push(&place.to_key(), &[])?;
-        }
-    }
+    let picked = wanted
+        .iter_in(ordinals.clone())
+        .map(|ordinal| Ok(locator.locate(ordinal)?.place));
 
     let extract = |digest: &mut Digest<'a>, found: Found<'_>| {
         let partition = found.source.partition;
@@ -136,7 +130,7 @@ fn read_records<'a>(
         Ok(())
     };
     let logs = (&cluster.catalog, histories, &cluster.settings);
-    places.read(logs, &mut picked, Digest::default, extract, fold)?;
+    places.read_places(logs, picked, Digest::default, extract, fold)?;
     ensure!(
         awaited.next().is_none(),
         "records were deleted or rewritten during the audit; run it again, or on a copy"

@@ -36,7 +36,7 @@ impl Cause {
     /// A mirror keeps each record's timestamp, so there only a whole batch that comes again looks like a retry.
     pub(super) fn between(first: &RecordCopy, again: &RecordCopy, topic: &PlannedTopic) -> Self {
         let is_mirrored = topic.sender == Some(Sender::MirrorMaker);
-        match (first.producer, again.producer) {
+        match (first.producer(), again.producer()) {
             _ if topic.lacks_batch_headers => Self::Unknown,
             (Some(first), Some(again)) if first.id != again.id => Self::NewProducerId,
             (Some(first), Some(again)) if first.epoch != again.epoch => Self::EpochBump,

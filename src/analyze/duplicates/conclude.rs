@@ -86,7 +86,7 @@ pub fn conclude(
         places: &places,
         approaches: &approaches,
     };
-    let (buckets, gone) = confirmer.confirm(picked, count)?;
+    let (by_key, gone) = confirmer.confirm(picked, count)?;
     let soon_ms: Vec<_> = topics.iter().map(soon_ms).collect();
     let grouper = Grouper {
         confirmer: &confirmer,
@@ -98,8 +98,8 @@ pub fn conclude(
         rest,
         surplus,
         mut tallies,
-    } = grouper.group(buckets)?;
-    runs::tally(&surplus, &soon_ms, settings.threads, &mut tallies)?;
+    } = grouper.group(by_key)?;
+    runs::tally(&surplus, &soon_ms, settings, &mut tallies)?;
     drop(surplus);
 
     let mut store = Store {
@@ -357,8 +357,13 @@ fn by_cause(classes: BTreeMap<Class, ClassTally>, view: View, store: &Store) -> 
         classes.into_iter().for_each(|(_, tally)| all.merge(tally));
         // A run whose events are of several sorts was counted in each.
         let kept = all.runs.len();
-        all.runs
-            .dedup_by_key(|run| (run.first.place, run.first_original.place, run.label.clone()));
+        all.runs.dedup_by_key(|run| {
+            (
+                run.first.place(),
+                run.first_original.place(),
+                run.label.clone(),
+            )
+        });
         all.run_count -= (kept - all.runs.len()) as u64;
         let differing = all
             .runs

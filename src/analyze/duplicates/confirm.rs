@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::{Xxh3DefaultBuilder, xxh3_64};
 use super::Query;
 use super::copies::{Abridged, RecordCopy};
 use super::plan::{Plan, TopicIdx};
-use crate::analyze::keys::{Found, Picked, Place, Places};
+use crate::analyze::keys::{Found, Picked, Place, Places, RealKeys, SomeKeys};
 use crate::format::Record;
 use crate::log::{Coverage, Outcome};
 use crate::payload::identity::{
@@ -19,11 +19,8 @@ use crate::payload::identity::{
 };
 use crate::payload::{KeyReader, Selector};
 use crate::scan::Settings;
-use crate::spill::{self, Buckets, Outbox};
+use crate::spill;
 
-/// A bucket of this many candidates is sorted within a core's cache.
-const BUCKET_SIZE: u64 = 8192;
-const MOST_BUCKETS: u64 = 256;
 /// After so many equal copies in a row, the rest are abridged. A loop then costs a few bytes for each.
 const KEPT_IN_FULL: u32 = 8;
 
@@ -64,7 +61,7 @@ impl<'a> SortKey<'a> {
         out.clear();
         out.extend(topic.0.to_be_bytes());
         out.push(lane as u8);
-        out.extend(label);
+        out.extend_from_slice(label);
         if lane != Lane::Key {
             out.push(0);
             out.extend(hashes.map(u64::to_be_bytes).as_flattened());
@@ -127,15 +124,9 @@ pub struct Candidate {
 pub struct Entry<'a> {
     pub candidate: Candidate,
     /// The [`Abridged`] copies that came just before it.
+    #[serde(serialize_with = "spill::as_bytes")]
     pub abridged: &'a [u8],
     pub abridged_count: u32,
-}
-
-/// A piece in a bucket.
-#[derive(Serialize, Deserialize)]
-pub struct Piece<'a> {
-    pub sort_key: &'a [u8],
-    pub entry: &'a [u8],
 }
 
 pub struct Confirmer<'a> {
@@ -148,10 +139,9 @@ pub struct Confirmer<'a> {
 }
 
 impl Confirmer<'_> {
-    /// Returns the buckets, and how many of about `count` candidates a running broker has deleted meanwhile.
-    pub fn confirm(&self, picked: Picked, count: u64) -> Result<(Buckets, u64)> {
-        let bucket_count = count.div_ceil(BUCKET_SIZE).clamp(1, MOST_BUCKETS) as usize;
-        let mut buckets = Buckets::new(bucket_count, &self.settings.spill);
+    /// Returns the candidates by [`SortKey`], and how many of about `count` candidates a running broker has deleted meanwhile.
+    pub fn confirm(&self, picked: Picked, count: u64) -> Result<(RealKeys, u64)> {
+        let mut keys = RealKeys::new(count, &self.settings.spill);
         let gone = self.places.read_places(
             (
                 self.coverage.catalog,
@@ -161,7 +151,7 @@ impl Confirmer<'_> {
             picked.into_places(),
             || None,
             |digest: &mut Option<Digest<'_>>, found| {
-                let new = || self.digest(&found, bucket_count);
+                let new = || self.digest(&found, count);
                 digest.get_or_insert_with(new).add(self, &found);
             },
             |digest| -> io::Result<()> {
@@ -169,13 +159,13 @@ impl Confirmer<'_> {
                     return Ok(());
                 };
                 digest.dealer.flush();
-                digest.dealer.outbox.move_to(&mut buckets)
+                keys.add(&mut digest.dealer.keys)
             },
         )?;
-        Ok((buckets, gone))
+        Ok((keys, gone))
     }
 
-    fn digest(&self, found: &Found<'_>, bucket_count: usize) -> Digest<'_> {
+    fn digest(&self, found: &Found<'_>, count: u64) -> Digest<'_> {
         let topic = self.plan.topic_of(found.source.idx()).unwrap_or_default();
         let identity = &*self.plan[topic].identity;
         let approach = &self.approaches[topic.get()];
@@ -207,7 +197,7 @@ impl Confirmer<'_> {
                 .as_ref()
                 .map(|key| KeyReader::new(key, schemas)),
             learned,
-            dealer: Dealer::new(topic, bucket_count),
+            dealer: Dealer::new(topic, SomeKeys::new(count)),
             last_content: None,
         }
     }
@@ -342,7 +332,8 @@ impl Learned<'_> {
         );
 
         let replayed = &approach.replayed;
-        if let Ok(index) = replayed.binary_search_by_key(&candidate.copy.place, |(place, _)| *place)
+        if let Ok(index) =
+            replayed.binary_search_by_key(&candidate.copy.place(), |(place, _)| *place)
         {
             let original = xxh3_64(&replayed[index].1.to_key());
             self.unanchored.label(record, &mut self.label);
@@ -352,11 +343,10 @@ impl Learned<'_> {
     }
 }
 
-/// Writes candidates into an outbox, and abridges those that only repeat the one before.
+/// Passes candidates on, and abridges those that only repeat the one before.
 struct Dealer {
     topic: TopicIdx,
-    bucket_count: usize,
-    outbox: Outbox,
+    keys: SomeKeys,
     /// The last candidate waits here until the next shows whether it can be abridged.
     held: Option<Candidate>,
     held_key: Vec<u8>,
@@ -365,15 +355,13 @@ struct Dealer {
     equal_in_a_row: u32,
     added: u64,
     key: Vec<u8>,
-    entry: Vec<u8>,
 }
 
 impl Dealer {
-    fn new(topic: TopicIdx, bucket_count: usize) -> Self {
+    fn new(topic: TopicIdx, keys: SomeKeys) -> Self {
         Self {
             topic,
-            bucket_count,
-            outbox: Outbox::default(),
+            keys,
             held: None,
             held_key: Vec::new(),
             abridged: Vec::new(),
@@ -381,7 +369,6 @@ impl Dealer {
             equal_in_a_row: 0,
             added: 0,
             key: Vec::new(),
-            entry: Vec::new(),
         }
     }
 
@@ -436,7 +423,7 @@ impl Dealer {
             Some(Candidate { copy, .. }) if self.equal_in_a_row > KEPT_IN_FULL => {
                 // Differences from the copy that follows are small, and take a byte each.
                 let sequence =
-                    |copy: &RecordCopy| copy.producer.map_or(0, |producer| producer.sequence);
+                    |copy: &RecordCopy| copy.producer().map_or(0, |producer| producer.sequence);
                 let step = Abridged {
                     offset: candidate.copy.offset.wrapping_sub(copy.offset),
                     timestamp: candidate.copy.timestamp.wrapping_sub(copy.timestamp),
@@ -460,14 +447,8 @@ impl Dealer {
             abridged: &self.abridged,
             abridged_count: std::mem::take(&mut self.abridged_count),
         };
-        self.entry.clear();
-        spill::append(&mut self.entry, &entry);
+        let stem = SortKey(&self.held_key).without_event();
+        self.keys.push(&self.held_key, stem, &entry);
         self.abridged.clear();
-        let bucket = xxh3_64(SortKey(&self.held_key).without_event()) % self.bucket_count as u64;
-        let piece = Piece {
-            sort_key: &self.held_key,
-            entry: &self.entry,
-        };
-        self.outbox.push(bucket as usize, &piece);
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::Cause;
 use super::plan::TopicIdx;
@@ -11,59 +12,94 @@ use crate::format::ProducerId;
 use crate::log::{Outcome, PartitionIdx};
 use crate::payload::identity::{Basis, Leniency};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Producer {
     pub id: ProducerId,
     pub epoch: i16,
     pub sequence: i32,
 }
 
-/// What tells that a batch of several records came twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct BatchMark {
-    #[serde(with = "postcard::fixint::le")]
-    crc: u32,
-    has_several_times: bool,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+/// Millions are written to disk and read back, so it has no padding and is copied as it is.
+#[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
 pub struct RecordCopy {
-    pub place: Place,
+    address: u64,
+    index: u32,
     partition: u32,
     pub offset: i64,
     pub timestamp: i64,
-    /// None without idempotence.
-    pub producer: Option<Producer>,
-    outcome: u8,
-    batch: Option<BatchMark>,
     /// A hash of its key, value and headers.
-    #[serde(with = "postcard::fixint::le")]
     pub(super) content: u64,
+    producer_id: i64,
+    /// With a producer id, the record's sequence. Without one, the CRC of its batch.
+    pub(super) sequence_or_crc: i32,
+    producer_epoch: i16,
+    outcome: u8,
+    /// Whether the batch has no producer id and several records, and whether those have several times.
+    batch: u8,
+}
+
+impl Serialize for RecordCopy {
+    #[inline]
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_bytes(self.as_bytes())
+    }
+}
+
+impl<'de> Deserialize<'de> for RecordCopy {
+    #[inline]
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let bytes = <&[u8]>::deserialize(input)?;
+        Ok(Self::read_from_bytes(bytes).expect("eos wrote it"))
+    }
 }
 
 impl RecordCopy {
+    /// Only a batch without a producer id can be a retry. One of several records shows that it came twice as a whole.
+    const MAY_BE_RETRIED: u8 = 1;
+    const HAS_SEVERAL_TIMES: u8 = 2;
+
+    #[inline]
     pub(super) fn new(found: &Found<'_>, outcome: Outcome, content: u64) -> Self {
         let Found { header, record, .. } = found;
-        let producer = header.has_producer_id().then_some(Producer {
-            id: header.producer_id,
-            epoch: header.producer_epoch,
-            sequence: record.sequence,
-        });
-        // Only a batch without a producer id can be a retry.
-        let batch = (header.count > 1 && producer.is_none()).then_some(BatchMark {
-            crc: header.crc,
-            has_several_times: header.base_timestamp != header.max_timestamp,
-        });
-        Self {
-            place: found.place,
+        let mut copy = Self {
+            address: found.place.address(),
+            index: found.place.index() as u32,
             partition: found.source.idx().0,
             offset: record.offset,
             timestamp: record.timestamp,
-            producer,
-            outcome: outcome as u8,
-            batch,
             content,
+            producer_id: header.producer_id.0,
+            sequence_or_crc: record.sequence,
+            producer_epoch: header.producer_epoch,
+            outcome: outcome as u8,
+            batch: 0,
+        };
+        if !header.has_producer_id() {
+            copy.sequence_or_crc = header.crc as i32;
+            if header.count > 1 {
+                copy.batch = Self::MAY_BE_RETRIED;
+            }
+            if header.count > 1 && header.base_timestamp != header.max_timestamp {
+                copy.batch |= Self::HAS_SEVERAL_TIMES;
+            }
         }
+        copy
+    }
+
+    #[inline]
+    pub fn place(&self) -> Place {
+        Place::new(self.address, self.index as usize)
+    }
+
+    /// None without idempotence.
+    #[inline]
+    pub fn producer(&self) -> Option<Producer> {
+        Some(Producer {
+            id: self.producer_id()?,
+            epoch: self.producer_epoch,
+            sequence: self.sequence_or_crc,
+        })
     }
 
     pub fn partition(&self) -> PartitionIdx {
@@ -75,16 +111,17 @@ impl RecordCopy {
     }
 
     pub fn producer_id(&self) -> Option<ProducerId> {
-        self.producer.map(|producer| producer.id)
+        ProducerId(self.producer_id).assigned()
     }
 
     /// The producer id and epoch.
     pub(super) fn session(&self) -> Option<(ProducerId, i16)> {
-        self.producer.map(|producer| (producer.id, producer.epoch))
+        self.producer()
+            .map(|producer| (producer.id, producer.epoch))
     }
 
     pub(super) fn shares_batch_with(&self, other: &Self) -> bool {
-        self.place.address() == other.place.address()
+        self.address == other.address
     }
 
     pub(super) fn is_equal_with_time(&self, other: &Self) -> bool {
@@ -93,11 +130,14 @@ impl RecordCopy {
 
     /// Whether the two lie in batches of several records that are equal byte for byte.
     pub(super) fn is_in_batch_equal_to(&self, other: &Self) -> bool {
-        self.batch.is_some() && self.batch == other.batch && !self.shares_batch_with(other)
+        self.batch != 0
+            && self.batch == other.batch
+            && self.sequence_or_crc == other.sequence_or_crc
+            && !self.shares_batch_with(other)
     }
 
     pub(super) fn batch_has_several_times(&self) -> bool {
-        self.batch.is_some_and(|batch| batch.has_several_times)
+        self.batch & Self::HAS_SEVERAL_TIMES != 0
     }
 }
 
@@ -112,6 +152,7 @@ pub struct Abridged {
 /// A copy, and before it the [`Abridged`] ones that led up to it.
 #[derive(Serialize, Deserialize)]
 pub struct LaterCopy<'a> {
+    #[serde(serialize_with = "crate::spill::as_bytes")]
     pub abridged: &'a [u8],
     pub copy: RecordCopy,
 }
@@ -157,6 +198,7 @@ impl Views {
         self.0 & view.bit() != 0
     }
 
+    #[inline]
     pub fn iter(self) -> impl Iterator<Item = View> {
         View::ALL.into_iter().filter(move |view| self.has(*view))
     }

@@ -7,17 +7,17 @@ use std::sync::Mutex;
 
 use hashbrown::HashMap;
 
-use super::confirm::{Candidate, Confirmer, Detail, Entry, Lane, Piece, SortKey};
+use super::confirm::{Candidate, Confirmer, Detail, Entry, Lane, SortKey};
 use super::copies::{Copies, LaterCopy, RecordCopy, Sign, Sort, View, Views};
 use super::plan::TopicIdx;
 use super::runs::{Run, Surplus};
 use super::tally::{Class, EventFacts, Example, Times, TopicTally, Totals};
 use super::{Cause, Pattern};
-use crate::analyze::keys::PlaceRanges;
+use crate::analyze::keys::{PlaceRanges, RealKeys};
 use crate::log::{Outcome, PartitionIdx};
-use crate::parallel;
+
 use crate::payload::identity::{Basis, ChangeKind, Leniency};
-use crate::spill::{self, Buckets, Outbox, Sorter, Spool};
+use crate::spill::{self, Buckets, Outbox, Sorted, Sorter, Spool};
 
 /// An event keeps this many copies in memory. Only these are split further by a stricter leniency.
 const HEAD: usize = 256;
@@ -54,7 +54,7 @@ struct Shared {
 }
 
 impl Grouper<'_> {
-    pub fn group(&self, buckets: Buckets) -> io::Result<Grouped> {
+    pub fn group(&self, candidates: RealKeys) -> io::Result<Grouped> {
         let Confirmer { settings, plan, .. } = self.confirmer;
         let shared = Shared {
             rest: Mutex::new(Spool::new(settings.spill.share(16))),
@@ -62,9 +62,8 @@ impl Grouper<'_> {
         };
         let mut events = Sorter::new(settings.spill.clone());
         let mut tallies: Vec<_> = plan.indexes().map(|_| TopicTally::default()).collect();
-        let work = |(): &mut (), bucket| self.group_bucket(&buckets, bucket, &shared);
-        parallel::ordered(0..buckets.count(), settings.threads, work, |(), output| {
-            let mut output = output?;
+        let work = |sorted: Sorted<'_>| self.group_bucket(sorted, &shared);
+        candidates.each_bucket(settings, work, |mut output| {
             output.hand_over()?;
             for (topic, tally) in output.tallies {
                 tallies[topic.get()].merge(tally);
@@ -84,33 +83,27 @@ impl Grouper<'_> {
 
     fn group_bucket<'s>(
         &'s self,
-        buckets: &Buckets,
-        bucket: usize,
+        mut sorted: Sorted<'_>,
         shared: &'s Shared,
     ) -> io::Result<Output<'s>> {
         let settings = self.confirmer.settings;
         let budget = settings.spill.share(settings.threads);
-        let mut candidates = Sorter::new(budget.clone());
-        buckets.for_each_block(bucket, |block| {
-            spill::items::<Piece<'_>>(block).try_for_each(|piece| {
-                let piece = piece?;
-                candidates.push(piece.sort_key, piece.entry)
-            })
-        })?;
         let mut output = Output {
             grouper: self,
             shared,
             events: Sorter::new(budget),
+            listed_by_key: 0,
+            spare_head: Vec::new(),
             surplus: Outbox::default(),
             tallies: BTreeMap::new(),
         };
         let mut under_anchor = UnderAnchor::default();
-        let mut sorted = candidates.sorted()?;
+
         while let Some((key, entry)) = sorted.next_item::<Entry<'_>>()? {
             under_anchor.add(SortKey(key), &entry, &mut output)?;
         }
         under_anchor.end(&mut output)?;
-        output.events.sorted()?;
+        output.events.sort()?;
         Ok(output)
     }
 }
@@ -137,16 +130,17 @@ struct Event {
 
 impl Event {
     fn reset(&mut self, key: SortKey<'_>) {
-        let mut recycled = std::mem::take(self);
-        recycled.head.clear();
-        key.0.clone_into(&mut recycled.key);
-        *self = Self {
-            key: recycled.key,
-            head: recycled.head,
-            is_identical: true,
-            rest_agrees_under: Some(Leniency::Exact),
-            ..Self::default()
-        };
+        key.0.clone_into(&mut self.key);
+        self.head.clear();
+        self.count = 0;
+        self.cause = Cause::default();
+        self.is_identical = true;
+        self.is_in_scope = false;
+        self.rest_agrees_under = Some(Leniency::Exact);
+        self.last = None;
+        self.last_seen = None;
+        self.hidden = None;
+        self.rest.clear();
     }
 
     fn add(&mut self, entry: &Entry<'_>, output: &Output<'_>) -> io::Result<()> {
@@ -206,7 +200,7 @@ impl Event {
         let [first, again, ..] = &self.head[..] else {
             return false;
         };
-        let time = |candidate: &Candidate| (candidate.copy.timestamp, candidate.copy.place);
+        let time = |candidate: &Candidate| (candidate.copy.timestamp, candidate.copy.place());
         let mut once = neighbours.iter().filter(|other| other.count == 1);
         once.any(|other| (time(first)..time(again)).contains(&time(&other.head[0])))
     }
@@ -322,6 +316,9 @@ struct Output<'a> {
     grouper: &'a Grouper<'a>,
     shared: &'a Shared,
     events: Sorter,
+    /// How many of them are repeats of the `--key`.
+    listed_by_key: u64,
+    spare_head: Vec<RecordCopy>,
     surplus: Outbox,
     tallies: BTreeMap<TopicIdx, TopicTally>,
 }
@@ -444,6 +441,9 @@ impl Output<'_> {
         let later = || head[1..].iter().map(|candidate| &candidate.copy);
         let planned = &self.grouper.confirmer.plan[topic];
         let causes = later().map(|copy| Cause::between(first, copy, planned));
+        let mut head_copies = std::mem::take(&mut self.spare_head);
+        head_copies.clear();
+        head_copies.extend(head.iter().map(|candidate| candidate.copy));
         let copies = Copies {
             topic,
             views,
@@ -455,7 +455,7 @@ impl Output<'_> {
             count: event.count,
             is_identical: event.is_identical && later().all(|copy| copy.content == first.content),
             is_in_scope: event.is_in_scope,
-            head: head.iter().map(|candidate| candidate.copy).collect(),
+            head: head_copies,
             rest: event.rest.clone(),
         };
         if let Detail::Event { anchor, .. } = head[0].detail
@@ -492,15 +492,26 @@ impl Output<'_> {
                     copy: pair[1],
                     label: key.label(),
                 };
-                self.surplus.push(
-                    self.grouper.ranges.index_of(pair[1].place.address()),
-                    &surplus,
-                );
+                let place = pair[1].place();
+                let range = self.grouper.ranges.index_of(place.address());
+                self.surplus.push(range, &place.to_key(), &surplus);
             }
         }
-        match copies.is_in_scope {
-            true => self.events.push_item(key.0, &copies),
-            false => Ok(()),
+        if copies.is_in_scope && self.may_be_listed(key.lane()) {
+            self.listed_by_key += u64::from(key.lane() == Lane::Key);
+            self.events.push_item(key.0, &copies)?;
+        }
+        self.spare_head = copies.head;
+        Ok(())
+    }
+
+    /// Every repeat of a `--key` is listed, so the first of all are among the first of each bucket. Which of the
+    /// other events are faults is not known yet.
+    fn may_be_listed(&self, lane: Lane) -> bool {
+        match self.grouper.confirmer.query.most_listed {
+            None => true,
+            Some(most) if lane == Lane::Key => self.listed_by_key < most,
+            Some(most) => most > 0,
         }
     }
 
@@ -541,7 +552,7 @@ impl Output<'_> {
             tally.in_scope.add(&totals);
             Times::widen(&mut tally.times, again.timestamp, last.timestamp);
             tally.run_count += 1;
-            if tally.wants_run_at(again.place) {
+            if tally.wants_run_at(again.place()) {
                 tally.add_run(Run {
                     pattern: Pattern::Loop,
                     records: copies.count - 1,
@@ -595,7 +606,7 @@ impl Output<'_> {
         };
         if is_fan_out(head, topic.partitions.len()) {
             Sign::Harmless
-        } else if first.copy.producer.is_none()
+        } else if first.copy.producer().is_none()
             && self.basis(key, first) > Basis::Id
             && head.windows(2).any(are_twins)
         {

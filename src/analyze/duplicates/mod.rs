@@ -59,6 +59,8 @@ pub struct Query {
     pub reads_uncommitted: bool,
     /// As `triage` does: search the records that lack the key as if there were none, and check their order.
     pub falls_back: bool,
+    /// How many events [`Store`] must be able to list, if not all of them.
+    pub most_listed: Option<u64>,
     /// By topic, where the source is an excerpt that cannot speak for the whole.
     pub known: BTreeMap<String, KnownTopic>,
 }

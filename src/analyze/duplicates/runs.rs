@@ -9,6 +9,7 @@ use super::plan::TopicIdx;
 use super::tally::{Class, EventFacts, Times, TopicTally, Totals};
 use super::{Cause, Pattern};
 use crate::parallel;
+use crate::scan::Settings;
 use crate::spill::{self, Buckets};
 
 /// Tombstones, markers and another sender's records may lie between the records of a run.
@@ -31,6 +32,7 @@ pub struct Surplus<'a> {
     pub is_second: bool,
     pub original: RecordCopy,
     pub copy: RecordCopy,
+    #[serde(serialize_with = "spill::as_bytes")]
     pub label: &'a [u8],
 }
 
@@ -55,23 +57,16 @@ pub struct Run {
 pub fn tally(
     surplus: &Buckets,
     soon_ms: &[i64],
-    threads: usize,
+    settings: &Settings,
     tallies: &mut [TopicTally],
 ) -> io::Result<()> {
     let mut builders = Vec::<RunBuilder>::new();
-    let sort = |(): &mut (), range| {
-        let mut sorted = SortedRange::default();
-        surplus.for_each_block(range, |block| {
-            for surplus in spill::items::<Surplus<'_>>(block) {
-                sorted.push(surplus?);
-            }
-            Ok(())
-        })?;
-        sorted.order.sort_unstable();
-        io::Result::Ok(sorted)
-    };
-    parallel::ordered(0..surplus.count(), threads, sort, |(), sorted| {
-        for surplus in sorted?.iter() {
+    let budget = settings.spill.share(settings.threads);
+    let sort = |(): &mut (), range| surplus.sort(range, &budget);
+    parallel::ordered(0..surplus.count(), settings.threads, sort, |(), sorter| {
+        let sorter = sorter?;
+        let mut sorted = sorter.merged()?;
+        while let Some((_, surplus)) = sorted.next_item::<Surplus<'_>>()? {
             for view in surplus.views.iter() {
                 let index = builders.iter().position(|builder| builder.view == view);
                 let index = index.unwrap_or_else(|| {
@@ -87,47 +82,6 @@ pub fn tally(
         builder.end(tallies);
     }
     Ok(())
-}
-
-#[derive(Default)]
-struct SortedRange {
-    /// Each with where its label lies in `labels`.
-    surplus: Vec<(Surplus<'static>, std::ops::Range<usize>)>,
-    labels: Vec<u8>,
-    /// The place of each copy, and its index. Buckets are folded in a fixed order, so the indexes settle ties.
-    order: Vec<(crate::analyze::keys::Place, usize)>,
-}
-
-impl SortedRange {
-    fn push(&mut self, surplus: Surplus<'_>) {
-        let start = self.labels.len();
-        self.labels.extend(surplus.label);
-        self.order.push((surplus.copy.place, self.surplus.len()));
-        self.surplus
-            .push((surplus.labelled(&[]), start..self.labels.len()));
-    }
-
-    fn iter(&self) -> impl Iterator<Item = Surplus<'_>> {
-        self.order.iter().map(|(_, index)| {
-            let (surplus, label) = &self.surplus[*index];
-            surplus.labelled(&self.labels[label.clone()])
-        })
-    }
-}
-
-impl Surplus<'_> {
-    fn labelled(self, label: &[u8]) -> Surplus<'_> {
-        Surplus {
-            topic: self.topic,
-            views: self.views,
-            sort: self.sort,
-            facts: self.facts,
-            is_second: self.is_second,
-            original: self.original,
-            copy: self.copy,
-            label,
-        }
-    }
 }
 
 /// The events of one sort in the run that is being built.
@@ -234,7 +188,7 @@ impl RunBuilder {
         }
         if run.pattern != Pattern::Single {
             view.patterns
-                .push((run.first.place..run.last.place, run.pattern));
+                .push((run.first.place()..run.last.place(), run.pattern));
         }
         let is_telling = run.pattern == Pattern::Concurrent && run.records >= LONG_RUN
             || run.follows_originals();
@@ -252,7 +206,7 @@ impl RunBuilder {
             if let Some(times) = part.times {
                 Times::widen(&mut tally.times, times.first, times.last);
                 tally.run_count += 1;
-                if tally.wants_run_at(run.first.place) {
+                if tally.wants_run_at(run.first.place()) {
                     tally.add_run(run.clone());
                 }
             }
@@ -275,7 +229,7 @@ impl Run {
     #[inline]
     fn is_continued_by(&self, Surplus { original, copy, .. }: &Surplus<'_>) -> bool {
         let follows = |last: &RecordCopy, next: &RecordCopy, widest_gap: i64| {
-            let is_next_of_producer = match (last.producer, next.producer) {
+            let is_next_of_producer = match (last.producer(), next.producer()) {
                 (Some(last), Some(next)) => {
                     last.id == next.id && last.sequence.wrapping_add(1) == next.sequence
                 }
@@ -286,7 +240,7 @@ impl Run {
                     || (0..=widest_gap).contains(&next.offset.wrapping_sub(last.offset)))
         };
         // A third copy of the run's first event begins another run.
-        let begins_next_round = original.place == self.first.place;
+        let begins_next_round = original.place() == self.first.place();
         if begins_next_round || !follows(&self.last, copy, WIDEST_GAP) {
             return false;
         }
@@ -297,7 +251,7 @@ impl Run {
         // Records without a key go to any partition, so only the times of their originals show an order.
         follows(last, original, WIDEST_GAP)
             || (!keeps_partition
-                || original.producer_id() != copy.producer_id() && copy.producer.is_some())
+                || original.producer_id() != copy.producer_id() && copy.producer().is_some())
                 && follows(&self.last, copy, 1)
                 && original.timestamp >= last.timestamp.saturating_sub(ORDER_SLACK_MS)
                 && (!keeps_partition

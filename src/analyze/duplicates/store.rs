@@ -43,8 +43,8 @@ impl Listing {
         let pattern = match (copies.head.get(1), self.patterns.get(&view)) {
             _ if copies.is_loop() => Pattern::Loop,
             (Some(again), Some(runs)) => {
-                let run = runs.get(runs.partition_point(|(places, _)| places.end < again.place));
-                let run = run.filter(|(places, _)| places.start <= again.place);
+                let run = runs.get(runs.partition_point(|(places, _)| places.end < again.place()));
+                let run = run.filter(|(places, _)| places.start <= again.place());
                 run.map_or(Pattern::Single, |(_, pattern)| *pattern)
             }
             _ => Pattern::Single,
@@ -157,19 +157,19 @@ impl Store {
 
     /// Where a copy's batch lies in its partition's chosen replica.
     pub fn address(&self, copy: &RecordCopy) -> crate::source::BatchAddress {
-        self.places.locate(copy.place.address()).1
+        self.places.locate(copy.place().address()).1
     }
 
     /// For each list of copies, the selectors of the fields in which the others differ from the first.
     pub fn differs_in(&self, lists: &[Vec<RecordCopy>]) -> Vec<BTreeSet<String>> {
         let compared = lists.iter().filter(|copies| copies.len() > 1).flatten();
-        let wanted = compared.map(|copy| copy.place).collect();
+        let wanted = compared.map(|copy| copy.place()).collect();
         let replica_of = |partition| &self.replicas[&partition];
         let records = records_at(&*self.source, replica_of, &self.places, wanted);
         let compare = |copies: &Vec<RecordCopy>| {
             let mut found = copies
                 .iter()
-                .filter_map(|copy| Some(records.get(&copy.place)?.record()));
+                .filter_map(|copy| Some(records.get(&copy.place())?.record()));
             let Some(first) = found.next() else {
                 return BTreeSet::new();
             };
@@ -189,9 +189,7 @@ fn expand(later: &LaterCopy<'_>) -> io::Result<Vec<RecordCopy>> {
     for step in steps.iter().rev() {
         copy.offset = copy.offset.wrapping_sub(step.offset);
         copy.timestamp = copy.timestamp.wrapping_sub(step.timestamp);
-        if let Some(producer) = &mut copy.producer {
-            producer.sequence = producer.sequence.wrapping_sub(step.sequence);
-        }
+        copy.sequence_or_crc = copy.sequence_or_crc.wrapping_sub(step.sequence);
         copies.push(copy);
     }
     Ok(copies)

@@ -60,7 +60,7 @@ impl Totals {
         // Whole seconds are what an application sets, and not a client's clock.
         let has_client_time = first.batch_has_several_times() || first.timestamp % 1000 != 0;
         let opens_session = again
-            .producer
+            .producer()
             .is_some_and(|producer| producer.sequence == 0)
             && (first.producer_id() != again.producer_id() || again.outcome() == Outcome::Plain);
         Self {
@@ -136,13 +136,13 @@ impl ClassTally {
             || self
                 .runs
                 .last()
-                .is_some_and(|last| place < last.first.place)
+                .is_some_and(|last| place < last.first.place())
     }
 
     pub fn add_run(&mut self, run: Run) {
         let index = self
             .runs
-            .partition_point(|other| other.first.place < run.first.place);
+            .partition_point(|other| other.first.place() < run.first.place());
         self.runs.insert(index, run);
         self.runs.truncate(MOST_RUNS);
     }
@@ -199,7 +199,7 @@ impl Examples {
         if self
             .examples
             .get(EXAMPLES - 1)
-            .is_none_or(|last| again.place < Self::place(last))
+            .is_none_or(|last| again.place() < Self::place(last))
         {
             self.keep([Example {
                 label: label.into(),
@@ -210,7 +210,7 @@ impl Examples {
     }
 
     fn place(example: &Example) -> Place {
-        example.again.unwrap_or(example.first).place
+        example.again.unwrap_or(example.first).place()
     }
 
     fn keep(&mut self, examples: impl IntoIterator<Item = Example>) {

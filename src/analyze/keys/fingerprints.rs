@@ -12,7 +12,7 @@ const BUCKETS: usize = 256;
 /// A bucket with more hashes than this is looked at in several rounds.
 const SHARE_SIZE: usize = 1 << 19;
 /// About so many fingerprints lie in each of the [`PlaceRanges`].
-const RANGE_SIZE: usize = 1 << 15;
+const RANGE_SIZE: usize = 1 << 13;
 
 /// A key's hash, and where its record is.
 #[derive(Clone, Copy)]

@@ -1,16 +1,18 @@
 //! Finds equal keys among more records than fit in memory.
 //!
 //! The pass keeps 16 bytes for each record: a hash of its key, and its place. Only the records whose hashes say that they
-//! matter are read again, to get their real keys.
+//! matter are read again, and their [`RealKeys`] are compared.
 
 mod fingerprints;
 mod picked;
 mod places;
+mod real_keys;
 mod tag;
 
 pub use fingerprints::{Fingerprint, Fingerprints, Share};
 pub use picked::{Picked, Picks, PlaceRanges};
 pub use places::{Found, Place, Places};
+pub use real_keys::{RealKeys, SomeKeys};
 pub use tag::Tag;
 
 use std::ops::ControlFlow;

@@ -5,6 +5,7 @@ use crate::cli::output::Inspecting;
 use crate::cli::schemas::SchemaArgs;
 use crate::cli::selection::Isolation;
 use crate::payload::Selector;
+use crate::report::Table;
 
 /// Was this record written twice, and why?
 ///
@@ -48,6 +49,7 @@ impl Args {
             key: self.key,
             schemas: self.schemas.load()?,
             reads_uncommitted: self.isolation == Isolation::ReadUncommitted,
+            most_listed: (!self.inspecting.has_all_rows()).then_some(Table::ROWS_SHOWN),
             ..Query::default()
         };
         self.inspecting.run(|inspection| {

@@ -53,6 +53,7 @@ impl Args {
             key: self.key,
             schemas: self.schemas.load()?,
             falls_back: true,
+            most_listed: (!self.inspecting.has_all_rows()).then_some(0),
             ..Query::default()
         };
         let mut absent_key = None;

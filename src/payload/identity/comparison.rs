@@ -31,14 +31,18 @@ impl Leniency {
 /// The event that a record holds, under each [`Leniency`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EventHashes {
-    by_leniency: [u64; 3],
+    by_leniency: [FixedHash; 3],
     /// A hash of the event's own time, if the record has one.
     pub event_time: Option<u32>,
 }
 
+/// As a varint, a hash would only grow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct FixedHash(#[serde(with = "postcard::fixint::le")] u64);
+
 impl EventHashes {
     pub fn under(&self, leniency: Leniency) -> u64 {
-        self.by_leniency[leniency as usize]
+        self.by_leniency[leniency as usize].0
     }
 }
 
@@ -173,6 +177,31 @@ pub struct Comparer<'a> {
     identity: &'a Identity,
     comparison: &'a Comparison,
     fields: FieldReader<'a>,
+    /// For the fields of the last record, which mostly are those of the next.
+    treatments: Vec<Treatment>,
+}
+
+/// What a comparison does with the field at one path.
+#[derive(Default)]
+struct Treatment {
+    path: String,
+    path_hash: u64,
+    is_event_time: bool,
+    is_ignored: bool,
+    is_renewed: bool,
+}
+
+impl Treatment {
+    fn of(field: &Field<'_>, identity: &Identity, comparison: &Comparison) -> Self {
+        let event_time = identity.columns.event_time();
+        Self {
+            path: field.path.into(),
+            path_hash: xxh3_64(field.path.as_bytes()),
+            is_event_time: event_time.is_some_and(|column| column.shape == field.shape),
+            is_ignored: matches!(identity.role(field.shape), Role::Clock | Role::Stamp),
+            is_renewed: comparison.renewed.contains(field.shape),
+        }
+    }
 }
 
 impl<'a> Comparer<'a> {
@@ -181,6 +210,7 @@ impl<'a> Comparer<'a> {
             identity,
             comparison,
             fields: FieldReader::new(schemas),
+            treatments: Vec::new(),
         }
     }
 
@@ -200,35 +230,39 @@ impl<'a> Comparer<'a> {
 
     /// `has_anchor` is false for a record of another kind, which lacks the comparison's anchor. Its ids all count.
     pub fn hashes(&mut self, record: &Record<'_>, has_anchor: bool) -> EventHashes {
-        let event_time = self
-            .identity
-            .columns
-            .event_time()
-            .map(|column| column.shape.as_str());
         // Sums do not depend on the order in which the fields are written.
         let mut lasting = 0u64;
         let mut renewed = 0u64;
         let mut time = None;
-        for field in self.fields.read(record) {
+        let fields = self.fields.read(record);
+        if self.treatments.len() < fields.len() {
+            self.treatments
+                .resize_with(fields.len(), Treatment::default);
+        }
+        for (field, treatment) in fields.zip(&mut self.treatments) {
             if field.kind == FieldKind::Null {
                 continue;
             }
-            let hash = || hash(&field);
-            if Some(field.shape) == event_time {
+            if treatment.path != field.path {
+                *treatment = Treatment::of(&field, self.identity, self.comparison);
+            }
+            let hash = || xxh3_64_with_seed(field.text, treatment.path_hash);
+            if treatment.is_event_time {
                 time = Some(hash());
             }
-            match self.identity.role(field.shape) {
-                Role::Clock | Role::Stamp => {}
-                _ if has_anchor && self.comparison.renewed.contains(field.shape) => {
-                    renewed = renewed.wrapping_add(hash());
-                }
-                _ => lasting = lasting.wrapping_add(hash()),
+            if !treatment.is_ignored {
+                let sum = if has_anchor && treatment.is_renewed {
+                    &mut renewed
+                } else {
+                    &mut lasting
+                };
+                *sum = sum.wrapping_add(hash());
             }
         }
         let whole = mix(lasting, renewed);
         let exact = mix(whole, time.unwrap_or(record.timestamp as u64));
         EventHashes {
-            by_leniency: [lasting, whole, exact],
+            by_leniency: [lasting, whole, exact].map(FixedHash),
             event_time: time.map(|hash| hash as u32),
         }
     }

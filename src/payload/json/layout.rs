@@ -2,12 +2,14 @@
 //!
 //! A document that has it is well formed, and to check that takes half as long as to follow it from gap to gap.
 
+use std::cell::OnceCell;
 use std::hint::black_box;
 
 use wide::u8x16;
 
 use super::gap::{PathValue, Place, Scalar};
 use super::token;
+use crate::payload::field_list::FieldList;
 use crate::payload::selector::Step;
 
 /// So many bytes are compared at once.
@@ -27,6 +29,8 @@ pub struct Layout {
     /// The value on the path starts `position` bytes after the start of this check.
     check_on_path: usize,
     on_path: PathValue,
+    /// The fields of any document with this layout, for a [`Walker`](super::Walker).
+    pub(super) names: OnceCell<Option<FieldList>>,
 }
 
 /// A gap, and what the samples had after it.
@@ -82,19 +86,56 @@ impl Layout {
             checks: Vec::new(),
             check_on_path: 0,
             on_path: PathValue::default(),
+            names: OnceCell::new(),
         };
         layout.compile();
         Some(layout)
     }
 
-    /// Learns which scalars vary, if the document has these gaps.
-    pub fn adapt_to(&mut self, mut json: &[u8]) -> Option<()> {
-        let mut scalars = Vec::with_capacity(self.slots.len());
-        for slot in &self.slots {
-            let scalar = json.strip_prefix(&*slot.gap)?;
-            json = slot.then.skip(scalar)?;
-            scalars.push(&scalar[..scalar.len() - json.len()]);
+    pub fn scalar_count(&self) -> usize {
+        self.slots.len() - 1
+    }
+
+    /// Visits each scalar as it is written, with its index, for as long as the document has these gaps.
+    #[inline(always)]
+    pub fn each_scalar<'a>(
+        &self,
+        json: &'a [u8],
+        mut visit: impl FnMut(usize, &'a [u8]) -> Option<()>,
+    ) -> Option<()> {
+        let (end, slots) = self.slots.split_last()?;
+        let mut rest = json;
+        for (index, slot) in slots.iter().enumerate() {
+            let scalar = rest.strip_prefix(&*slot.gap)?;
+            rest = slot.then.skip(scalar)?;
+            let start = json.len() - scalar.len() - usize::from(slot.then == Scalar::String);
+            visit(index, &json[start..json.len() - rest.len()])?;
         }
+        (*rest == *end.gap).then_some(())
+    }
+
+    /// A document with this layout, whose scalars are empty strings and zeros.
+    pub fn blank_document(&self) -> Vec<u8> {
+        let mut json = Vec::new();
+        for slot in &self.slots {
+            json.extend(&slot.gap);
+            match slot.then {
+                Scalar::String => json.push(b'"'),
+                Scalar::Bare => json.push(b'0'),
+                Scalar::EndOfDocument => {}
+            }
+        }
+        json
+    }
+
+    /// Learns which scalars vary, if the document has these gaps.
+    pub fn adapt_to(&mut self, json: &[u8]) -> Option<()> {
+        let mut scalars = Vec::with_capacity(self.slots.len());
+        self.each_scalar(json, |index, written| {
+            let quote = usize::from(self.slots[index].then == Scalar::String);
+            scalars.push(&written[quote..]);
+            Some(())
+        })?;
         for (slot, scalar) in self.slots.iter_mut().zip(scalars) {
             slot.constant.take_if(|constant| **constant != *scalar);
             slot.changes = slot.changes << 1 | u8::from(slot.last_length != scalar.len());

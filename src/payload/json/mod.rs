@@ -6,6 +6,7 @@ mod layout;
 mod token;
 mod usual;
 mod walk;
+mod walker;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 pub use walk::{first_value, items, walk};
+pub use walker::Walker;
 
 use super::{MAX_DECODED_BYTES, Unreadable, canonical};
 

@@ -65,27 +65,30 @@ fn skip_scalar(json: &[u8]) -> Result<&[u8]> {
 
 /// Returns what follows the value.
 fn add_value<'a>(json: &'a [u8], fields: &mut FieldList) -> Result<&'a [u8]> {
-    let kind = match json {
-        [b'{' | b'[', ..] => {
-            return members(json, |member, value| {
-                fields.within(member, |fields| add_value(value, fields))
-            });
-        }
+    if let [b'{' | b'[', ..] = json {
+        return members(json, |member, value| {
+            fields.within(member, |fields| add_value(value, fields))
+        });
+    }
+    let rest = skip_scalar(json)?;
+    match scalar(before(json, rest), &mut Vec::new()) {
+        (FieldKind::Text, text) => fields.push_leaf(Leaf::Text(text)),
+        (kind, text) => fields.push(kind, text),
+    }
+    Ok(rest)
+}
+
+/// The kind and the canonical text of a well-formed scalar.
+#[inline(always)]
+pub(super) fn scalar<'a>(written: &'a [u8], buffer: &'a mut Vec<u8>) -> (FieldKind, &'a [u8]) {
+    let kind = match written {
         [b'"', ..] => FieldKind::Text,
-        [b'n', ..] => FieldKind::Null,
+        [b'n', ..] => return (FieldKind::Null, b""),
         [b't' | b'f', ..] => FieldKind::Boolean,
         _ => FieldKind::Number,
     };
-    let rest = skip_scalar(json)?;
-    let mut buffer = Vec::new();
     // A string with half of a surrogate pair has no canonical text, and stays as it is written.
-    let text = text(json, &mut buffer).unwrap_or(before(json, rest));
-    match kind {
-        FieldKind::Text => fields.push_leaf(Leaf::Text(text)),
-        FieldKind::Null => fields.push(kind, b""),
-        _ => fields.push(kind, text),
-    }
-    Ok(rest)
+    (kind, text(written, buffer).unwrap_or(written))
 }
 
 /// Calls `each` at every value in the object or array that `json` starts with. Both return what follows.

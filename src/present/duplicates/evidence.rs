@@ -59,7 +59,7 @@ impl Topic<'_> {
 
     fn copies(&self, label: &[u8], first: &RecordCopy, again: Option<&RecordCopy>) -> String {
         let catalog = &self.inspection.catalog;
-        let epoch = |copy: &RecordCopy| copy.producer.map(|producer| producer.epoch);
+        let epoch = |copy: &RecordCopy| copy.producer().map(|producer| producer.epoch);
         let shows_epoch = again.is_some_and(|again| epoch(first) != epoch(again));
         let mut text = format!(
             "{}  {} {}",
@@ -85,7 +85,7 @@ impl Topic<'_> {
 
 fn describe(copy: &RecordCopy, shows_epoch: bool) -> String {
     let mut facts = Vec::new();
-    if let Some(producer) = copy.producer {
+    if let Some(producer) = copy.producer() {
         facts.push(format!("producer {}", producer.id));
         facts.extend(shows_epoch.then(|| format!("epoch {}", producer.epoch)));
         facts.extend((producer.sequence >= 0).then(|| format!("sequence {}", producer.sequence)));

@@ -172,8 +172,8 @@ impl Rows {
             self.partition_numbers[copy.partition().get()],
             copy.offset,
             copy.producer_id(),
-            copy.producer.map(|producer| producer.epoch),
-            Value::unless_negative(copy.producer.map_or(-1, |producer| producer.sequence)),
+            copy.producer().map(|producer| producer.epoch),
+            Value::unless_negative(copy.producer().map_or(-1, |producer| producer.sequence)),
             Value::time(copy.timestamp),
             copy.outcome().name(),
         ]
