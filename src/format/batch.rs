@@ -1,5 +1,6 @@
 //! A record batch of any magic: framing, header and checksum.
 
+use super::crc::crc32c;
 use super::{Codec, Cursor, Decompressor, Malformed, ProducerId, Records, legacy};
 
 /// The offset and length fields, which the length does not count.
@@ -226,16 +227,6 @@ impl<'a> Batch<'a> {
             decompressor.inflate(self.header.codec()?, &self.bytes[HEADER_SIZE..])?,
         )
     }
-}
-
-#[inline(always)]
-fn crc32c(bytes: &[u8]) -> u32 {
-    // With these instructions crc-fast is twice as fast, and without them a little slower.
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("vpclmulqdq") {
-        return crc_fast::crc32_iscsi(bytes);
-    }
-    crc32c::crc32c(bytes)
 }
 
 #[inline(always)]

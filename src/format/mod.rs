@@ -4,6 +4,7 @@ mod batch;
 pub mod checkpoint;
 mod codec;
 mod control;
+mod crc;
 mod cursor;
 mod ids;
 pub mod index;

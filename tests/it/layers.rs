@@ -53,6 +53,7 @@ const CONFINED: &[(&str, &[&str])] = &[
     (
         "unsafe ",
         &[
+            "format/crc.rs",
             "format/prefetch.rs",
             "source/window.rs",
             "process",

@@ -7,7 +7,7 @@ use std::ops::Range;
 use hashbrown::hash_table::{Entry, HashTable};
 
 use super::plan::{Plan, TopicIdx};
-use crate::analyze::keys::{Fingerprints, Picked, Picks, Place, Places, Share, Tag};
+use crate::analyze::keys::{Fingerprints, Picked, Picks, Place, Places, Share, Sieve, Tag};
 use crate::scan::Settings;
 
 /// So many repeats of each anchor are looked at closely. Those with the lowest hashes are a fair choice.
@@ -40,7 +40,7 @@ impl Candidates {
         picks_all: bool,
     ) -> io::Result<Self> {
         let mut all = Self::default();
-        let work = |table: &mut HashTable<Seen>, share: &Share<'_>| {
+        let work = |(sieve, table): &mut (Sieve, HashTable<Seen>), share: &Share<'_>| {
             let mut picks = picked.picks();
             let mut found = Self::default();
             if picks_all {
@@ -52,7 +52,7 @@ impl Candidates {
                     picks: &mut picks,
                     found: &mut found,
                 };
-                share.for_each(|hash, place| finder.add(table, hash, place))?;
+                sieve.for_each_repeat(share, |hash, place| finder.add(table, hash, place))?;
             }
             found.count = picks.finish()?;
             Ok(found)

@@ -81,7 +81,7 @@ pub struct DuplicateAnalyzer<'a> {
     plan: &'a Plan,
     scope: &'a Scope,
     places: Places,
-    /// Readers learn the layout of a topic's records, so they outlive a chunk.
+    /// Readers learn the layout of a topic's records, so they outlive a chunk. So do their buffers.
     spare: Mutex<Vec<Readers<'a>>>,
 }
 
@@ -91,6 +91,8 @@ struct Readers<'q> {
     marks: Option<MarkReader<'q>>,
     content: Option<AnchorReader<'q>>,
     fingerprints: Vec<Fingerprint>,
+    /// One for each transactional data batch, with its position.
+    transactional: Vec<(u64, Searched)>,
 }
 
 pub struct Digest<'a, 'q> {
@@ -98,8 +100,7 @@ pub struct Digest<'a, 'q> {
     readers: Readers<'q>,
     steps: Vec<Step>,
     plain: Searched,
-    /// One for each transactional data batch, with its position.
-    transactional: Vec<(u64, Searched)>,
+
     reasons: BTreeMap<Unreadable, u64>,
     has_keys: bool,
 }
@@ -152,108 +153,22 @@ impl<'a> DuplicateAnalyzer<'a> {
             marks: identity.map(|identity| identity.marks(schemas)),
             content: in_order.and_then(|identity| Some(identity.content.as_ref()?.reader(schemas))),
             fingerprints: Vec::new(),
-        }
-    }
-
-    /// Returns why the record lacks the key, if it does.
-    #[inline(always)]
-    fn add_keys(
-        &self,
-        digest: &mut Digest<'_, '_>,
-        record: &Record<'_>,
-        place: Place,
-    ) -> Option<Unreadable> {
-        let keys = digest.readers.keys.as_mut()?;
-        let mut failure = None;
-        let mut has_key = false;
-        for key in keys.keys(digest.replica.partition.index, record) {
-            match key {
-                Ok(key) => {
-                    has_key = true;
-                    if self
-                        .query
-                        .equals
-                        .as_ref()
-                        .is_none_or(|wanted| wanted == key)
-                    {
-                        let hash = Tag::KEY.on(digest.readers.topic.mixed_with(xxh3_64(key)));
-                        digest
-                            .readers
-                            .fingerprints
-                            .push(Fingerprint::new(hash, place));
-                    }
-                }
-                Err(reason) => failure = Some(reason),
-            }
-        }
-        digest.has_keys |= has_key;
-        failure
-    }
-}
-
-impl Digest<'_, '_> {
-    /// Returns whether the record has an anchor.
-    #[inline(always)]
-    fn add_marks(&mut self, record: &Record<'_>, place: Place) -> bool {
-        let Some(marks) = &mut self.readers.marks else {
-            return true;
-        };
-        let mut is_anchored = true;
-        marks.read(record, |mark, hash| {
-            is_anchored &= mark != Mark::Unanchored;
-            let hash = Tag::from(mark).on(self.readers.topic.mixed_with(hash));
-            self.readers
-                .fingerprints
-                .push(Fingerprint::new(hash, place));
-        });
-        if let Some(content) = &mut self.readers.content {
-            self.steps.push(Step {
-                hash: content.hash(record).unwrap_or(0),
-                place,
-                timestamp: record.timestamp,
-                opens_session: record.sequence == 0,
-            });
-        }
-        is_anchored
-    }
-}
-
-impl<'q> Analyzer for DuplicateAnalyzer<'q> {
-    type Digest<'a>
-        = Digest<'a, 'q>
-    where
-        Self: 'a;
-    type State = Collected;
-
-    fn wants(&self, replica: ReplicaRef<'_>) -> bool {
-        replica.is_chosen() && self.plan.topic_of(replica.idx()).is_some()
-    }
-
-    fn digest<'a>(&'a self, replica: ReplicaRef<'a>) -> Option<Digest<'a, 'q>> {
-        let topic = self.plan.topic_of(replica.idx())?;
-        Some(Digest {
-            replica,
-            readers: self.readers(topic),
-            steps: Vec::new(),
-            plain: Searched::default(),
             transactional: Vec::new(),
-            reasons: BTreeMap::new(),
-            has_keys: false,
-        })
+        }
     }
 
-    fn extract(&self, digest: &mut Digest<'_, '_>, batch: &DecodedBatch<'_>) {
+    #[inline(never)]
+    fn add_records(&self, digest: &mut Digest<'_, '_>, batch: &DecodedBatch<'_>) {
         let header = &batch.meta.header;
-        if header.is_control() {
-            return;
-        }
         let partition = digest.replica.partition;
         let address = self.places.address(digest.replica, batch);
         let mut searched = Searched::default();
         digest.readers.fingerprints.reserve(batch.records.len());
         // The last record, if it gave exactly one key, and the record before it ended with the same.
         let mut last: Option<Record<'_>> = None;
-        for (index, record) in batch.records.clone().enumerate() {
+        let mut records = batch.records.clone();
+        for index in 0..records.len() {
+            let Some(record) = records.next() else { break };
             if record.offset < partition.log_start {
                 continue;
             }
@@ -303,9 +218,110 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
             }
         }
         if header.is_transactional() && !self.query.reads_uncommitted {
-            digest.transactional.push((batch.meta.position, searched));
+            digest
+                .readers
+                .transactional
+                .push((batch.meta.position, searched));
         } else {
             digest.plain += searched;
+        }
+    }
+
+    /// Returns why the record lacks the key, if it does.
+    #[inline(always)]
+    fn add_keys(
+        &self,
+        digest: &mut Digest<'_, '_>,
+        record: &Record<'_>,
+        place: Place,
+    ) -> Option<Unreadable> {
+        let keys = digest.readers.keys.as_mut()?;
+        let mut failure = None;
+        let mut has_key = false;
+        for key in keys.keys(digest.replica.partition.index, record) {
+            match key {
+                Ok(key) => {
+                    has_key = true;
+                    if self
+                        .query
+                        .equals
+                        .as_ref()
+                        .is_none_or(|wanted| wanted == key)
+                    {
+                        let hash = Tag::KEY.on(digest.readers.topic.mixed_with(xxh3_64(key)));
+                        digest
+                            .readers
+                            .fingerprints
+                            .push(Fingerprint::new(hash, place));
+                    }
+                }
+                Err(reason) => failure = Some(reason),
+            }
+        }
+        digest.has_keys |= has_key;
+        failure
+    }
+}
+
+impl Digest<'_, '_> {
+    /// Returns whether the record has an anchor.
+    #[inline(always)]
+    fn add_marks(&mut self, record: &Record<'_>, place: Place) -> bool {
+        let Some(marks) = &mut self.readers.marks else {
+            return true;
+        };
+        let mut is_anchored = true;
+        marks.read(
+            record,
+            #[inline(always)]
+            |mark, hash| {
+                is_anchored &= mark != Mark::Unanchored;
+                let hash = Tag::from(mark).on(self.readers.topic.mixed_with(hash));
+                self.readers
+                    .fingerprints
+                    .push(Fingerprint::new(hash, place));
+            },
+        );
+        if let Some(content) = &mut self.readers.content {
+            self.steps.push(Step {
+                hash: content.hash(record).unwrap_or(0),
+                place,
+                timestamp: record.timestamp,
+                opens_session: record.sequence == 0,
+            });
+        }
+        is_anchored
+    }
+}
+
+impl<'q> Analyzer for DuplicateAnalyzer<'q> {
+    type Digest<'a>
+        = Digest<'a, 'q>
+    where
+        Self: 'a;
+    type State = Collected;
+
+    fn wants(&self, replica: ReplicaRef<'_>) -> bool {
+        replica.is_chosen() && self.plan.topic_of(replica.idx()).is_some()
+    }
+
+    fn digest<'a>(&'a self, replica: ReplicaRef<'a>) -> Option<Digest<'a, 'q>> {
+        let topic = self.plan.topic_of(replica.idx())?;
+        Some(Digest {
+            replica,
+            readers: self.readers(topic),
+            steps: Vec::new(),
+            plain: Searched::default(),
+
+            reasons: BTreeMap::new(),
+            has_keys: false,
+        })
+    }
+
+    #[inline]
+    fn extract(&self, digest: &mut Digest<'_, '_>, batch: &DecodedBatch<'_>) {
+        if !batch.meta.header.is_control() {
+            self.add_records(digest, batch);
         }
     }
 
@@ -321,8 +337,7 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
         };
         state.fingerprints.extend(&digest.readers.fingerprints)?;
         let topic = &mut state.topics[digest.readers.topic.get()];
-        digest.readers.fingerprints.clear();
-        self.spare().push(digest.readers);
+
         topic.searched += digest.plain;
         topic.has_keys |= digest.has_keys;
         for (reason, count) in digest.reasons {
@@ -334,7 +349,7 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
         for step in digest.steps {
             state.tandem_finder.add(step, &mut topic.tandems);
         }
-        let mut transactional = digest.transactional.into_iter().peekable();
+        let mut transactional = digest.readers.transactional.iter().peekable();
         let checks_order = self.query.falls_back && replica.partition.is_selected;
         for batch in &chunk.batches {
             let header = &batch.header;
@@ -343,7 +358,7 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
                     transactional.next_if(|(position, _)| *position == batch.position)
                     && let Some(waiting) = state.pending.of(batch)
                 {
-                    *waiting += searched;
+                    *waiting += *searched;
                 }
                 state.pending.settle(chunk, batch, |outcome, searched| {
                     topic.settle(outcome, searched)
@@ -367,6 +382,9 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
             *first = time.min(*first);
             *last = time.max(*last);
         }
+        digest.readers.fingerprints.clear();
+        digest.readers.transactional.clear();
+        self.spare().push(digest.readers);
         Ok(())
     }
 

@@ -221,7 +221,7 @@ impl Digest<'_> {
         let outcome = history.map_or(Outcome::Plain, |history| history.outcome(found.header));
         let scope = &confirmer.coverage.catalog.scope;
         let content = content_hash(record);
-        let candidate = Candidate {
+        let mut candidate = Candidate {
             copy: RecordCopy::new(found, outcome, content as u64),
             detail: Detail::None,
             trial: None,
@@ -229,7 +229,7 @@ impl Digest<'_> {
                 && scope.overlaps(record.timestamp, record.timestamp),
         };
         // A loop is the same bytes over and over, and they need not be parsed again.
-        if self.last_content == Some(content) && self.dealer.add_like_last(candidate) {
+        if self.last_content == Some(content) && self.dealer.add_like_last(&mut candidate) {
             return;
         }
         let before = self.dealer.added;
@@ -375,36 +375,29 @@ impl Dealer {
     #[inline]
     fn add(&mut self, lane: Lane, label: &[u8], hashes: [u64; 2], candidate: Candidate) {
         SortKey::write(&mut self.key, self.topic, lane, label, hashes);
-        self.push(candidate);
+        let is_same_key = self.held_key == self.key;
+        self.push(&candidate, is_same_key);
+        std::mem::swap(&mut self.held_key, &mut self.key);
     }
 
     /// Adds a record with the bytes of the last one, unless its timestamp could make it another event.
     #[inline]
-    fn add_like_last(&mut self, candidate: Candidate) -> bool {
-        let Some(Candidate {
-            copy,
-            detail,
-            trial,
-            ..
-        }) = self.held
-        else {
+    fn add_like_last(&mut self, candidate: &mut Candidate) -> bool {
+        let Some(held) = &self.held else {
             return false;
         };
-        if detail != Detail::None && copy.timestamp != candidate.copy.timestamp {
+        if held.detail != Detail::None && held.copy.timestamp != candidate.copy.timestamp {
             return false;
         }
-        self.key.clone_from(&self.held_key);
-        self.push(Candidate {
-            detail,
-            trial,
-            ..candidate
-        });
+        candidate.detail = held.detail;
+        candidate.trial = held.trial;
+        self.push(candidate, true);
         true
     }
 
-    /// Adds a candidate under `self.key`.
-    #[inline]
-    fn push(&mut self, candidate: Candidate) {
+    /// Holds a candidate in place of the one before. Its caller then sets `held_key`.
+    #[inline(always)]
+    fn push(&mut self, candidate: &Candidate, is_same_key: bool) {
         self.added += 1;
         let is_equal = |held: &Candidate| {
             held.copy.content == candidate.copy.content
@@ -413,10 +406,9 @@ impl Dealer {
                 && held.copy.offset < candidate.copy.offset
                 && held.detail == candidate.detail
                 && held.is_in_scope == candidate.is_in_scope
-                && self.held_key == self.key
         };
         self.equal_in_a_row = match &self.held {
-            Some(held) if is_equal(held) => self.equal_in_a_row + 1,
+            Some(held) if is_same_key && is_equal(held) => self.equal_in_a_row + 1,
             _ => 0,
         };
         match &self.held {
@@ -434,8 +426,7 @@ impl Dealer {
             }
             _ => self.flush(),
         }
-        self.held = Some(candidate);
-        std::mem::swap(&mut self.held_key, &mut self.key);
+        self.held = Some(*candidate);
     }
 
     fn flush(&mut self) {

@@ -105,6 +105,7 @@ impl Fingerprints {
             bucket: index / rounds,
             round: (index % rounds) as u64,
             rounds: rounds as u64,
+            usual_size: self.count / (BUCKETS * rounds),
         });
         let threads = settings.threads.min(self.count / WORTH_A_THREAD + 1);
         let work = |local: &mut L, share| work(local, &share);
@@ -150,20 +151,65 @@ pub struct Share<'a> {
     bucket: usize,
     round: u64,
     rounds: u64,
+    usual_size: usize,
 }
 
 impl Share<'_> {
     /// Visits the lower 56 bits of each hash and its place, in the order in which they were added. It may be called again.
-    #[inline]
+    #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(u64, Place)) -> io::Result<()> {
-        self.buckets.for_each_block(self.bucket, |block| {
-            for &packed in block.as_chunks().0 {
-                let (hash, place) = unpack(packed);
-                if (hash >> Tag::BITS) & (self.rounds - 1) == self.round {
-                    visit(hash, place);
+        let Self { round, rounds, .. } = *self;
+        self.buckets.for_each_block(
+            self.bucket,
+            #[inline(always)]
+            |block| {
+                for &packed in block.as_chunks().0 {
+                    let (hash, place) = unpack(packed);
+                    if (hash >> Tag::BITS) & (rounds - 1) == round {
+                        visit(hash, place);
+                    }
                 }
+                Ok(())
+            },
+        )
+    }
+}
+
+/// Tells most hashes that come only once, at a third of the cost of a hash table.
+#[derive(Default)]
+pub struct Sieve {
+    /// For each 64 slots, a bit where a hash has come, and a bit where another has.
+    words: Vec<[u64; 2]>,
+}
+
+impl Sieve {
+    /// With so many slots for each hash, 3% of the single ones pass.
+    const SLOTS_FOR_A_HASH: usize = 32;
+
+    /// As [`Share::for_each`], but it leaves out most of the hashes that no other equals, their tags aside.
+    #[inline]
+    pub fn for_each_repeat(
+        &mut self,
+        share: &Share<'_>,
+        mut visit: impl FnMut(u64, Place),
+    ) -> io::Result<()> {
+        let count = (share.usual_size * Self::SLOTS_FOR_A_HASH / 64).next_power_of_two();
+        self.words.clear();
+        self.words.resize(count, [0; 2]);
+        let words = &mut self.words[..count];
+        // The lower bits are the tag and the round.
+        let slot = |hash: u64| ((hash >> 30) as usize & (count - 1), 1 << (hash >> 24 & 63));
+        share.for_each(|hash, _| {
+            let (word, bit) = slot(hash);
+            let [once, twice] = &mut words[word];
+            *twice |= *once & bit;
+            *once |= bit;
+        })?;
+        share.for_each(|hash, place| {
+            let (word, bit) = slot(hash);
+            if words[word][1] & bit != 0 {
+                visit(hash, place);
             }
-            Ok(())
         })
     }
 }

@@ -9,7 +9,7 @@ mod places;
 mod real_keys;
 mod tag;
 
-pub use fingerprints::{Fingerprint, Fingerprints, Share};
+pub use fingerprints::{Fingerprint, Fingerprints, Share, Sieve};
 pub use picked::{Picked, Picks, PlaceRanges};
 pub use places::{Found, Place, Places};
 pub use real_keys::{RealKeys, SomeKeys};

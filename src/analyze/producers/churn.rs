@@ -43,6 +43,8 @@ impl Churn {
 pub(super) struct ChurnCounter {
     /// By producer id.
     batches: HashMap<ProducerId, u32>,
+    /// Ids mostly ascend, so this spares most lookups.
+    highest_followed: ProducerId,
     unfollowed: u64,
     unfollowed_with_one_batch: u64,
     first_time: i64,
@@ -54,6 +56,7 @@ impl Default for ChurnCounter {
     fn default() -> Self {
         Self {
             batches: HashMap::new(),
+            highest_followed: ProducerId::NONE,
             unfollowed: 0,
             unfollowed_with_one_batch: 0,
             first_time: i64::MAX,
@@ -78,7 +81,10 @@ impl ChurnCounter {
                 producer_id,
             });
         }
-        if self.batches.len() < FOLLOWED || self.batches.contains_key(&producer_id) {
+        let is_followed =
+            producer_id <= self.highest_followed && self.batches.contains_key(&producer_id);
+        if is_followed || self.batches.len() < FOLLOWED {
+            self.highest_followed = self.highest_followed.max(producer_id);
             let batches = self.batches.entry(producer_id).or_default();
             *batches = batches.saturating_add(session.batches);
         } else {

@@ -112,9 +112,13 @@ impl AnchorReader<'_> {
     pub fn hash(&mut self, record: &Record<'_>) -> Option<u64> {
         let mut hash = self.probes.is_empty().then(|| bytes_hash(record));
         for (index, probe) in (0..).zip(&mut self.probes) {
-            probe.read(record, |text| {
-                hash = Some(mix(hash.unwrap_or(0) ^ index, xxh3_64(text)));
-            });
+            probe.read(
+                record,
+                #[inline(always)]
+                |text| {
+                    hash = Some(mix(hash.unwrap_or(0) ^ index, xxh3_64(text)));
+                },
+            );
         }
         match self.has_record_time {
             true => Some(mix(hash?, record.timestamp as u64)),
@@ -123,7 +127,7 @@ impl AnchorReader<'_> {
     }
 
     /// Visits the record's hash, or one for each item where the anchor is the id of a list's items.
-    #[inline]
+    #[inline(always)]
     pub fn each_hash(&mut self, record: &Record<'_>, mut visit: impl FnMut(u64)) {
         if self.is_id_of_each_item {
             self.probes[0].read(record, |text| visit(xxh3_64(text)));

@@ -40,7 +40,7 @@ impl Identity {
 
 impl MarkReader<'_> {
     /// Visits the hashes of a record that has a value. Each copy of its event shares at least one of them.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, record: &Record<'_>, mut visit: impl FnMut(Mark, u64)) {
         if let Some(changes) = &mut self.changes {
             let is_read = changes.kind(record) != ChangeKind::Change;
@@ -53,10 +53,14 @@ impl MarkReader<'_> {
         }
         let mut is_anchored = false;
         for (index, anchor) in self.anchors.iter_mut().enumerate() {
-            anchor.each_hash(record, |hash| {
-                is_anchored = true;
-                visit(Mark::Anchor(index), hash);
-            });
+            anchor.each_hash(
+                record,
+                #[inline(always)]
+                |hash| {
+                    is_anchored = true;
+                    visit(Mark::Anchor(index), hash);
+                },
+            );
         }
         if !is_anchored && let Some(hash) = self.unanchored.hash(record) {
             visit(Mark::Unanchored, hash);

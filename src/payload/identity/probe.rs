@@ -1,7 +1,5 @@
 //! Reads one field of each record, as cheaply as the topic allows.
 
-use memchr::memmem::Finder;
-
 use super::sample::Sample;
 use crate::format::Record;
 use crate::payload::{KeyReader, Schemas, Selector, json};
@@ -20,7 +18,7 @@ pub struct Probe {
 /// and those are compared in full.
 #[derive(Clone)]
 struct Shortcut {
-    name: Finder<'static>,
+    name: json::WrittenName,
     is_in_key: bool,
 }
 
@@ -32,8 +30,7 @@ impl Shortcut {
         } else {
             record.value?
         };
-        let start = self.name.find(document)? + self.name.needle().len();
-        match document[start..].trim_ascii_start() {
+        match self.name.after_first_in(document)?.trim_ascii_start() {
             [] | [b'{' | b'[', ..] => None,
             scalar => json::text(scalar, buffer).ok(),
         }
@@ -49,7 +46,7 @@ impl Probe {
         };
         let name = shape.rsplit('.').next().unwrap_or(shape);
         let shortcut = Shortcut {
-            name: Finder::new(&format!("\"{name}\":")).into_owned(),
+            name: json::WrittenName::new(name),
             is_in_key: shape.starts_with("@key"),
         };
         let mut cells = sample

@@ -7,6 +7,7 @@
 use hashbrown::HashMap;
 
 use super::gap::{Gap, PathValue, Place, Scalar};
+use super::token::starts_with;
 use super::usual::UsualLayout;
 use crate::payload::selector::Step;
 
@@ -53,8 +54,12 @@ impl<'a> Finder<'a> {
     /// The deepest value on the path, if the document is well formed. Of a repeated name the last counts, as in most parsers.
     #[inline(always)]
     pub fn find(&mut self, json: &[u8]) -> Option<PathValue> {
-        let found = self.usual.read(json, self.path, |layout| layout.find(json));
-        found.or_else(|| self.follow_gaps(json))
+        let PathValue { position, steps } =
+            match self.usual.read(json, self.path, |layout| layout.find(json)) {
+                Some(found) => found,
+                None => self.follow_gaps(json)?,
+            };
+        Some(PathValue { position, steps })
     }
 
     #[inline(never)]
@@ -162,18 +167,4 @@ impl<'a> Walk<'a> {
         self.rest = rest;
         Some(())
     }
-}
-
-/// For a few bytes, two overlapping loads are quicker than a call of `memcmp`.
-#[inline(always)]
-fn starts_with(json: &[u8], prefix: &[u8]) -> bool {
-    fn ends_equal<const N: usize>(a: &[u8], b: &[u8]) -> bool {
-        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
-    }
-    json.get(..prefix.len())
-        .is_some_and(|start| match prefix.len() {
-            8..=16 => ends_equal::<8>(start, prefix),
-            17..=32 => ends_equal::<16>(start, prefix),
-            _ => start == prefix,
-        })
 }

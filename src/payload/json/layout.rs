@@ -106,7 +106,10 @@ impl Layout {
         let (end, slots) = self.slots.split_last()?;
         let mut rest = json;
         for (index, slot) in slots.iter().enumerate() {
-            let scalar = rest.strip_prefix(&*slot.gap)?;
+            if !token::starts_with(rest, &slot.gap) {
+                return None;
+            }
+            let scalar = &rest[slot.gap.len()..];
             rest = slot.then.skip(scalar)?;
             let start = json.len() - scalar.len() - usize::from(slot.then == Scalar::String);
             visit(index, &json[start..json.len() - rest.len()])?;
@@ -181,8 +184,16 @@ impl Layout {
     }
 
     /// The deepest value on the path, if the document has this layout.
-    #[inline(never)]
+    #[inline(always)]
     pub fn find(&self, json: &[u8]) -> Option<PathValue> {
+        Some(PathValue {
+            position: self.position_on_path(json)?,
+            steps: self.on_path.steps,
+        })
+    }
+
+    #[inline(never)]
+    fn position_on_path(&self, json: &[u8]) -> Option<usize> {
         // No text or scalar has a zero, so a check cannot reach into the padding.
         let mut padded_end = [0; 2 * WINDOW];
         match json.last_chunk::<WINDOW>() {
@@ -191,12 +202,9 @@ impl Layout {
         }
         let (before, after) = self.checks.split_at(self.check_on_path);
         let at_value = pass(before, json, &padded_end)?;
-        pass(after, at_value, &padded_end)?
-            .is_empty()
-            .then_some(PathValue {
-                position: json.len() - at_value.len() + self.on_path.position,
-                steps: self.on_path.steps,
-            })
+        let rest = pass(after, at_value, &padded_end)?;
+        rest.is_empty()
+            .then_some(json.len() - at_value.len() + self.on_path.position)
     }
 }
 

@@ -3,6 +3,7 @@
 mod finder;
 mod gap;
 mod layout;
+mod name;
 mod token;
 mod usual;
 mod walk;
@@ -11,6 +12,7 @@ mod walker;
 use std::collections::BTreeMap;
 
 pub use finder::{Finder, is_valid};
+pub use name::WrittenName;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;

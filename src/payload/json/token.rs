@@ -148,3 +148,18 @@ fn skip_until(
         .position(|byte| is_end(*byte))
         .unwrap_or(json.len())..]
 }
+
+/// For a few bytes, two overlapping loads are quicker than a call of `memcmp`.
+#[inline(always)]
+pub fn starts_with(json: &[u8], prefix: &[u8]) -> bool {
+    fn ends_equal<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    json.get(..prefix.len())
+        .is_some_and(|start| match prefix.len() {
+            4..8 => ends_equal::<4>(start, prefix),
+            8..=16 => ends_equal::<8>(start, prefix),
+            17..=32 => ends_equal::<16>(start, prefix),
+            _ => start == prefix,
+        })
+}

@@ -9,10 +9,12 @@ use anyhow::{Context, Result};
 
 use super::tree::Child;
 use super::{Tree, numbered};
+use crate::parallel;
 use crate::source::{Item, Reader, Scope, Segment, Shortfall};
 
 /// Deep enough for a support bundle, and it ends a loop of links.
 const MAX_DEPTH: usize = 16;
+const ENTRIES_FOR_A_THREAD: usize = 256;
 const ARCHIVE_SUFFIXES: [&str; 8] = [
     ".tar", ".tar.gz", ".tgz", ".tar.zst", ".zip", ".tar.xz", ".tar.bz2", ".7z",
 ];
@@ -41,15 +43,22 @@ pub(super) struct Candidate {
 struct Search<'a> {
     tree: &'a Arc<Tree>,
     scope: &'a Scope,
+    threads: usize,
     found: Discovery,
     visited: BTreeSet<PathBuf>,
 }
 
 /// Looks into the directories of the topics that `scope` needs, and no others.
-pub(super) fn discover(tree: &Arc<Tree>, paths: &[PathBuf], scope: &Scope) -> Result<Discovery> {
+pub(super) fn discover(
+    tree: &Arc<Tree>,
+    paths: &[PathBuf],
+    scope: &Scope,
+    threads: usize,
+) -> Result<Discovery> {
     let mut search = Search {
         tree,
         scope,
+        threads,
         found: Discovery::default(),
         visited: BTreeSet::new(),
     };
@@ -105,7 +114,15 @@ impl Search<'_> {
         // Elsewhere, `broker-1` is a folder and not a partition.
         let is_log_dir =
             names().any(|name| name == "meta.properties" || name.ends_with("-offset-checkpoint"));
-        for (name, kind) in &entries {
+        let holds_partition = |(name, kind): &(String, Child)| {
+            let first_segment = || path.join(name).join("00000000000000000000.log");
+            *kind != Child::File
+                && split_partition_name(name).is_some()
+                && (is_log_dir || self.tree.exists(&first_segment()))
+        };
+        let threads = self.threads.min(1 + entries.len() / ENTRIES_FOR_A_THREAD);
+        let are_partitions = parallel::map(entries.iter().collect(), threads, holds_partition);
+        for ((name, kind), is_partition) in entries.iter().zip(are_partitions) {
             let child = path.join(name);
             if *kind == Child::File {
                 self.loose_file(&child, name);
@@ -118,8 +135,7 @@ impl Search<'_> {
                     Child::Link => child.canonicalize()?,
                     _ => real.join(name),
                 };
-                let has_log = || self.tree.exists(&child.join("00000000000000000000.log"));
-                if split_partition_name(name).is_some() && (is_log_dir || has_log()) {
+                if is_partition {
                     self.candidate(&child, real, name, None);
                 } else if let Err(error) = self.directory(&child, real, depth + 1) {
                     self.found.unreadable.push((child, error));

@@ -35,9 +35,12 @@ use crate::format::snapshot::{self, ProducerEntry};
 use crate::format::{Batch, CLUSTER_METADATA};
 use crate::report::words;
 
+/// Batches that lie further apart are read one by one, which costs less than to map all between them.
+const SPARSE_BYTES: u64 = 64 << 10;
+
 /// Finds the replicas that `scope` needs under `paths`. `tree` has the archives among them.
 pub fn open(tree: &Arc<Tree>, paths: &[PathBuf], scope: &Scope, threads: usize) -> Result<Listing> {
-    let mut found = discover::discover(tree, paths, scope)?;
+    let mut found = discover::discover(tree, paths, scope, threads)?;
     let mut replicas = list::replicas(tree, &mut found, threads);
     let metadata_logs = replicas
         .iter()
@@ -112,8 +115,14 @@ impl Source for Directories {
         };
         let segment = &replica.files.segments[first.segment];
         let mut reader = Reader::new(segment, first.position..last.position + 1);
+        let are_sparse = (last.position - first.position) / addresses.len() as u64 > SPARSE_BYTES;
         for &address in addresses {
-            reader.seek(address.position);
+            let end = if are_sparse {
+                address.position
+            } else {
+                last.position
+            };
+            reader.seek(address.position..end + 1);
             if let Some(Item::Batch(_, batch)) = reader.read() {
                 visit(address, batch);
             }

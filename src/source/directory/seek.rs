@@ -141,7 +141,12 @@ pub fn before_time(segment: &Segment, time: i64) -> Option<(u64, Header)> {
 
 /// The position and header of the first batch that reaches `offset`.
 pub fn batch_with(segment: &Segment, offset: i64) -> Option<(u64, Header)> {
-    let mut reader = Reader::new(segment, before(segment, offset)..segment.size);
+    let start = before(segment, offset);
+    // Mostly it is the first, and then a small read is enough.
+    if let Some(first) = header_at(segment, start).filter(|first| first.last_offset >= offset) {
+        return Some((start, first));
+    }
+    let mut reader = Reader::new(segment, start..segment.size);
     loop {
         if let Item::Batch(position, batch) = reader.read()?
             && batch.header.last_offset >= offset

@@ -95,9 +95,10 @@ impl<'s> Reader<'s> {
         self.wasted_crc_bytes = wasted;
     }
 
-    /// Goes on at a position where a batch is known to start.
-    pub fn seek(&mut self, position: u64) {
-        self.position = position;
+    /// Goes on with another range, which starts at a batch.
+    pub fn seek(&mut self, range: Range<u64>) {
+        self.position = range.start;
+        self.limit = range.end.min(self.segment.size);
     }
 
     /// Whether the file shrank or failed under a map, so that what was read may have been zeros.
