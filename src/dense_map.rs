@@ -43,12 +43,16 @@ impl<T: Keyed> DenseMap<T> {
     }
 
     /// The index of the entry with this key. `new` makes the entry if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn find_or_insert(&mut self, key: T::Key<'_>, new: impl FnOnce() -> T) -> usize {
         let last = self.entries.get(self.last_found);
         if last.is_some_and(|last| last.has_key(key)) {
             return self.last_found;
         }
+        self.look_up_or_insert(key, new)
+    }
+
+    fn look_up_or_insert(&mut self, key: T::Key<'_>, new: impl FnOnce() -> T) -> usize {
         let slot = self.indexes.entry(
             self.hasher.hash_one(key),
             |index| self.entries[*index as usize].has_key(key),

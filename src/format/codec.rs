@@ -45,11 +45,14 @@ impl Codec {
                 }
             }
             Self::Lz4 => {
-                let frame = lz4_flex::frame::FrameInfo::new()
-                    .block_size(lz4_flex::frame::BlockSize::Max64KB);
-                lz4_flex::frame::FrameEncoder::with_frame_info(frame, out)
-                    .auto_finish()
-                    .write_all(plain)?;
+                let mut frame = lz4::EncoderBuilder::new()
+                    .block_size(lz4::BlockSize::Max64KB)
+                    .block_mode(lz4::BlockMode::Independent)
+                    .block_checksum(lz4::liblz4::BlockChecksum::NoBlockChecksum)
+                    .checksum(lz4::ContentChecksum::NoChecksum)
+                    .build(out)?;
+                frame.write_all(plain)?;
+                frame.finish().1?;
             }
             Self::Zstd => zstd::stream::copy_encode(plain, out, 3)?,
         }
@@ -172,7 +175,8 @@ impl Decompressor {
                 room[..block.len()].copy_from_slice(block);
                 block.len()
             } else {
-                lz4_flex::block::decompress_into(block, room).map_err(|_| UNDECODABLE)?
+                let most = Some(room.len() as i32);
+                lz4::block::decompress_to_buffer(block, most, room).map_err(|_| UNDECODABLE)?
             };
             cursor.take(block_checksum)?;
         }

@@ -27,11 +27,15 @@ impl<'a> RecordHeaders<'a> {
         (0..cursor.varint().unwrap_or(0)).map_while(move |_| read_header(&mut cursor).ok())
     }
 
-    #[inline]
+    #[inline(always)]
     fn check(self) -> Result<(), Malformed> {
-        if self.0 == [0] {
-            return Ok(());
+        match self.0 {
+            [0] => Ok(()),
+            _ => self.check_each(),
         }
+    }
+
+    fn check_each(self) -> Result<(), Malformed> {
         let mut cursor = Cursor(self.0);
         let count = cursor.varint()?;
         for _ in 0..count {

@@ -65,15 +65,11 @@ impl<'a> Replay<'a> {
         for damage in &*damage {
             let sound = rest.partition_point(|batch| batch.position < damage.bytes.start);
             let (before, after) = rest.split_at_mut(sound);
-            for batch in before {
-                self.batch(*segment, batch, endings);
-            }
+            self.batches(*segment, before, endings);
             self.damage(*segment, damage);
             rest = after;
         }
-        for batch in rest {
-            self.batch(*segment, batch, endings);
-        }
+        self.batches(*segment, rest, endings);
         if let Some(last) = batches.last() {
             let timestamp = last.header.max_timestamp;
             self.history.last_timestamp = (timestamp >= 0).then_some(timestamp);
@@ -85,9 +81,15 @@ impl<'a> Replay<'a> {
         self.next_offset > Some(offset) && self.transactions.has_decided(offset)
     }
 
-    #[inline]
+    fn batches(&mut self, segment: usize, batches: &mut [BatchMeta], endings: &mut Vec<Ending>) {
+        for batch in batches {
+            self.batch(segment, batch, endings);
+        }
+    }
+
+    #[inline(always)]
     fn batch(&mut self, segment: usize, batch: &mut BatchMeta, endings: &mut Vec<Ending>) {
-        let header = batch.header;
+        let header = &batch.header;
         if Some(header.base_offset) != self.next_offset
             || self.bounded_gaps < self.history.gaps.len()
         {
@@ -120,7 +122,7 @@ impl<'a> Replay<'a> {
                 records: history.records,
                 bytes: history.bytes,
             };
-            self.transactions.apply(segment, batch, before, endings);
+            batch.link = self.transactions.apply(segment, batch, before, endings);
         }
         let has_broker_time =
             header.is_control() || header.is_log_append_time() || self.is_all_broker_time;
@@ -138,7 +140,7 @@ impl<'a> Replay<'a> {
                 .log_start
                 .saturating_sub(header.base_offset);
             history.deleted_records += below_start.clamp(0, header.count.max(0).into()) as u64;
-            if self.scope.overlaps_batch(&header) {
+            if self.scope.overlaps_batch(header) {
                 history.records_in_range += header.count as u64;
             }
         }

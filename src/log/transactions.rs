@@ -147,14 +147,14 @@ impl<'a> TransactionTracker<'a> {
     }
 
     /// Takes a transactional batch or a marker.
-    #[inline]
+    #[inline(always)]
     pub fn apply(
         &mut self,
         segment: usize,
-        batch: &mut BatchMeta,
+        batch: &BatchMeta,
         before: Totals,
         endings: &mut Vec<Ending>,
-    ) {
+    ) -> Link {
         let header = &batch.header;
         while let [snapshot, later @ ..] = self.snapshots_ahead
             && *snapshot <= header.base_offset
@@ -166,16 +166,18 @@ impl<'a> TransactionTracker<'a> {
         if let Some(marker) = batch.marker {
             let first = endings.len();
             self.end(producer, header, marker, endings);
-            batch.link = Link::Ends {
+            Link::Ends {
                 first: first as u32,
                 count: (endings.len() - first) as u32,
-            };
+            }
         } else if !header.is_control() {
             let address = BatchAddress {
                 segment,
                 position: batch.position,
             };
-            batch.link = Link::Joins(self.append(producer, header, address, before));
+            Link::Joins(self.append(producer, header, address, before))
+        } else {
+            Link::None
         }
     }
 
@@ -183,7 +185,7 @@ impl<'a> TransactionTracker<'a> {
     #[inline]
     pub fn stamp(&mut self, broker_time: i64) {
         self.first_stamp.get_or_insert(broker_time);
-        for slot in self.unstamped.drain(..) {
+        while let Some(slot) = self.unstamped.pop() {
             self.stretches[slot.index()].open_by = Some(broker_time);
         }
     }
@@ -197,7 +199,7 @@ impl<'a> TransactionTracker<'a> {
         open.all(|stretch| stretch.first_offset > offset)
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&mut self, id: ProducerId) -> usize {
         self.producers.find_or_insert(id, || Producer {
             id,
@@ -237,7 +239,7 @@ impl<'a> TransactionTracker<'a> {
         slot
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self, stretch: Stretch) -> Slot {
         let slot = self
             .free_slots
@@ -262,26 +264,31 @@ impl<'a> TransactionTracker<'a> {
         let first_ending = endings.len();
         let high_watermark = self.replica.checkpointed.high_watermark;
         while let Some(slot) = next {
-            let stretch = self.stretches[slot.index()];
-            let aborted_at = if stretch.first_offset < self.last_loss {
-                self.abort_across_loss(header, marker, stretch.first_offset)
+            let Stretch {
+                first_offset,
+                earlier,
+                ..
+            } = self.stretches[slot.index()];
+            let aborted_at = if first_offset < self.last_loss {
+                self.abort_across_loss(header, marker, first_offset)
             } else {
                 (!marker.committed).then_some(header.base_offset)
             };
             let outcome = match aborted_at {
                 Some(abort) => {
+                    let stretch = self.stretches[slot.index()];
                     self.record_abort(header.producer_id, &stretch, abort);
                     Outcome::Aborted
                 }
                 None => Outcome::Committed,
             };
             if high_watermark.is_some_and(|watermark| header.base_offset >= watermark) {
-                let oldest = self.first_unreplicated.get_or_insert(stretch.first_offset);
-                *oldest = stretch.first_offset.min(*oldest);
+                let oldest = self.first_unreplicated.get_or_insert(first_offset);
+                *oldest = first_offset.min(*oldest);
             }
             endings.push(Ending { slot, outcome });
             self.free_slots.push(slot);
-            next = stretch.earlier;
+            next = earlier;
         }
         endings[first_ending..].reverse();
     }

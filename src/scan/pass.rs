@@ -197,11 +197,11 @@ impl<'a> Step<'a> {
             {
                 it.apply(&mut batch.header);
             }
-            let header = batch.header;
+            let header = &batch.header;
             let is_header_enough =
                 header.magic == 2 && !header.is_control() && header.has_possible_count();
             if readers.is_empty() && is_header_enough {
-                chunk.batches.push(BatchMeta::new(position, header, None));
+                chunk.batches.push(BatchMeta::new(position, *header, None));
                 continue;
             }
             let records = match batch.records(decompressor) {

@@ -30,7 +30,11 @@ impl Shortcut {
         } else {
             record.value?
         };
-        match self.name.after_first_in(document)?.trim_ascii_start() {
+        let value = self.name.after_first_in(document)?;
+        if value.first() == Some(&b'"') {
+            return json::text(value, buffer).ok();
+        }
+        match value.trim_ascii_start() {
             [] | [b'{' | b'[', ..] => None,
             scalar => json::text(scalar, buffer).ok(),
         }

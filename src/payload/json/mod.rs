@@ -32,10 +32,14 @@ pub fn starts_like_document(bytes: &[u8]) -> bool {
 #[inline(always)]
 pub fn text<'a>(json: &'a [u8], out: &'a mut Vec<u8>) -> Result<&'a [u8], Unreadable> {
     if let [b'"', inside @ ..] = json
-        && let rest @ [b'"', ..] = token::plain_text(inside)
+        && let (plain, [b'"', ..]) = inside.split_at(token::key_length(inside))
     {
-        return Ok(&inside[..inside.len() - rest.len()]);
+        return Ok(plain);
     }
+    other_text(json, out)
+}
+
+fn other_text<'a>(json: &'a [u8], out: &'a mut Vec<u8>) -> Result<&'a [u8], Unreadable> {
     out.clear();
     match token::bare(json).map(|rest| &json[..json.len() - rest.len()]) {
         Some(b"null") => Err(Unreadable::Null),

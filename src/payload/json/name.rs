@@ -2,6 +2,10 @@
 
 use wide::u8x16;
 
+use super::token;
+
+const STEP: usize = 32;
+
 /// A name as a compact document writes it, such as `"id":`.
 #[derive(Clone)]
 pub struct WrittenName(Box<[u8]>);
@@ -16,21 +20,43 @@ impl WrittenName {
     pub fn after_first_in<'a>(&self, mut json: &'a [u8]) -> Option<&'a [u8]> {
         let name = &*self.0;
         let colon = name.len() - 1;
-        while let Some(start) = json.get(1..).and_then(<[u8]>::first_chunk)
-            && let Some(end) = json.get(colon..).and_then(<[u8]>::first_chunk)
+        while let Some(starts) = json.get(1..).and_then(<[u8]>::first_chunk)
+            && let Some(ends) = json.get(colon..).and_then(<[u8]>::first_chunk)
         {
-            let starts_alike = u8x16::from(*start).simd_eq(u8x16::splat(name[1]));
-            let ends_alike = u8x16::from(*end).simd_eq(u8x16::splat(b':'));
-            let mut candidates = (starts_alike & ends_alike).to_bitmask();
+            let mut candidates = where_equal(starts, name[1]) & where_equal(ends, b':');
             while candidates != 0 {
                 let rest = &json[candidates.trailing_zeros() as usize..];
-                if super::token::starts_with(rest, name) {
+                if token::starts_with(rest, name) {
                     return Some(&rest[name.len()..]);
                 }
                 candidates &= candidates - 1;
             }
-            json = &json[16..];
+            json = &json[STEP..];
         }
         (0..json.len()).find_map(|at| json[at..].strip_prefix(name))
+    }
+}
+
+/// A bit for each of the bytes.
+#[inline(always)]
+fn where_equal(bytes: &[u8; STEP], wanted: u8) -> u32 {
+    token::bits_of(bytes, |block| block.simd_eq(u8x16::splat(wanted)))
+}
+
+#[cfg(test)]
+#[test]
+fn finds_the_first_occurrence_wherever_it_lies() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let pieces = [r#""id":"#, r#""id""#, r#""ix":"#, "i", "\"", ":", "filler"];
+    for _ in 0..5000 {
+        let count = random.usize(..40);
+        let json: String = (0..count)
+            .map(|_| pieces[random.usize(..pieces.len())])
+            .collect();
+        let expected = json.split_once(pieces[0]).map(|(_, rest)| rest.as_bytes());
+        assert_eq!(
+            WrittenName::new("id").after_first_in(json.as_bytes()),
+            expected
+        );
     }
 }

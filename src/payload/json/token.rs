@@ -28,6 +28,22 @@ fn are_special(bytes: u8x16) -> u8x16 {
     is_at_most(bytes ^ u8x16::splat(2), b' ') | bytes.simd_eq(u8x16::splat(b'\\'))
 }
 
+/// The length of the plain text that `json` starts with. Keys are mostly short, and then no branch depends on it.
+#[inline(always)]
+pub fn key_length(json: &[u8]) -> usize {
+    match json.first_chunk().map(|start| bits_of(start, are_special)) {
+        Some(special @ 1..) => special.trailing_zeros() as usize,
+        _ => json.len() - plain_text(json).len(),
+    }
+}
+
+/// A bit for each of the bytes: set where `test` holds.
+#[inline(always)]
+pub fn bits_of(bytes: &[u8; 32], test: impl Fn(u8x16) -> u8x16) -> u32 {
+    let half = |index: usize| test(u8x16::from(bytes.as_chunks().0[index])).to_bitmask();
+    half(0) | half(1) << 16
+}
+
 /// As [`plain_text`], for text that ends within these bytes.
 #[inline(always)]
 pub fn plain_length<const N: usize>(json: &[u8; N]) -> Option<usize> {

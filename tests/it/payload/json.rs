@@ -213,3 +213,77 @@ fn a_value_with_huge_paths_or_size_counts_as_one_field_and_still_gives_its_key()
         );
     }
 }
+
+/// Fills each `S` of a layout with a string and each `B` with another scalar. The first is the usual one.
+fn fill(layout: &str, random: &mut Rng) -> String {
+    const STRINGS: [&str; 7] = [
+        r#""ORD-0123456789ab""#,
+        r#""""#,
+        r#""fifteen letters""#,
+        r#""5c0ffee5-0000-4000-8000-0123456789ab""#,
+        r#""a text that is longer than the forty-eight bytes that are looked at first""#,
+        r#""ring \"twice\"""#,
+        r#""{\"inner\":1}""#,
+    ];
+    const BARE: [&str; 11] = [
+        "17",
+        "0",
+        "0.5",
+        "10.25",
+        "-3",
+        "1e3",
+        "123456789012345.5",
+        "1234567890123456789",
+        "true",
+        "false",
+        "null",
+    ];
+    let mut pick = |scalars: &[&'static str]| match random.u8(..4) {
+        0 => scalars[random.usize(..scalars.len())],
+        _ => scalars[0],
+    };
+    let pieces = layout.chars().map(|character| match character {
+        'S' => pick(&STRINGS).to_owned(),
+        'B' => pick(&BARE).to_owned(),
+        other => other.into(),
+    });
+    pieces.collect()
+}
+
+#[test]
+fn a_reader_that_knows_the_usual_layout_reads_like_one_that_does_not() {
+    let mut random = Rng::with_seed(2);
+    let schemas = Schemas::default();
+    let selector: Selector = "a".parse().unwrap();
+    for layout in [
+        r#"{"a":S}"#,
+        r#"{"a":B}"#,
+        r#"{"kind":"paid","n":B,"a":S,"items":[{"sku":S,"count":B}],"fixed":1,"last":B}"#,
+        r#"{ "a": S, "a name that is longer than thirty-two bytes": B, "a": B } "#,
+        r#"{"n":[B,B,S],"a":{"b":B},"c":{"a":S}}"#,
+        r#"{"schema":{"type":"struct","optional":false},"payload":{"n":B,"s":S}}"#,
+    ] {
+        let mut key_reader = KeyReader::new(&selector, &schemas);
+        let mut field_reader = FieldReader::new(&schemas);
+        for _ in 0..2500 {
+            let mut text = fill(layout, &mut random);
+            if random.u8(..6) == 0 {
+                text = mutate(&text, &mut random);
+            }
+            let record = valued(text.as_bytes());
+            let mut fresh = KeyReader::new(&selector, &schemas);
+            let key = key_reader.keys(0, &record).next();
+            assert_eq!(key, fresh.keys(0, &record).next(), "{text}");
+            if text.starts_with('{') && by_serde(&text, &[]).is_err() {
+                assert_eq!(key, Some(Err(Unreadable::Malformed)), "{text}");
+            }
+            let list =
+                |reader: &mut FieldReader| format!("{:?}", Vec::from_iter(reader.read(&record)));
+            assert_eq!(
+                list(&mut field_reader),
+                list(&mut FieldReader::new(&schemas)),
+                "{text}"
+            );
+        }
+    }
+}

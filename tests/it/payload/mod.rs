@@ -9,7 +9,9 @@ mod wrappers;
 use std::collections::BTreeMap;
 
 use eos::internals::format::{Batch, BatchBuilder, Decompressor, Record};
-use eos::internals::payload::{KeyReader, Schemas, Selector, Unreadable, differs_in, fields};
+use eos::internals::payload::{
+    FieldReader, KeyReader, Schemas, Selector, Unreadable, differs_in, fields,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

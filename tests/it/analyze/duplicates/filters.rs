@@ -134,3 +134,28 @@ fn redaction_hides_the_names_that_a_mistyped_key_brings_up() {
         "{redacted}"
     );
 }
+
+#[test]
+fn the_terminal_shows_the_first_keys_of_a_large_replay_and_counts_the_rest() {
+    const ORDERS: i32 = 6000;
+    let mut disk = Disk::new();
+    for time in [0, 60_000] {
+        for first in (0..ORDERS).step_by(100) {
+            disk.pay(
+                "orders-0",
+                Plain,
+                time + i64::from(first),
+                first..first + 100,
+            );
+        }
+    }
+    let mut keys: Vec<_> = (0..ORDERS).map(|order| format!("ORD-{order}")).collect();
+    keys.sort();
+    let words = ["dupes", "--key", "order_id"].map(AsRef::as_ref);
+    let text = crate::support::run(&[&words[..], &[disk.path().as_os_str()]].concat()).stdout;
+    let rows = text
+        .lines()
+        .filter_map(|line| line.strip_prefix("orders ")?.split(' ').next());
+    assert_eq!(Vec::from_iter(rows), keys[..40], "{text}");
+    assert!(text.contains("... 5,960 more rows"), "{text}");
+}
