@@ -280,7 +280,7 @@ impl<'a> Body<'a> {
 
 /// The schema id and the body of a payload in Confluent's framing. Ids start at 1.
 #[inline]
-fn unframe(bytes: &[u8]) -> Option<(u32, &[u8])> {
+pub(super) fn unframe(bytes: &[u8]) -> Option<(u32, &[u8])> {
     let (id, body) = bytes.strip_prefix(&[0])?.split_first_chunk()?;
     Some((u32::from_be_bytes(*id), body)).filter(|(id, _)| *id > 0)
 }

@@ -18,6 +18,7 @@ mod pairs;
 mod probe;
 mod sample;
 mod senders;
+mod versions;
 
 pub use anchor::{Anchor, AnchorReader, Basis, content_hash};
 pub use comparison::{Comparer, Comparison, EventHashes, Leniency};
@@ -31,6 +32,7 @@ pub use senders::{
 use self::column::{Columns, Role};
 use self::probe::Probe;
 use self::sample::Sample;
+use self::versions::Versions;
 use super::Schemas;
 use crate::format::Record;
 
@@ -53,6 +55,7 @@ pub struct Identity {
     /// A field that counts up for each record key.
     counter: Option<Probe>,
     columns: Columns,
+    versions: Versions,
 }
 
 impl Identity {
@@ -68,6 +71,7 @@ impl Identity {
             change_log: known.change_log,
             counter: choose::counter(&columns, &sample),
             columns,
+            versions: Versions::of(&sample),
             ..Self::default()
         };
         choose::anchors(&mut identity, known.anchor, &sample);

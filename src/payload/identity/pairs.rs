@@ -45,6 +45,8 @@ pub struct Difference {
     may_cross_sessions: bool,
     /// Whether they surely come from two sends: by two producers, or under two traces.
     is_sent_twice: bool,
+    /// The fields that a new version of the schema has added or dropped between the two.
+    of_one_version: BTreeSet<String>,
 }
 
 /// The differences of some pairs, sorted into stamps and content.
@@ -205,6 +207,7 @@ impl Identity {
             may_cross_sessions: is_other_producer || pair.first.producer_id.is_none(),
             is_sent_twice: is_other_producer
                 || changes.keys().any(|shape| self.role(shape) == Role::Stamp),
+            of_one_version: self.versions.added_or_dropped(pair),
             changes,
         }
     }
@@ -215,7 +218,8 @@ impl Identity {
         if matches!(
             hint,
             Some(Hint::Attempt | Hint::Host | Hint::Duration | Hint::Trace)
-        ) {
+        ) || pair.of_one_version.contains(shape)
+        {
             return true;
         }
         match (&change.0, self.columns.get(shape)) {

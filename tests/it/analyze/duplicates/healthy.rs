@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::stream::{Stream, keyed, keyless};
+use super::stream::{Message, Stream, keyed, keyless};
 
 /// An order now and then has several tickets, which differ only in their own id.
 pub fn tickets(s: &mut Stream) {
@@ -263,6 +263,27 @@ pub fn hourly_reminders(s: &mut Stream) {
                     json!({"account": account, "owed": owed, "at": s.now}),
                 ));
             }
+        }
+    }
+}
+
+/// A refund repeats its payment's fields and adds one, under a schema of its own. Payments go on.
+pub fn refunds_with_own_schema(s: &mut Stream) {
+    let framed = |schema_id: u8, value: serde_json::Value| Message {
+        value: [&[0, 0, 0, 0, schema_id], value.to_string().as_bytes()].concat(),
+        ..Message::default()
+    };
+    for number in 0..480 {
+        s.wait(100..900);
+        let mut payment =
+            json!({"zahlung": format!("Z-{}", 7000 + number), "summe": s.below(50_000)});
+        s.producer = Some(1);
+        s.send(framed(1, payment.clone()));
+        if number % 20 == 0 {
+            s.wait(500..3000);
+            s.producer = Some(2);
+            payment["grund"] = s.pick(&["defekt", "zu spät"]).into();
+            s.send(framed(2, payment));
         }
     }
 }

@@ -257,3 +257,22 @@ fn the_result_does_not_depend_on_the_threads() {
     };
     assert_eq!(run("1"), run("5"));
 }
+
+#[test]
+fn a_resend_under_a_new_schema_version_is_the_same_event() {
+    const TOPIC: &str = "avro-two-versions";
+    let data = crate::support::data("payloads");
+    let truth = truth(&data);
+    let mut cases = truth["workload"]["dupes"].as_array().unwrap().iter();
+    let copies = cases.find(|case| case["topic"] == TOPIC).unwrap()["offsets"]
+        .as_object()
+        .unwrap();
+    let again = |copies: &Value| {
+        (
+            format!("{TOPIC}-{}", copies[1][0]),
+            copies[1][1].as_i64().unwrap(),
+        )
+    };
+    let run = eos!["dupes", &data, "--topic", TOPIC, "--format", "json"];
+    assert_eq!(surplus(&run), copies.values().map(again).collect());
+}

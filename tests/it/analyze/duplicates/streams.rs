@@ -54,5 +54,5 @@ streams! {
 streams! {
     healthy, false: tickets rare_cancellations instalments monthly_billing sign_ins canary
     polled_pumps rack_outage postgres_copy turnstiles amended_orders typed_by_header startup_logs
-    bus_route rebooting_scanner two_exports hourly_reminders
+    bus_route rebooting_scanner two_exports hourly_reminders refunds_with_own_schema
 }
