@@ -350,9 +350,16 @@ impl Case<'_> {
     /// What a running leader said of this transaction, if it held it open throughout.
     fn held_by_leader(&self) -> Option<&HeldOpen> {
         let all = self.replica.live.as_ref()?.open.as_ref()?;
-        all.iter().find(|held| {
-            held.producer_id == self.open.producer_id && held.first_offset <= self.open.first_offset
-        })
+        let held = all
+            .iter()
+            .find(|it| it.producer_id == self.open.producer_id)?;
+        // If the batches show a later beginning, the one that was held has ended meanwhile.
+        let between = held.first_offset..self.open.first_offset;
+        let may_be_same = || {
+            between.start < self.history.first_read
+                || !self.judge.coverage.has_read(self.replica, between.clone())
+        };
+        (between.start == between.end || !between.is_empty() && may_be_same()).then_some(held)
     }
 
     fn is_in_flight(&self) -> bool {

@@ -43,7 +43,11 @@ fn a_transaction_hangs_or_is_open_by_either_evidence() {
 
 #[test]
 fn a_transaction_that_ends_or_begins_between_any_two_requests_raises_no_alarm() {
-    for may_read in [true, false] {
+    for (may_read, kind) in [
+        (true, Kind::Classic),
+        (false, Kind::Classic),
+        (true, Kind::Kip890),
+    ] {
         let mut requests = 1;
         let mut request = 0;
         while request < requests {
@@ -53,13 +57,15 @@ fn a_transaction_that_ends_or_begins_between_any_two_requests_raises_no_alarm() 
             lab.wait(3_590_000);
             send_orders(&mut lab, 0..5);
             lab.ask(&commit_offset(5), 8);
-            let producer = begin_transaction(&mut lab);
+            let producer = lab.producer(kind);
+            lab.begin(producer, 0, &[&order(1000)]).unwrap();
             let front = front(lab, may_read);
             front.after(request, move |lab| {
                 lab.wait(5000);
-                lab.end(producer, true).unwrap();
+                let next = lab.end(producer, true).unwrap();
                 lab.wait(5000);
-                lab.begin(producer, 1, &[&order(1001)]).unwrap();
+                let sequence = i32::from(next.epoch == producer.epoch);
+                lab.begin(next, sequence, &[&order(1001)]).unwrap();
             });
             let run = front.json(&["txns"]);
             assert_eq!(run.alarms(), [""; 0], "{may_read} {request}");
