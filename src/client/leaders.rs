@@ -114,8 +114,8 @@ impl Client {
 
     /// At `read_uncommitted`, with no fetch session. `max_bytes` bounds each response.
     ///
-    /// Each repeat of a partition, and each that needs its first batch, takes a further request. There
-    /// may be [`MAX_PIPELINED`] of those.
+    /// Each repeat of a partition, and each that needs its first batch, takes a further request.
+    /// There may be [`MAX_PIPELINED`] of those.
     pub fn fetch(&self, wanted: &[FetchFrom<'_>], max_bytes: usize) -> Vec<Result<Fetched>> {
         let partitions: Vec<_> = wanted.iter().map(|from| from.partition).collect();
         let are_first: Vec<_> = wanted.iter().map(|from| from.needs_first_batch).collect();

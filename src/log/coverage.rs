@@ -191,6 +191,9 @@ impl Unread {
         if let Some(end) = history.compacted_below {
             add(history.first_read..end, UnreadReason::Compacted);
         }
+        for hole in &history.marker_holes {
+            add(hole.clone(), UnreadReason::Lost);
+        }
         for gap in history.losses().filter(|gap| gap.loses_records()) {
             add(gap.least_offsets(), UnreadReason::Lost);
         }

@@ -155,6 +155,9 @@ pub struct History {
     pub gaps: Vec<Gap>,
     /// Where the last hole in the offsets ends, whatever made it.
     pub last_hole_end: Option<i64>,
+    /// Holes of compaction that may have held the marker of data that was read. In a broker's own
+    /// log there are none, since a marker outlives its data.
+    pub marker_holes: Vec<Range<i64>>,
     /// Where the last hole ends that compaction left.
     pub compacted_below: Option<i64>,
     /// The batches whose base offset is damaged, in log order.

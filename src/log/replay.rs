@@ -25,6 +25,8 @@ pub struct Replay<'a> {
     bounded_gaps: usize,
     /// The last segment that holds signs of the cleaner's work.
     last_cleaned_segment: Option<usize>,
+    /// Those of [`Live::seams`](crate::source::Live::seams) that no hole has followed yet.
+    seams: &'a [i64],
 }
 
 impl<'a> Replay<'a> {
@@ -40,6 +42,7 @@ impl<'a> Replay<'a> {
             next_offset: is_from_start.then_some(replica.first_offset),
             bounded_gaps: 0,
             last_cleaned_segment: None,
+            seams: (replica.replica.live.as_ref()).map_or(&[], |live| &live.seams),
         }
     }
 
@@ -195,6 +198,15 @@ impl<'a> Replay<'a> {
                 self.history.compacted_below = Some(end);
             }
             lost_end = end.min(segment_start);
+            let (passed, ahead) = self
+                .seams
+                .split_at(self.seams.partition_point(|seam| *seam < end));
+            self.seams = ahead;
+            if let Some(seam) = passed.last()
+                && !self.transactions.has_decided(seam.saturating_sub(1))
+            {
+                self.history.marker_holes.push(start..end);
+            }
         }
         if start < lost_end {
             self.push(Gap {

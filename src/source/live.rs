@@ -17,6 +17,10 @@ pub struct Live {
     pub open: Option<Vec<HeldOpen>>,
     /// Whether the topic's `cleanup.policy` is unknown, so that compaction may explain a hole.
     pub may_be_compacted: bool,
+    /// The offsets at which `eos fetch` went on so much later that compaction may have removed the
+    /// marker of a transaction whose data it had saved. They ascend.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seams: Vec<i64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -52,8 +52,8 @@ pub trait Source: Send + Sync {
         visit: &mut dyn FnMut(BatchAddress, Batch<'_>),
     );
 
-    /// Takes one or more of `wanted`, and yields them in order, in portions that any thread can read.
-    /// A source for which each read is a round trip takes many, and brings them ahead of the reader.
+    /// Takes one or more of `wanted`, and yields them in order, in portions that any thread can
+    /// read. Where each read is a round trip, it takes many, and brings them ahead of the reader.
     fn prefetch<'a>(
         &'a self,
         wanted: &mut dyn Iterator<Item = Scattered<'a>>,

@@ -32,6 +32,8 @@ pub struct Totals {
     /// The second copy is the very first record of its producer session.
     pub opens_session: u64,
     pub transactional: u64,
+    /// Either copy is in a transaction, so a lost marker may undo the repeat.
+    pub resting_on_markers: u64,
     /// At most one copy is committed.
     pub uncommitted: u64,
     /// They lie in a run that is long, or follows its originals directly.
@@ -73,6 +75,7 @@ impl Totals {
             in_retried_batches: (in_equal_batches && has_client_time).into(),
             opens_session: opens_session.into(),
             transactional: (again.outcome() != Outcome::Plain).into(),
+            resting_on_markers: ([first.outcome(), again.outcome()] != [Outcome::Plain; 2]).into(),
             uncommitted: facts.is_uncommitted.into(),
             in_telling_runs: 0,
             periodic: 0,
@@ -90,6 +93,7 @@ impl Totals {
         self.in_retried_batches += other.in_retried_batches;
         self.opens_session += other.opens_session;
         self.transactional += other.transactional;
+        self.resting_on_markers += other.resting_on_markers;
         self.uncommitted += other.uncommitted;
         self.in_telling_runs += other.in_telling_runs;
         self.periodic += other.periodic;

@@ -41,7 +41,9 @@ impl Topic<'_> {
             .evidence(shown.iter().map(|run| self.run(run)))
             .cause(format!("{cause}: {}", story.why))
             .next(story.remedy)
-            .suspected_if(self.result.has_doubtful_outcomes && repeats.totals.transactional > 0);
+            .suspected_if(
+                self.result.has_doubtful_outcomes && repeats.totals.resting_on_markers > 0,
+            );
         if !self.is_told_as_restart(repeats) || repeats.totals.same_timestamp > 0 {
             let lead = match repeats.totals.same_timestamp {
                 0 if repeats.run_count == 1 => ", at",

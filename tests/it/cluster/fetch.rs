@@ -3,8 +3,10 @@
 use std::fs;
 use std::sync::mpsc;
 
+use eos::internals::format::Batch;
 use kafka_protocol::ResponseError::{CorruptMessage, TopicAuthorizationFailed};
-use kafka_protocol::messages::{FetchRequest, MetadataRequest};
+use kafka_protocol::messages::describe_configs_response::DescribeConfigsResourceResult;
+use kafka_protocol::messages::{DescribeConfigsRequest, FetchRequest, MetadataRequest};
 
 use super::*;
 use crate::broker::messages::{delete_records, text};
@@ -45,6 +47,62 @@ fn the_directory_gives_the_verdicts_of_the_cluster() {
             assert_eq!(not_covered(&saved), not_covered(&live));
             assert_has_the_brokers_bytes(&front, out.path());
             send_orders(&mut front.state().lab, 500..520);
+        }
+    }
+}
+
+#[test]
+fn a_marker_that_is_compacted_away_between_two_runs_proves_nothing() {
+    // Offset 5 is aborted data, 6 its marker, 7 the data of the next transaction and 8 its COMMIT.
+    for (compacted, is_sure) in [(6..8, false), (7..8, true)] {
+        let mut lab = empty_lab();
+        send_orders(&mut lab, 0..5);
+        let producer = begin_transaction(&mut lab);
+        let front = Front::start(lab);
+        front.edit(|_, _: DescribeConfigsRequest, response| {
+            let settings = [("cleanup.policy", "compact"), ("delete.retention.ms", "0")];
+            let config = |(name, value)| {
+                DescribeConfigsResourceResult::default()
+                    .with_name(text(name))
+                    .with_value(Some(text(value)))
+            };
+            response.results[0].configs = settings.map(config).into();
+        });
+        let out = tempfile::tempdir().unwrap();
+        assert_eq!(fetch(&front, out.path()).code, 0);
+
+        let mut state = front.state();
+        state.lab.end(producer, false).unwrap();
+        state.lab.begin(producer, 1, &[&order(1001)]).unwrap();
+        state.lab.end(producer, true).unwrap();
+        send_orders(&mut state.lab, [1000]);
+        drop(state);
+        front.edit(move |_, _: FetchRequest, response| {
+            for topic in response
+                .responses
+                .iter_mut()
+                .filter(|it| **it.topic == *"orders")
+            {
+                let all = topic.partitions[0].records.take().unwrap_or_default();
+                let kept =
+                    Batch::all(&all).filter(|it| !compacted.contains(&it.header.base_offset));
+                topic.partitions[0].records = Some(kept.flat_map(|it| it.bytes).copied().collect());
+            }
+        });
+        for _ in 0..2 {
+            assert_eq!(fetch(&front, out.path()).code, 0);
+            let run = triage(out.path());
+            let is_proven_alarm =
+                |it: &Value| it["certainty"] == "proven" && it["severity"] == "error";
+            assert!(
+                !run.table("findings").iter().any(is_proven_alarm),
+                "{}",
+                run.stdout
+            );
+            assert_eq!(
+                says_ok(&eos!("dupes", out.path(), "--key", "@offset")),
+                is_sure
+            );
         }
     }
 }

@@ -11,10 +11,10 @@ use super::manifest::{self, Manifest};
 use super::segments::{self, Segments};
 use crate::client::TopicPartition;
 use crate::format::TRANSACTION_STATE;
-use crate::source::Shortfall;
 use crate::source::cluster::losses::Losses;
 use crate::source::cluster::survey::is_topic_name;
 use crate::source::cluster::{Cluster, Loss, OffsetRange, PartitionSurvey, Reach, Survey};
+use crate::source::{Shortfall, TopicMetadata};
 
 const LOCK: &str = "eos-fetch.lock";
 const DRAFT: &str = "eos-fetch.json.tmp";
@@ -194,6 +194,14 @@ impl Destination {
                     losses.add(&surveyed.partition, Loss::Failed(BEGINS_LATER.into()));
                 }
                 start = surveyed.log_start;
+                let topic = survey.metadata.topics.get(&*surveyed.partition.topic);
+                let is_stale = end < old.end
+                    || surveyed.live.time.saturating_sub(old.live.time)
+                        >= marker_lifetime_ms(topic);
+                surveyed.live.seams = old.live.seams;
+                if is_stale && surveyed.live.seams.last() < Some(&end) {
+                    surveyed.live.seams.push(end);
+                }
                 // What retention has taken since is still here.
                 surveyed.log_start = old.log_start;
                 surveyed.start = old.start;
@@ -250,6 +258,15 @@ impl Destination {
 }
 
 /// Offsets mean something only within one topic of one cluster.
+/// Compaction keeps a marker for at least this long after the data of its transaction is gone.
+fn marker_lifetime_ms(topic: Option<&TopicMetadata>) -> i64 {
+    const KAFKA_DEFAULT: i64 = 24 * 3_600_000;
+    let setting = topic.and_then(|topic| topic.configs.get("delete.retention.ms"));
+    setting
+        .and_then(|ms| ms.parse().ok())
+        .unwrap_or(KAFKA_DEFAULT)
+}
+
 fn ensure_same_logs(earlier: &Survey, survey: &Survey) -> Result<()> {
     ensure!(
         earlier.cluster_id == survey.cluster_id,
