@@ -38,24 +38,12 @@ impl<'a> KeyReader<'a> {
     /// The record's canonical key, or why it has none. With `[*]` in the selector, that for each item of the list.
     ///
     /// It never yields nothing: a record with an empty list yields [`Unreadable::Missing`].
-    #[inline(always)]
+    #[inline]
     pub fn keys<'r>(
         &'r mut self,
         partition: i32,
         record: &Record<'r>,
     ) -> impl Iterator<Item = Result<&'r [u8], Unreadable>> + use<'r> {
-        if let ([only], Some(value)) = (&self.parts[..], record.value)
-            && matches!(only.part, Part::Value(_))
-        {
-            let only = &mut self.parts[0];
-            return only.lookup.keys(only.schemas, value);
-        }
-        self.keys_of_parts(partition, record)
-    }
-
-    /// Any key but the usual one, which is a single field of the value.
-    #[inline(never)]
-    fn keys_of_parts<'r>(&'r mut self, partition: i32, record: &Record<'r>) -> Keys<'r> {
         if self.parts.len() == 1 {
             return self.parts[0].keys(partition, record);
         }
@@ -65,6 +53,17 @@ impl<'a> KeyReader<'a> {
         let parts = self.parts.iter_mut();
         let texts = parts.flat_map(|part| part.keys(partition, record));
         Keys::one(join(texts, &mut self.joined))
+    }
+
+    /// The short way to the usual key, which is one field of the value. Any other gives nothing here.
+    #[inline(always)]
+    pub fn only_key_in<'r>(&'r mut self, value: &'r [u8]) -> Option<&'r [u8]> {
+        match &mut self.parts[..] {
+            [only] if matches!(only.part, Part::Value(_)) && !self.has_list => {
+                only.lookup.keys(only.schemas, value).next()?.ok()
+            }
+            _ => None,
+        }
     }
 
     /// Joins the parts item by item. A part outside the list has one text, which goes with every item.
@@ -109,6 +108,7 @@ struct PartReader<'a> {
 }
 
 impl PartReader<'_> {
+    #[inline]
     fn keys<'r>(&'r mut self, partition: i32, record: &Record<'r>) -> Keys<'r> {
         // A tombstone deletes what an earlier record wrote under its key, and does not repeat it.
         let Some(value) = record.value else {

@@ -25,7 +25,12 @@ impl Scope {
 
     /// Whether no partition and no time of a topic is left out.
     pub fn has_whole_topics(&self) -> bool {
-        self.partitions.is_empty() && self.since.is_none() && self.until.is_none()
+        self.partitions.is_empty() && self.has_all_times()
+    }
+
+    #[inline]
+    pub fn has_all_times(&self) -> bool {
+        self.since.is_none() && self.until.is_none()
     }
 
     /// Whether any of the time from `first` to `last` is in range.

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::Query;
 use super::late::{LateBatchFinder, LateBatches};
-use super::plan::{Plan, TopicIdx};
-use super::tandem::{Step, TandemFinder, Tandems};
-use crate::analyze::keys::{Fingerprint, Fingerprints, MAX_REASONS, Place, Places, Tag};
+use super::plan::Plan;
+use super::readers::Readers;
+use super::tandem::{TandemFinder, Tandems};
+use crate::analyze::keys::{Fingerprints, MAX_REASONS, Place, Places};
 use crate::format::Record;
 use crate::log::{Catalog, Chunk, DecodedBatch, History, Outcome, Pending, ReplicaRef};
-use crate::payload::identity::{AnchorReader, Mark, MarkReader};
-use crate::payload::{KeyReader, Unreadable};
+
+use crate::payload::Unreadable;
 use crate::scan::{Analyzer, Running, Settings};
 use crate::source::Scope;
 
@@ -81,28 +81,21 @@ pub struct DuplicateAnalyzer<'a> {
     plan: &'a Plan,
     scope: &'a Scope,
     places: Places,
-    /// Readers learn the layout of a topic's records, so they outlive a chunk. So do their buffers.
-    spare: Mutex<Vec<Readers<'a>>>,
+    spare: Mutex<Vec<Reused<'a>>>,
 }
 
-struct Readers<'q> {
-    topic: TopicIdx,
-    keys: Option<KeyReader<'q>>,
-    marks: Option<MarkReader<'q>>,
-    content: Option<AnchorReader<'q>>,
-    fingerprints: Vec<Fingerprint>,
+/// What the digest of one chunk leaves for that of another.
+struct Reused<'q> {
+    readers: Readers<'q>,
     /// One for each transactional data batch, with its position.
     transactional: Vec<(u64, Searched)>,
 }
 
 pub struct Digest<'a, 'q> {
     replica: ReplicaRef<'a>,
-    readers: Readers<'q>,
-    steps: Vec<Step>,
+    reused: Reused<'q>,
     plain: Searched,
-
     reasons: BTreeMap<Unreadable, u64>,
-    has_keys: bool,
 }
 
 impl<'a> DuplicateAnalyzer<'a> {
@@ -129,97 +122,47 @@ impl<'a> DuplicateAnalyzer<'a> {
         Running::new(analyzer, collected)
     }
 
-    fn spare(&self) -> std::sync::MutexGuard<'_, Vec<Readers<'a>>> {
+    fn spare(&self) -> MutexGuard<'_, Vec<Reused<'a>>> {
         self.spare.lock().expect("nothing panics under this lock")
     }
 
-    fn readers(&self, topic: TopicIdx) -> Readers<'a> {
-        // Topics are read one after another, so those of another topic are of no more use.
-        let spare = self.spare().pop();
-        if let Some(readers) = spare.filter(|readers| readers.topic == topic) {
-            return readers;
-        }
-        let Query { key, schemas, .. } = self.query;
-        let identity = self.query.learns().then(|| &*self.plan[topic].identity);
-        // The records of an excerpt did not follow one another, so their order tells nothing.
-        let in_order = if self.query.known.is_empty() {
-            identity
-        } else {
-            None
-        };
-        Readers {
-            topic,
-            keys: key.as_ref().map(|key| KeyReader::new(key, schemas)),
-            marks: identity.map(|identity| identity.marks(schemas)),
-            content: in_order.and_then(|identity| Some(identity.content.as_ref()?.reader(schemas))),
-            fingerprints: Vec::new(),
-            transactional: Vec::new(),
-        }
-    }
-
+    /// `add_usual` is a short way for most records. Where it declines, they go the whole way.
     #[inline(never)]
-    fn add_records(&self, digest: &mut Digest<'_, '_>, batch: &DecodedBatch<'_>) {
+    fn add_records(
+        &self,
+        digest: &mut Digest<'_, 'a>,
+        batch: &DecodedBatch<'_>,
+        add_usual: impl Fn(&mut Readers<'a>, &[u8], Place) -> bool,
+    ) {
         let header = &batch.meta.header;
         let partition = digest.replica.partition;
         let address = self.places.address(digest.replica, batch);
+        let are_all_selected = partition.is_selected
+            && header.base_offset >= partition.log_start
+            && self.scope.has_all_times();
         let mut searched = Searched::default();
-        digest.readers.fingerprints.reserve(batch.records.len());
-        // The last record, if it gave exactly one key, and the record before it ended with the same.
-        let mut last: Option<Record<'_>> = None;
+        let mut usual = 0;
         let mut records = batch.records.clone();
         for index in 0..records.len() {
             let Some(record) = records.next() else { break };
-            if record.offset < partition.log_start {
-                continue;
-            }
-            let is_selected =
-                partition.is_selected && self.scope.overlaps(record.timestamp, record.timestamp);
-            let one = u64::from(is_selected);
-            searched.selected.records += one;
-            if record.value.is_none() {
-                searched.selected.tombstones += one;
-                continue;
-            }
             let place = Place::new(address, index);
-            // A loop is the same bytes over and over, and they need not be parsed again.
-            if last.is_some_and(|last| {
-                last.key == record.key
-                    && last.value == record.value
-                    && last.headers == record.headers
-            }) && let Some(&fingerprint) = digest.readers.fingerprints.last()
-            {
-                digest.readers.fingerprints.push(fingerprint.at(place));
-                searched.keyed += 1;
-                continue;
-            }
-            last = None;
-            let before = digest.readers.fingerprints.len();
-            match self.add_keys(digest, &record, place) {
-                None if digest.readers.keys.is_some() => {
-                    if let [.., earlier, added] = digest.readers.fingerprints[..]
-                        && earlier.has_hash_of(added)
-                        && digest.readers.fingerprints.len() == before + 1
-                        && !self.plan.has_offset_in_key
-                    {
-                        last = Some(record);
-                    }
-                    searched.keyed += 1;
-                    continue;
+            match record.value {
+                Some(value)
+                    if are_all_selected && add_usual(&mut digest.reused.readers, value, place) =>
+                {
+                    usual += 1
                 }
-                Some(reason) if is_selected => {
-                    searched.selected.unreadable += 1;
-                    *digest.reasons.entry(reason).or_default() += 1;
-                }
-                _ => {}
+                _ => searched += self.add_record(digest, record, place),
             }
-            searched.learned += 1;
-            if !digest.add_marks(&record, place) {
-                searched.selected.unanchored += one;
-            }
+        }
+        searched.selected.records += usual;
+        match digest.reused.readers.reads_keys() {
+            true => searched.keyed += usual,
+            false => searched.learned += usual,
         }
         if header.is_transactional() && !self.query.reads_uncommitted {
             digest
-                .readers
+                .reused
                 .transactional
                 .push((batch.meta.position, searched));
         } else {
@@ -227,70 +170,43 @@ impl<'a> DuplicateAnalyzer<'a> {
         }
     }
 
-    /// Returns why the record lacks the key, if it does.
-    #[inline(always)]
-    fn add_keys(
+    #[inline(never)]
+    fn add_record(
         &self,
         digest: &mut Digest<'_, '_>,
-        record: &Record<'_>,
+        record: Record<'_>,
         place: Place,
-    ) -> Option<Unreadable> {
-        let keys = digest.readers.keys.as_mut()?;
-        let mut failure = None;
-        let mut has_key = false;
-        for key in keys.keys(digest.replica.partition.index, record) {
-            match key {
-                Ok(key) => {
-                    has_key = true;
-                    if self
-                        .query
-                        .equals
-                        .as_ref()
-                        .is_none_or(|wanted| wanted == key)
-                    {
-                        let hash = Tag::KEY.on(digest.readers.topic.mixed_with(xxh3_64(key)));
-                        digest
-                            .readers
-                            .fingerprints
-                            .push(Fingerprint::new(hash, place));
-                    }
-                }
-                Err(reason) => failure = Some(reason),
+    ) -> Searched {
+        let partition = digest.replica.partition;
+        let readers = &mut digest.reused.readers;
+        let mut searched = Searched::default();
+        if record.offset < partition.log_start {
+            return searched;
+        }
+        let is_selected =
+            partition.is_selected && self.scope.overlaps(record.timestamp, record.timestamp);
+        let one = u64::from(is_selected);
+        searched.selected.records = one;
+        if record.value.is_none() {
+            searched.selected.tombstones = one;
+            return searched;
+        }
+        match readers.add_keys(partition.index, &record, place) {
+            None if readers.reads_keys() => {
+                searched.keyed = 1;
+                return searched;
             }
+            Some(reason) if is_selected => {
+                searched.selected.unreadable = 1;
+                *digest.reasons.entry(reason).or_default() += 1;
+            }
+            _ => {}
         }
-        digest.has_keys |= has_key;
-        failure
-    }
-}
-
-impl Digest<'_, '_> {
-    /// Returns whether the record has an anchor.
-    #[inline(always)]
-    fn add_marks(&mut self, record: &Record<'_>, place: Place) -> bool {
-        let Some(marks) = &mut self.readers.marks else {
-            return true;
-        };
-        let mut is_anchored = true;
-        marks.read(
-            record,
-            #[inline(always)]
-            |mark, hash| {
-                is_anchored &= mark != Mark::Unanchored;
-                let hash = Tag::from(mark).on(self.readers.topic.mixed_with(hash));
-                self.readers
-                    .fingerprints
-                    .push(Fingerprint::new(hash, place));
-            },
-        );
-        if let Some(content) = &mut self.readers.content {
-            self.steps.push(Step {
-                hash: content.hash(record).unwrap_or(0),
-                place,
-                timestamp: record.timestamp,
-                opens_session: record.sequence == 0,
-            });
+        searched.learned = 1;
+        if !readers.add_marks(&record, place) {
+            searched.selected.unanchored = one;
         }
-        is_anchored
+        searched
     }
 }
 
@@ -307,21 +223,25 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
 
     fn digest<'a>(&'a self, replica: ReplicaRef<'a>) -> Option<Digest<'a, 'q>> {
         let topic = self.plan.topic_of(replica.idx())?;
+        // Topics are read one after another, so the readers of another topic are of no more use.
+        let spare = self.spare().pop().filter(|it| it.readers.topic == topic);
         Some(Digest {
             replica,
-            readers: self.readers(topic),
-            steps: Vec::new(),
+            reused: spare.unwrap_or_else(|| Reused {
+                readers: Readers::new(self.query, self.plan, topic),
+                transactional: Vec::new(),
+            }),
             plain: Searched::default(),
-
             reasons: BTreeMap::new(),
-            has_keys: false,
         })
     }
 
     #[inline]
-    fn extract(&self, digest: &mut Digest<'_, '_>, batch: &DecodedBatch<'_>) {
-        if !batch.meta.header.is_control() {
-            self.add_records(digest, batch);
+    fn extract(&self, digest: &mut Digest<'_, 'q>, batch: &DecodedBatch<'_>) {
+        match digest.reused.readers.reads_keys() {
+            _ if batch.meta.header.is_control() => {}
+            true => self.add_records(digest, batch, Readers::add_key_in),
+            false => self.add_records(digest, batch, Readers::add_anchors_in),
         }
     }
 
@@ -335,21 +255,25 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
         let Some(mut digest) = digest else {
             return Ok(());
         };
-        state.fingerprints.extend(&digest.readers.fingerprints)?;
-        let topic = &mut state.topics[digest.readers.topic.get()];
+        let Reused {
+            readers,
+            transactional,
+        } = &digest.reused;
+        state.fingerprints.extend(&readers.fingerprints)?;
+        let topic = &mut state.topics[readers.topic.get()];
 
         topic.searched += digest.plain;
-        topic.has_keys |= digest.has_keys;
+        topic.has_keys |= readers.has_keys;
         for (reason, count) in digest.reasons {
             *topic.reasons.entry(reason).or_default() += count;
             if topic.reasons.len() > MAX_REASONS {
                 topic.reasons.pop_last();
             }
         }
-        for step in digest.steps {
+        for &step in &readers.steps {
             state.tandem_finder.add(step, &mut topic.tandems);
         }
-        let mut transactional = digest.readers.transactional.iter().peekable();
+        let mut transactional = transactional.iter().peekable();
         let checks_order = self.query.falls_back && replica.partition.is_selected;
         for batch in &chunk.batches {
             let header = &batch.header;
@@ -382,9 +306,9 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
             *first = time.min(*first);
             *last = time.max(*last);
         }
-        digest.readers.fingerprints.clear();
-        digest.readers.transactional.clear();
-        self.spare().push(digest.readers);
+        digest.reused.readers.clear();
+        digest.reused.transactional.clear();
+        self.spare().push(digest.reused);
         Ok(())
     }
 

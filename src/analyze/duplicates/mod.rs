@@ -21,6 +21,7 @@ mod judge;
 mod late;
 mod lookup;
 mod plan;
+mod readers;
 mod result;
 mod runs;
 mod sample;

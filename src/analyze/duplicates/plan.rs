@@ -30,7 +30,7 @@ impl TopicIdx {
     }
 
     /// Keeps equal keys of different topics apart.
-    #[inline]
+    #[inline(always)]
     pub fn mixed_with(self, hash: u64) -> u64 {
         mix(self.0.into(), hash)
     }

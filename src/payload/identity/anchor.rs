@@ -6,6 +6,7 @@ use super::Identity;
 use super::probe::{Probe, ProbeReader};
 use super::sample::{Sample, mix};
 use crate::format::Record;
+use crate::payload::json::WrittenName;
 use crate::payload::{Schemas, join};
 
 /// Why records that share an anchor may be one event. The later in this list is the weaker.
@@ -69,6 +70,14 @@ impl Anchor {
         self.probes.iter().map(|probe| probe.shape.as_str())
     }
 
+    /// The name by which it is found in a value, if it is one field and can be.
+    pub(super) fn name_in_value(&self) -> Option<&WrittenName> {
+        match &self.probes[..] {
+            [only] if !self.has_record_time => only.name_in_value(),
+            _ => None,
+        }
+    }
+
     /// Whether a `--key` can name it.
     pub fn is_key(&self) -> bool {
         !self.probes.is_empty() && !self.has_record_time
@@ -108,17 +117,13 @@ pub struct AnchorReader<'a> {
 
 impl AnchorReader<'_> {
     /// None if the record has none of the anchor's fields.
-    #[inline(always)]
+    #[inline]
     pub fn hash(&mut self, record: &Record<'_>) -> Option<u64> {
         let mut hash = self.probes.is_empty().then(|| bytes_hash(record));
         for (index, probe) in (0..).zip(&mut self.probes) {
-            probe.read(
-                record,
-                #[inline(always)]
-                |text| {
-                    hash = Some(mix(hash.unwrap_or(0) ^ index, xxh3_64(text)));
-                },
-            );
+            probe.read(record, |text| {
+                hash = Some(with_field(hash.unwrap_or(0) ^ index, text));
+            });
         }
         match self.has_record_time {
             true => Some(mix(hash?, record.timestamp as u64)),
@@ -127,7 +132,7 @@ impl AnchorReader<'_> {
     }
 
     /// Visits the record's hash, or one for each item where the anchor is the id of a list's items.
-    #[inline(always)]
+    #[inline]
     pub fn each_hash(&mut self, record: &Record<'_>, mut visit: impl FnMut(u64)) {
         if self.is_id_of_each_item {
             self.probes[0].read(record, |text| visit(xxh3_64(text)));
@@ -164,6 +169,12 @@ impl AnchorReader<'_> {
             _ => label.extend(format!("#{:012x}", bytes_hash(record) >> 16).bytes()),
         }
     }
+}
+
+/// An anchor's hash starts from 0, and takes in the text of each field.
+#[inline(always)]
+pub(super) fn with_field(hash: u64, text: &[u8]) -> u64 {
+    mix(hash, xxh3_64(text))
 }
 
 #[inline]

@@ -23,21 +23,14 @@ struct Shortcut {
 }
 
 impl Shortcut {
-    #[inline(always)]
+    #[inline]
     fn read<'r>(&self, record: &Record<'r>, buffer: &'r mut Vec<u8>) -> Option<&'r [u8]> {
         let document = if self.is_in_key {
             record.key?
         } else {
             record.value?
         };
-        let value = self.name.after_first_in(document)?;
-        if value.first() == Some(&b'"') {
-            return json::text(value, buffer).ok();
-        }
-        match value.trim_ascii_start() {
-            [] | [b'{' | b'[', ..] => None,
-            scalar => json::text(scalar, buffer).ok(),
-        }
+        self.name.scalar_in(document, buffer)
     }
 }
 
@@ -71,6 +64,12 @@ impl Probe {
         Some(probe)
     }
 
+    /// The name by which the field is found in a value, if it can be.
+    pub fn name_in_value(&self) -> Option<&json::WrittenName> {
+        let shortcut = self.shortcut.as_ref()?;
+        (!shortcut.is_in_key).then_some(&shortcut.name)
+    }
+
     pub fn is_list(&self) -> bool {
         self.selector.has_list()
     }
@@ -95,18 +94,13 @@ pub struct ProbeReader<'a> {
 
 impl ProbeReader<'_> {
     /// Visits the field's canonical text, or that of each item where it lies in a list.
-    #[inline(always)]
+    #[inline]
     pub fn read(&mut self, record: &Record<'_>, mut visit: impl FnMut(&[u8])) {
         if let Some(shortcut) = &self.probe.shortcut
             && let Some(text) = shortcut.read(record, &mut self.buffer)
         {
             return visit(text);
         }
-        self.parse(record, &mut visit);
-    }
-
-    #[inline(never)]
-    fn parse(&mut self, record: &Record<'_>, visit: &mut dyn FnMut(&[u8])) {
         let new_parser = || KeyReader::new(&self.probe.selector, self.schemas);
         let parser = self.parser.get_or_insert_with(new_parser);
         parser.keys(0, record).flatten().for_each(visit);

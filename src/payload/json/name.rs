@@ -15,9 +15,22 @@ impl WrittenName {
         Self(format!("\"{name}\":").into_bytes().into())
     }
 
+    /// The canonical text of the scalar after its first occurrence.
+    #[inline(always)]
+    pub fn scalar_in<'a>(&self, json: &'a [u8], buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+        let mut value = self.after_first_in(json)?;
+        if value.first() != Some(&b'"') {
+            value = value.trim_ascii_start();
+            if let [] | [b'{' | b'[', ..] = value {
+                return None;
+            }
+        }
+        super::text(value, buffer).ok()
+    }
+
     /// What follows its first occurrence. A search library takes twice as long for so short a way.
     #[inline(always)]
-    pub fn after_first_in<'a>(&self, mut json: &'a [u8]) -> Option<&'a [u8]> {
+    fn after_first_in<'a>(&self, mut json: &'a [u8]) -> Option<&'a [u8]> {
         let name = &*self.0;
         let colon = name.len() - 1;
         while let Some(starts) = json.get(1..).and_then(<[u8]>::first_chunk)

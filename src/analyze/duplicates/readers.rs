@@ -1,0 +1,165 @@
+//! Turns one record into its fingerprints.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Query;
+use super::plan::{Plan, TopicIdx};
+use super::tandem::Step;
+use crate::analyze::keys::{Fingerprint, Place, Tag};
+use crate::format::Record;
+use crate::payload::identity::{AnchorReader, Mark, MarkReader};
+use crate::payload::{KeyReader, Unreadable};
+
+/// They learn the layout of a topic's records, so they outlive a chunk. So do their buffers.
+pub struct Readers<'q> {
+    pub topic: TopicIdx,
+    pub fingerprints: Vec<Fingerprint>,
+    pub steps: Vec<Step>,
+    /// Whether any record had the `--key`.
+    pub has_keys: bool,
+    keys: Option<KeyReader<'q>>,
+    equals: Option<&'q [u8]>,
+    marks: Option<MarkReader<'q>>,
+    content: Option<AnchorReader<'q>>,
+    /// The last value, if it had the key of the one before.
+    looping_value: Vec<u8>,
+}
+
+impl<'q> Readers<'q> {
+    pub fn new(query: &'q Query, plan: &'q Plan, topic: TopicIdx) -> Self {
+        let Query { key, schemas, .. } = query;
+        let identity = query.learns().then(|| &*plan[topic].identity);
+        // The records of an excerpt did not follow one another, so their order tells nothing.
+        let in_order = if query.known.is_empty() {
+            identity
+        } else {
+            None
+        };
+        Self {
+            topic,
+            fingerprints: Vec::new(),
+            steps: Vec::new(),
+            has_keys: false,
+            keys: key.as_ref().map(|key| KeyReader::new(key, schemas)),
+            equals: query.equals.as_deref(),
+            marks: identity.map(|identity| identity.marks(schemas)),
+            content: in_order.and_then(|identity| Some(identity.content.as_ref()?.reader(schemas))),
+            looping_value: Vec::new(),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.fingerprints.clear();
+        self.steps.clear();
+        self.looping_value.clear();
+    }
+
+    pub fn reads_keys(&self) -> bool {
+        self.keys.is_some()
+    }
+
+    /// As [`Self::add_keys`], for a key that is one field of the value. It adds nothing for any other, or if that is missing.
+    #[inline(always)]
+    pub fn add_key_in(&mut self, value: &[u8], place: Place) -> bool {
+        let (Some(keys), None) = (&mut self.keys, self.equals) else {
+            return false;
+        };
+        let last = self.fingerprints.last().copied();
+        // A loop is the same bytes over and over, and they need not be parsed again.
+        if !self.looping_value.is_empty() {
+            if let Some(last) = last
+                && self.looping_value == value
+            {
+                self.fingerprints.push(last.at(place));
+                return true;
+            }
+            self.looping_value.clear();
+        }
+        let Some(key) = keys.only_key_in(value) else {
+            return false;
+        };
+        let fingerprint = fingerprint(Tag::KEY, self.topic, xxh3_64(key), place);
+        if last.is_some_and(|last| last.has_hash_of(fingerprint)) {
+            self.looping_value.extend_from_slice(value);
+        }
+        self.fingerprints.push(fingerprint);
+        self.has_keys = true;
+        true
+    }
+
+    /// As [`Self::add_marks`], for anchors that are each one field of the value. It adds nothing unless all are there.
+    #[inline(always)]
+    pub fn add_anchors_in(&mut self, value: &[u8], place: Place) -> bool {
+        let (Some(marks), None) = (&mut self.marks, &self.content) else {
+            return false;
+        };
+        let before = self.fingerprints.len();
+        let has_all = marks.read_by_names(
+            value,
+            #[inline(always)]
+            |index, hash| {
+                self.fingerprints
+                    .push(fingerprint(Tag::anchor(index), self.topic, hash, place));
+            },
+        );
+        if !has_all {
+            self.fingerprints.truncate(before);
+        }
+        has_all
+    }
+
+    /// Returns why the record lacks the key, if it does.
+    pub fn add_keys(
+        &mut self,
+        partition: i32,
+        record: &Record<'_>,
+        place: Place,
+    ) -> Option<Unreadable> {
+        self.looping_value.clear();
+        let mut failure = None;
+        for key in self.keys.as_mut()?.keys(partition, record) {
+            match key {
+                Ok(key) => {
+                    self.has_keys = true;
+                    if self.equals.is_none_or(|wanted| wanted == key) {
+                        self.fingerprints.push(fingerprint(
+                            Tag::KEY,
+                            self.topic,
+                            xxh3_64(key),
+                            place,
+                        ));
+                    }
+                }
+                Err(reason) => failure = Some(reason),
+            }
+        }
+        failure
+    }
+
+    /// Returns whether the record has an anchor.
+    pub fn add_marks(&mut self, record: &Record<'_>, place: Place) -> bool {
+        let Some(marks) = &mut self.marks else {
+            return true;
+        };
+        let mut is_anchored = true;
+        marks.read(record, |mark, hash| {
+            is_anchored &= mark != Mark::Unanchored;
+            self.fingerprints
+                .push(fingerprint(mark.into(), self.topic, hash, place));
+        });
+        if let Some(content) = &mut self.content {
+            self.steps.push(Step {
+                hash: content.hash(record).unwrap_or(0),
+                place,
+                timestamp: record.timestamp,
+                opens_session: record.sequence == 0,
+            });
+        }
+        is_anchored
+    }
+}
+
+#[inline(always)]
+fn fingerprint(tag: Tag, topic: TopicIdx, hash: u64, place: Place) -> Fingerprint {
+    Fingerprint::new(tag.on(topic.mixed_with(hash)), place)
+}
