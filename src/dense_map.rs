@@ -4,7 +4,7 @@
 //! bytes for each entry, where a map of the entries themselves would double their size.
 
 use std::hash::{BuildHasher, Hash};
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
@@ -18,6 +18,7 @@ pub trait Keyed {
 /// It derefs to its entries, whose keys must not be changed.
 pub struct DenseMap<T> {
     entries: Vec<T>,
+    /// Of the first entries. Those that were pushed since are indexed when a search needs it.
     indexes: HashTable<u32>,
     hasher: DefaultHashBuilder,
     /// A log mostly asks for one key several times in a row.
@@ -38,8 +39,29 @@ impl<T> Default for DenseMap<T> {
 impl<T: Keyed> DenseMap<T> {
     pub fn find(&self, key: T::Key<'_>) -> Option<usize> {
         let is_it = |index: &u32| self.entries[*index as usize].has_key(key);
-        let index = self.indexes.find(self.hasher.hash_one(key), is_it)?;
-        Some(*index as usize)
+        let indexed = self.indexes.find(self.hasher.hash_one(key), is_it).copied();
+        let index = indexed.or_else(|| self.not_indexed().find(is_it))?;
+        Some(index as usize)
+    }
+
+    fn not_indexed(&self) -> Range<u32> {
+        self.indexes.len() as u32..self.entries.len() as u32
+    }
+
+    #[inline]
+    fn index_all(&mut self) {
+        for index in self.not_indexed() {
+            let hash = |index: &u32| self.hasher.hash_one(self.entries[*index as usize].key());
+            self.indexes.insert_unique(hash(&index), index, hash);
+        }
+    }
+
+    /// Adds an entry whose key is known to be new, and returns its index.
+    #[inline]
+    pub fn push(&mut self, entry: T) -> usize {
+        self.last_found = self.entries.len();
+        self.entries.push(entry);
+        self.last_found
     }
 
     /// The index of the entry with this key. `new` makes the entry if there is none.
@@ -53,6 +75,7 @@ impl<T: Keyed> DenseMap<T> {
     }
 
     fn look_up_or_insert(&mut self, key: T::Key<'_>, new: impl FnOnce() -> T) -> usize {
+        self.index_all();
         let slot = self.indexes.entry(
             self.hasher.hash_one(key),
             |index| self.entries[*index as usize].has_key(key),
@@ -67,6 +90,7 @@ impl<T: Keyed> DenseMap<T> {
 
     /// Removes an entry. The last one takes its index.
     pub fn swap_remove(&mut self, index: usize) -> T {
+        self.index_all();
         let last = self.entries.len() - 1;
         let hash = |at: usize| self.hasher.hash_one(self.entries[at].key());
         if let Ok(slot) = self
@@ -85,10 +109,7 @@ impl<T: Keyed> DenseMap<T> {
     pub fn rebuild(&mut self, edit: impl FnOnce(&mut Vec<T>)) {
         edit(&mut self.entries);
         self.indexes.clear();
-        let hash = |index: &u32| self.hasher.hash_one(self.entries[*index as usize].key());
-        for index in 0..self.entries.len() as u32 {
-            self.indexes.insert_unique(hash(&index), index, hash);
-        }
+        self.index_all();
     }
 
     /// Keeps the memory.
@@ -113,5 +134,41 @@ impl<T> Deref for DenseMap<T> {
 impl<T> DerefMut for DenseMap<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.entries
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Keyed for u32 {
+        type Key<'a> = u32;
+
+        fn key(&self) -> u32 {
+            *self
+        }
+
+        fn has_key(&self, key: u32) -> bool {
+            *self == key
+        }
+    }
+
+    #[test]
+    fn finds_entries_however_they_were_added_or_moved() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut map = DenseMap::<u32>::default();
+        for _ in 0..5000 {
+            let key = random.u32(..60);
+            let position = map.iter().position(|entry| *entry == key);
+            assert_eq!(map.find(key), position);
+            match position {
+                None if random.bool() => _ = map.push(key),
+                Some(index) if random.bool() => assert_eq!(map.swap_remove(index), key),
+                _ => {
+                    let expected = position.unwrap_or(map.len());
+                    assert_eq!(map.find_or_insert(key, || key), expected);
+                }
+            }
+        }
     }
 }

@@ -104,13 +104,20 @@ pub(super) struct Sessions {
     all: DenseMap<Session>,
     /// How many were left the last time that some were let go.
     survivors: usize,
+    /// A broker gives out rising ids, so under churn most are above this and need no search.
+    highest: Option<ProducerId>,
 }
 
 impl Sessions {
     #[inline]
     pub fn of(&mut self, producer_id: ProducerId) -> &mut Session {
         let new = || Session::new(ProducerEntry::new(producer_id));
-        let index = self.all.find_or_insert(producer_id, new);
+        let index = if Some(producer_id) > self.highest {
+            self.highest = Some(producer_id);
+            self.all.push(new())
+        } else {
+            self.all.find_or_insert(producer_id, new)
+        };
         &mut self.all[index]
     }
 
@@ -141,6 +148,7 @@ impl Sessions {
             return;
         };
         for entry in entries {
+            self.highest = self.highest.max(Some(entry.producer_id));
             let index = self
                 .all
                 .find_or_insert(entry.producer_id, || Session::new(entry));
