@@ -99,9 +99,13 @@ impl Sorter {
     pub fn merged(&self) -> io::Result<Sorted<'_>> {
         let mut heap = BinaryHeap::new();
         for (order, range) in self.runs.iter().enumerate() {
-            let mut reader = self.spool.reader(range.clone());
-            if reader.next_frame()?.is_some() {
-                heap.push(Box::new(Run { order, reader }));
+            let mut run = Run {
+                prefix: [0; 3],
+                order,
+                reader: Box::new(self.spool.reader(range.clone())),
+            };
+            if run.advance()? {
+                heap.push(run);
             }
         }
         Ok(Sorted {
@@ -125,7 +129,7 @@ fn write_run(pairs: &[u8], order: &[u32], spool: &mut Spool) -> io::Result<Range
 pub struct Sorted<'a> {
     pairs: &'a [u8],
     order: std::slice::Iter<'a, u32>,
-    heap: BinaryHeap<Box<Run<'a>>>,
+    heap: BinaryHeap<Run<'a>>,
     has_begun: bool,
 }
 
@@ -142,7 +146,7 @@ impl Sorted<'_> {
     fn next_in_runs(&mut self) -> io::Result<Option<Pair<'_>>> {
         if std::mem::replace(&mut self.has_begun, true)
             && let Some(mut least) = self.heap.peek_mut()
-            && least.reader.next_frame()?.is_none()
+            && !least.advance()?
         {
             PeekMut::pop(least);
         }
@@ -160,11 +164,26 @@ impl Sorted<'_> {
 }
 
 struct Run<'a> {
+    /// The start of the current key, padded with zeros. It settles most comparisons without a cache miss.
+    prefix: [u64; 3],
     order: usize,
-    reader: SpoolReader<'a>,
+    reader: Box<SpoolReader<'a>>,
 }
 
 impl Run<'_> {
+    /// Returns whether there is another pair.
+    fn advance(&mut self) -> io::Result<bool> {
+        let Some(frame) = self.reader.next_frame()? else {
+            return Ok(false);
+        };
+        let key = Pair::first_in(frame).key;
+        let mut words = [[0; 8]; 3];
+        let length = key.len().min(size_of_val(&words));
+        words.as_flattened_mut()[..length].copy_from_slice(&key[..length]);
+        self.prefix = words.map(u64::from_be_bytes);
+        Ok(true)
+    }
+
     #[inline]
     fn pair(&self) -> Pair<'_> {
         Pair::first_in(self.reader.current())
@@ -173,12 +192,15 @@ impl Run<'_> {
 
 /// Reversed, since the heap yields its greatest.
 impl Ord for Run<'_> {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        (other.pair().key, other.order).cmp(&(self.pair().key, self.order))
+        let in_full = || (other.pair().key, other.order).cmp(&(self.pair().key, self.order));
+        other.prefix.cmp(&self.prefix).then_with(in_full)
     }
 }
 
 impl PartialOrd for Run<'_> {
+    #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }

@@ -106,22 +106,41 @@ impl Listed {
 }
 
 impl Store {
-    /// Visits the events by topic and key.
-    pub fn each_event(&self, mut visit: impl FnMut(Listed) -> io::Result<()>) -> io::Result<()> {
+    /// The events by topic and key.
+    pub fn events(&self) -> io::Result<impl Iterator<Item = io::Result<Listed>>> {
         let mut events = self.events.merged()?;
-        while let Some((key, copies)) = events.next_item::<Copies>()? {
-            if let Some(pattern) = self.listings[copies.topic.get()].pattern(&copies) {
-                visit(Listed {
-                    topic: copies.topic.get(),
-                    label: SortKey(key).label().into(),
-                    cause: copies.sort.cause,
-                    pattern,
-                    is_identical: copies.is_identical,
-                    copies,
-                })?;
+        let mut next = move || {
+            while let Some((key, copies)) = events.next_item::<Copies>()? {
+                if let Some(pattern) = self.listings[copies.topic.get()].pattern(&copies) {
+                    return Ok(Some(Listed {
+                        topic: copies.topic.get(),
+                        label: SortKey(key).label().into(),
+                        cause: copies.sort.cause,
+                        pattern,
+                        is_identical: copies.is_identical,
+                        copies,
+                    }));
+                }
+            }
+            Ok(None)
+        };
+        Ok(std::iter::from_fn(move || next().transpose()))
+    }
+
+    /// The partitions that hold a copy of any event.
+    pub fn partitions(&self) -> io::Result<BTreeSet<PartitionIdx>> {
+        let mut partitions = BTreeSet::new();
+        for event in self.events()? {
+            self.each_copy(&event?, |copy| {
+                partitions.insert(copy.partition());
+                Ok(())
+            })?;
+            // A large replay soon shows in every partition.
+            if partitions.len() == self.replicas.len() {
+                break;
             }
         }
-        Ok(())
+        Ok(partitions)
     }
 
     /// Visits the copies of an event, the original first.
@@ -144,15 +163,17 @@ impl Store {
 
     /// Visits each copy that a finding counts, with its event.
     pub fn each_surplus(&self, mut visit: impl FnMut(&Listed, &RecordCopy)) -> io::Result<()> {
-        self.each_event(|event| {
+        for event in self.events()? {
+            let event = event?;
             let mut is_original = true;
             self.each_copy(&event, |copy| {
                 if !std::mem::take(&mut is_original) {
                     visit(&event, copy);
                 }
                 Ok(())
-            })
-        })
+            })?;
+        }
+        Ok(())
     }
 
     /// Where a copy's batch lies in its partition's chosen replica.

@@ -131,14 +131,13 @@ struct Rows {
 impl Rows {
     fn emit_all(&self, emit: Emit<'_>) -> io::Result<()> {
         let mut events = Vec::new();
-        self.store.each_event(|event| {
-            events.push(event);
+        for event in self.store.events()? {
+            events.push(event?);
             if events.len() == ROWS_AT_ONCE {
                 self.emit_some(&events, emit)?;
                 events.clear();
             }
-            Ok(())
-        })?;
+        }
         self.emit_some(&events, emit)
     }
 

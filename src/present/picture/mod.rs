@@ -98,7 +98,9 @@ impl Scene<'_> {
     /// The partitions with something to see, the gravest first.
     fn subjects<'c>(&self, coverage: &Coverage<'c>, report: &Report) -> Result<Vec<Subject<'c>>> {
         let mut subjects = Subjects::of_findings(coverage, &report.findings);
-        subjects.extend(repeats::partitions(self.duplicates)?);
+        if let Some(duplicates) = self.duplicates {
+            subjects.extend(duplicates.store.partitions()?);
+        }
         let lost = self.audit.iter().flat_map(|audit| &audit.lost_ranges);
         subjects.extend(lost.map(|range| range.partition));
         let positions = self.groups.iter().flat_map(|groups| groups.offsets.iter());

@@ -31,15 +31,6 @@ fn each_pair(
         .each_surplus(|event, copy| visit([event.original(), copy]))
 }
 
-/// The partitions that hold a duplicate or its original.
-pub fn partitions(duplicates: Option<&Duplicates>) -> io::Result<BTreeSet<PartitionIdx>> {
-    let mut partitions = BTreeSet::new();
-    each_pair(duplicates, |pair| {
-        partitions.extend(pair.map(RecordCopy::partition))
-    })?;
-    Ok(partitions)
-}
-
 /// Returns, for each picture, some of the producer ids that took part.
 pub fn draw(
     duplicates: Option<&Duplicates>,
