@@ -12,6 +12,8 @@ pub enum Payload {
     Shuffled,
     /// JSON with about this many bytes of Korean text before the key.
     Padded(usize),
+    /// JSON with the id of one of 200,000 buyers, which looks unique in a sample.
+    WithBuyer,
     Avro,
     Protobuf,
 }
@@ -108,7 +110,7 @@ impl Payload {
                         .for_each(|word| put_uvarint(&mut out, word))
                 });
             }
-            Self::Json | Self::Shuffled | Self::Padded(_) => {
+            Self::Json | Self::WithBuyer | Self::Shuffled | Self::Padded(_) => {
                 let padding = if let Self::Padded(bytes) = self {
                     "문 앞에 두세요. ".repeat(bytes / 22)
                 } else {
@@ -126,6 +128,10 @@ impl Payload {
                     format!(r#""note":"{note}""#),
                     format!(r#""paid_at":{paid_at}"#),
                 ];
+                if self == Self::WithBuyer {
+                    let buyer = fastrand::Rng::with_seed(random.u64(..200_000)).u32(..);
+                    fields[2] += &format!(r#","buyer":"CUS-{buyer:08x}""#);
+                }
                 if self == Self::Shuffled {
                     random.shuffle(&mut fields);
                 }

@@ -145,6 +145,11 @@ pub const STRESS: &[Shape] = &[
         ..NONE
     },
     Shape {
+        name: "buyers",
+        payload: Payload::WithBuyer,
+        ..NONE
+    },
+    Shape {
         name: "korean",
         payload: Payload::Padded(1000),
         records: 500_000,

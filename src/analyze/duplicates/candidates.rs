@@ -44,7 +44,7 @@ impl Candidates {
             let mut picks = picked.picks();
             let mut found = Self::default();
             if picks_all {
-                share.for_each(|_, place| picks.add(place))?;
+                share.for_each(|hash, place| picks.add(place, Tag::of(hash)))?;
             } else {
                 table.clear();
                 let mut finder = RepeatFinder {
@@ -123,13 +123,13 @@ impl RepeatFinder<'_, '_> {
         let first = Place::new(seen.address, seen.index as usize);
         seen.count = seen.count.saturating_add(1);
         if seen.count == 2 {
-            self.picks.add(first);
+            self.picks.add(first, tag);
         }
-        self.picks.add(place);
+        self.picks.add(place, tag);
         if seen.count as usize > SAMPLED_PLACES {
             return;
         }
-        let topic = self.topics.of(place);
+        let topic = self.topics.of(place.address());
         let Repeated {
             count,
             surplus,
@@ -175,10 +175,10 @@ impl<'a> TopicFinder<'a> {
         }
     }
 
-    fn of(&mut self, place: Place) -> TopicIdx {
-        if !self.segment.contains(&place.address()) {
-            self.segment = self.places.segment_around(place.address());
-            let partition = self.places.locate(place.address()).0;
+    pub fn of(&mut self, address: u64) -> TopicIdx {
+        if !self.segment.contains(&address) {
+            self.segment = self.places.segment_around(address);
+            let partition = self.places.locate(address).0;
             self.topic = self.plan.topic_of(partition).unwrap_or_default();
         }
         self.topic

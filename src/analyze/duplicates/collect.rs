@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::Query;
 use super::late::{LateBatchFinder, LateBatches};
 use super::plan::Plan;
-use super::readers::Readers;
+use super::readers::{Anchors, Readers};
 use super::tandem::{TandemFinder, Tandems};
 use crate::analyze::keys::{Fingerprints, MAX_REASONS, Place, Places};
 use crate::format::Record;
@@ -62,6 +62,8 @@ pub struct CollectedTopic {
     pub reasons: BTreeMap<Unreadable, u64>,
     /// Whether any record has the `--key`, delivered or not.
     pub has_keys: bool,
+    /// The anchors that some record lacks, although it has another.
+    pub lacking: Anchors,
     /// The earliest and the latest time of a batch.
     pub times: Option<(i64, i64)>,
     pub tandems: Tandems,
@@ -264,6 +266,7 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
 
         topic.searched += digest.plain;
         topic.has_keys |= readers.has_keys;
+        topic.lacking.add(readers.lacking);
         for (reason, count) in digest.reasons {
             *topic.reasons.entry(reason).or_default() += count;
             if topic.reasons.len() > MAX_REASONS {

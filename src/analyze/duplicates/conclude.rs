@@ -46,10 +46,10 @@ pub fn conclude(
     let places = Places::new(coverage.catalog);
     let ranges = fingerprints.ranges();
     let picked = Picked::new(ranges.clone(), &settings.spill.share(2));
-    let finder = TopicFinder::new(plan, &places);
+    let mut finder = TopicFinder::new(plan, &places);
     let candidates = Candidates::find(
         fingerprints,
-        finder,
+        finder.clone(),
         settings,
         &picked,
         query.equals.is_some(),
@@ -73,7 +73,9 @@ pub fn conclude(
     );
     let mut picks = picked.picks();
     for (approach, replayed) in approaches.iter_mut().zip(replayed) {
-        replayed.iter().for_each(|(place, _)| picks.add(*place));
+        replayed
+            .iter()
+            .for_each(|(place, _)| picks.add(*place, Tag::KEY));
         approach.replayed = replayed;
     }
     let count = candidates.count + picks.finish()?;
@@ -86,7 +88,8 @@ pub fn conclude(
         places: &places,
         approaches: &approaches,
     };
-    let (by_key, gone) = confirmer.confirm(picked, count)?;
+    let is_wanted = |address, tag| approaches[finder.of(address).get()].needs(tag);
+    let (by_key, gone) = confirmer.confirm(picked.into_places(is_wanted), count)?;
     let soon_ms: Vec<_> = topics.iter().map(soon_ms).collect();
     let grouper = Grouper {
         confirmer: &confirmer,
@@ -164,6 +167,7 @@ impl Conclusion<'_> {
                 .repeated
                 .contains_key(&(topic, Tag::ROW_READ)),
             replayed: Vec::new(),
+            needs_other_anchors: collected.lacking.has(comparison.anchor),
             comparison,
         }
     }

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::{Xxh3DefaultBuilder, xxh3_64};
 use super::Query;
 use super::copies::{Abridged, RecordCopy};
 use super::plan::{Plan, TopicIdx};
-use crate::analyze::keys::{Found, Picked, Place, Places, RealKeys, SomeKeys};
+use crate::analyze::keys::{Found, Place, Places, RealKeys, SomeKeys, Tag};
 use crate::format::Record;
 use crate::log::{Coverage, Outcome};
 use crate::payload::identity::{
@@ -35,6 +35,19 @@ pub struct Approach {
     pub has_reread_rows: bool,
     /// In log order, each record of a run that repeats itself, with the place of its first copy.
     pub replayed: Vec<(Place, Place)>,
+    /// Whether some record lacks the comparison's anchor, and is known by another.
+    pub needs_other_anchors: bool,
+}
+
+impl Approach {
+    /// Whether the records that share such a hash are worth reading again. A customer's id may be unique in a sample
+    /// and recur all over the topic, while the records are compared by their order's id.
+    pub fn needs(&self, tag: Tag) -> bool {
+        let is_other = tag
+            .anchor_index()
+            .is_some_and(|anchor| anchor != self.comparison.anchor);
+        self.needs_other_anchors || !is_other
+    }
 }
 
 /// What candidates are grouped by.
@@ -140,7 +153,11 @@ pub struct Confirmer<'a> {
 
 impl Confirmer<'_> {
     /// Returns the candidates by [`SortKey`], and how many of about `count` candidates a running broker has deleted meanwhile.
-    pub fn confirm(&self, picked: Picked, count: u64) -> Result<(RealKeys, u64)> {
+    pub fn confirm(
+        &self,
+        places: impl Iterator<Item = io::Result<Place>> + Send,
+        count: u64,
+    ) -> Result<(RealKeys, u64)> {
         let mut keys = RealKeys::new(count, &self.settings.spill);
         let gone = self.places.read_places(
             (
@@ -148,7 +165,7 @@ impl Confirmer<'_> {
                 self.coverage.histories,
                 self.settings,
             ),
-            picked.into_places(),
+            places,
             || None,
             |digest: &mut Option<Digest<'_>>, found| {
                 let new = || self.digest(&found, count);

@@ -10,6 +10,20 @@ use crate::format::Record;
 use crate::payload::identity::{AnchorReader, Mark, MarkReader};
 use crate::payload::{KeyReader, Unreadable};
 
+/// Some of a topic's anchors, with a bit for each.
+#[derive(Clone, Copy, Default)]
+pub struct Anchors(u16);
+
+impl Anchors {
+    pub fn add(&mut self, others: Self) {
+        self.0 |= others.0;
+    }
+
+    pub fn has(self, anchor: usize) -> bool {
+        self.0 >> anchor & 1 == 1
+    }
+}
+
 /// They learn the layout of a topic's records, so they outlive a chunk. So do their buffers.
 pub struct Readers<'q> {
     pub topic: TopicIdx,
@@ -17,6 +31,8 @@ pub struct Readers<'q> {
     pub steps: Vec<Step>,
     /// Whether any record had the `--key`.
     pub has_keys: bool,
+    /// The anchors that some record lacked, although it had another.
+    pub lacking: Anchors,
     keys: Option<KeyReader<'q>>,
     equals: Option<&'q [u8]>,
     marks: Option<MarkReader<'q>>,
@@ -40,6 +56,7 @@ impl<'q> Readers<'q> {
             fingerprints: Vec::new(),
             steps: Vec::new(),
             has_keys: false,
+            lacking: Anchors::default(),
             keys: key.as_ref().map(|key| KeyReader::new(key, schemas)),
             equals: query.equals.as_deref(),
             marks: identity.map(|identity| identity.marks(schemas)),
@@ -142,11 +159,18 @@ impl<'q> Readers<'q> {
             return true;
         };
         let mut is_anchored = true;
+        let mut present = 0;
         marks.read(record, |mark, hash| {
             is_anchored &= mark != Mark::Unanchored;
+            if let Mark::Anchor(index) = mark {
+                present |= 1 << index;
+            }
             self.fingerprints
                 .push(fingerprint(mark.into(), self.topic, hash, place));
         });
+        if present != 0 {
+            self.lacking.add(Anchors(!present));
+        }
         if let Some(content) = &mut self.content {
             self.steps.push(Step {
                 hash: content.hash(record).unwrap_or(0),

@@ -1,11 +1,12 @@
 //! Places that threads name in any order, and that are read back in log order.
 
+use std::cmp::Reverse;
 use std::io;
 use std::sync::Mutex;
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::Place;
+use super::{Place, Tag};
 use crate::spill::{Buckets, Budget};
 
 /// Cuts the log into stretches that can each be sorted in memory.
@@ -37,12 +38,14 @@ impl PlaceRanges {
 }
 
 /// Records that follow one another in one batch.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, FromBytes, IntoBytes, Immutable)]
+#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 struct Stretch {
     address: u64,
     first: u32,
-    end: u32,
+    count: u16,
+    /// The [`Tag`] of the hashes for which they were picked.
+    tag: u16,
 }
 
 pub struct Picked {
@@ -68,53 +71,63 @@ impl Picked {
         }
     }
 
-    /// Each place comes once.
-    pub fn into_places(self) -> impl Iterator<Item = io::Result<Place>> + Send {
+    /// Each place comes once, if it was picked for a tag that `is_wanted` accepts at its address.
+    pub fn into_places(
+        self,
+        mut is_wanted: impl FnMut(u64, Tag) -> bool + Send,
+    ) -> impl Iterator<Item = io::Result<Place>> + Send {
         let buckets = self
             .buckets
             .into_inner()
             .expect("a panic has ended the run");
         let mut ranges = 0..buckets.count();
         let mut stretches = Vec::<Stretch>::new();
-        let mut current = Stretch::default();
+        let mut address = 0;
+        let mut indexes = 0..0;
         std::iter::from_fn(move || {
-            while current.first == current.end {
-                match stretches.pop() {
-                    Some(next) => current = next.after(current),
-                    None => match descending(&buckets, ranges.next()?) {
+            loop {
+                if let Some(index) = indexes.next() {
+                    return Some(Ok(Place::new(address, index as usize)));
+                }
+                let Some(next) = stretches.pop() else {
+                    match descending(&buckets, ranges.next()?, &mut is_wanted) {
                         Ok(loaded) => stretches = loaded,
                         Err(error) => return Some(Err(error)),
-                    },
-                }
+                    }
+                    continue;
+                };
+                // Stretches overlap where a record was picked for several hashes.
+                let done = if next.address == address {
+                    indexes.end
+                } else {
+                    0
+                };
+                address = next.address;
+                indexes = next.first.max(done)..next.end().max(done);
             }
-            current.first += 1;
-            Some(Ok(Place::new(current.address, current.first as usize - 1)))
         })
     }
 }
 
 impl Stretch {
-    /// What is left of this one once `earlier` has been read.
-    fn after(self, earlier: Self) -> Self {
-        if self.address != earlier.address {
-            return self;
-        }
-        Self {
-            first: self.first.max(earlier.end),
-            end: self.end.max(earlier.end),
-            ..self
-        }
+    fn end(self) -> u32 {
+        self.first + u32::from(self.count)
     }
 }
 
-fn descending(buckets: &Buckets, range: usize) -> io::Result<Vec<Stretch>> {
+fn descending(
+    buckets: &Buckets,
+    range: usize,
+    mut is_wanted: impl FnMut(u64, Tag) -> bool,
+) -> io::Result<Vec<Stretch>> {
     let mut stretches = Vec::new();
     buckets.for_each_block(range, |block| {
         let pieces = block.chunks_exact(size_of::<Stretch>());
-        stretches.extend(pieces.filter_map(|piece| Stretch::read_from_bytes(piece).ok()));
+        let all = pieces.filter_map(|piece| Stretch::read_from_bytes(piece).ok());
+        stretches.extend(all.filter(|it| is_wanted(it.address, Tag::of(it.tag.into()))));
         Ok(())
     })?;
-    stretches.sort_unstable_by(|a, b| b.cmp(a));
+    stretches.sort_unstable_by_key(|it| Reverse(Place::new(it.address, it.first as usize)));
     Ok(stretches)
 }
 
@@ -128,16 +141,19 @@ pub struct Picks<'a> {
 
 impl Picks<'_> {
     #[inline]
-    pub fn add(&mut self, place: Place) {
+    pub fn add(&mut self, place: Place, tag: Tag) {
         const MOST_HELD: usize = 1 << 14;
         self.count += 1;
         let address = place.address();
         let index = place.index() as u32;
+        let tag = tag.on(0) as u16;
         if let Some((_, last)) = self.held.last_mut()
             && last.address == address
-            && last.end == index
+            && last.end() == index
+            && last.tag == tag
+            && last.count < u16::MAX
         {
-            last.end += 1;
+            last.count += 1;
             return;
         }
         if self.held.len() == MOST_HELD
@@ -148,7 +164,8 @@ impl Picks<'_> {
         let stretch = Stretch {
             address,
             first: index,
-            end: index + 1,
+            count: 1,
+            tag,
         };
         self.held
             .push((self.picked.ranges.index_of(address), stretch));

@@ -19,6 +19,10 @@ impl Tag {
         Self(index as u8)
     }
 
+    pub fn anchor_index(self) -> Option<usize> {
+        (self < Self::KEY).then_some(self.0.into())
+    }
+
     #[inline]
     pub fn of(hash: u64) -> Self {
         Self(hash as u8 & ((1 << Self::BITS) - 1))
