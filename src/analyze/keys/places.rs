@@ -1,7 +1,7 @@
 //! Names a record in nine bytes, and reads named records again.
 
 use std::io;
-use std::iter::Peekable;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -145,14 +145,19 @@ impl Places {
         extract: impl Fn(&mut D, Found<'_>) + Sync,
         mut fold: impl FnMut(D) -> io::Result<()> + Send,
     ) -> Result<u64> {
-        let is_in_log =
-            |place: &io::Result<Place>| !place.as_ref().is_ok_and(|it| it.address() >= self.end);
-        let mut places = places.take_while(is_in_log).peekable();
         let mut outcome = Ok(());
+        let mut places = places.map_while(|place| match place {
+            Ok(place) => (place.address() < self.end).then_some(place),
+            Err(error) => {
+                outcome = Err(error);
+                None
+            }
+        });
+        let mut first = places.next();
         let mut wanted = 0;
         let tasks = std::iter::from_fn(|| {
-            let next = self.next_task(&mut places, settings.chunk_bytes);
-            let task = next.map_err(|error| outcome = Err(error)).ok()??;
+            let mut task = vec![first?];
+            first = self.fill_task(&mut task, &mut places, settings.chunk_bytes);
             wanted += task.len() as u64;
             Some(self.scattered(task, |partition| catalog.chosen(partition).replica))
         });
@@ -185,7 +190,7 @@ impl Places {
             (digest, found)
         };
         let mut found = 0;
-        let portions = source::portions(&*catalog.source, tasks.fuse());
+        let portions = source::portions(&*catalog.source, tasks);
         parallel::ordered(portions, settings.threads, work, |_, (digest, count)| {
             found += count;
             fold(digest)
@@ -218,34 +223,30 @@ impl Places {
         (scattered, in_segment)
     }
 
-    /// The next places that lie in one stretch of one segment, each of them once.
-    fn next_task(
+    /// Adds the places that lie in one stretch of one segment with the task's first, each of them once. Returns the next.
+    fn fill_task(
         &self,
-        places: &mut Peekable<impl Iterator<Item = io::Result<Place>>>,
+        task: &mut Vec<Place>,
+        places: &mut impl Iterator<Item = Place>,
         chunk_bytes: u64,
-    ) -> io::Result<Option<Vec<Place>>> {
+    ) -> Option<Place> {
         const MOST_PLACES: usize = 1 << 14;
         /// Scattered records are cheap, so a task may span several chunks.
         const MOST_CHUNKS: u64 = 4;
-        let Some(first) = places.next().transpose()? else {
-            return Ok(None);
-        };
-        let end = self.segment_around(first.address()).end;
-        let end = end.min(first.address() + MOST_CHUNKS * chunk_bytes);
-        let mut task = vec![first];
-        let mut last = first;
-        while let Some(&Ok(place)) = places.peek() {
+        let mut last = task[0];
+        let end = self.segment_around(last.address()).end;
+        let end = end.min(last.address() + MOST_CHUNKS * chunk_bytes);
+        for place in places {
             let is_full = task.len() >= MOST_PLACES && place.address() != last.address();
             if place.address() >= end || is_full {
-                break;
+                return Some(place);
             }
             if place != last {
                 task.push(place);
             }
             last = place;
-            places.next();
         }
-        Ok(Some(task))
+        None
     }
 
     /// The addresses of the segment that holds this one.
@@ -283,7 +284,10 @@ impl InSegment {
             .iter()
             .take_while(|it| it.address() == address)
         {
-            let Some(record) = records.nth(place.index() - index) else {
+            if place.index() > index {
+                records.nth(place.index() - index - 1);
+            }
+            let Some(record) = records.next() else {
                 break;
             };
             index = place.index() + 1;

@@ -331,16 +331,14 @@ pub fn game_moves(s: &mut Stream) {
     );
 }
 
-/// Orders and refunds share a topic. A refund has no order id, and is known by its receipt.
-pub fn refunds_among_orders(s: &mut Stream) {
+/// Most sales have two ids. One at the counter has no order, and one on account has no receipt yet.
+pub fn sales_with_either_id(s: &mut Stream) {
     s.with_replay(
         600,
         40,
         |s, number| {
             let mut event = json!({"order": format!("ORD-{}", 90_000 + number), "receipt": format!("RCP-{}", s.hex(8)), "sum": s.below(90_000)});
-            if number % 40 == 10 {
-                event["order"] = Value::Null;
-            }
+            match number % 40 { 10 => event["order"] = Value::Null, 20 => event["receipt"] = Value::Null, _ => {} }
             event
         },
         |s, event| keyless(json!({"sent": s.now, "event": event})),

@@ -48,7 +48,7 @@ streams! {
     faulty, true: insurance_claims parcel_steps meter_readings mysql_binlog mongodb_oplog
     outbox_router tab_separated_calls xml_transfers bridged_prescriptions payroll_run stuck_booking
     split_brain_trades webhook_retries opaque_frames warehouse_moves sql_server_log oracle_log
-    unwrapped_with_position game_moves refunds_among_orders
+    unwrapped_with_position game_moves sales_with_either_id
 }
 
 streams! {
