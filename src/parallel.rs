@@ -95,6 +95,18 @@ pub fn map<T: Send, D: Send>(
     results
 }
 
+/// Runs two different things at once, the first on this thread.
+pub fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        let first = first();
+        let second = second
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        (first, second)
+    })
+}
+
 struct Queue<I, D, F, E> {
     tasks: I,
     started: usize,

@@ -14,8 +14,8 @@ use kafka_protocol::messages::{
 use kafka_protocol::protocol::StrBytes;
 
 use super::error::check;
-use super::{BrokerId, Client, Error, Result, TopicPartition, concurrently, lock};
-use crate::format::ProducerId;
+use super::{Client, Error, Result, TopicPartition, concurrently, lock};
+use crate::format::{NodeId, ProducerId};
 
 const TOPIC_RESOURCE: i8 = 2;
 /// Keeps a request well under a broker's limit, with hundreds of thousands of transactional ids.
@@ -130,7 +130,7 @@ impl Client {
         ))
     }
 
-    fn committed_offsets(&self, broker: BrokerId, group: &GroupId) -> Result<Vec<CommittedOffset>> {
+    fn committed_offsets(&self, broker: NodeId, group: &GroupId) -> Result<Vec<CommittedOffset>> {
         let request = OffsetFetchRequest::default()
             .with_group_id(group.clone())
             .with_topics(None);
@@ -188,7 +188,7 @@ impl Client {
     /// All must answer in one round, since a coordinator may move between two.
     fn ask_all_brokers<T: Send>(
         &self,
-        ask: impl Fn(BrokerId) -> Result<Vec<T>> + Sync,
+        ask: impl Fn(NodeId) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
         self.retrying(|brokers| {
             let answers: Result<Vec<_>> = concurrently(brokers, &ask).into_iter().collect();
@@ -196,7 +196,7 @@ impl Client {
         })
     }
 
-    fn ask_any_broker<T>(&self, ask: impl Fn(BrokerId) -> Result<T>) -> Result<T> {
+    fn ask_any_broker<T>(&self, ask: impl Fn(NodeId) -> Result<T>) -> Result<T> {
         self.retrying(|brokers| {
             let mut outcome = Err(Error::Code(ResponseError::BrokerNotAvailable));
             for broker in brokers {
@@ -206,7 +206,7 @@ impl Client {
         })
     }
 
-    fn retrying<T>(&self, attempt: impl Fn(Vec<BrokerId>) -> Result<T>) -> Result<T> {
+    fn retrying<T>(&self, attempt: impl Fn(Vec<NodeId>) -> Result<T>) -> Result<T> {
         let mut backoff = self.backoff();
         loop {
             let brokers = lock(&self.routes).brokers();

@@ -19,7 +19,8 @@ use kafka_protocol::protocol::Request;
 use super::error::check;
 use super::metadata::{Leader, topic_name};
 use super::requests::ReadOnly;
-use super::{BrokerId, Client, Error, Result, TopicPartition, concurrently, lock};
+use super::{Client, Error, Result, TopicPartition, concurrently, lock};
+use crate::format::NodeId;
 use crate::format::snapshot::ProducerEntry;
 
 /// eos asks only for records that exist, so a broker waits only while it reads them from remote
@@ -176,7 +177,7 @@ impl Client {
                     .or_else(|| was_throttled.then(PartitionData::default));
                 let Some(data) = data else { continue };
                 if data.preferred_read_replica.0 >= 0 {
-                    let replica = BrokerId(data.preferred_read_replica.0);
+                    let replica = NodeId::from(data.preferred_read_replica);
                     lock(&self.routes).redirect(name, index, replica);
                 }
                 let answer = match check(data.error_code) {
@@ -249,7 +250,7 @@ impl Client {
     ) -> Vec<Result<T>> {
         let unanswered = || Err(Error::Code(ResponseError::NotLeaderOrFollower));
         let ask_leader =
-            |(broker, questions): (&BrokerId, &Vec<Question>)| -> Vec<Result<Answers<T>>> {
+            |(broker, questions): (&NodeId, &Vec<Question>)| -> Vec<Result<Answers<T>>> {
                 match self.call_all(*broker, &Vec::from_iter(questions.iter().map(&ask))) {
                     Ok(responses) => questions
                         .iter()
@@ -297,9 +298,9 @@ impl Client {
         are_first: &[bool],
         pending: &[usize],
         results: &mut [Result<T>],
-    ) -> BTreeMap<BrokerId, Vec<Question>> {
+    ) -> BTreeMap<NodeId, Vec<Question>> {
         let routes = lock(&self.routes);
-        let mut questions: BTreeMap<BrokerId, Vec<Question>> = BTreeMap::new();
+        let mut questions: BTreeMap<NodeId, Vec<Question>> = BTreeMap::new();
         let mut next_question: HashMap<&TopicPartition, usize> = HashMap::new();
         for &position in pending {
             let partition = partitions[position];

@@ -12,9 +12,7 @@ use kafka_protocol::protocol::StrBytes;
 
 use super::error::check;
 use super::{Address, Client, Error, Result, concurrently, lock};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct BrokerId(pub i32);
+use crate::format::NodeId;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TopicPartition {
@@ -24,7 +22,7 @@ pub struct TopicPartition {
 
 pub struct Metadata {
     pub cluster_id: String,
-    pub brokers: Vec<BrokerId>,
+    pub brokers: Vec<NodeId>,
     /// A topic that was asked for by name may be unknown or forbidden.
     pub topics: BTreeMap<Arc<str>, Result<Topic>>,
 }
@@ -35,7 +33,7 @@ pub struct Topic {
     /// Whether some partition has no leader.
     pub is_partly_offline: bool,
     /// The brokers that are to hold its replicas, whether they run or not.
-    pub hosts: BTreeSet<BrokerId>,
+    pub hosts: BTreeSet<NodeId>,
 }
 
 pub type TopicId = [u8; 16];
@@ -44,17 +42,17 @@ const NO_ID: TopicId = [0; 16];
 
 #[derive(Clone, Copy)]
 pub(super) struct Leader {
-    pub broker: BrokerId,
+    pub broker: NodeId,
     pub epoch: i32,
     pub topic_id: TopicId,
     /// The follower to which the leader has sent this client for its Fetches.
-    pub read_replica: Option<BrokerId>,
+    pub read_replica: Option<NodeId>,
 }
 
 /// Where requests go, as of the last Metadata response.
 #[derive(Default)]
 pub(super) struct Routes {
-    brokers: BTreeMap<BrokerId, Address>,
+    brokers: BTreeMap<NodeId, Address>,
     topics: HashMap<Arc<str>, TopicRoutes>,
     /// The last address that answered.
     responsive: Option<Address>,
@@ -81,7 +79,7 @@ impl TopicRoutes {
         }
         for partition in &topic.partitions {
             let leader = Leader {
-                broker: BrokerId(partition.leader_id.0),
+                broker: NodeId::from(partition.leader_id),
                 epoch: partition.leader_epoch,
                 topic_id: self.id,
                 read_replica: None,
@@ -98,12 +96,12 @@ impl TopicRoutes {
 }
 
 impl Routes {
-    pub fn address(&self, broker: BrokerId) -> Result<Address> {
+    pub fn address(&self, broker: NodeId) -> Result<Address> {
         let address = self.brokers.get(&broker).cloned();
         address.ok_or_else(|| Error::Unreachable(format!("broker {broker} is down")))
     }
 
-    pub fn brokers(&self) -> Vec<BrokerId> {
+    pub fn brokers(&self) -> Vec<NodeId> {
         self.brokers.keys().copied().collect()
     }
 
@@ -121,7 +119,7 @@ impl Routes {
     }
 
     /// It holds until the topic's metadata is refreshed, as it is after any error that may pass.
-    pub fn redirect(&mut self, topic: &str, index: i32, read_replica: BrokerId) {
+    pub fn redirect(&mut self, topic: &str, index: i32, read_replica: NodeId) {
         let topic = self.topics.get_mut(topic);
         if let Some(leader) = topic.and_then(|topic| topic.leaders.get_mut(&index)) {
             leader.read_replica = Some(read_replica);
@@ -134,7 +132,7 @@ impl Routes {
                 host: broker.host.to_string(),
                 port: broker.port as u16,
             };
-            (BrokerId(broker.node_id.0), address)
+            (NodeId::from(broker.node_id), address)
         });
         self.brokers = brokers.collect();
         let mut topics = BTreeMap::new();
@@ -148,7 +146,7 @@ impl Routes {
                 is_partly_offline: partitions().any(|partition| partition.leader_id.0 < 0),
                 hosts: partitions()
                     .flat_map(|partition| &partition.replica_nodes)
-                    .map(|node| BrokerId(node.0))
+                    .map(|node| NodeId::from(*node))
                     .collect(),
             });
             topics.insert(name, described);
@@ -230,7 +228,7 @@ impl Client {
 
     /// Fails at once if the bootstrap address answers but no broker does, as behind a port forward
     /// or in Docker.
-    pub fn ensure_reachable(&self, brokers: &[BrokerId]) -> Result<()> {
+    pub fn ensure_reachable(&self, brokers: &[NodeId]) -> Result<()> {
         let routes = lock(&self.routes);
         if routes
             .brokers
@@ -253,7 +251,7 @@ impl Client {
         }
     }
 
-    pub fn leader(&self, partition: &TopicPartition) -> Option<BrokerId> {
+    pub fn leader(&self, partition: &TopicPartition) -> Option<NodeId> {
         lock(&self.routes)
             .leader(partition)
             .ok()
@@ -285,12 +283,6 @@ impl Client {
 
 pub(super) fn topic_name(name: &str) -> TopicName {
     TopicName(StrBytes::from_string(name.into()))
-}
-
-impl fmt::Display for BrokerId {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(out)
-    }
 }
 
 impl fmt::Display for TopicPartition {

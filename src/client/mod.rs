@@ -21,7 +21,7 @@ mod tls;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread::ScopedJoinHandle;
+
 use std::time::{Duration, Instant};
 
 pub use address::Address;
@@ -31,9 +31,11 @@ use connection::{Connection, Connector};
 pub use error::{Error, Result};
 pub use leaders::{FetchFrom, Fetched, MAX_PIPELINED, OffsetSpec};
 use metadata::Routes;
-pub use metadata::{BrokerId, TopicPartition};
+pub use metadata::TopicPartition;
 pub use registry::Registry;
 use requests::ReadOnly;
+
+use crate::format::NodeId;
 
 /// A dead broker is fenced after 9 s, or 18 s with ZooKeeper, and its partitions then get new
 /// leaders.
@@ -69,7 +71,7 @@ impl Client {
 
     /// Opens connections to a broker in the background, until so many are idle. Each takes up to
     /// seven round trips. One that fails is no loss, since a request opens its own.
-    pub fn connect_ahead(self: &Arc<Self>, broker: BrokerId, count: usize) {
+    pub fn connect_ahead(self: &Arc<Self>, broker: NodeId, count: usize) {
         let Ok(address) = lock(&self.routes).address(broker) else {
             return;
         };
@@ -92,13 +94,13 @@ impl Client {
         }
     }
 
-    fn call<R: ReadOnly>(&self, broker: BrokerId, request: &R) -> Result<R::Response> {
+    fn call<R: ReadOnly>(&self, broker: NodeId, request: &R) -> Result<R::Response> {
         Ok(self
             .call_all(broker, std::slice::from_ref(request))?
             .remove(0))
     }
 
-    fn call_all<R: ReadOnly>(&self, broker: BrokerId, requests: &[R]) -> Result<Vec<R::Response>> {
+    fn call_all<R: ReadOnly>(&self, broker: NodeId, requests: &[R]) -> Result<Vec<R::Response>> {
         let address = lock(&self.routes).address(broker)?;
         self.call_address(&address, requests).map_err(|error| {
             error.during(format!(
@@ -168,23 +170,13 @@ pub fn concurrently<I: Send, T: Send>(
     let first = items.next();
     std::thread::scope(|scope| {
         let others: Vec<_> = items.map(|item| scope.spawn(|| work(item))).collect();
-        let joined = others.into_iter().map(join);
+        let joined = others.into_iter().map(|other| {
+            other
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
         first.map(&work).into_iter().chain(joined).collect()
     })
-}
-
-/// Runs two different things at once, so that they share their round trips.
-pub fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
-    std::thread::scope(|scope| {
-        let second = scope.spawn(second);
-        (first(), join(second))
-    })
-}
-
-fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
-    thread
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -43,6 +43,7 @@ use self::events::Topics;
 use self::sides::Sides;
 use super::Inspection;
 use crate::export::{self, Export};
+use crate::parallel;
 use crate::payload::{Schemas, Selector};
 use crate::report::Redaction;
 use crate::spill::Budget;
@@ -132,19 +133,19 @@ pub fn run(
             .export(&budget, &redaction, query.is_sink_final)?;
         anyhow::Ok([source, sink])
     };
-    let (exports, surveyed) = std::thread::scope(|scope| {
-        let exports =
-            scope.spawn(|| read_exports().inspect_err(|_| has_export_failed.store(true, Relaxed)));
-        let surveyed = collect::survey(
-            inspection,
-            sink_cluster.as_deref_mut(),
-            query,
-            &topics,
-            &has_export_failed,
-        );
-        (exports.join(), surveyed)
-    });
-    let exports = exports.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    let (surveyed, exports) = parallel::both(
+        || {
+            collect::survey(
+                inspection,
+                sink_cluster.as_deref_mut(),
+                query,
+                &topics,
+                &has_export_failed,
+            )
+        },
+        || read_exports().inspect_err(|_| has_export_failed.store(true, Relaxed)),
+    );
+    let exports = exports?;
     let (mut collected, surveyed) = surveyed?;
     collected.add_exports(&exports)?;
 

@@ -15,7 +15,8 @@ use bytes::Bytes;
 
 use super::Cluster;
 use super::density::Density;
-use crate::client::{BrokerId, MAX_PIPELINED, TopicPartition};
+use crate::client::{MAX_PIPELINED, TopicPartition};
+use crate::format::NodeId;
 
 /// Each takes a thread and a connection. With requests of 2 MB, they fill 5 Gbit/s at 50 ms.
 pub const MAX_REQUESTS: usize = 16;
@@ -74,7 +75,7 @@ pub struct Slice {
 }
 
 pub struct Request {
-    pub leader: Option<BrokerId>,
+    pub leader: Option<NodeId>,
     pub slices: Vec<Slice>,
     pub expected_bytes: u64,
     pub max_bytes: u64,
@@ -103,7 +104,7 @@ struct Candidate<'a> {
     key: SlotKey,
     end: i64,
     range: &'a OffsetRange,
-    leader: Option<BrokerId>,
+    leader: Option<NodeId>,
     density: Density,
 }
 
@@ -129,14 +130,14 @@ pub struct Schedule {
     /// The window, in requests.
     pub depth: usize,
     /// How many requests each leader has yet to answer.
-    under_way: HashMap<Option<BrokerId>, usize>,
+    under_way: HashMap<Option<NodeId>, usize>,
     /// Of the slots that are asked for or done.
     held_bytes: u64,
     /// By range, the offset below which nothing can be read, and why.
     lost: HashMap<usize, (i64, Loss)>,
     /// Those that outlasted the client's patience once. Waiting again for each partition would take
     /// hours.
-    dead_leaders: HashMap<Option<BrokerId>, Loss>,
+    dead_leaders: HashMap<Option<NodeId>, Loss>,
 }
 
 impl State {
@@ -258,7 +259,7 @@ impl Schedule {
     /// Takes the first candidate, and as many more as fit.
     fn request(
         &self,
-        leader: Option<BrokerId>,
+        leader: Option<NodeId>,
         candidates: &[Candidate<'_>],
         largest_request: u64,
     ) -> Request {
@@ -317,7 +318,7 @@ impl Schedule {
             .clamp(self.request_bytes, 4 * self.request_bytes)
     }
 
-    fn loss_at(&self, key: SlotKey, leader: Option<BrokerId>) -> Option<(i64, &Loss)> {
+    fn loss_at(&self, key: SlotKey, leader: Option<NodeId>) -> Option<(i64, &Loss)> {
         let of_range = self
             .lost
             .get(&key.range)
@@ -342,7 +343,7 @@ impl Schedule {
         self.lost.insert(slice.range, (end, loss));
     }
 
-    pub fn lose_leader(&mut self, leader: Option<BrokerId>, loss: Loss) {
+    pub fn lose_leader(&mut self, leader: Option<NodeId>, loss: Loss) {
         self.dead_leaders.insert(leader, loss);
     }
 

@@ -7,7 +7,6 @@ use std::ops::Range;
 use super::directory::Opened;
 use super::mappings;
 use super::segment::Content;
-
 use super::{Damage, Flaw, Segment, Window};
 use crate::format::{Batch, BatchError, Header, LOG_OVERHEAD, prefetch};
 

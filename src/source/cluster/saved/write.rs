@@ -257,7 +257,6 @@ impl Destination {
     }
 }
 
-/// Offsets mean something only within one topic of one cluster.
 /// Compaction keeps a marker for at least this long after the data of its transaction is gone.
 fn marker_lifetime_ms(topic: Option<&TopicMetadata>) -> i64 {
     const KAFKA_DEFAULT: i64 = 24 * 3_600_000;
@@ -267,6 +266,7 @@ fn marker_lifetime_ms(topic: Option<&TopicMetadata>) -> i64 {
         .unwrap_or(KAFKA_DEFAULT)
 }
 
+/// Offsets mean something only within one topic of one cluster.
 fn ensure_same_logs(earlier: &Survey, survey: &Survey) -> Result<()> {
     ensure!(
         earlier.cluster_id == survey.cluster_id,

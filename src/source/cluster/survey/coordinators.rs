@@ -1,9 +1,10 @@
 //! Asks the admin API where a coordinator's log cannot be read, and says what that leaves out.
 
 use super::{PartitionSurvey, Surveyor, rights};
-use crate::client::{self, Group, TopicPartition, Transaction, both};
+use crate::client::{self, Group, TopicPartition, Transaction};
 use crate::format::snapshot::ProducerEntry;
 use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
+use crate::parallel::both;
 use crate::source::cluster::stand_in::{self, StandIn};
 use crate::source::{Live, TopicMetadata};
 

@@ -22,11 +22,10 @@ pub(super) use self::topics::is_topic_name;
 use super::losses::Losses;
 use super::schedule::MAX_REQUESTS;
 use super::{Cluster, Loss, rights};
-use crate::client::{
-    self, Client, Error, FetchFrom, OffsetSpec, TopicPartition, both, concurrently,
-};
+use crate::client::{self, Client, Error, FetchFrom, OffsetSpec, TopicPartition, concurrently};
 use crate::format::snapshot::ProducerEntry;
 use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
+use crate::parallel::both;
 use crate::source::{
     Checkpointed, HeldOpen, KnownEnd, Live, Metadata, Replica, Scope, Shortfall, Witness,
 };

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
 use super::{Surveyor, is_coordinator_log};
 use crate::client::{self, TopicPartition};
-use crate::format::{CONSUMER_OFFSETS, NodeId, TRANSACTION_STATE};
+use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 use crate::report::{EXAMPLES, words};
 use crate::source::{Shortfall, TopicMetadata};
 
@@ -44,11 +44,7 @@ impl Surveyor<'_> {
         };
         self.survey.cluster_id = listed.cluster_id;
         self.survey.metadata.time = Some(self.now);
-        self.survey.metadata.brokers = listed
-            .brokers
-            .iter()
-            .map(|broker| NodeId(broker.0))
-            .collect();
+        self.survey.metadata.brokers = listed.brokers.iter().copied().collect();
 
         let mut partitions = Vec::new();
         for (name, topic) in listed.topics {
