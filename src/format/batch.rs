@@ -1,7 +1,7 @@
 //! A record batch of any magic: framing, header and checksum.
 
 use super::crc::crc32c;
-use super::{Codec, Cursor, Decompressor, Malformed, ProducerId, Records, legacy};
+use super::{Codec, Cursor, Decompressor, Malformed, ProducerId, Records, ValueAt, legacy};
 
 /// The offset and length fields, which the length does not count.
 pub const LOG_OVERHEAD: usize = 12;
@@ -101,6 +101,15 @@ impl Header {
 
     pub fn last_sequence(&self) -> i32 {
         add_sequence(self.base_sequence, self.last_offset_delta())
+    }
+
+    /// How far the next batch lies ahead of a record that is read in place, where that is worth knowing. Otherwise it is 0.
+    #[inline(always)]
+    pub fn distance_to_prefetch(&self) -> usize {
+        match self.count > 1 && self.codec() == Ok(Codec::None) {
+            true => self.size as usize,
+            false => 0,
+        }
     }
 
     /// With the first offset and the count that only the records of a magic 0 or 1 wrapper reveal.
@@ -219,13 +228,25 @@ impl<'a> Batch<'a> {
     where
         'a: 'b,
     {
+        self.records_noting(decompressor, |_| ())
+    }
+
+    /// As [`Self::records`]. On the way it tells where each value lies in [`Records::bytes`].
+    #[inline(always)]
+    pub fn records_noting<'b>(
+        &self,
+        decompressor: &'b mut Decompressor,
+        note: impl FnMut(ValueAt),
+    ) -> Result<Records<'b>, Malformed>
+    where
+        'a: 'b,
+    {
         if self.header.magic < 2 {
-            return legacy::records(self.bytes, decompressor);
+            let (header, bytes) = legacy::transcode(self.bytes, decompressor)?;
+            return Records::checked(&header, bytes, note);
         }
-        Records::checked(
-            &self.header,
-            decompressor.inflate(self.header.codec()?, &self.bytes[HEADER_SIZE..])?,
-        )
+        let bytes = decompressor.inflate(self.header.codec()?, &self.bytes[HEADER_SIZE..])?;
+        Records::checked(&self.header, bytes, note)
     }
 }
 

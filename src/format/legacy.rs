@@ -2,7 +2,7 @@
 
 use super::batch::{LOG_APPEND_TIME, MAGIC_AT};
 use super::write::put_record;
-use super::{Batch, Codec, Cursor, Decompressor, Header, Malformed, Records};
+use super::{Batch, Codec, Cursor, Decompressor, Header, Malformed};
 
 /// The length field of the smallest magic 0 message.
 pub(super) const MIN_LENGTH: i32 = 14;
@@ -85,18 +85,17 @@ pub fn message_set<'a>(
     }
 }
 
-/// Re-encodes the messages as magic 2 records, so that the hot loops know one format.
-pub(super) fn records<'a>(
+/// Re-encodes the messages as magic 2 records, so that the hot loops know one format. Their timestamps count from 0.
+pub(super) fn transcode<'a>(
     bytes: &[u8],
     decompressor: &'a mut Decompressor,
-) -> Result<Records<'a>, Malformed> {
+) -> Result<(Header, &'a [u8]), Malformed> {
     let batch = Batch::spanning(bytes)?;
     let mut encoded = std::mem::take(&mut decompressor.transcoded);
     encoded.clear();
     let set = message_set(&batch, decompressor)?;
     let mut header = Header {
         count: 0,
-        base_timestamp: 0,
         ..batch.header
     };
     let (mut first, mut last, mut size) = (None, 0, 0);
@@ -127,5 +126,5 @@ pub(super) fn records<'a>(
     }
     header.base_offset = header.last_offset.wrapping_sub(last.wrapping_sub(first));
     decompressor.transcoded = encoded;
-    Records::checked(&header, &decompressor.transcoded)
+    Ok((header, &decompressor.transcoded))
 }

@@ -22,8 +22,8 @@ pub use codec::{Codec, Decompressor};
 pub use control::{Marker, control_type};
 pub use cursor::{Cursor, Malformed};
 pub use ids::{NodeId, ProducerId};
-pub use prefetch::prefetch;
-pub use record::{Record, RecordHeaders, Records};
+pub use prefetch::{prefetch, prefetch_next_batch};
+pub use record::{Record, RecordHeaders, Records, ValueAt};
 #[cfg(feature = "internals")]
 pub use write::put_varint;
 pub use write::{

@@ -14,3 +14,13 @@ pub fn prefetch(bytes: &[u8], distance: usize) {
         }
     }
 }
+
+/// Called for each record, whose work then hides the wait for the batch that lies `distance` ahead, if that is not 0.
+#[inline(always)]
+pub fn prefetch_next_batch(record: &[u8], distance: usize) {
+    /// A processor waits for only so many cache lines at once.
+    const MOST_BYTES: usize = 256;
+    if distance > 0 {
+        prefetch(&record[..record.len().min(MOST_BYTES)], distance);
+    }
+}

@@ -1,9 +1,6 @@
 //! The records of a batch.
 
-use super::{Codec, Cursor, Header, Malformed, add_sequence, prefetch};
-
-/// For each record. A processor waits for only so many cache lines at once.
-const PREFETCHED: usize = 256;
+use super::{Cursor, Header, Malformed, add_sequence, prefetch_next_batch};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Record<'a> {
@@ -59,6 +56,28 @@ fn read_header<'a>(cursor: &mut Cursor<'a>) -> Result<(&'a [u8], Option<&'a [u8]
     ))
 }
 
+/// Where a record's value lies among the bytes of its batch's records. That of a tombstone is empty.
+#[derive(Clone, Copy, Debug)]
+pub struct ValueAt {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl ValueAt {
+    #[inline(always)]
+    pub fn of(self, records: &[u8]) -> &[u8] {
+        &records[self.start as usize..self.end as usize]
+    }
+
+    #[inline(always)]
+    pub fn moved(self, by: u32) -> Self {
+        Self {
+            start: self.start.wrapping_add(by),
+            end: self.end.wrapping_add(by),
+        }
+    }
+}
+
 /// An iterator over records that are known to decode.
 #[derive(Clone, Debug, Default)]
 pub struct Records<'a> {
@@ -68,31 +87,43 @@ pub struct Records<'a> {
     base_timestamp: i64,
     base_sequence: i32,
     is_log_append_time: bool,
-    /// How far the next batch lies ahead, where the records are read in place. Otherwise it is 0.
+    /// See [`Header::distance_to_prefetch`].
     next_batch: usize,
 }
 
 impl<'a> Records<'a> {
+    /// The records in the [`Self::bytes`] of some that were checked. `header` is [`Header::with_records`] of those.
     #[inline(always)]
-    pub(super) fn checked(header: &Header, bytes: &'a [u8]) -> Result<Self, Malformed> {
+    pub fn new(header: &Header, bytes: &'a [u8]) -> Self {
         let is_log_append_time = header.is_log_append_time();
-        let records = Self {
+        Self {
             cursor: Cursor(bytes),
             left: header.count,
             base_offset: header.base_offset,
-            base_timestamp: if is_log_append_time {
-                header.max_timestamp
-            } else {
-                header.base_timestamp
+            base_timestamp: match header.magic {
+                _ if is_log_append_time => header.max_timestamp,
+                2 => header.base_timestamp,
+                _ => 0,
             },
             base_sequence: header.base_sequence,
             is_log_append_time,
-            next_batch: if header.count > 1 && header.codec() == Ok(Codec::None) {
-                header.size as usize
-            } else {
-                0
-            },
-        };
+            next_batch: header.distance_to_prefetch(),
+        }
+    }
+
+    /// Those that are left, as a magic 2 batch encodes them.
+    #[inline(always)]
+    pub fn bytes(&self) -> &'a [u8] {
+        self.cursor.0
+    }
+
+    #[inline(always)]
+    pub(super) fn checked(
+        header: &Header,
+        bytes: &'a [u8],
+        mut note: impl FnMut(ValueAt),
+    ) -> Result<Self, Malformed> {
+        let records = Self::new(header, bytes);
         let mut walk = records.clone();
         let deltas = 0..=i64::from(header.last_offset_delta());
         for _ in 0..header.count {
@@ -104,6 +135,11 @@ impl<'a> Records<'a> {
             if !deltas.contains(&record.offset.wrapping_sub(header.base_offset)) {
                 return Err(Malformed("a record's offset lies outside the batch"));
             }
+            let end = bytes.len() - walk.cursor.0.len() - record.headers.0.len();
+            note(ValueAt {
+                start: (end - record.value.map_or(0, <[u8]>::len)) as u32,
+                end: end as u32,
+            });
         }
         if header.count < 0 || !walk.cursor.is_empty() {
             return Err(Malformed(
@@ -149,13 +185,7 @@ impl<'a> Iterator for Records<'a> {
         }
         self.left -= 1;
         let record = self.read().ok()?;
-        if self.next_batch > 0 {
-            // The work on this record hides the wait for the bytes of the next batch.
-            prefetch(
-                &self.cursor.0[..self.cursor.0.len().min(PREFETCHED)],
-                self.next_batch,
-            );
-        }
+        prefetch_next_batch(self.cursor.0, self.next_batch);
         Some(record)
     }
 

@@ -36,10 +36,15 @@ impl BatchMeta {
 pub struct DecodedBatch<'a> {
     pub segment: usize,
     pub meta: &'a BatchMeta,
-    pub records: Records<'a>,
+    pub(super) bytes: &'a [u8],
 }
 
-impl DecodedBatch<'_> {
+impl<'a> DecodedBatch<'a> {
+    #[inline(always)]
+    pub fn records(&self) -> Records<'a> {
+        Records::new(&self.meta.header, self.bytes)
+    }
+
     #[inline]
     pub fn address(&self) -> BatchAddress {
         BatchAddress {

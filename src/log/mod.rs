@@ -2,6 +2,7 @@
 //! beyond what was read. Every analyzer takes these facts from here and derives none of them itself.
 
 mod batch;
+mod bundle;
 mod catalog;
 mod coverage;
 mod history;
@@ -13,6 +14,7 @@ mod reread;
 mod transactions;
 
 pub use batch::{BatchMeta, Chunk, DecodedBatch};
+pub use bundle::{Bundle, Bundler};
 pub use catalog::Catalog;
 pub use coverage::{Coverage, Unread, UnreadReason};
 pub use history::{Aborted, Gap, Histories, History, OpenTransaction, Outcome};

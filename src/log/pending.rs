@@ -10,12 +10,13 @@ use crate::format::ProducerId;
 /// [`History::outcome`] also where a marker is lost.
 pub struct Pending<T> {
     /// By the tracker's slot.
-    waiting: Vec<Option<Waiting<T>>>,
+    waiting: Vec<Waiting<T>>,
 }
 
+#[derive(Default)]
 struct Waiting<T> {
-    producer_id: ProducerId,
-    first_offset: i64,
+    /// The first offset and the producer of the transaction. None while the slot is free.
+    start: Option<(i64, ProducerId)>,
     gathered: T,
 }
 
@@ -35,13 +36,12 @@ impl<T: Default> Pending<T> {
             return None;
         };
         if self.waiting.len() <= slot.index() {
-            self.waiting.resize_with(slot.index() + 1, || None);
+            self.waiting.resize_with(slot.index() + 1, Waiting::default);
         }
-        let waiting = self.waiting[slot.index()].get_or_insert_with(|| Waiting {
-            producer_id: batch.header.producer_id,
-            first_offset: batch.header.base_offset,
-            gathered: T::default(),
-        });
+        let waiting = &mut self.waiting[slot.index()];
+        waiting
+            .start
+            .get_or_insert((batch.header.base_offset, batch.header.producer_id));
         Some(&mut waiting.gathered)
     }
 
@@ -57,23 +57,27 @@ impl<T: Default> Pending<T> {
             return;
         };
         for ending in &chunk.endings[first as usize..][..count as usize] {
-            if let Some(waiting) = self
-                .waiting
-                .get_mut(ending.slot.index())
-                .and_then(Option::take)
+            if let Some(waiting) = self.waiting.get_mut(ending.slot.index())
+                && waiting.start.take().is_some()
             {
-                decided(ending.outcome, waiting.gathered);
+                decided(ending.outcome, std::mem::take(&mut waiting.gathered));
             }
         }
     }
 
     /// Hands over, in log order, all that no marker has decided by the end of the replica.
     pub fn close(&mut self, history: &History, mut decided: impl FnMut(Outcome, T)) {
-        let mut left: Vec<_> = self.waiting.drain(..).flatten().collect();
-        left.sort_unstable_by_key(|waiting| waiting.first_offset);
-        for waiting in left {
-            let outcome = history.transaction_outcome(waiting.producer_id, waiting.first_offset);
-            decided(outcome, waiting.gathered);
+        let left = self
+            .waiting
+            .drain(..)
+            .filter_map(|it| Some((it.start?, it.gathered)));
+        let mut left: Vec<_> = left.collect();
+        left.sort_unstable_by_key(|(start, _)| *start);
+        for ((first_offset, producer_id), gathered) in left {
+            decided(
+                history.transaction_outcome(producer_id, first_offset),
+                gathered,
+            );
         }
     }
 }

@@ -5,6 +5,7 @@ use super::leaf::{Leaf, Reached};
 use super::schemas::Body;
 use super::selector::Step;
 use super::{MAX_STRING_NESTING, Schemas, Unreadable, document, json};
+use crate::format::ValueAt;
 
 type Result<T> = std::result::Result<T, Unreadable>;
 
@@ -64,6 +65,33 @@ impl<'a> Lookup<'a> {
             Ok(()) => self.keys.iter(),
             Err(reason) => Keys::one(Err(reason)),
         }
+    }
+
+    /// As [`Self::keys`], for those of the payloads that are JSON with the usual layout. It gives the index of each.
+    #[inline(always)]
+    pub fn usual_keys(
+        &mut self,
+        bytes: &[u8],
+        payloads: &[ValueAt],
+        mut found: impl FnMut(usize, &[u8]),
+    ) {
+        if !self.is_direct {
+            return;
+        }
+        self.finders[0].find_usual(
+            bytes,
+            payloads,
+            #[inline(always)]
+            |index, deepest| {
+                let payload = payloads[index].of(bytes);
+                if payload.first() == Some(&b'{')
+                    && deepest.steps == self.path.len()
+                    && let Ok(key) = json::text(&payload[deepest.position..], &mut self.text)
+                {
+                    found(index, key);
+                }
+            },
+        );
     }
 
     #[inline(never)]

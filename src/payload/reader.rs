@@ -7,7 +7,7 @@ use super::leaf::Leaf;
 use super::lookup::Lookup;
 use super::selector::Part;
 use super::{MAX_EXPANDED_BYTES, Schemas, Selector, Unreadable, canonical, document};
-use crate::format::Record;
+use crate::format::{Record, ValueAt};
 
 /// Learns the layout of the records it reads, so keep one for each thread.
 pub struct KeyReader<'a> {
@@ -55,7 +55,23 @@ impl<'a> KeyReader<'a> {
         Keys::one(join(texts, &mut self.joined))
     }
 
-    /// The short way to the usual key, which is one field of the value. Any other gives nothing here.
+    /// The short way to the usual key, which is one field of a JSON value. It gives the index of each value that it can
+    /// read so, with its key. The others need [`Self::keys`].
+    #[inline(always)]
+    pub fn usual_keys(
+        &mut self,
+        records: &[u8],
+        values: &[ValueAt],
+        found: impl FnMut(usize, &[u8]),
+    ) {
+        if let [only] = &mut self.parts[..]
+            && matches!(only.part, Part::Value(_))
+        {
+            only.lookup.usual_keys(records, values, found);
+        }
+    }
+
+    /// As [`Self::usual_keys`], for one value in any format.
     #[inline(always)]
     pub fn only_key_in<'r>(&'r mut self, value: &'r [u8]) -> Option<&'r [u8]> {
         match &mut self.parts[..] {

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use crate::log::{Chunk, DecodedBatch, History, ReplicaRef};
+use crate::log::{Bundle, Chunk, DecodedBatch, History, ReplicaRef};
 
 /// Workers check and decompress each batch once, and offer it to every analyzer that wants its replica.
 ///
@@ -25,6 +25,14 @@ pub trait Analyzer: Sync {
 
     /// Called in parallel, for chunks in any order. A digest may be thrown away.
     fn extract(&self, _digest: &mut Self::Digest<'_>, _batch: &DecodedBatch<'_>) {}
+
+    /// For an analyzer that is faster on many records at once.
+    #[inline]
+    fn extract_bundle(&self, digest: &mut Self::Digest<'_>, bundle: &Bundle<'_>) {
+        for (batch, _) in bundle.batches() {
+            self.extract(digest, &batch);
+        }
+    }
 
     /// Called for chunks in log order.
     fn fold(
@@ -72,7 +80,7 @@ pub trait Participant: Sync {
 /// One analyzer's work on one chunk.
 pub trait Extraction: Send {
     fn reads_records(&self) -> bool;
-    fn extract(&mut self, batch: &DecodedBatch<'_>);
+    fn extract(&mut self, bundle: &Bundle<'_>);
     fn fold(self: Box<Self>, replica: ReplicaRef<'_>, chunk: &Chunk) -> Result<()>;
 }
 
@@ -95,9 +103,9 @@ impl<'a, A: Analyzer> Extraction for (&'a Running<A>, Option<A::Digest<'a>>) {
         self.1.is_some()
     }
 
-    fn extract(&mut self, batch: &DecodedBatch<'_>) {
+    fn extract(&mut self, bundle: &Bundle<'_>) {
         if let (running, Some(digest)) = self {
-            running.analyzer.extract(digest, batch);
+            running.analyzer.extract_bundle(digest, bundle);
         }
     }
 

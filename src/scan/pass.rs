@@ -9,7 +9,7 @@ use super::analyzer::Extraction;
 use super::{Enough, Participant, Settings, unless_enough, walk};
 use crate::format::{Decompressor, Marker};
 use crate::log::{
-    BatchMeta, Catalog, Chunk, Correction, DecodedBatch, Histories, History, Replay, ReplicaRef,
+    BatchMeta, Bundle, Bundler, Catalog, Chunk, Correction, Histories, History, Replay, ReplicaRef,
 };
 use crate::source::{BatchAddress, Damage, Flaw, Item, Part, Reader, Wanted};
 
@@ -17,6 +17,13 @@ use crate::source::{BatchAddress, Damage, Flaw, Item, Part, Reader, Wanted};
 struct Step<'a> {
     replica: ReplicaRef<'a>,
     audience: Vec<&'a dyn Participant>,
+}
+
+/// What a thread keeps from part to part.
+#[derive(Default)]
+struct Buffers {
+    decompressor: Decompressor,
+    bundler: Bundler,
 }
 
 type Extractions<'a> = Vec<Box<dyn Extraction + 'a>>;
@@ -56,25 +63,19 @@ pub fn pass(
     walk(
         catalog.source.stream(&wanted, settings.chunk_bytes),
         settings,
-        |decompressor, part, reader| {
+        |buffers, part, reader| {
             let mut chunk = spare_chunks().pop().unwrap_or_default();
-            let extractions = plan[part.wanted].read(part, reader, &[], decompressor, &mut chunk);
+            let extractions = plan[part.wanted].read(part, reader, &[], buffers, &mut chunk);
             (chunk, extractions)
         },
-        |decompressor, part, (mut chunk, mut extractions)| {
+        |buffers, part, (mut chunk, mut extractions)| {
             let step = &plan[part.wanted];
             let replay = progress.advance_to(part.wanted);
             let corrections = replay.put_in_order(&mut chunk);
             if !corrections.is_empty() {
                 // The analyzers saw these records under wrong offsets.
                 let reader = &mut part.reader();
-                extractions = step.read(
-                    part,
-                    reader,
-                    corrections,
-                    decompressor,
-                    &mut Chunk::default(),
-                );
+                extractions = step.read(part, reader, corrections, buffers, &mut Chunk::default());
             }
             replay.fold(&mut chunk);
             for extraction in extractions {
@@ -108,9 +109,9 @@ pub fn history_of(
     unless_enough(walk(
         catalog.source.stream(&wanted, settings.chunk_bytes),
         settings,
-        |decompressor, part, reader| {
+        |buffers, part, reader| {
             let mut chunk = Chunk::default();
-            step.read(part, reader, &[], decompressor, &mut chunk);
+            step.read(part, reader, &[], buffers, &mut chunk);
             chunk
         },
         |_, _, mut chunk| {
@@ -166,7 +167,10 @@ impl<'a> Step<'a> {
         part: &Part<'_>,
         reader: &mut Reader<'_>,
         corrections: &[Correction],
-        decompressor: &mut Decompressor,
+        Buffers {
+            decompressor,
+            bundler,
+        }: &mut Buffers,
         chunk: &mut Chunk,
     ) -> Extractions<'a> {
         let segment = part.segment_number;
@@ -180,6 +184,8 @@ impl<'a> Step<'a> {
             .iter_mut()
             .filter(|it| it.reads_records())
             .collect();
+        let has_readers = !readers.is_empty();
+        let offer = &mut |bundle: &Bundle<'_>| readers.iter_mut().for_each(|it| it.extract(bundle));
         let is_file = part.segment.is_file();
         while let Some(item) = reader.read() {
             let (mut position, mut batch) = match item {
@@ -200,11 +206,11 @@ impl<'a> Step<'a> {
             let header = &batch.header;
             let is_header_enough =
                 header.magic == 2 && !header.is_control() && header.has_possible_count();
-            if readers.is_empty() && is_header_enough {
+            if !has_readers && is_header_enough {
                 chunk.batches.push(BatchMeta::new(position, *header, None));
                 continue;
             }
-            let records = match batch.records(decompressor) {
+            let records = match bundler.decode(&batch, decompressor) {
                 Ok(records) => records,
                 Err(reason) => {
                     let bytes = position..position + u64::from(header.size);
@@ -231,15 +237,9 @@ impl<'a> Step<'a> {
                 header.with_records(&records),
                 marker,
             ));
-            let meta = &chunk.batches[chunk.batches.len() - 1];
-            for extraction in &mut readers {
-                extraction.extract(&DecodedBatch {
-                    segment,
-                    meta,
-                    records: records.clone(),
-                });
-            }
+            bundler.add(chunk, records.bytes(), offer);
         }
+        bundler.flush(chunk, offer);
         if let Some(flaw) = part.failure {
             add_damage(chunk, Damage { bytes: 0..0, flaw }, is_file);
         }

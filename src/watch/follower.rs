@@ -94,11 +94,7 @@ impl Analyzer for Follower<'_> {
             offset: batch.meta.header.last_offset,
         };
         if !batch.meta.header.is_control() {
-            for record in batch
-                .records
-                .clone()
-                .filter(|record| record.value.is_some())
-            {
+            for record in batch.records().filter(|record| record.value.is_some()) {
                 digest.add(&record, position);
             }
         }

@@ -276,7 +276,7 @@ impl Analyzer for Collector<'_> {
         let is_filtered =
             !self.scope.has_whole_topics() && matches!(digest.role, Role::Source | Role::Sink);
         let first = digest.hashes.len() as u64;
-        for (index, record) in batch.records.clone().enumerate() {
+        for (index, record) in batch.records().enumerate() {
             if record.offset < partition.log_start {
                 continue;
             }

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use hashbrown::hash_table::{Entry, HashTable};
 
+use super::echoes::{Echo, Echoes};
 use super::plan::{Plan, TopicIdx};
 use crate::analyze::keys::{Fingerprints, Picked, Picks, Place, Places, Share, Sieve, Tag};
 use crate::scan::Settings;
@@ -26,27 +27,28 @@ pub struct Repeated {
 
 #[derive(Default)]
 pub struct Candidates {
-    pub count: u64,
     pub repeated: BTreeMap<(TopicIdx, Tag), Repeated>,
 }
 
 impl Candidates {
-    /// Adds the places of all repeats to `picked`. With `picks_all`, single fingerprints are picked too.
+    /// Returns the hashes that come twice as [`Echoes`], and adds the places of those that come more often to `picked`.
+    /// With `picks_all`, every place is picked.
     pub fn find(
         fingerprints: Fingerprints,
         topics: TopicFinder<'_>,
         settings: &Settings,
         picked: &Picked,
         picks_all: bool,
-    ) -> io::Result<Self> {
+    ) -> io::Result<(Self, Echoes)> {
         let mut all = Self::default();
+        let ranges = picked.ranges();
+        let mut echoes = Echoes::new(ranges, &settings.spill.share(2));
         let work = |(sieve, table): &mut (Sieve, HashTable<Seen>), share: &Share<'_>| {
             let mut picks = picked.picks();
             let mut found = Self::default();
             if picks_all {
                 share.for_each(|hash, place| picks.add(place, Tag::of(hash)))?;
             } else {
-                table.clear();
                 let mut finder = RepeatFinder {
                     topics: topics.clone(),
                     picks: &mut picks,
@@ -54,18 +56,23 @@ impl Candidates {
                 };
                 sieve.for_each_repeat(share, |hash, place| finder.add(table, hash, place))?;
             }
-            found.count = picks.finish()?;
-            Ok(found)
+            picks.finish()?;
+            let twice = table.drain().filter(|seen| seen.count == 2).map(|seen| {
+                let echo = Echo::new(seen.first(), seen.second(), Tag::of(seen.hash));
+                (ranges.index_of(seen.second().address()), echo)
+            });
+            Ok((found, twice.collect::<Vec<_>>()))
         };
-        fingerprints.each_share(settings, work, |found| {
+        fingerprints.each_share(settings, work, |(found, twice)| {
             all.merge(found);
-            Ok(())
+            twice
+                .iter()
+                .try_for_each(|(range, echo)| echoes.push(*range, echo))
         })?;
-        Ok(all)
+        Ok((all, echoes))
     }
 
     fn merge(&mut self, other: Self) {
-        self.count += other.count;
         for (key, repeated) in other.repeated {
             let all = self.repeated.entry(key).or_default();
             all.count += repeated.count;
@@ -81,10 +88,20 @@ impl Candidates {
 /// A hash that has come at least once.
 struct Seen {
     hash: u64,
-    /// The first place, in two parts so that the entry stays small.
-    address: u64,
-    index: u32,
+    /// Its first two places, each in two parts so that the entry stays small.
+    addresses: [u64; 2],
+    indexes: [u32; 2],
     count: u32,
+}
+
+impl Seen {
+    fn first(&self) -> Place {
+        Place::new(self.addresses[0], self.indexes[0] as usize)
+    }
+
+    fn second(&self) -> Place {
+        Place::new(self.addresses[1], self.indexes[1] as usize)
+    }
 }
 
 struct RepeatFinder<'a, 'p> {
@@ -108,8 +125,8 @@ impl RepeatFinder<'_, '_> {
             Entry::Vacant(vacant) => {
                 vacant.insert(Seen {
                     hash,
-                    address: place.address(),
-                    index: place.index() as u32,
+                    addresses: [place.address(), 0],
+                    indexes: [place.index() as u32, 0],
                     count: 1,
                 });
             }
@@ -120,12 +137,20 @@ impl RepeatFinder<'_, '_> {
     }
 
     fn add_repeat(&mut self, seen: &mut Seen, tag: Tag, place: Place) {
-        let first = Place::new(seen.address, seen.index as usize);
+        let first = seen.first();
         seen.count = seen.count.saturating_add(1);
-        if seen.count == 2 {
-            self.picks.add(first, tag);
+        match seen.count {
+            2 => {
+                seen.addresses[1] = place.address();
+                seen.indexes[1] = place.index() as u32;
+            }
+            3 => {
+                for place in [first, seen.second(), place] {
+                    self.picks.add(place, tag);
+                }
+            }
+            _ => self.picks.add(place, tag),
         }
-        self.picks.add(place, tag);
         if seen.count as usize > SAMPLED_PLACES {
             return;
         }
@@ -175,6 +200,7 @@ impl<'a> TopicFinder<'a> {
         }
     }
 
+    #[inline]
     pub fn of(&mut self, address: u64) -> TopicIdx {
         if !self.segment.contains(&address) {
             self.segment = self.places.segment_around(address);

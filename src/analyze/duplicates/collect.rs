@@ -12,8 +12,8 @@ use super::plan::Plan;
 use super::readers::{Anchors, Readers};
 use super::tandem::{TandemFinder, Tandems};
 use crate::analyze::keys::{Fingerprints, MAX_REASONS, Place, Places};
-use crate::format::Record;
-use crate::log::{Catalog, Chunk, DecodedBatch, History, Outcome, Pending, ReplicaRef};
+use crate::format::{Header, Records, prefetch_next_batch};
+use crate::log::{BatchMeta, Bundle, Catalog, Chunk, History, Outcome, Pending, ReplicaRef};
 
 use crate::payload::Unreadable;
 use crate::scan::{Analyzer, Running, Settings};
@@ -128,63 +128,73 @@ impl<'a> DuplicateAnalyzer<'a> {
         self.spare.lock().expect("nothing panics under this lock")
     }
 
-    /// `add_usual` is a short way for most records. Where it declines, they go the whole way.
+    /// `add_usual` is a short way for most records, which takes the index of a value. Where it declines, they go the whole way.
     #[inline(never)]
-    fn add_records(
+    fn add_bundle(
         &self,
         digest: &mut Digest<'_, 'a>,
-        batch: &DecodedBatch<'_>,
-        add_usual: impl Fn(&mut Readers<'a>, &[u8], Place) -> bool,
+        bundle: &Bundle<'_>,
+        add_usual: impl Fn(&mut Readers<'a>, &Bundle<'_>, usize, Place) -> bool,
     ) {
-        let header = &batch.meta.header;
         let partition = digest.replica.partition;
-        let address = self.places.address(digest.replica, batch);
-        let are_all_selected = partition.is_selected
-            && header.base_offset >= partition.log_start
-            && self.scope.has_all_times();
-        let mut searched = Searched::default();
-        let mut usual = 0;
-        let mut records = batch.records.clone();
-        for index in 0..records.len() {
-            let Some(record) = records.next() else { break };
-            let place = Place::new(address, index);
-            match record.value {
-                Some(value)
-                    if are_all_selected && add_usual(&mut digest.reused.readers, value, place) =>
-                {
-                    usual += 1
-                }
-                _ => searched += self.add_record(digest, record, place),
+        let is_selected = partition.is_selected && self.scope.has_all_times();
+        let reads_keys = digest.reused.readers.reads_keys();
+        let segment_address = self.places.segment_address(digest.replica, bundle.segment);
+        for (batch, values) in bundle.batches() {
+            let BatchMeta {
+                header, position, ..
+            } = batch.meta;
+            if header.is_control() {
+                continue;
             }
-        }
-        searched.selected.records += usual;
-        match digest.reused.readers.reads_keys() {
-            true => searched.keyed += usual,
-            false => searched.learned += usual,
-        }
-        if header.is_transactional() && !self.query.reads_uncommitted {
-            digest
-                .reused
-                .transactional
-                .push((batch.meta.position, searched));
-        } else {
-            digest.plain += searched;
+            let are_all_selected = is_selected && header.base_offset >= partition.log_start;
+            let next_batch = header.distance_to_prefetch();
+            let mut searched = Searched::default();
+            let mut usual = 0;
+            let mut records = None;
+            for (index, value) in values.enumerate() {
+                let place = Place::new(segment_address + position, index);
+                prefetch_next_batch(
+                    &bundle.bytes[bundle.values[value].start as usize..],
+                    next_batch,
+                );
+                if are_all_selected && add_usual(&mut digest.reused.readers, bundle, value, place) {
+                    usual += 1;
+                } else {
+                    let records = records.get_or_insert_with(|| batch.records());
+                    searched += self.add_record(digest, records, header, place);
+                }
+            }
+            searched.selected.records += usual;
+            match reads_keys {
+                true => searched.keyed += usual,
+                false => searched.learned += usual,
+            }
+            if header.is_transactional() && !self.query.reads_uncommitted {
+                digest.reused.transactional.push((*position, searched));
+            } else {
+                digest.plain += searched;
+            }
         }
     }
 
+    /// `records` are those of the batch that have not been passed over yet.
     #[inline(never)]
     fn add_record(
         &self,
         digest: &mut Digest<'_, '_>,
-        record: Record<'_>,
+        records: &mut Records<'_>,
+        header: &Header,
         place: Place,
     ) -> Searched {
         let partition = digest.replica.partition;
         let readers = &mut digest.reused.readers;
         let mut searched = Searched::default();
-        if record.offset < partition.log_start {
+        let passed = header.count as usize - records.len();
+        let record = records.nth(place.index() - passed);
+        let Some(record) = record.filter(|record| record.offset >= partition.log_start) else {
             return searched;
-        }
+        };
         let is_selected =
             partition.is_selected && self.scope.overlaps(record.timestamp, record.timestamp);
         let one = u64::from(is_selected);
@@ -238,12 +248,12 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
         })
     }
 
-    #[inline]
-    fn extract(&self, digest: &mut Digest<'_, 'q>, batch: &DecodedBatch<'_>) {
-        match digest.reused.readers.reads_keys() {
-            _ if batch.meta.header.is_control() => {}
-            true => self.add_records(digest, batch, Readers::add_key_in),
-            false => self.add_records(digest, batch, Readers::add_anchors_in),
+    fn extract_bundle(&self, digest: &mut Digest<'_, 'q>, bundle: &Bundle<'_>) {
+        if digest.reused.readers.reads_keys() {
+            digest.reused.readers.hash_usual_keys(bundle);
+            self.add_bundle(digest, bundle, Readers::add_key_in);
+        } else {
+            self.add_bundle(digest, bundle, Readers::add_anchors_in);
         }
     }
 

@@ -20,7 +20,7 @@ use crate::analyze::keys::{Picked, Places, Tag};
 use crate::log::Coverage;
 use crate::parallel;
 use crate::payload::Selector;
-use crate::payload::identity::{AnchorPairs, Leniency, Pair};
+use crate::payload::identity::{Anchor, AnchorPairs, Leniency, Pair};
 use crate::scan::Settings;
 
 /// A caller tries again within this time, where the return of a user is spread over the whole log.
@@ -47,7 +47,7 @@ pub fn conclude(
     let ranges = fingerprints.ranges();
     let picked = Picked::new(ranges.clone(), &settings.spill.share(2));
     let mut finder = TopicFinder::new(plan, &places);
-    let candidates = Candidates::find(
+    let (candidates, echoes) = Candidates::find(
         fingerprints,
         finder.clone(),
         settings,
@@ -76,9 +76,10 @@ pub fn conclude(
         replayed
             .iter()
             .for_each(|(place, _)| picks.add(*place, Tag::KEY));
+        approach.has_simple_groups &= replayed.is_empty();
         approach.replayed = replayed;
     }
-    let count = candidates.count + picks.finish()?;
+    picks.finish()?;
 
     let confirmer = Confirmer {
         coverage,
@@ -88,20 +89,21 @@ pub fn conclude(
         places: &places,
         approaches: &approaches,
     };
+    let soon_ms: Vec<_> = topics.iter().map(soon_ms).collect();
+    let grouper = Grouper::new(&confirmer, &ranges, &soon_ms);
+    let mut grouped = Grouped::new(&confirmer);
+    echoes.group(&grouper, &picked, &mut grouped)?;
+    let count = picked.count();
     let is_wanted = |address, tag| approaches[finder.of(address).get()].needs(tag);
     let (by_key, gone) = confirmer.confirm(picked.into_places(is_wanted), count)?;
-    let soon_ms: Vec<_> = topics.iter().map(soon_ms).collect();
-    let grouper = Grouper {
-        confirmer: &confirmer,
-        ranges: &ranges,
-        soon_ms: &soon_ms,
-    };
+    grouped.gone += gone;
+    grouper.group(by_key, &mut grouped)?;
+    let (rest, surplus) = grouper.finish();
     let Grouped {
         events,
-        rest,
-        surplus,
         mut tallies,
-    } = grouper.group(by_key)?;
+        gone,
+    } = grouped;
     runs::tally(&surplus, &soon_ms, settings, &mut tallies)?;
     drop(surplus);
 
@@ -159,15 +161,22 @@ impl Conclusion<'_> {
         // Records that share one item of a list differ in their other items, which says nothing of that one.
         let has_list = self.query.key.as_ref().is_some_and(Selector::has_list);
         let events = events.filter(|events| !has_list && (events.are_steps || are_updates_usual));
+        let has_reread_rows = self
+            .candidates
+            .repeated
+            .contains_key(&(topic, Tag::ROW_READ));
+        let needs_other_anchors = collected.lacking.has(comparison.anchor);
+        let has_several_keys = has_list
+            || self.query.learns() && identity.anchors.iter().any(Anchor::is_id_of_each_item);
+        let mut replicas = self.coverage.catalog.partitions_of(&self.plan[topic].name);
         Approach {
             telling_anchor: selector(&comparison.telling),
             telling_key: events.and_then(|events| selector(&events.fields)),
-            has_reread_rows: self
-                .candidates
-                .repeated
-                .contains_key(&(topic, Tag::ROW_READ)),
+            has_reread_rows,
             replayed: Vec::new(),
-            needs_other_anchors: collected.lacking.has(comparison.anchor),
+            needs_other_anchors,
+            has_simple_groups: !(has_several_keys || has_reread_rows || needs_other_anchors)
+                && replicas.all(|replica| replica.has_files()),
             comparison,
         }
     }

@@ -21,11 +21,7 @@ pub fn records_at<'r>(
     wanted.dedup();
     let mut found = HashMap::new();
     let mut decompressor = Decompressor::default();
-    let in_one_segment =
-        |a: &Place, b: &Place| places.segment_around(a.address()).contains(&b.address());
-    let segments = wanted.chunk_by(in_one_segment);
-    let scattered = segments.map(|wanted| places.scattered(wanted.to_vec(), &replica_of));
-    let scattered: Vec<_> = scattered.collect();
+    let scattered = places.by_segment(&wanted, replica_of);
     for (portion, in_segment) in source::portions(source, scattered.into_iter()) {
         portion.read(source, &mut |address, batch| {
             if let Ok(records) = batch.records(&mut decompressor) {

@@ -3,23 +3,28 @@
 //! 1. [`plan`] samples each topic, and learns what identifies an event there.
 //! 2. The pass ([`collect`]) keeps a fingerprint of each record's key or anchors.
 //! 3. [`candidates`] finds the fingerprints that repeat. A few of their records show which fields a sender renews.
-//! 4. [`confirm`] reads all of those records again, and [`group`] sorts them into the copies of each event.
+//! 4. [`confirm`] reads all of those records again, and [`group`] sorts them into the copies of each event. For a replay,
+//!    [`echoes`] does both without a sort.
 //! 5. [`runs`] puts the surplus copies in log order, where replays show as ranges.
 //! 6. [`judge`] decides which kinds of repeat are faults, and [`conclude`] gives the typed result.
 //!
 //! Steps 3 to 5 work on buckets in parallel, and spill what does not fit in memory. Beside them, [`tandem`] finds replays
 //! in topics that have no id, and [`late`] finds records that a retry put out of order.
 
+mod candidate;
 mod candidates;
 mod cause;
 mod collect;
 mod conclude;
 mod confirm;
 mod copies;
+mod echoes;
+mod event;
 mod group;
 mod judge;
 mod late;
 mod lookup;
+mod output;
 mod plan;
 mod readers;
 mod result;

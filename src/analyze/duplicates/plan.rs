@@ -48,7 +48,7 @@ pub struct PlannedTopic {
 pub struct Plan {
     pub(super) topics: Vec<PlannedTopic>,
     /// Whether records with equal bytes can have different keys.
-    pub(super) has_offset_in_key: bool,
+    pub(super) has_place_in_key: bool,
     /// For each partition that is searched. A filter on partitions must not hide a copy in another.
     by_partition: Vec<Option<TopicIdx>>,
 }
@@ -123,7 +123,7 @@ impl Plan {
         }
         Self {
             topics,
-            has_offset_in_key: query.key.as_ref().is_some_and(Selector::has_offset),
+            has_place_in_key: query.key.as_ref().is_some_and(Selector::has_place),
             by_partition,
         }
     }

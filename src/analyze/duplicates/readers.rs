@@ -7,6 +7,7 @@ use super::plan::{Plan, TopicIdx};
 use super::tandem::Step;
 use crate::analyze::keys::{Fingerprint, Place, Tag};
 use crate::format::Record;
+use crate::log::Bundle;
 use crate::payload::identity::{AnchorReader, Mark, MarkReader};
 use crate::payload::{KeyReader, Unreadable};
 
@@ -37,8 +38,8 @@ pub struct Readers<'q> {
     equals: Option<&'q [u8]>,
     marks: Option<MarkReader<'q>>,
     content: Option<AnchorReader<'q>>,
-    /// The last value, if it had the key of the one before.
-    looping_value: Vec<u8>,
+    /// For each value of the bundle at hand, the hash of its key, or 0 if that is not known yet.
+    usual_hashes: Vec<u64>,
 }
 
 impl<'q> Readers<'q> {
@@ -61,52 +62,64 @@ impl<'q> Readers<'q> {
             equals: query.equals.as_deref(),
             marks: identity.map(|identity| identity.marks(schemas)),
             content: in_order.and_then(|identity| Some(identity.content.as_ref()?.reader(schemas))),
-            looping_value: Vec::new(),
+            usual_hashes: Vec::new(),
         }
     }
 
     pub fn clear(&mut self) {
         self.fingerprints.clear();
         self.steps.clear();
-        self.looping_value.clear();
     }
 
     pub fn reads_keys(&self) -> bool {
         self.keys.is_some()
     }
 
-    /// As [`Self::add_keys`], for a key that is one field of the value. It adds nothing for any other, or if that is missing.
+    /// Reads the usual keys of a whole bundle at once, for [`Self::add_key_in`].
+    #[inline(never)]
+    pub fn hash_usual_keys(&mut self, bundle: &Bundle<'_>) {
+        self.usual_hashes.clear();
+        self.usual_hashes.resize(bundle.values.len(), 0);
+        if let (Some(keys), None) = (&mut self.keys, self.equals) {
+            let hashes = &mut self.usual_hashes[..];
+            keys.usual_keys(
+                bundle.bytes,
+                bundle.values,
+                #[inline(always)]
+                |index, key| hashes[index] = xxh3_64(key),
+            );
+        }
+    }
+
+    /// As [`Self::add_keys`], for a key that is one field of the bundle's value at `index`. It adds nothing for any other,
+    /// or if that is missing.
     #[inline(always)]
-    pub fn add_key_in(&mut self, value: &[u8], place: Place) -> bool {
-        let (Some(keys), None) = (&mut self.keys, self.equals) else {
-            return false;
+    pub fn add_key_in(&mut self, bundle: &Bundle<'_>, index: usize, place: Place) -> bool {
+        let hash = match self.usual_hashes[index] {
+            0 => self.hash_of_key_in(bundle.values[index].of(bundle.bytes)),
+            hash => Some(hash),
         };
-        let last = self.fingerprints.last().copied();
-        // A loop is the same bytes over and over, and they need not be parsed again.
-        if !self.looping_value.is_empty() {
-            if let Some(last) = last
-                && self.looping_value == value
-            {
-                self.fingerprints.push(last.at(place));
-                return true;
-            }
-            self.looping_value.clear();
+        if let Some(hash) = hash {
+            self.fingerprints
+                .push(fingerprint(Tag::KEY, self.topic, hash, place));
+            self.has_keys = true;
         }
-        let Some(key) = keys.only_key_in(value) else {
-            return false;
-        };
-        let fingerprint = fingerprint(Tag::KEY, self.topic, xxh3_64(key), place);
-        if last.is_some_and(|last| last.has_hash_of(fingerprint)) {
-            self.looping_value.extend_from_slice(value);
-        }
-        self.fingerprints.push(fingerprint);
-        self.has_keys = true;
-        true
+        hash.is_some()
+    }
+
+    #[inline(never)]
+    fn hash_of_key_in(&mut self, value: &[u8]) -> Option<u64> {
+        let keys = self
+            .keys
+            .as_mut()
+            .filter(|_| self.equals.is_none() && !value.is_empty())?;
+        keys.only_key_in(value).map(xxh3_64)
     }
 
     /// As [`Self::add_marks`], for anchors that are each one field of the value. It adds nothing unless all are there.
     #[inline(always)]
-    pub fn add_anchors_in(&mut self, value: &[u8], place: Place) -> bool {
+    pub fn add_anchors_in(&mut self, bundle: &Bundle<'_>, index: usize, place: Place) -> bool {
+        let value = bundle.values[index].of(bundle.bytes);
         let (Some(marks), None) = (&mut self.marks, &self.content) else {
             return false;
         };
@@ -132,7 +145,6 @@ impl<'q> Readers<'q> {
         record: &Record<'_>,
         place: Place,
     ) -> Option<Unreadable> {
-        self.looping_value.clear();
         let mut failure = None;
         for key in self.keys.as_mut()?.keys(partition, record) {
             match key {

@@ -22,7 +22,7 @@ const LONG_RUN: u64 = 8;
 const MOST_PATTERNS: usize = 1 << 18;
 
 /// A copy of an event, and the copy before it.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Surplus<'a> {
     pub topic: TopicIdx,
     pub views: Views,
@@ -34,6 +34,77 @@ pub struct Surplus<'a> {
     pub copy: RecordCopy,
     #[serde(serialize_with = "spill::as_bytes")]
     pub label: &'a [u8],
+    /// The surplus copies right after it, which are sure to be in its run.
+    pub following: Option<Box<Span>>,
+}
+
+/// All that a run needs to know of some surplus copies in a row, whose originals ascend in one partition.
+#[derive(Serialize, Deserialize)]
+pub struct Span {
+    records: u64,
+    last: RecordCopy,
+    last_original: RecordCopy,
+    /// The latest time of an original that differs from its copy's.
+    latest_original: Option<i64>,
+    times: Times,
+    totals: Totals,
+}
+
+impl Span {
+    #[inline(always)]
+    fn of(surplus: &Surplus<'_>, soon_ms: i64) -> Self {
+        let Surplus { original, copy, .. } = surplus;
+        Self {
+            records: 1,
+            last: *copy,
+            last_original: *original,
+            latest_original: (original.timestamp != copy.timestamp).then_some(original.timestamp),
+            times: Times {
+                first: copy.timestamp,
+                last: copy.timestamp,
+            },
+            totals: match surplus.is_second {
+                true => Totals::of_event(original, copy, surplus.facts, soon_ms),
+                false => Totals::default(),
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, next: &Self) {
+        self.records += next.records;
+        self.last = next.last;
+        self.last_original = next.last_original;
+        self.latest_original = self.latest_original.max(next.latest_original);
+        self.times.first = self.times.first.min(next.times.first);
+        self.times.last = self.times.last.max(next.times.last);
+        self.totals.add(&next.totals);
+    }
+}
+
+impl Surplus<'_> {
+    /// Takes in the next one, and returns true, if any run that has this one goes on with it.
+    #[inline]
+    pub fn is_joined_by(&mut self, next: &Surplus<'_>, soon_ms: i64) -> bool {
+        let (last, last_original) = match &self.following {
+            Some(span) => (&span.last, &span.last_original),
+            None => (&self.copy, &self.original),
+        };
+        let lies_after = |last: &RecordCopy, next: &RecordCopy, widest_gap| {
+            last.partition() == next.partition()
+                && (1..=widest_gap).contains(&next.offset.wrapping_sub(last.offset))
+        };
+        let is_joined = lies_after(last, &next.copy, 1)
+            && lies_after(last_original, &next.original, WIDEST_GAP)
+            && (self.views, self.sort, self.facts.is_in_scope)
+                == (next.views, next.sort, next.facts.is_in_scope);
+        match &mut self.following {
+            _ if !is_joined => {}
+            Some(span) => span.extend(&Span::of(next, soon_ms)),
+            None => self.following = Some(Box::new(Span::of(next, soon_ms))),
+        }
+        is_joined
+    }
 }
 
 /// Surplus copies that follow one another in one partition, or all the surplus copies of one event in a loop.
@@ -116,23 +187,34 @@ impl RunBuilder {
 
     #[inline]
     fn add(&mut self, surplus: &Surplus<'_>, soon_ms: i64, tallies: &mut [TopicTally]) {
-        let Surplus { original, copy, .. } = *surplus;
-        match &mut self.run {
-            Some(run) if run.is_continued_by(surplus) => {
-                run.records += 1;
-                run.has_ordered_originals &= original.partition() == run.last_original.partition();
-                self.is_interleaved |= match original.partition() == copy.partition() {
-                    true => original.offset > run.first.offset,
-                    false => {
-                        original.timestamp > run.first.timestamp
-                            && original.timestamp != copy.timestamp
-                    }
-                };
-                run.last = copy;
-                run.last_original = original;
-            }
+        let first = Span::of(surplus, soon_ms);
+        match &self.run {
+            Some(run) if run.is_continued_by(surplus) => self.extend(&first),
             _ => self.begin(surplus, tallies),
         }
+        self.count(surplus, &first);
+        if let Some(following) = &surplus.following {
+            self.extend(following);
+            self.count(surplus, following);
+        }
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, span: &Span) {
+        let Some(run) = &mut self.run else { return };
+        let partition = span.last_original.partition();
+        run.records += span.records;
+        run.has_ordered_originals &= partition == run.last_original.partition();
+        self.is_interleaved |= match partition == span.last.partition() {
+            true => span.last_original.offset > run.first.offset,
+            false => span.latest_original > Some(run.first.timestamp),
+        };
+        run.last = span.last;
+        run.last_original = span.last_original;
+    }
+
+    #[inline(always)]
+    fn count(&mut self, surplus: &Surplus<'_>, span: &Span) {
         let index = self.parts.iter().position(|part| part.sort == surplus.sort);
         let index = index.unwrap_or_else(|| {
             self.parts.push(Part {
@@ -144,15 +226,10 @@ impl RunBuilder {
             self.parts.len() - 1
         });
         let part = &mut self.parts[index];
+        part.all.add(&span.totals);
         if surplus.facts.is_in_scope {
-            Times::widen(&mut part.times, copy.timestamp, copy.timestamp);
-        }
-        if surplus.is_second {
-            let totals = Totals::of_event(&original, &copy, surplus.facts, soon_ms);
-            part.all.add(&totals);
-            if surplus.facts.is_in_scope {
-                part.in_scope.add(&totals);
-            }
+            part.in_scope.add(&span.totals);
+            Times::widen(&mut part.times, span.times.first, span.times.last);
         }
     }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::confirm::SortKey;
+use super::candidate::SortKey;
 use super::copies::{Abridged, Copies, LaterCopy, RecordCopy, View};
 use super::judge::Faults;
 use super::lookup::records_at;

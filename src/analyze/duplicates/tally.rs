@@ -16,7 +16,7 @@ use crate::report::EXAMPLES;
 const MOST_RUNS: usize = 64;
 
 /// Of the events that came more than once.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Totals {
     pub events: u64,
     /// The copies after each event's first.
@@ -52,6 +52,7 @@ pub struct EventFacts {
 }
 
 impl Totals {
+    #[inline]
     pub fn of_event(
         first: &RecordCopy,
         again: &RecordCopy,
@@ -101,7 +102,7 @@ impl Totals {
 }
 
 /// The earliest and the latest of some times.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Times {
     pub first: i64,
     pub last: i64,

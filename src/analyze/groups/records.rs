@@ -64,7 +64,7 @@ impl Digest {
         if batch.meta.header.is_control() {
             return;
         }
-        for record in batch.records.clone() {
+        for record in batch.records() {
             let kind = match message::decode(Family::ConsumerOffsets, record.key, record.value) {
                 Ok(decoded) if decoded.id <= LAST_COMMIT_TYPE => {
                     self.commit(batch, &record, &decoded)

@@ -30,17 +30,6 @@ impl Fingerprint {
             bucket: (hash >> 56) as u8,
         }
     }
-
-    #[inline]
-    pub fn has_hash_of(self, other: Self) -> bool {
-        unpack(self.packed).0 == unpack(other.packed).0
-    }
-
-    /// The same hash, for another record.
-    #[inline]
-    pub fn at(self, place: Place) -> Self {
-        Self::new(u64::from(self.bucket) << 56 | unpack(self.packed).0, place)
-    }
 }
 
 #[inline]

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::io;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
@@ -51,6 +53,7 @@ struct Stretch {
 pub struct Picked {
     ranges: PlaceRanges,
     buckets: Mutex<Buckets>,
+    count: AtomicU64,
 }
 
 impl Picked {
@@ -58,7 +61,17 @@ impl Picked {
         Self {
             buckets: Mutex::new(Buckets::new(ranges.count(), budget)),
             ranges,
+            count: AtomicU64::new(0),
         }
+    }
+
+    pub fn ranges(&self) -> &PlaceRanges {
+        &self.ranges
+    }
+
+    /// How many places were added.
+    pub fn count(&self) -> u64 {
+        self.count.load(Relaxed)
     }
 
     /// For one thread to add places with.
@@ -171,10 +184,10 @@ impl Picks<'_> {
             .push((self.picked.ranges.index_of(address), stretch));
     }
 
-    /// Returns how many places were added.
-    pub fn finish(mut self) -> io::Result<u64> {
+    pub fn finish(mut self) -> io::Result<()> {
         self.flush()?;
-        self.failure.map_or(Ok(self.count), Err)
+        self.picked.count.fetch_add(self.count, Relaxed);
+        self.failure.map_or(Ok(()), Err)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::format::{Decompressor, Header, Record, Records};
-use crate::log::{Catalog, DecodedBatch, Histories, PartitionIdx, ReplicaRef};
+use crate::log::{Catalog, DecodedBatch, Histories, History, PartitionIdx, ReplicaRef};
 use crate::parallel;
 use crate::scan::Settings;
 use crate::source::{self, BatchAddress, Portion, Replica, Scattered};
@@ -23,7 +23,8 @@ const INDEX_BITS: u32 = 25;
 pub struct Place(pub(super) u128);
 
 impl Place {
-    pub(super) const BITS: u32 = 72;
+    pub const BYTES: usize = 9;
+    pub(super) const BITS: u32 = 8 * Self::BYTES as u32;
 
     #[inline]
     pub fn new(address: u64, index: usize) -> Self {
@@ -36,6 +37,17 @@ impl Place {
 
     pub fn index(self) -> usize {
         self.0 as usize & ((1 << INDEX_BITS) - 1)
+    }
+
+    #[inline]
+    pub fn to_bytes(self) -> [u8; Self::BYTES] {
+        let [bytes @ .., _, _, _, _, _, _, _] = self.0.to_le_bytes();
+        bytes
+    }
+
+    #[inline]
+    pub fn from_bytes([low @ .., high]: [u8; Self::BYTES]) -> Self {
+        Self(u128::from(high) << u64::BITS | u128::from(u64::from_le_bytes(low)))
     }
 
     pub fn to_key(self) -> [u8; 16] {
@@ -53,6 +65,7 @@ impl Place {
 /// A record that was read again.
 pub struct Found<'a> {
     pub source: ReplicaRef<'a>,
+    pub history: &'a History,
     pub place: Place,
     pub header: &'a Header,
     pub record: Record<'a>,
@@ -99,8 +112,12 @@ impl Places {
 
     #[inline]
     pub fn address(&self, replica: ReplicaRef<'_>, batch: &DecodedBatch<'_>) -> u64 {
-        let first_segment = self.partitions[replica.idx().get()];
-        self.segments[first_segment + batch.segment].address + batch.meta.position
+        self.segment_address(replica, batch.segment) + batch.meta.position
+    }
+
+    #[inline]
+    pub fn segment_address(&self, replica: ReplicaRef<'_>, segment: usize) -> u64 {
+        self.segments[self.partitions[replica.idx().get()] + segment].address
     }
 
     /// The partition, and the batch's address in its chosen copy.
@@ -162,31 +179,12 @@ impl Places {
             Some(self.scattered(task, |partition| catalog.chosen(partition).replica))
         });
         let work = |decompressor: &mut Decompressor, (portion, task): (Portion<'_>, InSegment)| {
-            let source = catalog.chosen(task.partition);
-            let history = histories
-                .get(source)
-                .expect("the pass has read what it named");
             let mut digest = digest();
             let mut found = 0;
-            source.read_portion(
-                history,
-                &portion,
-                decompressor,
-                |address, header, records| {
-                    task.pick(address, records, |place, record| {
-                        found += 1;
-                        extract(
-                            &mut digest,
-                            Found {
-                                source,
-                                place,
-                                header,
-                                record,
-                            },
-                        );
-                    });
-                },
-            );
+            task.read((catalog, histories), &portion, decompressor, |record| {
+                found += 1;
+                extract(&mut digest, record);
+            });
             (digest, found)
         };
         let mut found = 0;
@@ -199,8 +197,51 @@ impl Places {
         Ok(wanted - found)
     }
 
+    /// Reads the records at ascending places on this thread, and visits each with the index of its place.
+    #[inline]
+    pub fn read_here(
+        &self,
+        (catalog, histories): (&Catalog, &Histories),
+        places: &[Place],
+        decompressor: &mut Decompressor,
+        mut visit: impl FnMut(usize, &Found<'_>),
+    ) {
+        let mut index = 0;
+        let scattered = self.by_segment(places, |partition| catalog.chosen(partition).replica);
+        for (portion, task) in source::portions(&*catalog.source, scattered.into_iter()) {
+            task.read(
+                (catalog, histories),
+                &portion,
+                decompressor,
+                #[inline(always)]
+                |found| {
+                    while places[index] != found.place {
+                        index += 1;
+                    }
+                    visit(index, &found);
+                },
+            );
+        }
+    }
+
+    /// The batches that hold these ascending places.
+    pub fn by_segment<'r>(
+        &self,
+        mut places: &[Place],
+        replica_of: impl Fn(PartitionIdx) -> &'r Replica,
+    ) -> Vec<(Scattered<'r>, InSegment)> {
+        let mut segments = Vec::new();
+        while let Some(first) = places.first() {
+            let end = self.segment_around(first.address()).end;
+            let in_segment;
+            (in_segment, places) = places.split_at(places.partition_point(|it| it.address() < end));
+            segments.push(self.scattered(in_segment.into(), &replica_of));
+        }
+        segments
+    }
+
     /// The batches that hold these places, which ascend and lie in one segment.
-    pub fn scattered<'r>(
+    fn scattered<'r>(
         &self,
         places: Vec<Place>,
         replica_of: impl Fn(PartitionIdx) -> &'r Replica,
@@ -269,6 +310,42 @@ pub struct InSegment {
 }
 
 impl InSegment {
+    /// Visits those of the places that lie in a portion.
+    #[inline(always)]
+    fn read(
+        &self,
+        (catalog, histories): (&Catalog, &Histories),
+        portion: &Portion<'_>,
+        decompressor: &mut Decompressor,
+        mut visit: impl FnMut(Found<'_>),
+    ) {
+        let source = catalog.chosen(self.partition);
+        let history = histories
+            .get(source)
+            .expect("the pass has read what it named");
+        source.read_portion(
+            history,
+            portion,
+            decompressor,
+            |address, header, records| {
+                self.pick(
+                    address,
+                    records,
+                    #[inline(always)]
+                    |place, record| {
+                        visit(Found {
+                            source,
+                            history,
+                            place,
+                            header,
+                            record,
+                        });
+                    },
+                );
+            },
+        );
+    }
+
     /// Visits those of a batch's records that are at one of the places.
     #[inline]
     pub fn pick<'a>(

@@ -79,7 +79,7 @@ impl Analyzer for PartitioningAnalyzer<'_> {
 
     fn extract(&self, digest: &mut Digest<'_>, batch: &DecodedBatch<'_>) {
         let address = self.places.address(digest.replica, batch);
-        for (index, record) in batch.records.clone().enumerate() {
+        for (index, record) in batch.records().enumerate() {
             if let Some(key) = record.key
                 && !batch.meta.header.is_control()
                 && record.offset >= digest.replica.partition.log_start

@@ -114,7 +114,7 @@ impl Analyzer for TxnAnalyzer {
     }
 
     fn extract(&self, digest: &mut Digest, batch: &DecodedBatch<'_>) {
-        for record in batch.records.clone() {
+        for record in batch.records() {
             digest.add(&record, batch.address());
         }
     }

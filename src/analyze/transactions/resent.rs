@@ -294,7 +294,7 @@ impl Analyzer for ResendSearch<'_> {
         if !outcome.is_delivered() && outcome != Outcome::Open {
             return;
         }
-        for record in batch.records.clone() {
+        for record in batch.records() {
             matches.hasher.each_hash(&record, |hash| {
                 if matches.wanted.contains(&hash) {
                     matches.found.push(hash);

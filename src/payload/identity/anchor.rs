@@ -29,7 +29,7 @@ pub struct Anchor {
     pub basis: Basis,
     /// With none, it is the bytes of the key and the value.
     probes: Vec<Probe>,
-    has_record_time: bool,
+    pub has_record_time: bool,
 }
 
 impl Anchor {
@@ -83,10 +83,15 @@ impl Anchor {
         !self.probes.is_empty() && !self.has_record_time
     }
 
+    /// Whether a record has a hash for each item of a list.
+    pub fn is_id_of_each_item(&self) -> bool {
+        matches!(&self.probes[..], [only] if only.is_list() && self.basis == Basis::Id)
+    }
+
     pub fn reader<'a>(&'a self, schemas: &'a Schemas) -> AnchorReader<'a> {
         AnchorReader {
             has_record_time: self.has_record_time,
-            is_id_of_each_item: matches!(&self.probes[..], [only] if only.is_list() && self.basis == Basis::Id),
+            is_id_of_each_item: self.is_id_of_each_item(),
             probes: self
                 .probes
                 .iter()

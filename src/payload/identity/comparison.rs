@@ -44,6 +44,16 @@ impl EventHashes {
     pub fn under(&self, leniency: Leniency) -> u64 {
         self.by_leniency[leniency as usize].0
     }
+
+    /// Those of a record with the same bytes and this timestamp.
+    #[inline]
+    pub fn at(mut self, timestamp: i64) -> Self {
+        if self.event_time.is_none() {
+            let exact = mix(self.under(Leniency::Times), timestamp as u64);
+            self.by_leniency[Leniency::Exact as usize] = FixedHash(exact);
+        }
+        self
+    }
 }
 
 /// What the repeats of a topic's anchors say about its stamps.
@@ -260,10 +270,11 @@ impl<'a> Comparer<'a> {
             }
         }
         let whole = mix(lasting, renewed);
-        let exact = mix(whole, time.unwrap_or(record.timestamp as u64));
-        EventHashes {
+        let exact = mix(whole, time.unwrap_or_default());
+        let hashes = EventHashes {
             by_leniency: [lasting, whole, exact].map(FixedHash),
             event_time: time.map(|hash| hash as u32),
-        }
+        };
+        hashes.at(record.timestamp)
     }
 }

@@ -9,6 +9,7 @@ use hashbrown::HashMap;
 use super::gap::{Gap, PathValue, Place, Scalar};
 use super::token::starts_with;
 use super::usual::UsualLayout;
+use crate::format::ValueAt;
 use crate::payload::selector::Step;
 
 /// Bounds on what is remembered, since names may be data: maps keyed by ids, say.
@@ -60,6 +61,17 @@ impl<'a> Finder<'a> {
                 None => self.follow_gaps(json)?,
             };
         Some(PathValue { position, steps })
+    }
+
+    /// As [`Self::find`], but faster, for some of the documents in one buffer. It gives the index of each.
+    #[inline(always)]
+    pub fn find_usual(
+        &mut self,
+        bytes: &[u8],
+        documents: &[ValueAt],
+        found: impl FnMut(usize, PathValue),
+    ) {
+        self.usual.find_each(bytes, documents, self.path, found);
     }
 
     #[inline(never)]

@@ -9,6 +9,7 @@ use wide::u8x16;
 
 use super::gap::{PathValue, Place, Scalar};
 use super::token;
+use crate::format::ValueAt;
 use crate::payload::field_list::FieldList;
 use crate::payload::selector::Step;
 
@@ -21,6 +22,11 @@ const WINDOW: usize = TEXT + SHORT_STRING;
 const MOST_SCALARS: usize = 512;
 /// A bet on a scalar's length pays where it changed at most twice in the last eight samples.
 const MOST_CHANGES: u32 = 2;
+
+/// So many documents stay in a core's first cache while each check goes through them.
+const SIDE_BY_SIDE: usize = 64;
+/// The position in a document that has failed a check. No batch is that large.
+const LOST: u32 = u32::MAX;
 
 pub struct Layout {
     slots: Vec<Slot>,
@@ -51,9 +57,23 @@ struct Check {
     /// A bit for each byte of `text` that is not in use.
     unused: u32,
     text_length: u8,
-    has_string: bool,
-    has_bare: bool,
+    form: (Text, Then),
+    /// Of the text and the scalar together.
     usual_length: Option<u8>,
+}
+
+/// Whether a check's text fits in one block of 16 bytes.
+#[derive(Clone, Copy, PartialEq)]
+enum Text {
+    Short,
+    Long,
+}
+
+#[derive(Clone, Copy)]
+enum Then {
+    Nothing,
+    String,
+    Bare,
 }
 
 impl Layout {
@@ -171,15 +191,20 @@ impl Layout {
                 self.checks.push(Check::of_text(&[]));
             }
             let check = self.checks.last_mut().expect("one was added");
-            check.has_string = slot.then == Scalar::String;
-            check.has_bare = slot.then == Scalar::Bare;
+            check.form.1 = match slot.then {
+                Scalar::String => Then::String,
+                Scalar::Bare => Then::Bare,
+                Scalar::EndOfDocument => Then::Nothing,
+            };
+            let has_string = slot.then == Scalar::String;
             if slot.changes.count_ones() <= MOST_CHANGES {
-                check.usual_length =
-                    u8::try_from(slot.last_length - usize::from(check.has_string)).ok();
+                let length =
+                    usize::from(check.text_length) + slot.last_length - usize::from(has_string);
+                check.usual_length = length.try_into().ok();
             }
             // A string's closing quote is checked with the text after it.
             text.clear();
-            text.extend(check.has_string.then_some(b'"'));
+            text.extend(has_string.then_some(b'"'));
         }
     }
 
@@ -190,6 +215,45 @@ impl Layout {
             position: self.position_on_path(json)?,
             steps: self.on_path.steps,
         })
+    }
+
+    /// As [`Self::find`], for documents that lie in one buffer. It gives the index and the value of most that have this layout.
+    ///
+    /// Each check goes through all documents before the next does. No step then waits for the one before it.
+    #[inline(always)]
+    pub fn find_each(
+        &self,
+        bytes: &[u8],
+        documents: &[ValueAt],
+        mut found: impl FnMut(usize, PathValue),
+    ) {
+        let (before, after) = self.checks.split_at(self.check_on_path);
+        for (documents, first) in documents
+            .chunks(SIDE_BY_SIDE)
+            .zip((0..).step_by(SIDE_BY_SIDE))
+        {
+            let mut positions = [LOST; SIDE_BY_SIDE];
+            for (position, document) in positions.iter_mut().zip(documents) {
+                *position = document.start;
+            }
+            pass_side_by_side(before, bytes, &mut positions[..documents.len()]);
+            let on_path = positions;
+            pass_side_by_side(after, bytes, &mut positions[..documents.len()]);
+            // Positions only grow, so one that ends with its document has never left it.
+            for (index, document) in documents.iter().enumerate() {
+                if positions[index] == document.end {
+                    let position =
+                        (on_path[index] - document.start) as usize + self.on_path.position;
+                    found(
+                        first + index,
+                        PathValue {
+                            position,
+                            ..self.on_path
+                        },
+                    );
+                }
+            }
+        }
     }
 
     #[inline(never)]
@@ -225,9 +289,25 @@ fn pass<'a>(
             Some(window) => window,
             None => padded_end[WINDOW - json.len()..].first_chunk()?,
         };
-        json = json.get(check.length_in(json, window)?..)?;
+        json = json.get(check.as_bet(check.length_in(check.form, json, window)?)..)?;
     }
     Some(json)
+}
+
+/// Moves each position in `bytes` over the checks, or makes it [`LOST`].
+#[inline(never)]
+fn pass_side_by_side(checks: &[Check], bytes: &[u8], positions: &mut [u32]) {
+    for check in checks {
+        // Each arm becomes a loop that asks nothing about the check.
+        match check.form {
+            form @ (Text::Short, Then::Nothing) => check.pass_all(form, bytes, positions),
+            form @ (Text::Short, Then::String) => check.pass_all(form, bytes, positions),
+            form @ (Text::Short, Then::Bare) => check.pass_all(form, bytes, positions),
+            form @ (Text::Long, Then::Nothing) => check.pass_all(form, bytes, positions),
+            form @ (Text::Long, Then::String) => check.pass_all(form, bytes, positions),
+            form @ (Text::Long, Then::Bare) => check.pass_all(form, bytes, positions),
+        }
+    }
 }
 
 impl Check {
@@ -238,49 +318,86 @@ impl Check {
             text: text.map(u8x16::from),
             unused: (u64::MAX << bytes.len()) as u32,
             text_length: bytes.len() as u8,
-            has_string: false,
-            has_bare: false,
+            form: (
+                if bytes.len() <= 16 {
+                    Text::Short
+                } else {
+                    Text::Long
+                },
+                Then::Nothing,
+            ),
             usual_length: None,
         }
     }
 
-    /// `window` is the start of `json`.
     #[inline(always)]
-    fn length_in(&self, json: &[u8], window: &[u8; WINDOW]) -> Option<usize> {
+    fn pass_all(&self, form: (Text, Then), bytes: &[u8], positions: &mut [u32]) {
+        let Some(last_window) = bytes.len().checked_sub(WINDOW) else {
+            return positions.fill(LOST);
+        };
+        for position in positions {
+            let start = *position as usize;
+            let length = match start <= last_window {
+                true => {
+                    let json = &bytes[start..];
+                    json.first_chunk()
+                        .and_then(|window| self.length_in(form, json, window))
+                }
+                false => None,
+            };
+            *position = length.map_or(LOST, |length| (start + length) as u32);
+        }
+    }
+
+    /// `form` is the check's own, and `window` is the start of `json`.
+    #[inline(always)]
+    fn length_in(
+        &self,
+        (text, then): (Text, Then),
+        json: &[u8],
+        window: &[u8; WINDOW],
+    ) -> Option<usize> {
         let blocks = window.as_chunks().0;
         let equal = |half: usize| {
             u8x16::from(blocks[half])
                 .simd_eq(self.text[half])
                 .to_bitmask()
         };
-        if equal(0) | equal(1) << 16 | self.unused != u32::MAX {
-            return None;
-        }
-        let start = usize::from(self.text_length);
-        let scalar = window.get(start..)?.first_chunk::<SHORT_STRING>()?;
-        let length = if self.has_string {
-            match token::plain_length(scalar) {
-                Some(length) if scalar[length] == b'"' => length,
-                _ => long_scalar(json, start, Scalar::String)? - 1,
-            }
-        } else if self.has_bare {
-            match token::simple_length(scalar.first_chunk()?) {
-                Some(length) => length,
-                None => long_scalar(json, start, Scalar::Bare)?,
-            }
+        let second = if text == Text::Long {
+            equal(1) << 16
         } else {
             0
         };
+        if equal(0) | second | self.unused != u32::MAX {
+            return None;
+        }
+        let start = usize::from(self.text_length).min(TEXT);
+        let scalar = window[start..].first_chunk::<SHORT_STRING>()?;
+        let length = match then {
+            Then::Nothing => 0,
+            Then::String => match token::plain_length(scalar) {
+                Some(length) if scalar[length] == b'"' => length,
+                _ => long_scalar(json, start, Scalar::String)? - 1,
+            },
+            Then::Bare => match token::simple_length(scalar.first_chunk()?) {
+                Some(length) => length,
+                None => long_scalar(json, start, Scalar::Bare)?,
+            },
+        };
+        Some(start + length)
+    }
+
+    /// The same number, but mostly known long before. So the processor goes on with the next check meanwhile.
+    #[inline(always)]
+    fn as_bet(&self, length: usize) -> usize {
         match &self.usual_length {
-            // This is the same number, but known long before. So the processor goes on with the next check meanwhile.
-            Some(usual) if usize::from(*usual) == length => {
-                Some(start + usize::from(*black_box(usual)))
-            }
-            _ => Some(start + length),
+            Some(usual) if usize::from(*usual) == length => usize::from(*black_box(usual)),
+            _ => length,
         }
     }
 }
 
+#[cold]
 #[inline(never)]
 fn long_scalar(json: &[u8], start: usize, scalar: Scalar) -> Option<usize> {
     Some(json.len() - start - scalar.skip(json.get(start..)?)?.len())

@@ -1,6 +1,8 @@
 //! Learns the usual [`Layout`] of some documents, and gives up on it while most have another.
 
+use super::gap::PathValue;
 use super::layout::Layout;
+use crate::format::ValueAt;
 use crate::payload::selector::Step;
 
 /// After so many documents a layout that was given up is learned afresh.
@@ -37,6 +39,38 @@ impl UsualLayout {
             self.miss(json);
         }
         found
+    }
+
+    /// As [`Layout::find_each`]. The documents that it leaves out teach nothing until they go through [`Self::read`].
+    #[inline(always)]
+    pub fn find_each(
+        &mut self,
+        bytes: &[u8],
+        documents: &[ValueAt],
+        path: &[Step],
+        mut found: impl FnMut(usize, PathValue),
+    ) {
+        let (Some(first), FIRST_SAMPLES..) = (documents.first(), self.documents) else {
+            return;
+        };
+        if self.documents.is_multiple_of(SAMPLE_EVERY) {
+            self.sample(first.of(bytes), path);
+            self.documents += 1;
+        }
+        let Some(layout) = &self.layout else {
+            return;
+        };
+        let mut count = self.documents;
+        layout.find_each(
+            bytes,
+            documents,
+            #[inline(always)]
+            |index, value| {
+                count += 1;
+                found(index, value);
+            },
+        );
+        self.documents = count.min(self.documents.next_multiple_of(SAMPLE_EVERY));
     }
 
     #[cold]
