@@ -69,8 +69,19 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
         }
     };
     std::thread::scope(|scope| {
-        // Under a tight limit on threads or memory, the work is only slower.
-        (0..helpers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, worker)));
+        let first_core = cores::current();
+        for _ in 0..helpers {
+            let help = move || {
+                cores::leave(first_core);
+                worker();
+            };
+            // Under a tight limit on threads or memory, the work is only slower.
+            _ = std::thread::Builder::new().spawn_scoped(scope, help);
+        }
+        if helpers > 0 {
+            // A helper that waits for this core has to run in order to leave it.
+            std::thread::yield_now();
+        }
         worker();
     });
     lock().outcome.take().unwrap_or(Ok(()))
@@ -105,6 +116,35 @@ pub fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + 
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         (first, second)
     })
+}
+
+/// Linux may start a thread on its parent's core, and leave it there for longer than a whole step takes.
+#[cfg(target_os = "linux")]
+mod cores {
+    pub use rustix::thread::sched_getcpu as current;
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+    /// Moves this thread if it is on that core. Afterwards it may run anywhere again.
+    pub fn leave(core: usize) {
+        if current() == core
+            && core < CpuSet::MAX_CPU
+            && let Ok(allowed) = sched_getaffinity(None)
+        {
+            let mut others = allowed;
+            others.unset(core);
+            _ = sched_setaffinity(None, &others);
+            _ = sched_setaffinity(None, &allowed);
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod cores {
+    pub fn current() -> usize {
+        0
+    }
+
+    pub fn leave(_core: usize) {}
 }
 
 struct Queue<I, D, F, E> {

@@ -242,7 +242,7 @@ impl Analyzer for TimelineAnalyzer {
 
     fn extract(&self, commits: &mut Self::Digest<'_>, batch: &DecodedBatch<'_>) {
         let header = &batch.meta.header;
-        if !header.is_control() && self.producer_ids.contains(&header.producer_id) {
+        if self.producer_ids.contains(&header.producer_id) {
             let offsets = batch.records().filter_map(|it| committed_offset(&it));
             commits.insert(batch.meta.position, offsets.collect());
         }

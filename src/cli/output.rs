@@ -1,6 +1,7 @@
 //! Prints a report, and turns it into an exit code.
 
 use std::io::{self, BufWriter, Write};
+use std::mem::ManuallyDrop;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -90,8 +91,9 @@ impl Inspecting {
     }
 
     pub fn run(self, check: impl FnOnce(&mut Inspection) -> Result<Report>) -> Result<Exit> {
-        self.output
-            .print(check(&mut self.output.inspection(&self.selection)?)?)
+        // The process ends with the report, so thousands of partitions need not be freed one by one.
+        let mut inspection = ManuallyDrop::new(self.output.inspection(&self.selection)?);
+        self.output.print(check(&mut inspection)?)
     }
 }
 

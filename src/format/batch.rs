@@ -52,6 +52,11 @@ impl Header {
         magic: 2,
     };
 
+    /// Of the batch that `bytes` begin. Its size is that of `bytes`.
+    pub fn peek(bytes: &[u8]) -> Option<Self> {
+        Some(Batch::spanning(bytes).ok()?.header)
+    }
+
     pub fn codec(&self) -> Result<Codec, Malformed> {
         Codec::ALL
             .get((self.attributes & 7) as usize)

@@ -1,6 +1,6 @@
 //! Control records: transaction markers, and KRaft's own kinds.
 
-use super::{Cursor, Record};
+use super::{Batch, Codec, Cursor, HEADER_SIZE, Record};
 
 /// 0 is ABORT and 1 is COMMIT; KRaft uses the rest.
 pub fn control_type(record: &Record<'_>) -> Option<i16> {
@@ -24,6 +24,24 @@ impl Marker {
             committed: kind == 1,
             coordinator_epoch: value.i16().and_then(|_version| value.i32()).ok()?,
         })
+    }
+
+    /// As [`Self::parse`], without decoding, for a batch of magic 2 that is one marker just as a broker writes it.
+    #[inline(always)]
+    pub fn of_usual(batch: &Batch<'_>) -> Option<Self> {
+        // The record's length, attributes and two deltas, then the key's length and version, and the high byte of its type.
+        const START: [u8; 8] = [0x20, 0, 0, 0, 0x08, 0, 0, 0];
+        let header = &batch.header;
+        if !header.is_control() || header.count != 1 || header.codec() != Ok(Codec::None) {
+            return None;
+        }
+        match *batch.bytes.get(HEADER_SIZE..)?.strip_prefix(&START)? {
+            [kind @ (0 | 1), 0x0c, _, _, a, b, c, d, 0] => Some(Self {
+                committed: kind == 1,
+                coordinator_epoch: i32::from_be_bytes([a, b, c, d]),
+            }),
+            _ => None,
+        }
     }
 
     pub fn name(self) -> &'static str {

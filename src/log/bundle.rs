@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BatchMeta, Chunk, DecodedBatch};
+use super::{Chunk, DecodedBatch};
 use crate::format::{Batch, Decompressor, Malformed, Records, ValueAt};
 
 /// A batch with this many bytes of records is a bundle by itself, and is not copied.
@@ -10,20 +10,21 @@ const LARGE_BATCH: usize = 8 << 10;
 /// A bundle of this size stays in a core's first cache.
 const FULL: usize = 16 << 10;
 
-/// Batches that follow one another in a chunk.
+/// Data batches that follow one another in a chunk.
 pub struct Bundle<'a> {
-    pub segment: usize,
-    metas: &'a [BatchMeta],
+    pub chunk: &'a Chunk,
     ends: &'a [End],
     /// The records of all the batches.
     pub bytes: &'a [u8],
-    /// One for each record of a data batch.
+    /// One for each record.
     pub values: &'a [ValueAt],
 }
 
 /// Where a batch ends in a bundle's bytes and values.
 #[derive(Clone, Copy, Default)]
 struct End {
+    /// Its index in the chunk.
+    batch: u32,
     bytes: u32,
     values: u32,
 }
@@ -33,11 +34,11 @@ impl<'a> Bundle<'a> {
     #[inline(always)]
     pub fn batches(&self) -> impl Iterator<Item = (DecodedBatch<'a>, Range<usize>)> {
         let mut next = End::default();
-        self.metas.iter().zip(self.ends).map(move |(meta, end)| {
+        self.ends.iter().map(move |end| {
             let start = std::mem::replace(&mut next, *end);
             let batch = DecodedBatch {
-                segment: self.segment,
-                meta,
+                segment: self.chunk.segment,
+                meta: &self.chunk.batches[end.batch as usize],
                 bytes: &self.bytes[start.bytes as usize..end.bytes as usize],
             };
             (batch, start.values as usize..end.values as usize)
@@ -63,12 +64,8 @@ impl Bundler {
     ) -> Result<Records<'b>, Malformed> {
         let known = self.values.len();
         let start = self.bytes.len() as u32;
-        let is_data = !batch.header.is_control();
-        let records = batch.records_noting(decompressor, |value| {
-            if is_data {
-                self.values.push(value.moved(start));
-            }
-        });
+        let records =
+            batch.records_noting(decompressor, |value| self.values.push(value.moved(start)));
         if records.is_err() {
             self.values.truncate(known);
         }
@@ -83,6 +80,7 @@ impl Bundler {
         }
         self.bytes.extend_from_slice(records);
         self.ends.push(End {
+            batch: chunk.batches.len() as u32 - 1,
             bytes: self.bytes.len() as u32,
             values: self.values.len() as u32,
         });
@@ -92,15 +90,14 @@ impl Bundler {
     }
 
     fn add_large(&mut self, chunk: &Chunk, records: &[u8], offer: &mut dyn FnMut(&Bundle<'_>)) {
-        let (earlier, last) = chunk.batches.split_at(chunk.batches.len() - 1);
-        self.offer_gathered(chunk.segment, earlier, offer);
+        self.flush(chunk, offer);
         let end = End {
+            batch: chunk.batches.len() as u32 - 1,
             bytes: records.len() as u32,
             values: self.values.len() as u32,
         };
         offer(&Bundle {
-            segment: chunk.segment,
-            metas: last,
+            chunk,
             ends: &[end],
             bytes: records,
             values: &self.values,
@@ -108,24 +105,13 @@ impl Bundler {
         self.values.clear();
     }
 
-    /// Offers what has been added since the last bundle.
+    /// Offers what has been added since the last bundle. The values of a batch that was only decoded stay.
     pub fn flush(&mut self, chunk: &Chunk, offer: &mut dyn FnMut(&Bundle<'_>)) {
-        self.offer_gathered(chunk.segment, &chunk.batches, offer);
-    }
-
-    /// `metas` ends with the gathered batches. The values of a batch that was only decoded stay.
-    fn offer_gathered(
-        &mut self,
-        segment: usize,
-        metas: &[BatchMeta],
-        offer: &mut dyn FnMut(&Bundle<'_>),
-    ) {
         let Some(&end) = self.ends.last() else {
             return;
         };
         offer(&Bundle {
-            segment,
-            metas: &metas[metas.len() - self.ends.len()..],
+            chunk,
             ends: &self.ends,
             bytes: &self.bytes,
             values: &self.values[..end.values as usize],

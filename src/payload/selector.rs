@@ -57,7 +57,9 @@ impl Selector {
     }
 
     /// Whether records with equal bytes can have different keys.
-    pub fn has_place(&self) -> bool { self.parts.contains(&Part::Offset) || self.parts.contains(&Part::Partition) }
+    pub fn has_place(&self) -> bool {
+        self.parts.contains(&Part::Offset) || self.parts.contains(&Part::Partition)
+    }
 
     /// Whether a record can have several keys.
     pub fn has_list(&self) -> bool {

@@ -23,7 +23,7 @@ pub trait Analyzer: Sync {
         None
     }
 
-    /// Called in parallel, for chunks in any order. A digest may be thrown away.
+    /// Called for each data batch, in parallel, for chunks in any order. A digest may be thrown away.
     fn extract(&self, _digest: &mut Self::Digest<'_>, _batch: &DecodedBatch<'_>) {}
 
     /// For an analyzer that is faster on many records at once.

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::analyzer::Extraction;
 use super::{Enough, Participant, Settings, unless_enough, walk};
-use crate::format::{Decompressor, Marker};
+use crate::format::{Batch, Decompressor, Malformed, Marker};
 use crate::log::{
     BatchMeta, Bundle, Bundler, Catalog, Chunk, Correction, Histories, History, Replay, ReplicaRef,
 };
@@ -204,40 +204,25 @@ impl<'a> Step<'a> {
                 it.apply(&mut batch.header);
             }
             let header = &batch.header;
-            let is_header_enough =
-                header.magic == 2 && !header.is_control() && header.has_possible_count();
-            if !has_readers && is_header_enough {
-                chunk.batches.push(BatchMeta::new(position, *header, None));
-                continue;
-            }
-            let records = match bundler.decode(&batch, decompressor) {
-                Ok(records) => records,
-                Err(reason) => {
-                    let bytes = position..position + u64::from(header.size);
-                    add_damage(
-                        chunk,
-                        Damage {
-                            bytes,
-                            flaw: Flaw::Records(reason),
-                        },
-                        is_file,
-                    );
-                    continue;
-                }
+            let added = if has_readers && !header.is_control() {
+                bundler.decode(&batch, decompressor).map(|records| {
+                    chunk.batches.push(BatchMeta::new(
+                        position,
+                        header.with_records(&records),
+                        None,
+                    ));
+                    bundler.add(chunk, records.bytes(), offer);
+                })
+            } else {
+                add_unread(chunk, position, &batch, decompressor)
             };
-            let mut marker = None;
-            if header.is_control() {
-                marker = records
-                    .clone()
-                    .next()
-                    .and_then(|record| Marker::parse(&record));
+            if let Err(reason) = added {
+                let damage = Damage {
+                    bytes: position..position + u64::from(header.size),
+                    flaw: Flaw::Records(reason),
+                };
+                add_damage(chunk, damage, is_file);
             }
-            chunk.batches.push(BatchMeta::new(
-                position,
-                header.with_records(&records),
-                marker,
-            ));
-            bundler.add(chunk, records.bytes(), offer);
         }
         bundler.flush(chunk, offer);
         if let Some(flaw) = part.failure {
@@ -245,6 +230,43 @@ impl<'a> Step<'a> {
         }
         extractions
     }
+}
+
+/// Adds a batch whose records no analyzer reads. They are decoded only where the header does not tell all.
+#[inline(always)]
+fn add_unread(
+    chunk: &mut Chunk,
+    position: u64,
+    batch: &Batch<'_>,
+    decompressor: &mut Decompressor,
+) -> Result<(), Malformed> {
+    let header = &batch.header;
+    let marker = Marker::of_usual(batch);
+    if header.magic == 2
+        && header.has_possible_count()
+        && (marker.is_some() || !header.is_control())
+    {
+        chunk
+            .batches
+            .push(BatchMeta::new(position, *header, marker));
+        return Ok(());
+    }
+    add_decoded(chunk, position, *batch, decompressor)
+}
+
+#[inline(never)]
+fn add_decoded(
+    chunk: &mut Chunk,
+    position: u64,
+    batch: Batch<'_>,
+    decompressor: &mut Decompressor,
+) -> Result<(), Malformed> {
+    let mut records = batch.records(decompressor)?;
+    let header = batch.header.with_records(&records);
+    let control = records.next().filter(|_| header.is_control());
+    let marker = control.and_then(|record| Marker::parse(&record));
+    chunk.batches.push(BatchMeta::new(position, header, marker));
+    Ok(())
 }
 
 #[cold]

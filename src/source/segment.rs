@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use super::directory::{Opened, Stat, Tree, numbered};
 use super::{Item, Reader, Window};
-use crate::format::Header;
+use crate::format::{HEADER_SIZE, Header};
 
 /// A segment file, or batches in memory.
 #[derive(Clone, Debug)]
@@ -104,6 +104,16 @@ impl Segment {
             .iter()
             .filter_map(|name| name.strip_suffix(".log")?.parse().ok());
         offsets.filter(|&offset| offset > self.base_offset).min()
+    }
+
+    /// What the first batch states as its CRC. Nothing else is read, and nothing is checked.
+    pub(super) fn first_crc(&self) -> Option<u32> {
+        let bytes = Window::new(
+            &self.open().ok()?,
+            self.start..self.start + HEADER_SIZE as u64,
+        )
+        .ok()?;
+        Some(Header::peek(&bytes)?.crc)
     }
 
     /// The header of the last sound batch, found from the end of the file.

@@ -93,12 +93,9 @@ impl Analyzer for Follower<'_> {
             partition: digest.partition,
             offset: batch.meta.header.last_offset,
         };
-        if !batch.meta.header.is_control() {
-            for record in batch.records().filter(|record| record.value.is_some()) {
-                digest.add(&record, position);
-            }
+        for record in batch.records().filter(|record| record.value.is_some()) {
+            digest.add(&record, position);
         }
-        digest.ends.push(digest.entries.len());
     }
 
     fn fold(

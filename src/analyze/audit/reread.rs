@@ -130,7 +130,13 @@ fn read_records<'a>(
         Ok(())
     };
     let logs = (&cluster.catalog, histories, &cluster.settings);
-    places.read_places(logs, picked, Digest::default, extract, fold)?;
+    places.read_places(
+        logs,
+        picked,
+        Digest::default,
+        |(): &mut (), digest, found| extract(digest, found),
+        fold,
+    )?;
     ensure!(
         awaited.next().is_none(),
         "records were deleted or rewritten during the audit; run it again, or on a copy"

@@ -124,7 +124,7 @@ impl From<Candidate> for Entry<'_> {
 /// Makes candidates of one topic's records.
 pub struct CandidateReader<'a> {
     confirmer: &'a Confirmer<'a>,
-    topic: TopicIdx,
+    pub topic: TopicIdx,
     approach: &'a Approach,
     keys: Option<KeyReader<'a>>,
     telling: Option<KeyReader<'a>>,

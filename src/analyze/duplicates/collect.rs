@@ -139,14 +139,14 @@ impl<'a> DuplicateAnalyzer<'a> {
         let partition = digest.replica.partition;
         let is_selected = partition.is_selected && self.scope.has_all_times();
         let reads_keys = digest.reused.readers.reads_keys();
-        let segment_address = self.places.segment_address(digest.replica, bundle.segment);
+        let segment_address = self
+            .places
+            .segment_address(digest.replica, bundle.chunk.segment);
         for (batch, values) in bundle.batches() {
             let BatchMeta {
                 header, position, ..
             } = batch.meta;
-            if header.is_control() {
-                continue;
-            }
+
             let are_all_selected = is_selected && header.base_offset >= partition.log_start;
             let next_batch = header.distance_to_prefetch();
             let mut searched = Searched::default();

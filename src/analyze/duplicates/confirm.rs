@@ -71,28 +71,30 @@ impl Confirmer<'_> {
                 self.settings,
             ),
             places,
-            || None,
-            |digest: &mut Option<Digest<'_>>, found| {
-                let new = || Digest {
-                    reader: self.reader(self.plan.topic_of(found.source.idx()).unwrap_or_default()),
-                    dealer: Dealer::new(SomeKeys::new(count)),
-                    last_content: None,
-                };
-                digest.get_or_insert_with(new).add(&found);
+            || Dealer::new(SomeKeys::new(count)),
+            |reader: &mut Option<CandidateReader<'_>>, dealer, found| {
+                let topic = self.plan.topic_of(found.source.idx()).unwrap_or_default();
+                dealer.add_record(self.reader(topic, reader), &found);
             },
-            |digest| -> io::Result<()> {
-                let Some(mut digest) = digest else {
-                    return Ok(());
-                };
-                digest.dealer.flush();
-                keys.add(&mut digest.dealer.keys)
+            |mut dealer| {
+                dealer.flush();
+                keys.add(&mut dealer.keys)
             },
         )?;
         Ok((keys, gone))
     }
 
-    pub fn reader(&self, topic: TopicIdx) -> CandidateReader<'_> {
-        CandidateReader::new(self, topic)
+    /// A reader learns the layout of its topic's records, so a thread keeps its last one.
+    #[inline]
+    pub fn reader<'s, 'r>(
+        &'s self,
+        topic: TopicIdx,
+        kept: &'r mut Option<CandidateReader<'s>>,
+    ) -> &'r mut CandidateReader<'s> {
+        if kept.as_ref().is_some_and(|reader| reader.topic != topic) {
+            *kept = None;
+        }
+        kept.get_or_insert_with(|| CandidateReader::new(self, topic))
     }
 
     /// Reads the records at ascending places on this thread, and visits each with the index of its place.
@@ -111,34 +113,7 @@ impl Confirmer<'_> {
     }
 }
 
-/// The candidates of one stretch of one partition.
-struct Digest<'a> {
-    reader: CandidateReader<'a>,
-    dealer: Dealer,
-    /// The content hash of the last record, if that gave exactly one candidate.
-    last_content: Option<u128>,
-}
-
-impl Digest<'_> {
-    fn add(&mut self, found: &Found<'_>) {
-        let (mut candidate, content) = self.reader.describe(found);
-        // A loop is the same bytes over and over, and they need not be parsed again.
-        if self.last_content == Some(content)
-            && let Some(held) = &self.dealer.held
-            && self.reader.complete_like(held, &mut candidate)
-        {
-            return self.dealer.push(&candidate, true);
-        }
-        let mut added = 0;
-        self.reader.parse(found, candidate, |key, candidate| {
-            added += 1;
-            self.dealer.add(key, &candidate);
-        });
-        self.last_content = (added == 1).then_some(content);
-    }
-}
-
-/// Passes candidates on, and abridges those that only repeat the one before.
+/// Passes on the candidates of one stretch of one partition, and abridges those that only repeat the one before.
 struct Dealer {
     keys: SomeKeys,
     /// The last candidate waits here until the next shows whether it can be abridged.
@@ -147,6 +122,8 @@ struct Dealer {
     abridged: Vec<u8>,
     abridged_count: u32,
     equal_in_a_row: u32,
+    /// The content hash of the last record, if that gave exactly one candidate.
+    last_content: Option<u128>,
 }
 
 impl Dealer {
@@ -158,13 +135,27 @@ impl Dealer {
             abridged: Vec::new(),
             abridged_count: 0,
             equal_in_a_row: 0,
+            last_content: None,
         }
     }
 
     #[inline]
-    fn add(&mut self, key: SortKey<'_>, candidate: &Candidate) {
-        self.push(candidate, self.held_key == key.0);
-        key.0.clone_into(&mut self.held_key);
+    fn add_record(&mut self, reader: &mut CandidateReader<'_>, found: &Found<'_>) {
+        let (mut candidate, content) = reader.describe(found);
+        // A loop is the same bytes over and over, and they need not be parsed again.
+        if self.last_content == Some(content)
+            && let Some(held) = &self.held
+            && reader.complete_like(held, &mut candidate)
+        {
+            return self.push(&candidate, true);
+        }
+        let mut added = 0;
+        reader.parse(found, candidate, |key, candidate| {
+            added += 1;
+            self.push(&candidate, self.held_key == key.0);
+            key.0.clone_into(&mut self.held_key);
+        });
+        self.last_content = (added == 1).then_some(content);
     }
 
     /// Holds a candidate in place of the one before. Its caller then sets `held_key`.

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::candidate::{Candidate, Entry, SortKey};
+use super::candidate::{Candidate, CandidateReader, Entry, SortKey};
 use super::candidates::TopicFinder;
 use super::confirm::Confirmer;
 use super::event::UnderAnchor;
@@ -89,9 +89,9 @@ impl Echoes {
     }
 
     /// Groups the echoes that lie in chains, and leaves the places of the others in `picked`.
-    pub fn group(
+    pub fn group<'a>(
         self,
-        grouper: &Grouper<'_>,
+        grouper: &Grouper<'a>,
         picked: &Picked,
         grouped: &mut Grouped,
     ) -> io::Result<()> {
@@ -101,7 +101,7 @@ impl Echoes {
         let tasks = (0..ranges)
             .step_by(stride)
             .map(|first| first..ranges.min(first + stride));
-        let work = |buffers: &mut Buffers, task: Range<usize>| {
+        let work = |buffers: &mut Buffers<'a>, task: Range<usize>| {
             let mut output = Output::joining_runs(grouper);
             let mut picks = picked.picks();
             for range in task {
@@ -184,29 +184,31 @@ struct Original {
 
 /// What a thread keeps from task to task.
 #[derive(Default)]
-struct Buffers {
+struct Buffers<'a> {
     decompressor: Decompressor,
+    reader: Option<CandidateReader<'a>>,
     /// By the index of the echo.
     originals: Vec<Option<Original>>,
     keys: Vec<u8>,
     under_anchor: UnderAnchor,
 }
 
-impl Buffers {
+impl<'a> Buffers<'a> {
     fn group(
         &mut self,
         topic: TopicIdx,
         echoes: &[Echo],
-        confirmer: &Confirmer<'_>,
+        confirmer: &'a Confirmer<'_>,
         output: &mut Output<'_>,
     ) -> io::Result<()> {
         let Self {
             decompressor,
+            reader,
             originals,
             keys,
             under_anchor,
         } = self;
-        let mut reader = confirmer.reader(topic);
+        let reader = confirmer.reader(topic, reader);
         let mut unread = 2 * echoes.len() as u64;
         originals.clear();
         originals.resize_with(echoes.len(), || None);

@@ -61,9 +61,6 @@ pub(super) struct GroupChange {
 
 impl Digest {
     pub(super) fn add(&mut self, batch: &DecodedBatch<'_>) {
-        if batch.meta.header.is_control() {
-            return;
-        }
         for record in batch.records() {
             let kind = match message::decode(Family::ConsumerOffsets, record.key, record.value) {
                 Ok(decoded) if decoded.id <= LAST_COMMIT_TYPE => {

@@ -147,19 +147,20 @@ impl Places {
         let mut sorted = picked.sorted()?;
         let mut next = || io::Result::Ok(sorted.next_pair()?.map(|(key, _)| Place::from_key(key)));
         let places = std::iter::from_fn(|| next().transpose());
+        let extract = |(): &mut (), digest: &mut D, found: Found<'_>| extract(digest, found);
         self.read_places(context, places, digest, extract, fold)
     }
 
     /// Reads the records at ascending places below `end`, in parallel, and folds the digests in log order. Each digest
-    /// gets records of one partition.
+    /// gets records of one partition. Each thread has its own `L`.
     ///
     /// Returns how many were gone, because a running broker deleted their segment meanwhile.
-    pub fn read_places<D: Send>(
+    pub fn read_places<L: Default, D: Send>(
         &self,
         (catalog, histories, settings): (&Catalog, &Histories, &Settings),
         places: impl Iterator<Item = io::Result<Place>> + Send,
         digest: impl Fn() -> D + Sync,
-        extract: impl Fn(&mut D, Found<'_>) + Sync,
+        extract: impl Fn(&mut L, &mut D, Found<'_>) + Sync,
         mut fold: impl FnMut(D) -> io::Result<()> + Send,
     ) -> Result<u64> {
         let mut outcome = Ok(());
@@ -178,12 +179,13 @@ impl Places {
             wanted += task.len() as u64;
             Some(self.scattered(task, |partition| catalog.chosen(partition).replica))
         });
-        let work = |decompressor: &mut Decompressor, (portion, task): (Portion<'_>, InSegment)| {
+        let work = |(decompressor, local): &mut (Decompressor, L),
+                    (portion, task): (Portion<'_>, InSegment)| {
             let mut digest = digest();
             let mut found = 0;
             task.read((catalog, histories), &portion, decompressor, |record| {
                 found += 1;
-                extract(&mut digest, record);
+                extract(local, &mut digest, record);
             });
             (digest, found)
         };

@@ -81,7 +81,6 @@ impl Analyzer for PartitioningAnalyzer<'_> {
         let address = self.places.address(digest.replica, batch);
         for (index, record) in batch.records().enumerate() {
             if let Some(key) = record.key
-                && !batch.meta.header.is_control()
                 && record.offset >= digest.replica.partition.log_start
             {
                 let hash = xxh3_64_with_seed(key, digest.seed);

@@ -52,6 +52,7 @@ struct Slot {
 }
 
 /// Some fixed text, and perhaps a scalar.
+#[derive(Clone, Copy)]
 struct Check {
     text: [u8x16; 2],
     /// A bit for each byte of `text` that is not in use.
@@ -331,7 +332,7 @@ impl Check {
     }
 
     #[inline(always)]
-    fn pass_all(&self, form: (Text, Then), bytes: &[u8], positions: &mut [u32]) {
+    fn pass_all(self, form: (Text, Then), bytes: &[u8], positions: &mut [u32]) {
         let Some(last_window) = bytes.len().checked_sub(WINDOW) else {
             return positions.fill(LOST);
         };

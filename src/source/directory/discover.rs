@@ -38,6 +38,15 @@ pub(super) struct Candidate {
     pub partition: i32,
     /// Set where the user named segment files, and not their directory.
     pub named_segments: Option<Vec<Segment>>,
+    /// What the directory holds, where the search had to look.
+    pub names: Option<Vec<String>>,
+}
+
+/// What a first look shows of a directory's entry.
+enum Seen {
+    /// With the names in it, if its own name was not enough.
+    Partition(Option<Vec<String>>),
+    Other,
 }
 
 struct Search<'a> {
@@ -114,15 +123,19 @@ impl Search<'_> {
         // Elsewhere, `broker-1` is a folder and not a partition.
         let is_log_dir =
             names().any(|name| name == "meta.properties" || name.ends_with("-offset-checkpoint"));
-        let holds_partition = |(name, kind): &(String, Child)| {
-            let first_segment = || path.join(name).join("00000000000000000000.log");
-            *kind != Child::File
-                && split_partition_name(name).is_some()
-                && (is_log_dir || self.tree.exists(&first_segment()))
+        let look_into = |(name, kind): &(String, Child)| match split_partition_name(name) {
+            Some(_) if *kind != Child::File && is_log_dir => Seen::Partition(None),
+            Some(_) if *kind != Child::File => match self.tree.names(&path.join(name)) {
+                Ok(names) if names.iter().any(|name| is_of_segment(name)) => {
+                    Seen::Partition(Some(names))
+                }
+                _ => Seen::Other,
+            },
+            _ => Seen::Other,
         };
         let threads = self.threads.min(1 + entries.len() / ENTRIES_FOR_A_THREAD);
-        let are_partitions = parallel::map(entries.iter().collect(), threads, holds_partition);
-        for ((name, kind), is_partition) in entries.iter().zip(are_partitions) {
+        let seen = parallel::map(entries.iter().collect(), threads, look_into);
+        for ((name, kind), seen) in entries.iter().zip(seen) {
             let child = path.join(name);
             if *kind == Child::File {
                 self.loose_file(&child, name);
@@ -135,8 +148,11 @@ impl Search<'_> {
                     Child::Link => child.canonicalize()?,
                     _ => real.join(name),
                 };
-                if is_partition {
-                    self.candidate(&child, real, name, None);
+                if let Seen::Partition(names) = seen {
+                    if let Some(candidate) = self.candidate(&child, real, name, None) {
+                        candidate.named_segments = None;
+                        candidate.names = names;
+                    }
                 } else if let Err(error) = self.directory(&child, real, depth + 1) {
                     self.found.unreadable.push((child, error));
                 }
@@ -208,6 +224,7 @@ impl Search<'_> {
                 topic: topic.into(),
                 partition,
                 named_segments,
+                names: None,
             });
         Some(candidate)
     }

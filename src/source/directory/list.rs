@@ -66,7 +66,10 @@ fn replica(tree: &Arc<Tree>, candidate: Candidate, log_dir: Arc<LogDir>) -> io::
     };
     let mut checkpointed = Default::default();
     if !is_partial {
-        list_files(&mut files)?;
+        let names = candidate
+            .names
+            .map_or_else(|| tree.names(&files.directory), Ok)?;
+        add_files(&mut files, names);
         checkpointed = log_dir.checkpointed(&candidate.topic, candidate.partition);
     }
     // A `.swap` sorts before the `.log` that it replaces.
@@ -114,8 +117,7 @@ fn replica(tree: &Arc<Tree>, candidate: Candidate, log_dir: Arc<LogDir>) -> io::
     Ok(replica)
 }
 
-fn list_files(files: &mut ReplicaFiles) -> io::Result<()> {
-    let names = files.tree.names(&files.directory)?;
+fn add_files(files: &mut ReplicaFiles, names: Vec<String>) {
     let mut numbered_names = names.iter().filter_map(|name| numbered(name));
     // A broker discards every swap from the first segment that the cleaner had not finished.
     let unfinished = numbered_names.find(|(_, suffix)| *suffix == ".log.cleaned");
@@ -134,7 +136,6 @@ fn list_files(files: &mut ReplicaFiles) -> io::Result<()> {
             files.side_files.push(name);
         }
     }
-    Ok(())
 }
 
 fn known_end(replica: &Replica) -> Option<KnownEnd> {

@@ -98,7 +98,8 @@ fn pairs_to_compare(folders: Vec<&Replica>, threads: usize) -> Vec<(&Replica, &R
         let with_each = |a| folders.iter().map(move |b| (a, *b));
         return folders.iter().copied().flat_map(with_each).collect();
     }
-    let mut folders = parallel::map(folders, threads, |it| (batch_at(it, it.first_offset), it));
+    let first_batch = |replica: &Replica| replica.files.segments.first()?.first_crc();
+    let mut folders = parallel::map(folders, threads, |it| (first_batch(it), it));
     folders.sort_by_key(|(first_batch, _)| *first_batch);
     let alike = folders.windows(2).filter(|pair| pair[0].0 == pair[1].0);
     alike.map(|pair| (pair[0].1, pair[1].1)).collect()
