@@ -192,6 +192,25 @@ impl<'a> Batch<'a> {
         })
     }
 
+    /// As [`Self::parse`], for magic 2 only. A loop over these is far tighter.
+    #[inline(always)]
+    pub fn current(bytes: &'a [u8]) -> Option<Self> {
+        let header = parse_header(bytes)
+            .ok()
+            .filter(|header| header.magic == 2)?;
+        let length = u32::from_be_bytes(*bytes[..LOG_OVERHEAD].last_chunk()?);
+        let bytes = bytes.get(..(length as usize).checked_add(LOG_OVERHEAD)?)?;
+        let size = bytes.len() as u32;
+        (bytes.len() >= HEADER_SIZE).then_some(Self {
+            header: Header {
+                size,
+                magic: 2,
+                ..header
+            },
+            bytes,
+        })
+    }
+
     /// Whether the CRC shows `bytes` to be one whole batch, whatever its length field says.
     pub fn is_whole(bytes: &'a [u8]) -> bool {
         Self::spanning(bytes).is_ok_and(|batch| batch.crc_is_valid())

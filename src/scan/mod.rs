@@ -1,6 +1,7 @@
 //! The one parallel pass over the batches, which all analyzers share.
 
 mod analyzer;
+mod fill;
 mod pass;
 mod walk;
 

@@ -6,24 +6,15 @@ use std::sync::Mutex;
 use anyhow::Result;
 
 use super::analyzer::Extraction;
+use super::fill::{Buffers, ChunkFiller};
 use super::{Enough, Participant, Settings, unless_enough, walk};
-use crate::format::{Batch, Decompressor, Malformed, Marker};
-use crate::log::{
-    BatchMeta, Bundle, Bundler, Catalog, Chunk, Correction, Histories, History, Replay, ReplicaRef,
-};
-use crate::source::{BatchAddress, Damage, Flaw, Item, Part, Reader, Wanted};
+use crate::log::{Catalog, Chunk, Correction, Histories, History, Replay, ReplicaRef};
+use crate::source::{Damage, Part, Reader, Wanted};
 
 /// A replica, and the analyzers that want it.
 struct Step<'a> {
     replica: ReplicaRef<'a>,
     audience: Vec<&'a dyn Participant>,
-}
-
-/// What a thread keeps from part to part.
-#[derive(Default)]
-struct Buffers {
-    decompressor: Decompressor,
-    bundler: Bundler,
 }
 
 type Extractions<'a> = Vec<Box<dyn Extraction + 'a>>;
@@ -167,14 +158,10 @@ impl<'a> Step<'a> {
         part: &Part<'_>,
         reader: &mut Reader<'_>,
         corrections: &[Correction],
-        Buffers {
-            decompressor,
-            bundler,
-        }: &mut Buffers,
+        buffers: &mut Buffers,
         chunk: &mut Chunk,
     ) -> Extractions<'a> {
-        let segment = part.segment_number;
-        chunk.reset(segment);
+        chunk.reset(part.segment_number);
         let mut extractions: Extractions<'a> = self
             .audience
             .iter()
@@ -184,97 +171,18 @@ impl<'a> Step<'a> {
             .iter_mut()
             .filter(|it| it.reads_records())
             .collect();
-        let has_readers = !readers.is_empty();
-        let offer = &mut |bundle: &Bundle<'_>| readers.iter_mut().for_each(|it| it.extract(bundle));
-        let is_file = part.segment.is_file();
-        while let Some(item) = reader.read() {
-            let (mut position, mut batch) = match item {
-                Item::Batch(position, batch) => (position, batch),
-                Item::Damage(damage, _) => {
-                    add_damage(chunk, damage, is_file);
-                    continue;
-                }
-            };
-            if !is_file {
-                position = self.replica.position_by_offset(&batch.header);
-            }
-            if !corrections.is_empty()
-                && let Some(it) = Correction::of(corrections, BatchAddress { segment, position })
-            {
-                it.apply(&mut batch.header);
-            }
-            let header = &batch.header;
-            let added = if has_readers && !header.is_control() {
-                bundler.decode(&batch, decompressor).map(|records| {
-                    chunk.batches.push(BatchMeta::new(
-                        position,
-                        header.with_records(&records),
-                        None,
-                    ));
-                    bundler.add(chunk, records.bytes(), offer);
-                })
-            } else {
-                add_unread(chunk, position, &batch, decompressor)
-            };
-            if let Err(reason) = added {
-                let damage = Damage {
-                    bytes: position..position + u64::from(header.size),
-                    flaw: Flaw::Records(reason),
-                };
-                add_damage(chunk, damage, is_file);
-            }
-        }
-        bundler.flush(chunk, offer);
+        let mut filler = ChunkFiller {
+            replica: self.replica,
+            is_file: part.segment.is_file(),
+            has_readers: !readers.is_empty(),
+            offer: &mut |bundle| readers.iter_mut().for_each(|it| it.extract(bundle)),
+            chunk,
+            buffers,
+        };
+        filler.fill(reader, corrections);
         if let Some(flaw) = part.failure {
-            add_damage(chunk, Damage { bytes: 0..0, flaw }, is_file);
+            filler.add_damage(Damage { bytes: 0..0, flaw });
         }
         extractions
     }
-}
-
-/// Adds a batch whose records no analyzer reads. They are decoded only where the header does not tell all.
-#[inline(always)]
-fn add_unread(
-    chunk: &mut Chunk,
-    position: u64,
-    batch: &Batch<'_>,
-    decompressor: &mut Decompressor,
-) -> Result<(), Malformed> {
-    let header = &batch.header;
-    let marker = Marker::of_usual(batch);
-    if header.magic == 2
-        && header.has_possible_count()
-        && (marker.is_some() || !header.is_control())
-    {
-        chunk
-            .batches
-            .push(BatchMeta::new(position, *header, marker));
-        return Ok(());
-    }
-    add_decoded(chunk, position, *batch, decompressor)
-}
-
-#[inline(never)]
-fn add_decoded(
-    chunk: &mut Chunk,
-    position: u64,
-    batch: Batch<'_>,
-    decompressor: &mut Decompressor,
-) -> Result<(), Malformed> {
-    let mut records = batch.records(decompressor)?;
-    let header = batch.header.with_records(&records);
-    let control = records.next().filter(|_| header.is_control());
-    let marker = control.and_then(|record| Marker::parse(&record));
-    chunk.batches.push(BatchMeta::new(position, header, marker));
-    Ok(())
-}
-
-#[cold]
-fn add_damage(chunk: &mut Chunk, mut damage: Damage, is_file: bool) {
-    if !is_file {
-        // Positions are offsets here, so the damage goes just after the last sound batch.
-        let position = chunk.batches.last().map_or(0, |last| last.position + 1);
-        damage.bytes = position..position + (damage.bytes.end - damage.bytes.start);
-    }
-    chunk.damage.push(damage);
 }

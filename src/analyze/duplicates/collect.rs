@@ -44,6 +44,29 @@ pub struct Searched {
     pub keyed: u64,
 }
 
+impl Searched {
+    /// Of records that all took the short way.
+    #[inline(always)]
+    fn usual(records: u64, are_keyed: bool) -> Self {
+        let keyed = if are_keyed { records } else { 0 };
+        Self {
+            selected: Counts {
+                records,
+                ..Counts::default()
+            },
+            learned: records - keyed,
+            keyed,
+        }
+    }
+}
+
+/// The counts of a transaction. Most have only usual records, and are then one number.
+#[derive(Default)]
+struct Undecided {
+    usual: u64,
+    others: Option<Box<Searched>>,
+}
+
 impl AddAssign for Searched {
     #[inline]
     fn add_assign(&mut self, other: Self) {
@@ -59,6 +82,8 @@ impl AddAssign for Searched {
 #[derive(Default)]
 pub struct CollectedTopic {
     pub searched: Searched,
+    /// The usual records of the partition at hand, which `searched` takes in at its end.
+    usual: u64,
     pub reasons: BTreeMap<Unreadable, u64>,
     /// Whether any record has the `--key`, delivered or not.
     pub has_keys: bool,
@@ -73,7 +98,7 @@ pub struct CollectedTopic {
 pub struct Collected {
     pub(super) fingerprints: Fingerprints,
     pub(super) topics: Vec<CollectedTopic>,
-    pending: Pending<Searched>,
+    pending: Pending<Undecided>,
     tandem_finder: TandemFinder,
     late_finder: LateBatchFinder,
 }
@@ -89,14 +114,16 @@ pub struct DuplicateAnalyzer<'a> {
 /// What the digest of one chunk leaves for that of another.
 struct Reused<'q> {
     readers: Readers<'q>,
-    /// One for each transactional data batch, with its position.
+    /// The transactional batches that have other than usual records, with their positions.
     transactional: Vec<(u64, Searched)>,
 }
 
 pub struct Digest<'a, 'q> {
     replica: ReplicaRef<'a>,
     reused: Reused<'q>,
-    plain: Searched,
+    /// Of the batches that wait for no marker: the usual records, and the others.
+    usual: u64,
+    others: Searched,
     reasons: BTreeMap<Unreadable, u64>,
 }
 
@@ -138,7 +165,7 @@ impl<'a> DuplicateAnalyzer<'a> {
     ) {
         let partition = digest.replica.partition;
         let is_selected = partition.is_selected && self.scope.has_all_times();
-        let reads_keys = digest.reused.readers.reads_keys();
+
         let segment_address = self
             .places
             .segment_address(digest.replica, bundle.chunk.segment);
@@ -149,9 +176,8 @@ impl<'a> DuplicateAnalyzer<'a> {
 
             let are_all_selected = is_selected && header.base_offset >= partition.log_start;
             let next_batch = header.distance_to_prefetch();
-            let mut searched = Searched::default();
             let mut usual = 0;
-            let mut records = None;
+            let mut others = None;
             for (index, value) in values.enumerate() {
                 let place = Place::new(segment_address + position, index);
                 prefetch_next_batch(
@@ -161,21 +187,28 @@ impl<'a> DuplicateAnalyzer<'a> {
                 if are_all_selected && add_usual(&mut digest.reused.readers, bundle, value, place) {
                     usual += 1;
                 } else {
-                    let records = records.get_or_insert_with(|| batch.records());
-                    searched += self.add_record(digest, records, header, place);
+                    let (records, searched) =
+                        others.get_or_insert_with(|| (batch.records(), Searched::default()));
+                    *searched += self.add_record(digest, records, header, place);
                 }
             }
-            searched.selected.records += usual;
-            match reads_keys {
-                true => searched.keyed += usual,
-                false => searched.learned += usual,
-            }
-            if header.is_transactional() && !self.query.reads_uncommitted {
-                digest.reused.transactional.push((*position, searched));
-            } else {
-                digest.plain += searched;
+            match (self.waits_for_marker(header), others) {
+                (true, None) => {}
+                (false, None) => digest.usual += usual,
+                (waits, Some((_, mut searched))) => {
+                    searched += Searched::usual(usual, self.query.key.is_some());
+                    match waits {
+                        true => digest.reused.transactional.push((*position, searched)),
+                        false => digest.others += searched,
+                    }
+                }
             }
         }
+    }
+
+    #[inline(always)]
+    fn waits_for_marker(&self, header: &Header) -> bool {
+        header.is_transactional() && !self.query.reads_uncommitted
     }
 
     /// `records` are those of the batch that have not been passed over yet.
@@ -243,7 +276,8 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
                 readers: Readers::new(self.query, self.plan, topic),
                 transactional: Vec::new(),
             }),
-            plain: Searched::default(),
+            usual: 0,
+            others: Searched::default(),
             reasons: BTreeMap::new(),
         })
     }
@@ -274,7 +308,8 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
         state.fingerprints.extend(&readers.fingerprints)?;
         let topic = &mut state.topics[readers.topic.get()];
 
-        topic.searched += digest.plain;
+        topic.searched += digest.others;
+        topic.usual += digest.usual;
         topic.has_keys |= readers.has_keys;
         topic.lacking.add(readers.lacking);
         for (reason, count) in digest.reasons {
@@ -290,17 +325,19 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
         let checks_order = self.query.falls_back && replica.partition.is_selected;
         for batch in &chunk.batches {
             let header = &batch.header;
-            if header.is_transactional() {
-                if let Some((_, searched)) =
-                    transactional.next_if(|(position, _)| *position == batch.position)
-                    && let Some(waiting) = state.pending.of(batch)
-                {
-                    *waiting += *searched;
+            if self.waits_for_marker(header) {
+                let unusual = transactional.next_if(|(position, _)| *position == batch.position);
+                match (state.pending.of(batch), unusual) {
+                    (Some(waiting), None) => waiting.usual += header.count as u64,
+                    (Some(waiting), Some((_, searched))) => {
+                        **waiting.others.get_or_insert_default() += *searched
+                    }
+                    (None, _) => state.pending.settle(chunk, batch, |outcome, counts| {
+                        topic.settle(outcome, counts)
+                    }),
                 }
-                state.pending.settle(chunk, batch, |outcome, searched| {
-                    topic.settle(outcome, searched)
-                });
             } else if checks_order
+                && !header.is_transactional()
                 && !header.has_producer_id()
                 && header.base_offset >= replica.partition.log_start
             {
@@ -333,15 +370,21 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
         state
             .pending
             .close(history, |outcome, searched| topic.settle(outcome, searched));
+        topic.searched +=
+            Searched::usual(std::mem::take(&mut topic.usual), self.query.key.is_some());
         state.tandem_finder.close(&mut topic.tandems);
         state.late_finder.close();
     }
 }
 
 impl CollectedTopic {
-    fn settle(&mut self, outcome: Outcome, searched: Searched) {
+    #[inline]
+    fn settle(&mut self, outcome: Outcome, counts: Undecided) {
         if outcome.is_delivered() {
-            self.searched += searched;
+            self.usual += counts.usual;
+            if let Some(others) = counts.others {
+                self.searched += *others;
+            }
         }
     }
 }

@@ -17,6 +17,8 @@ pub const MAX_BATCH_BYTES: usize = 256 << 20;
 const CRC_ALLOWANCE: u64 = 4 * MAX_BATCH_BYTES as u64;
 const CRC_ALLOWANCE_PER_BYTE: u64 = 8;
 const PAGE: usize = 4096;
+/// So many bytes are still in a core's first cache after their CRCs are checked.
+const USUAL_BYTES: usize = 8 << 10;
 const SEARCH_STEP: usize = 1 << 20;
 
 pub enum Item<'a> {
@@ -127,6 +129,48 @@ impl<'s> Reader<'s> {
                 ))
             }
         }
+    }
+
+    /// A faster way over the next few batches, for as long as they are loaded, sound and of magic 2. Whatever ends them
+    /// is left to [`Self::read`].
+    ///
+    /// Their CRCs are computed in one loop, where the processor works on several at once.
+    #[inline(always)]
+    pub fn read_usual(&mut self) -> impl Iterator<Item = (u64, Batch<'_>)> {
+        let mut position = self.position;
+        let length = self.usual_length();
+        self.position += length as u64;
+        let mut rest = &self.loaded(position)[..length];
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let batch = Batch::current(rest)?;
+                rest = &rest[batch.bytes.len()..];
+                // The work on this batch hides the wait for those after the next few.
+                prefetch(&batch.bytes[..batch.bytes.len().min(PAGE)], length);
+                let next = position + batch.bytes.len() as u64;
+                Some((std::mem::replace(&mut position, next), batch))
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn usual_length(&self) -> usize {
+        let loaded = self.loaded(self.position);
+        let starts = self
+            .limit
+            .saturating_sub(self.position)
+            .min(USUAL_BYTES as u64) as usize;
+        // A larger batch needs the allowance for CRCs that fail.
+        let loaded = &loaded[..loaded.len().min(2 * USUAL_BYTES)];
+        let mut length = 0;
+        while length < starts
+            && let Some(batch) = Batch::current(&loaded[length..])
+            && batch.crc_is_valid()
+        {
+            length += batch.bytes.len();
+        }
+        length
     }
 
     /// Passes over the next batch without checking its CRC, if `is_skipped` says so.
