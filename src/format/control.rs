@@ -48,3 +48,29 @@ impl Marker {
         if self.committed { "COMMIT" } else { "ABORT" }
     }
 }
+
+#[cfg(test)]
+#[test]
+fn the_short_way_to_a_marker_agrees_with_decoding_whatever_byte_is_changed() {
+    let marker = Marker {
+        committed: true,
+        coordinator_epoch: 0x0102_0304,
+    };
+    let sound = super::marker_batch(super::ProducerId(7), 0, marker, 0);
+    assert_eq!(
+        Marker::of_usual(&Batch::parse(&sound).unwrap()),
+        Some(marker)
+    );
+    for (position, byte) in (HEADER_SIZE..sound.len())
+        .flat_map(|position| (0..=u8::MAX).map(move |byte| (position, byte)))
+    {
+        let mut bytes = sound.clone();
+        bytes[position] = byte;
+        let batch = Batch::parse(&bytes).unwrap();
+        if let Some(quick) = Marker::of_usual(&batch) {
+            let decompressor = &mut Default::default();
+            let record = batch.records(decompressor).unwrap().next().unwrap();
+            assert_eq!(Marker::parse(&record), Some(quick));
+        }
+    }
+}

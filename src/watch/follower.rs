@@ -32,7 +32,7 @@ pub struct Digest<'a> {
     keys: Option<KeyReader<'a>>,
     marks: MarkReader<'a>,
     entries: Vec<Entry>,
-    /// For each batch, how many entries there were after it.
+    /// For each data batch, how many entries there were after it.
     ends: Vec<usize>,
     lacks_key: bool,
 }
@@ -96,6 +96,7 @@ impl Analyzer for Follower<'_> {
         for record in batch.records().filter(|record| record.value.is_some()) {
             digest.add(&record, position);
         }
+        digest.ends.push(digest.entries.len());
     }
 
     fn fold(
@@ -117,11 +118,14 @@ impl Analyzer for Follower<'_> {
         }
         topic.lacks_key |= digest.as_ref().is_some_and(|digest| digest.lacks_key);
         let mut start = 0;
-        for (index, batch) in chunk.batches.iter().enumerate() {
-            let entries = digest.as_ref().map_or(&[][..], |digest| {
-                let end = digest.ends[index];
-                &digest.entries[std::mem::replace(&mut start, end)..end]
-            });
+        let mut ends = digest.iter().flat_map(|digest| &digest.ends);
+        for batch in &chunk.batches {
+            let mut entries = &[][..];
+            if !batch.header.is_control()
+                && let (Some(digest), Some(&end)) = (&digest, ends.next())
+            {
+                entries = &digest.entries[std::mem::replace(&mut start, end)..end];
+            }
             take(partition, batch, entries, &mut topic.fresh);
             if partition.caught_up_at.is_none() {
                 partition.stamp(batch.header.max_timestamp.min(self.now), self.window_ms);

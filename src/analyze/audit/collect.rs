@@ -266,7 +266,6 @@ impl Analyzer for Collector<'_> {
 
     fn extract(&self, digest: &mut Digest<'_>, batch: &DecodedBatch<'_>) {
         let header = &batch.meta.header;
-
         let partition = digest.replica.partition;
         let address = self.places.address(digest.replica, batch);
         let numbers = &self.scope.partitions;

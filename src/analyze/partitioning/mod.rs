@@ -35,7 +35,7 @@ pub struct Digest<'a> {
     replica: ReplicaRef<'a>,
     seed: u64,
     fingerprints: Vec<Fingerprint>,
-    /// For each batch, how many fingerprints there were after it.
+    /// For each data batch, how many fingerprints there were after it.
     ends: Vec<usize>,
 }
 
@@ -104,15 +104,19 @@ impl Analyzer for PartitioningAnalyzer<'_> {
             pending, committed, ..
         } = state;
         let mut start = 0;
-        for (batch, &end) in chunk.batches.iter().zip(&digest.ends) {
-            pending
-                .of(batch)
-                .unwrap_or(committed)
-                .extend(&digest.fingerprints[start..end]);
-            pending.settle(chunk, batch, |outcome, decided| {
-                keep(committed, outcome, decided)
-            });
-            start = end;
+        let mut ends = digest.ends.iter();
+        for batch in &chunk.batches {
+            if batch.header.is_control() {
+                pending.settle(chunk, batch, |outcome, decided| {
+                    keep(committed, outcome, decided)
+                });
+            } else if let Some(&end) = ends.next() {
+                pending
+                    .of(batch)
+                    .unwrap_or(committed)
+                    .extend(&digest.fingerprints[start..end]);
+                start = end;
+            }
         }
         state.flush()
     }

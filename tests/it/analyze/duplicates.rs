@@ -4,6 +4,7 @@ mod faulty;
 mod filters;
 mod healthy;
 mod recorded;
+mod replays;
 mod stream;
 mod streams;
 

@@ -202,3 +202,32 @@ fn one_broker_at_two_times_has_missed_no_deletion() {
         assert_eq!(disk.eos("diff").findings("missed-deletion").len(), findings);
     }
 }
+
+#[test]
+fn a_copy_among_many_partitions_is_refused() {
+    for copied in [None, Some(7)] {
+        let mut disk = Disk::new();
+        for number in 0..12 {
+            let original = copied.filter(|_| number == 11).unwrap_or(number);
+            for batch in 0..3 {
+                disk.pay(
+                    &format!("orders-{number}"),
+                    Plain,
+                    0,
+                    [original * 10 + batch],
+                );
+            }
+        }
+        let run = disk.eos("dupes --key order_id");
+        let is_refused =
+            run.stderr.contains("orders-7") && run.stderr.contains("copies of one partition");
+        assert_eq!(
+            (run.code, is_refused),
+            if copied.is_some() {
+                (2, true)
+            } else {
+                (0, false)
+            }
+        );
+    }
+}

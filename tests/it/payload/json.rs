@@ -1,5 +1,7 @@
 use fastrand::Rng;
 
+use eos::internals::format::ValueAt;
+
 use super::*;
 
 fn plain(selector: &str, json: &str) -> Result<String, Unreadable> {
@@ -250,6 +252,36 @@ fn fill(layout: &str, random: &mut Rng) -> String {
     pieces.collect()
 }
 
+/// The documents lie end to end, so a check that ran past one would find the next.
+fn assert_side_by_side_as_alone(texts: &[String], selector: &Selector) {
+    let schemas = Schemas::default();
+    let alone = |text: &String| {
+        let mut fresh = KeyReader::new(selector, &schemas);
+        let key = fresh.keys(0, &valued(text.as_bytes())).next().unwrap();
+        key.map(Vec::from)
+    };
+    let mut reader = KeyReader::new(selector, &schemas);
+    let mut found = 0;
+    for texts in texts.chunks(100) {
+        let mut end = 0;
+        let values = texts.iter().map(|text| {
+            let start = end;
+            end += text.len() as u32;
+            ValueAt { start, end }
+        });
+        let values: Vec<_> = values.collect();
+        reader.usual_keys(texts.concat().as_bytes(), &values, |index, key| {
+            found += 1;
+            assert_eq!(Ok(key.into()), alone(&texts[index]), "{}", texts[index]);
+        });
+        for text in texts {
+            reader.only_key_in(text.as_bytes());
+        }
+    }
+    let readable = texts.iter().filter(|text| alone(text).is_ok()).count();
+    assert!(found >= readable / 2, "{found} of {readable}");
+}
+
 #[test]
 fn a_reader_that_knows_the_usual_layout_reads_like_one_that_does_not() {
     let mut random = Rng::with_seed(2);
@@ -265,6 +297,7 @@ fn a_reader_that_knows_the_usual_layout_reads_like_one_that_does_not() {
     ] {
         let mut key_reader = KeyReader::new(&selector, &schemas);
         let mut field_reader = FieldReader::new(&schemas);
+        let mut texts = Vec::new();
         for _ in 0..2500 {
             let mut text = fill(layout, &mut random);
             if random.u8(..6) == 0 {
@@ -284,6 +317,8 @@ fn a_reader_that_knows_the_usual_layout_reads_like_one_that_does_not() {
                 list(&mut FieldReader::new(&schemas)),
                 "{text}"
             );
+            texts.push(text);
         }
+        assert_side_by_side_as_alone(&texts, &selector);
     }
 }
