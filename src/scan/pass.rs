@@ -1,7 +1,6 @@
 //! Reads each wanted replica once, for all analyzers.
 
 use std::ops::RangeInclusive;
-use std::sync::Mutex;
 
 use anyhow::Result;
 
@@ -9,6 +8,7 @@ use super::analyzer::Extraction;
 use super::fill::{Buffers, ChunkFiller};
 use super::{Enough, Participant, Settings, unless_enough, walk};
 use crate::log::{Catalog, Chunk, Correction, Histories, History, Replay, ReplicaRef};
+use crate::parallel::Spares;
 use crate::source::{Damage, Part, Reader, Wanted};
 
 /// A replica, and the analyzers that want it.
@@ -48,14 +48,12 @@ pub fn pass(
         replay: None,
         histories: Histories::new(catalog),
     };
-    // Fresh memory for each chunk would cost a page fault for every fifty batches.
-    let spare_chunks = Mutex::new(Vec::<Chunk>::new());
-    let spare_chunks = || spare_chunks.lock().expect("nothing panics under this lock");
+    let spare_chunks = Spares::<Chunk>::default();
     walk(
         catalog.source.stream(&wanted, settings.chunk_bytes),
         settings,
         |buffers, part, reader| {
-            let mut chunk = spare_chunks().pop().unwrap_or_default();
+            let mut chunk = spare_chunks.take().unwrap_or_default();
             let extractions = plan[part.wanted].read(part, reader, &[], buffers, &mut chunk);
             (chunk, extractions)
         },
@@ -72,7 +70,7 @@ pub fn pass(
             for extraction in extractions {
                 extraction.fold(step.replica, &chunk)?;
             }
-            spare_chunks().push(chunk);
+            spare_chunks.put(chunk);
             Ok(())
         },
     )?;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
-use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
 
@@ -15,6 +14,7 @@ use crate::analyze::keys::{Fingerprints, MAX_REASONS, Place, Places};
 use crate::format::{Header, Records, prefetch_next_batch};
 use crate::log::{BatchMeta, Bundle, Catalog, Chunk, History, Outcome, Pending, ReplicaRef};
 
+use crate::parallel::Spares;
 use crate::payload::Unreadable;
 use crate::scan::{Analyzer, Running, Settings};
 use crate::source::Scope;
@@ -108,7 +108,7 @@ pub struct DuplicateAnalyzer<'a> {
     plan: &'a Plan,
     scope: &'a Scope,
     places: Places,
-    spare: Mutex<Vec<Reused<'a>>>,
+    spare: Spares<Reused<'a>>,
 }
 
 /// What the digest of one chunk leaves for that of another.
@@ -146,13 +146,9 @@ impl<'a> DuplicateAnalyzer<'a> {
             plan,
             scope: &catalog.scope,
             places: Places::new(catalog),
-            spare: Mutex::default(),
+            spare: Spares::default(),
         };
         Running::new(analyzer, collected)
-    }
-
-    fn spare(&self) -> MutexGuard<'_, Vec<Reused<'a>>> {
-        self.spare.lock().expect("nothing panics under this lock")
     }
 
     /// `add_usual` is a short way for most records, which takes the index of a value. Where it declines, they go the whole way.
@@ -269,7 +265,7 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
     fn digest<'a>(&'a self, replica: ReplicaRef<'a>) -> Option<Digest<'a, 'q>> {
         let topic = self.plan.topic_of(replica.idx())?;
         // Topics are read one after another, so the readers of another topic are of no more use.
-        let spare = self.spare().pop().filter(|it| it.readers.topic == topic);
+        let spare = self.spare.take().filter(|it| it.readers.topic == topic);
         Some(Digest {
             replica,
             reused: spare.unwrap_or_else(|| Reused {
@@ -358,7 +354,7 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
         }
         digest.reused.readers.clear();
         digest.reused.transactional.clear();
-        self.spare().push(digest.reused);
+        self.spare.put(digest.reused);
         Ok(())
     }
 

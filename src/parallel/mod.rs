@@ -1,11 +1,18 @@
 //! Parallel work whose results are used in order, in bounded memory.
 
+mod cores;
+mod spares;
+
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, PoisonError};
+use std::thread::{self, ThreadId};
+
+pub use spares::Spares;
 
 /// Runs `work` on every task, and `fold` on the results in the order of the tasks. An error from `fold` stops both.
 ///
-/// Each thread has its own `L`, for buffers. Whichever thread completes the next result folds it, so no core idles.
+/// Each thread has its own `L`, for buffers. A thread folds its own results, which are in its cache, and those of
+/// others only when it would otherwise idle.
 pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
     tasks: impl Iterator<Item = T> + Send,
     threads: usize,
@@ -27,35 +34,19 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
     let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
     let worker = || {
         let _unblock = OnDrop(|| {
-            if std::thread::panicking() {
+            if thread::panicking() {
                 lock().outcome.get_or_insert(Ok(()));
             }
             progress.notify_all();
         });
         let mut local = L::default();
+        let me = thread::current().id();
         let mut queue = lock();
-        loop {
-            let is_far_ahead = |queue: &mut Queue<_, _, _, _>| {
-                queue.outcome.is_none() && queue.started > queue.folded + 3 * threads
-            };
-            queue = progress
-                .wait_while(queue, is_far_ahead)
-                .unwrap_or_else(PoisonError::into_inner);
-            let Some(task) = queue
-                .outcome
-                .is_none()
-                .then(|| queue.tasks.next())
-                .flatten()
-            else {
-                return;
-            };
-            let index = queue.started;
-            queue.started += 1;
-            drop(queue);
-            let result = work(&mut local, task);
-            queue = lock();
-            queue.done.insert(index, result);
-            while let Some((mut fold, result)) = queue.next_to_fold() {
+        let mut has_tasks = true;
+        while queue.outcome.is_none() {
+            let may_start = has_tasks && queue.started <= queue.folded + 3 * threads;
+            if let Some((mut fold, result)) = queue.next_to_fold(|maker| maker == me || !may_start)
+            {
                 drop(queue);
                 let folded = fold(&mut local, result);
                 queue = lock();
@@ -65,10 +56,23 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
                     Err(error) => queue.outcome = Some(Err(error)),
                 }
                 progress.notify_all();
+            } else if !has_tasks {
+                return;
+            } else if !may_start {
+                queue = progress.wait(queue).unwrap_or_else(PoisonError::into_inner);
+            } else if let Some(task) = queue.tasks.next() {
+                let index = queue.started;
+                queue.started += 1;
+                drop(queue);
+                let result = work(&mut local, task);
+                queue = lock();
+                queue.done.insert(index, (me, result));
+            } else {
+                has_tasks = false;
             }
         }
     };
-    std::thread::scope(|scope| {
+    thread::scope(|scope| {
         let first_core = cores::current();
         for _ in 0..helpers {
             let help = move || {
@@ -76,11 +80,11 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
                 worker();
             };
             // Under a tight limit on threads or memory, the work is only slower.
-            _ = std::thread::Builder::new().spawn_scoped(scope, help);
+            _ = thread::Builder::new().spawn_scoped(scope, help);
         }
         if helpers > 0 {
             // A helper that waits for this core has to run in order to leave it.
-            std::thread::yield_now();
+            thread::yield_now();
         }
         worker();
     });
@@ -108,7 +112,7 @@ pub fn map<T: Send, D: Send>(
 
 /// Runs two different things at once, the first on this thread.
 pub fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
-    std::thread::scope(|scope| {
+    thread::scope(|scope| {
         let second = scope.spawn(second);
         let first = first();
         let second = second
@@ -118,40 +122,12 @@ pub fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + 
     })
 }
 
-/// Linux may start a thread on its parent's core, and leave it there for longer than a whole step takes.
-#[cfg(target_os = "linux")]
-mod cores {
-    pub use rustix::thread::sched_getcpu as current;
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
-
-    /// Moves this thread if it is on that core. Afterwards it may run anywhere again.
-    pub fn leave(core: usize) {
-        if current() == core
-            && core < CpuSet::MAX_CPU
-            && let Ok(allowed) = sched_getaffinity(None)
-        {
-            let mut others = allowed;
-            others.unset(core);
-            _ = sched_setaffinity(None, &others);
-            _ = sched_setaffinity(None, &allowed);
-        }
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod cores {
-    pub fn current() -> usize {
-        0
-    }
-
-    pub fn leave(_core: usize) {}
-}
-
 struct Queue<I, D, F, E> {
     tasks: I,
     started: usize,
     folded: usize,
-    done: BTreeMap<usize, D>,
+    /// Each with the thread that made it.
+    done: BTreeMap<usize, (ThreadId, D)>,
     /// Taken by the thread that is folding.
     fold: Option<F>,
     /// Set to stop early.
@@ -159,10 +135,12 @@ struct Queue<I, D, F, E> {
 }
 
 impl<I, D, F, E> Queue<I, D, F, E> {
-    fn next_to_fold(&mut self) -> Option<(F, D)> {
-        self.fold.as_ref()?;
-        let result = self.done.remove(&self.folded)?;
-        Some((self.fold.take()?, result))
+    fn next_to_fold(&mut self, takes_from: impl Fn(ThreadId) -> bool) -> Option<(F, D)> {
+        let next = self.done.first_entry()?;
+        if *next.key() != self.folded || !takes_from(next.get().0) {
+            return None;
+        }
+        Some((self.fold.take()?, next.remove().1))
     }
 }
 
