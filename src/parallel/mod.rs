@@ -26,6 +26,7 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
         tasks,
         started: 0,
         folded: 0,
+        waiting: 0,
         done: BTreeMap::new(),
         fold: Some(fold),
         outcome: None,
@@ -55,11 +56,15 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
                     Ok(()) => queue.fold = Some(fold),
                     Err(error) => queue.outcome = Some(Err(error)),
                 }
-                progress.notify_all();
+                if queue.waiting > 0 {
+                    progress.notify_all();
+                }
             } else if !has_tasks {
                 return;
             } else if !may_start {
+                queue.waiting += 1;
                 queue = progress.wait(queue).unwrap_or_else(PoisonError::into_inner);
+                queue.waiting -= 1;
             } else if let Some(task) = queue.tasks.next() {
                 let index = queue.started;
                 queue.started += 1;
@@ -126,6 +131,8 @@ struct Queue<I, D, F, E> {
     tasks: I,
     started: usize,
     folded: usize,
+    /// To wake threads costs a system call, even if there are none.
+    waiting: usize,
     /// Each with the thread that made it.
     done: BTreeMap<usize, (ThreadId, D)>,
     /// Taken by the thread that is folding.

@@ -22,6 +22,8 @@ pub struct Segment {
     /// As it was listed. What a running broker appends later is not read.
     pub size: u64,
     pub(super) content: Content,
+    /// Set if it was read with the listing.
+    first_crc: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +46,17 @@ impl Segment {
         Self::of_file(tree, path, stat)
     }
 
+    /// As [`Self::listed`], and [`Self::first_crc`] then costs nothing.
+    pub(super) fn listed_with_first_crc(tree: &Arc<Tree>, path: PathBuf) -> Self {
+        match tree.open(&path) {
+            Ok(file) => Self {
+                first_crc: stated_crc(&file),
+                ..Self::of_file(tree, path, file.stat)
+            },
+            Err(_) => Self::listed(tree, path),
+        }
+    }
+
     fn of_file(tree: &Arc<Tree>, path: PathBuf, stat: Stat) -> Self {
         let name = path.file_name().and_then(|name| numbered(name.to_str()?));
         Self {
@@ -55,6 +68,7 @@ impl Segment {
                 tree: Arc::clone(tree),
                 identity: stat.identity,
             },
+            first_crc: None,
         }
     }
 
@@ -68,6 +82,7 @@ impl Segment {
             start: 0,
             size: batches.len() as u64,
             content: Content::Memory(batches),
+            first_crc: None,
         }
     }
 
@@ -106,14 +121,9 @@ impl Segment {
         offsets.filter(|&offset| offset > self.base_offset).min()
     }
 
-    /// What the first batch states as its CRC. Nothing else is read, and nothing is checked.
+    /// What the file's first batch states as its CRC.
     pub(super) fn first_crc(&self) -> Option<u32> {
-        let bytes = Window::new(
-            &self.open().ok()?,
-            self.start..self.start + HEADER_SIZE as u64,
-        )
-        .ok()?;
-        Some(Header::peek(&bytes)?.crc)
+        self.first_crc.or_else(|| stated_crc(&self.open().ok()?))
     }
 
     /// The header of the last sound batch, found from the end of the file.
@@ -140,4 +150,10 @@ impl Segment {
             tail *= 8;
         }
     }
+}
+
+/// It reads only the first header, and checks nothing.
+fn stated_crc(file: &Opened) -> Option<u32> {
+    let header = Window::new(file, 0..file.stat.size.min(HEADER_SIZE as u64)).ok()?;
+    Some(Header::peek(&header)?.crc)
 }

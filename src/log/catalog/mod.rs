@@ -4,7 +4,7 @@ mod assemble;
 mod complete;
 mod topic_ids;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::{Index, Range};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::format::{CONSUMER_OFFSETS, TRANSACTION_STATE, coordinator_partition};
 use crate::parallel;
 use crate::report::words;
 use crate::source::directory::Directories;
-use crate::source::{Listing, Metadata, Scope, Shortfall, Source};
+use crate::source::{Listing, Metadata, Replica, Scope, Shortfall, Source};
 
 /// Kafka's default for both coordinators' topics.
 const DEFAULT_COORDINATOR_PARTITIONS: i32 = 50;
@@ -78,25 +78,19 @@ impl Catalog {
             words::list(clusters, 5)
         );
 
-        let mut by_topic = BTreeMap::<_, Vec<_>>::new();
-        for replica in listing.replicas {
-            let order = (stage(&replica.topic), replica.topic.clone());
-            by_topic.entry(order).or_default().push(replica);
-        }
+        let mut replicas = listing.replicas;
+        replicas.sort_by_cached_key(|replica| (stage(&replica.topic), replica.topic.clone()));
         let mut copies = Vec::new();
-        for ((_, topic), replicas) in by_topic {
-            let (live, left_out) = topic_ids::keep_current(replicas, &listing.metadata);
-            if scope.has_topic(&topic) {
+        for mut of_topic in split_between(replicas, |a, b| a.topic != b.topic) {
+            let is_in_scope = scope.has_topic(&of_topic[0].topic);
+            let left_out = topic_ids::keep_current(&mut of_topic, &listing.metadata);
+            if is_in_scope {
                 listing.shortfalls.extend(left_out);
             }
-            let mut by_partition = BTreeMap::<_, Vec<_>>::new();
-            for replica in live {
-                by_partition
-                    .entry(replica.partition_number)
-                    .or_default()
-                    .push(replica);
-            }
-            copies.extend(by_partition.into_values());
+            of_topic.sort_by_cached_key(|replica| replica.partition_number);
+            copies.extend(split_between(of_topic, |a, b| {
+                a.partition_number != b.partition_number
+            }));
         }
         let assemble = |replicas| assemble::partition(replicas, &listing.metadata, &scope);
         let catalog = Self {
@@ -284,6 +278,25 @@ impl Catalog {
         }
         has_changed
     }
+}
+
+/// Replicas are large and may be many, so no part has room to spare.
+fn split_between(
+    replicas: Vec<Replica>,
+    differ: impl Fn(&Replica, &Replica) -> bool,
+) -> Vec<Vec<Replica>> {
+    let lengths: Vec<_> = replicas
+        .chunk_by(|a, b| !differ(a, b))
+        .map(<[_]>::len)
+        .collect();
+    if lengths.len() == 1 {
+        return vec![replicas];
+    }
+    let mut replicas = replicas.into_iter();
+    lengths
+        .into_iter()
+        .map(|length| replicas.by_ref().take(length).collect())
+        .collect()
 }
 
 /// The order of topics in the pass.

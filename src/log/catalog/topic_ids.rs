@@ -4,14 +4,10 @@ use std::collections::BTreeSet;
 
 use crate::source::{Metadata, Replica, Shortfall};
 
-/// Keeps the replicas of one topic name that have its current id, or no id.
-pub(super) fn keep_current(
-    replicas: Vec<Replica>,
-    metadata: &Metadata,
-) -> (Vec<Replica>, Vec<Shortfall>) {
-    let current = current_id(&replicas, metadata);
-    let is_live = |replica: &Replica| replica.topic_id.is_none() || replica.topic_id == current;
-    let (live, old): (Vec<_>, Vec<_>) = replicas.into_iter().partition(is_live);
+/// Keeps the replicas of one topic name that have its current id, or no id. Returns what to say of the others.
+pub(super) fn keep_current(replicas: &mut Vec<Replica>, metadata: &Metadata) -> Vec<Shortfall> {
+    let current = current_id(replicas, metadata);
+    let is_old = |replica: &mut Replica| replica.topic_id.is_some() && replica.topic_id != current;
     let left_out = |old: Replica| Shortfall {
         message: format!(
             "{} belongs to a deleted topic of that name",
@@ -21,7 +17,7 @@ pub(super) fn keep_current(
         partition: Some(old.partition_number),
         hides_records: false,
     };
-    (live, old.into_iter().map(left_out).collect())
+    replicas.extract_if(.., is_old).map(left_out).collect()
 }
 
 fn current_id(replicas: &[Replica], metadata: &Metadata) -> Option<String> {

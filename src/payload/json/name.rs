@@ -5,6 +5,7 @@ use wide::u8x16;
 use super::token;
 
 const STEP: usize = 32;
+const LONG: usize = 4096;
 
 /// A name as a compact document writes it, such as `"id":`.
 #[derive(Clone)]
@@ -28,10 +29,13 @@ impl WrittenName {
         super::text(value, buffer).ok()
     }
 
-    /// What follows its first occurrence. A search library takes twice as long for so short a way.
+    /// What follows its first occurrence. In a short document a search library takes twice as long.
     #[inline(always)]
     fn after_first_in<'a>(&self, mut json: &'a [u8]) -> Option<&'a [u8]> {
         let name = &*self.0;
+        if json.len() > LONG {
+            return memchr::memmem::find(json, name).map(|at| &json[at + name.len()..]);
+        }
         let colon = name.len() - 1;
         while let Some(starts) = json.get(1..).and_then(<[u8]>::first_chunk)
             && let Some(ends) = json.get(colon..).and_then(<[u8]>::first_chunk)
@@ -62,7 +66,11 @@ fn finds_the_first_occurrence_wherever_it_lies() {
     let mut random = fastrand::Rng::with_seed(1);
     let pieces = [r#""id":"#, r#""id""#, r#""ix":"#, "i", "\"", ":", "filler"];
     for _ in 0..5000 {
-        let count = random.usize(..40);
+        let count = if random.u8(..50) == 0 {
+            LONG
+        } else {
+            random.usize(..40)
+        };
         let json: String = (0..count)
             .map(|_| pieces[random.usize(..pieces.len())])
             .collect();

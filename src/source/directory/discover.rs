@@ -1,12 +1,14 @@
 //! Finds the partition directories under the paths that a user names.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::contents::Contents;
 use super::tree::Child;
 use super::{Tree, numbered};
 use crate::parallel;
@@ -23,8 +25,8 @@ const NOT_PARTITIONS: [&str; 3] = ["lost+found", "remote-log-index-cache", "__MA
 
 #[derive(Default)]
 pub(super) struct Discovery {
-    /// By real path, so that a directory reached twice counts once.
-    pub candidates: BTreeMap<PathBuf, Candidate>,
+    /// By the real path of the log directory and by real name, so that a directory reached twice counts once.
+    pub candidates: BTreeMap<PathBuf, BTreeMap<OsString, Box<Candidate>>>,
     /// Every topic that has a directory, wanted or not.
     pub topics: BTreeSet<String>,
     pub shortfalls: Vec<Shortfall>,
@@ -39,13 +41,13 @@ pub(super) struct Candidate {
     /// Set where the user named segment files, and not their directory.
     pub named_segments: Option<Vec<Segment>>,
     /// What the directory holds, where the search had to look.
-    pub names: Option<Vec<String>>,
+    pub contents: Option<Contents>,
 }
 
 /// What a first look shows of a directory's entry.
 enum Seen {
-    /// With the names in it, if its own name was not enough.
-    Partition(Option<Vec<String>>),
+    /// With what it holds, if its name was not enough.
+    Partition(Option<Contents>),
     Other,
 }
 
@@ -125,12 +127,7 @@ impl Search<'_> {
             names().any(|name| name == "meta.properties" || name.ends_with("-offset-checkpoint"));
         let look_into = |(name, kind): &(String, Child)| match split_partition_name(name) {
             Some(_) if *kind != Child::File && is_log_dir => Seen::Partition(None),
-            Some(_) if *kind != Child::File => match self.tree.names(&path.join(name)) {
-                Ok(names) if names.iter().any(|name| is_of_segment(name)) => {
-                    Seen::Partition(Some(names))
-                }
-                _ => Seen::Other,
-            },
+            Some((topic, _)) if *kind != Child::File => self.look_into(&path.join(name), topic),
             _ => Seen::Other,
         };
         let threads = self.threads.min(1 + entries.len() / ENTRIES_FOR_A_THREAD);
@@ -148,10 +145,10 @@ impl Search<'_> {
                     Child::Link => child.canonicalize()?,
                     _ => real.join(name),
                 };
-                if let Seen::Partition(names) = seen {
+                if let Seen::Partition(contents) = seen {
                     if let Some(candidate) = self.candidate(&child, real, name, None) {
                         candidate.named_segments = None;
-                        candidate.names = names;
+                        candidate.contents = contents;
                     }
                 } else if let Err(error) = self.directory(&child, real, depth + 1) {
                     self.found.unreadable.push((child, error));
@@ -159,6 +156,17 @@ impl Search<'_> {
             }
         }
         Ok(())
+    }
+
+    /// One visit does all, while the system still has the directory in its caches.
+    fn look_into(&self, directory: &Path, topic: &str) -> Seen {
+        match self.tree.names(directory) {
+            Ok(names) if names.iter().any(|name| is_of_segment(name)) => {
+                let contents = || Contents::with_first_crc(self.tree, directory, names);
+                Seen::Partition(self.scope.needs(topic).then(contents))
+            }
+            _ => Seen::Other,
+        }
     }
 
     /// An archive is read only if the user names it.
@@ -215,18 +223,22 @@ impl Search<'_> {
         if !self.scope.needs(topic) {
             return None;
         }
-        let candidate = self
-            .found
-            .candidates
-            .entry(real)
-            .or_insert_with(|| Candidate {
+        let new = || {
+            Box::new(Candidate {
                 directory: directory.into(),
                 topic: topic.into(),
                 partition,
                 named_segments,
-                names: None,
-            });
-        Some(candidate)
+                contents: None,
+            })
+        };
+        let in_log_dir = self
+            .found
+            .candidates
+            .entry(real.with_file_name(""))
+            .or_default();
+        let real_name = real.file_name().unwrap_or_default();
+        Some(in_log_dir.entry(real_name.into()).or_insert_with(new))
     }
 }
 

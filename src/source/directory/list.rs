@@ -1,34 +1,36 @@
 //! Reads what each partition directory says about itself, without reading a segment.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::contents::Contents;
 use super::discover::{Candidate, Discovery};
 use super::root::field;
 use super::{LogDir, ReplicaFiles, Tree, numbered};
 use crate::format::checkpoint::{self, LEADER_EPOCHS, PARTITION_METADATA};
 use crate::parallel;
-use crate::source::{KnownEnd, Replica, Segment, Witness};
+use crate::source::{KnownEnd, Replica, Witness};
 
 /// A topic id is a UUID in base64.
 const TOPIC_ID_LENGTH: usize = 22;
 
 /// Takes the candidates out of `found`, and adds to it those that cannot be listed.
 pub(super) fn replicas(tree: &Arc<Tree>, found: &mut Discovery, threads: usize) -> Vec<Replica> {
-    let mut log_dirs = BTreeMap::new();
     let mut candidates = Vec::new();
-    for (real, candidate) in std::mem::take(&mut found.candidates) {
-        let read = || Arc::new(LogDir::read(tree, &log_dir_of(&candidate.directory)));
-        let log_dir = Arc::clone(log_dirs.entry(real.with_file_name("")).or_insert_with(read));
-        candidates.push((candidate, log_dir));
+    for in_log_dir in std::mem::take(&mut found.candidates).into_values() {
+        let mut log_dir = None;
+        for candidate in in_log_dir.into_values() {
+            let read = || Arc::new(LogDir::read(tree, &log_dir_of(&candidate.directory)));
+            let log_dir = Arc::clone(log_dir.get_or_insert_with(read));
+            candidates.push((candidate, log_dir));
+        }
     }
-    let list = |(candidate, log_dir): (Candidate, _)| {
+    let list = |(candidate, log_dir): (Box<Candidate>, _)| {
         let directory = candidate.directory.clone();
-        replica(tree, candidate, log_dir).map_err(|error| (directory, error))
+        replica(tree, *candidate, log_dir).map_err(|error| (directory, error))
     };
-    let mut replicas = Vec::new();
+    let mut replicas = Vec::with_capacity(candidates.len());
     for listed in parallel::map(candidates, threads, list) {
         match listed {
             Ok(replica) if is_empty(&replica) => {}
@@ -66,10 +68,12 @@ fn replica(tree: &Arc<Tree>, candidate: Candidate, log_dir: Arc<LogDir>) -> io::
     };
     let mut checkpointed = Default::default();
     if !is_partial {
-        let names = candidate
-            .names
-            .map_or_else(|| tree.names(&files.directory), Ok)?;
-        add_files(&mut files, names);
+        let contents = match candidate.contents {
+            Some(contents) => contents,
+            None => Contents::new(tree, &files.directory, tree.names(&files.directory)?),
+        };
+        files.segments = contents.segments;
+        files.side_files = contents.side_files;
         checkpointed = log_dir.checkpointed(&candidate.topic, candidate.partition);
     }
     // A `.swap` sorts before the `.log` that it replaces.
@@ -115,27 +119,6 @@ fn replica(tree: &Arc<Tree>, candidate: Candidate, log_dir: Arc<LogDir>) -> io::
     };
     replica.known_end = known_end(&replica);
     Ok(replica)
-}
-
-fn add_files(files: &mut ReplicaFiles, names: Vec<String>) {
-    let mut numbered_names = names.iter().filter_map(|name| numbered(name));
-    // A broker discards every swap from the first segment that the cleaner had not finished.
-    let unfinished = numbered_names.find(|(_, suffix)| *suffix == ".log.cleaned");
-    let unfinished_from = unfinished.map_or(i64::MAX, |(offset, _)| offset);
-    for name in names {
-        let is_segment = match numbered(&name) {
-            Some((_, ".log")) => true,
-            Some((offset, ".log.swap")) => offset < unfinished_from,
-            _ => false,
-        };
-        if is_segment {
-            files
-                .segments
-                .push(Segment::listed(&files.tree, files.directory.join(name)));
-        } else {
-            files.side_files.push(name);
-        }
-    }
 }
 
 fn known_end(replica: &Replica) -> Option<KnownEnd> {

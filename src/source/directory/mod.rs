@@ -2,6 +2,7 @@
 //! ever opened for writing.
 
 mod archive;
+mod contents;
 mod discover;
 mod files;
 mod kraft;

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
+use hashbrown::HashMap;
 
 use super::seek;
 use crate::parallel;
@@ -125,13 +126,17 @@ fn hold_same_batches(a: &Replica, b: &Replica) -> bool {
 
 /// Calls the copies of one partition by their paths, where `broker 1` would name several.
 pub(super) fn tell_copies_apart(replicas: &mut [Replica]) {
-    let name = |it: &Replica| (it.topic.clone(), it.partition_number, it.label.clone());
-    let mut counts = BTreeMap::<_, usize>::new();
+    fn name(replica: &Replica) -> (i32, &str, &str) {
+        (replica.partition_number, &replica.topic, &replica.label)
+    }
+    let mut counts = HashMap::<_, usize>::new();
     for replica in replicas.iter() {
         *counts.entry(name(replica)).or_default() += 1;
     }
-    for replica in replicas {
-        if counts[&name(replica)] > 1 {
+    let are_ambiguous: Vec<_> = replicas.iter().map(|it| counts[&name(it)] > 1).collect();
+    drop(counts);
+    for (replica, is_ambiguous) in replicas.iter_mut().zip(are_ambiguous) {
+        if is_ambiguous {
             replica.label = replica.files.directory.display().to_string();
         }
     }
