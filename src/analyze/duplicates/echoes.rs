@@ -79,13 +79,15 @@ impl Echoes {
         self.buckets.push(range, echo.as_bytes())
     }
 
+    /// By their later places.
     fn load(&self, range: usize) -> io::Result<Vec<Echo>> {
-        let mut echoes = Vec::new();
+        let mut echoes = Vec::<Echo>::new();
         self.buckets.for_each_block(range, |block| {
             echoes.extend_from_slice(<[Echo]>::ref_from_bytes(block).expect("eos wrote it"));
             Ok(())
         })?;
-        Ok(echoes)
+        let order = Place::order(echoes.iter().map(Echo::later));
+        Ok(order.map(|index| echoes[index]).collect())
     }
 
     /// Groups the echoes that lie in chains, and leaves the places of the others in `picked`.
@@ -125,7 +127,7 @@ fn chains_by_topic(
     picks: &mut Picks<'_>,
 ) -> Vec<(TopicIdx, Vec<Echo>)> {
     let mut topics = TopicFinder::new(confirmer.plan, confirmer.places);
-    echoes.sort_unstable_by_key(Echo::later);
+
     echoes.retain(|echo| {
         let topic = topics.of(echo.later().address());
         confirmer.approaches[topic.get()].needs(echo.tag())
@@ -214,8 +216,7 @@ impl<'a> Buffers<'a> {
         originals.resize_with(echoes.len(), || None);
         keys.clear();
 
-        let mut by_earlier: Vec<_> = (0..echoes.len()).collect();
-        by_earlier.sort_by_key(|&index| echoes[index].earlier());
+        let by_earlier: Vec<_> = Place::order(echoes.iter().map(Echo::earlier)).collect();
         let places = by_earlier.iter().map(|&index| echoes[index].earlier());
         confirmer.read_here(places.collect(), decompressor, |number, found| {
             unread -= 1;

@@ -50,6 +50,16 @@ impl Place {
         Self(u128::from(high) << u64::BITS | u128::from(u64::from_le_bytes(low)))
     }
 
+    /// The indexes of some places, in log order.
+    pub fn order(places: impl Iterator<Item = Self>) -> impl Iterator<Item = usize> {
+        let mut numbered: Vec<_> = places
+            .zip(0..)
+            .map(|(place, index)| place.0 << u32::BITS | index)
+            .collect();
+        numbered.sort_unstable();
+        numbered.into_iter().map(|number| number as u32 as usize)
+    }
+
     pub fn to_key(self) -> [u8; 16] {
         self.0.to_be_bytes()
     }

@@ -10,7 +10,12 @@ use crate::source::{BatchAddress, Replica, Segment};
 /// The chosen copy with the others' batches in its gaps, unless they have nothing to add.
 pub(super) fn composite(partition: &Partition, history: &History) -> Option<Replica> {
     let (chosen, others) = partition.replicas.split_first()?;
-    if chosen.is_composite || chosen.is_partial || chosen.skips_older || !chosen.has_files() {
+    if others.is_empty()
+        || chosen.is_composite
+        || chosen.is_partial
+        || chosen.skips_older
+        || !chosen.has_files()
+    {
         return None;
     }
     let donors = Donors {
