@@ -1,11 +1,11 @@
 //! The part of the search that runs in the pass: fingerprints for each record, and counts for each topic.
 
 use std::collections::BTreeMap;
-use std::ops::AddAssign;
 
 use anyhow::Result;
 
 use super::Query;
+use super::counts::{Searched, Undecided};
 use super::late::{LateBatchFinder, LateBatches};
 use super::plan::Plan;
 use super::readers::{Anchors, Readers};
@@ -18,66 +18,6 @@ use crate::parallel::Spares;
 use crate::payload::Unreadable;
 use crate::scan::{Analyzer, Running, Settings};
 use crate::source::Scope;
-
-/// The records that the chosen isolation level delivers, and that the filters select.
-#[derive(Clone, Copy, Default)]
-pub struct Counts {
-    pub records: u64,
-    pub tombstones: u64,
-    /// Those that lack the `--key`, tombstones aside.
-    pub unreadable: u64,
-    /// Those that lack the topic's learned anchors too, and were compared byte for byte.
-    pub unanchored: u64,
-}
-
-impl Counts {
-    pub fn with_value(self) -> u64 {
-        self.records - self.tombstones
-    }
-}
-
-/// A batch's or a topic's counts, and how many records were searched by learned identity whatever the filters.
-#[derive(Clone, Copy, Default)]
-pub struct Searched {
-    pub selected: Counts,
-    pub learned: u64,
-    pub keyed: u64,
-}
-
-impl Searched {
-    /// Of records that all took the short way.
-    #[inline(always)]
-    fn usual(records: u64, are_keyed: bool) -> Self {
-        let keyed = if are_keyed { records } else { 0 };
-        Self {
-            selected: Counts {
-                records,
-                ..Counts::default()
-            },
-            learned: records - keyed,
-            keyed,
-        }
-    }
-}
-
-/// The counts of a transaction. Most have only usual records, and are then one number.
-#[derive(Default)]
-struct Undecided {
-    usual: u64,
-    others: Option<Box<Searched>>,
-}
-
-impl AddAssign for Searched {
-    #[inline]
-    fn add_assign(&mut self, other: Self) {
-        self.selected.records += other.selected.records;
-        self.selected.tombstones += other.selected.tombstones;
-        self.selected.unreadable += other.selected.unreadable;
-        self.selected.unanchored += other.selected.unanchored;
-        self.learned += other.learned;
-        self.keyed += other.keyed;
-    }
-}
 
 #[derive(Default)]
 pub struct CollectedTopic {
@@ -161,7 +101,6 @@ impl<'a> DuplicateAnalyzer<'a> {
     ) {
         let partition = digest.replica.partition;
         let is_selected = partition.is_selected && self.scope.has_all_times();
-
         let segment_address = self
             .places
             .segment_address(digest.replica, bundle.chunk.segment);
@@ -169,7 +108,6 @@ impl<'a> DuplicateAnalyzer<'a> {
             let BatchMeta {
                 header, position, ..
             } = batch.meta;
-
             let are_all_selected = is_selected && header.base_offset >= partition.log_start;
             let next_batch = header.distance_to_prefetch();
             let mut usual = 0;

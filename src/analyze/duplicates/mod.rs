@@ -18,6 +18,7 @@ mod collect;
 mod conclude;
 mod confirm;
 mod copies;
+mod counts;
 mod echoes;
 mod event;
 mod group;
@@ -39,8 +40,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use cause::{Cause, Pattern};
-pub use collect::Counts;
 pub use copies::RecordCopy;
+pub use counts::Counts;
 pub use late::{LateRecord, OutOfOrder};
 pub use plan::Plan;
 pub use result::{Duplicates, Method, Repeats, TopicResult, Undecided, WiderKey};

@@ -3,21 +3,14 @@
 //! A document that has it is well formed, and to check that takes half as long as to follow it from gap to gap.
 
 use std::cell::OnceCell;
-use std::hint::black_box;
 
-use wide::u8x16;
-
+use super::check::{self, Check, LOST, TEXT, pass, pass_side_by_side};
 use super::gap::{PathValue, Place, Scalar};
 use super::token;
 use crate::format::ValueAt;
 use crate::payload::field_list::FieldList;
 use crate::payload::selector::Step;
 
-/// So many bytes are compared at once.
-const TEXT: usize = 32;
-/// A longer string is measured in a loop.
-const SHORT_STRING: usize = 48;
-const WINDOW: usize = TEXT + SHORT_STRING;
 /// A document with more scalars has lists, whose lengths differ.
 const MOST_SCALARS: usize = 512;
 /// A bet on a scalar's length pays where it changed at most twice in the last eight samples.
@@ -25,8 +18,6 @@ const MOST_CHANGES: u32 = 2;
 
 /// So many documents stay in a core's first cache while each check goes through them.
 const SIDE_BY_SIDE: usize = 64;
-/// The position in a document that has failed a check. No batch is that large.
-const LOST: u32 = u32::MAX;
 
 pub struct Layout {
     slots: Vec<Slot>,
@@ -49,32 +40,6 @@ struct Slot {
     last_length: usize,
     /// A bit for each recent sample: set where the scalar's length changed.
     changes: u8,
-}
-
-/// Some fixed text, and perhaps a scalar.
-#[derive(Clone, Copy)]
-struct Check {
-    text: [u8x16; 2],
-    /// A bit for each byte of `text` that is not in use.
-    unused: u32,
-    text_length: u8,
-    form: (Text, Then),
-    /// Of the text and the scalar together.
-    usual_length: Option<u8>,
-}
-
-/// Whether a check's text fits in one block of 16 bytes.
-#[derive(Clone, Copy, PartialEq)]
-enum Text {
-    Short,
-    Long,
-}
-
-#[derive(Clone, Copy)]
-enum Then {
-    Nothing,
-    String,
-    Bare,
 }
 
 impl Layout {
@@ -192,17 +157,12 @@ impl Layout {
                 self.checks.push(Check::of_text(&[]));
             }
             let check = self.checks.last_mut().expect("one was added");
-            check.form.1 = match slot.then {
-                Scalar::String => Then::String,
-                Scalar::Bare => Then::Bare,
-                Scalar::EndOfDocument => Then::Nothing,
-            };
             let has_string = slot.then == Scalar::String;
-            if slot.changes.count_ones() <= MOST_CHANGES {
-                let length =
-                    usize::from(check.text_length) + slot.last_length - usize::from(has_string);
-                check.usual_length = length.try_into().ok();
-            }
+            let is_steady = slot.changes.count_ones() <= MOST_CHANGES;
+            check.set_scalar(
+                slot.then,
+                is_steady.then(|| slot.last_length - usize::from(has_string)),
+            );
             // A string's closing quote is checked with the text after it.
             text.clear();
             text.extend(has_string.then_some(b'"'));
@@ -259,147 +219,11 @@ impl Layout {
 
     #[inline(never)]
     fn position_on_path(&self, json: &[u8]) -> Option<usize> {
-        // No text or scalar has a zero, so a check cannot reach into the padding.
-        let mut padded_end = [0; 2 * WINDOW];
-        match json.last_chunk::<WINDOW>() {
-            Some(end) => *padded_end.first_chunk_mut()? = *end,
-            None => pad(json, &mut padded_end),
-        }
+        let padded_end = check::padded_end(json);
         let (before, after) = self.checks.split_at(self.check_on_path);
         let at_value = pass(before, json, &padded_end)?;
         let rest = pass(after, at_value, &padded_end)?;
         rest.is_empty()
             .then_some(json.len() - at_value.len() + self.on_path.position)
     }
-}
-
-#[inline(never)]
-fn pad(json: &[u8], padded_end: &mut [u8; 2 * WINDOW]) {
-    padded_end[WINDOW - json.len()..WINDOW].copy_from_slice(json);
-}
-
-/// Returns what follows the checks.
-#[inline(always)]
-fn pass<'a>(
-    checks: &[Check],
-    mut json: &'a [u8],
-    padded_end: &[u8; 2 * WINDOW],
-) -> Option<&'a [u8]> {
-    for check in checks {
-        let window = match json.first_chunk() {
-            Some(window) => window,
-            None => padded_end[WINDOW - json.len()..].first_chunk()?,
-        };
-        json = json.get(check.as_bet(check.length_in(check.form, json, window)?)..)?;
-    }
-    Some(json)
-}
-
-/// Moves each position in `bytes` over the checks, or makes it [`LOST`].
-#[inline(never)]
-fn pass_side_by_side(checks: &[Check], bytes: &[u8], positions: &mut [u32]) {
-    for check in checks {
-        // Each arm becomes a loop that asks nothing about the check.
-        match check.form {
-            form @ (Text::Short, Then::Nothing) => check.pass_all(form, bytes, positions),
-            form @ (Text::Short, Then::String) => check.pass_all(form, bytes, positions),
-            form @ (Text::Short, Then::Bare) => check.pass_all(form, bytes, positions),
-            form @ (Text::Long, Then::Nothing) => check.pass_all(form, bytes, positions),
-            form @ (Text::Long, Then::String) => check.pass_all(form, bytes, positions),
-            form @ (Text::Long, Then::Bare) => check.pass_all(form, bytes, positions),
-        }
-    }
-}
-
-impl Check {
-    fn of_text(bytes: &[u8]) -> Self {
-        let mut text = [[0; 16]; 2];
-        text.as_flattened_mut()[..bytes.len()].copy_from_slice(bytes);
-        Self {
-            text: text.map(u8x16::from),
-            unused: (u64::MAX << bytes.len()) as u32,
-            text_length: bytes.len() as u8,
-            form: (
-                if bytes.len() <= 16 {
-                    Text::Short
-                } else {
-                    Text::Long
-                },
-                Then::Nothing,
-            ),
-            usual_length: None,
-        }
-    }
-
-    #[inline(always)]
-    fn pass_all(self, form: (Text, Then), bytes: &[u8], positions: &mut [u32]) {
-        let Some(last_window) = bytes.len().checked_sub(WINDOW) else {
-            return positions.fill(LOST);
-        };
-        for position in positions {
-            let start = *position as usize;
-            let length = match start <= last_window {
-                true => {
-                    let json = &bytes[start..];
-                    json.first_chunk()
-                        .and_then(|window| self.length_in(form, json, window))
-                }
-                false => None,
-            };
-            *position = length.map_or(LOST, |length| (start + length) as u32);
-        }
-    }
-
-    /// `form` is the check's own, and `window` is the start of `json`.
-    #[inline(always)]
-    fn length_in(
-        &self,
-        (text, then): (Text, Then),
-        json: &[u8],
-        window: &[u8; WINDOW],
-    ) -> Option<usize> {
-        let blocks = window.as_chunks().0;
-        let equal = |half: usize| {
-            u8x16::from(blocks[half])
-                .simd_eq(self.text[half])
-                .to_bitmask()
-        };
-        let second = if text == Text::Long {
-            equal(1) << 16
-        } else {
-            0
-        };
-        if equal(0) | second | self.unused != u32::MAX {
-            return None;
-        }
-        let start = usize::from(self.text_length).min(TEXT);
-        let scalar = window[start..].first_chunk::<SHORT_STRING>()?;
-        let length = match then {
-            Then::Nothing => 0,
-            Then::String => match token::plain_length(scalar) {
-                Some(length) if scalar[length] == b'"' => length,
-                _ => long_scalar(json, start, Scalar::String)? - 1,
-            },
-            Then::Bare => match token::simple_length(scalar.first_chunk()?) {
-                Some(length) => length,
-                None => long_scalar(json, start, Scalar::Bare)?,
-            },
-        };
-        Some(start + length)
-    }
-
-    /// The same number, but mostly known long before. So the processor goes on with the next check meanwhile.
-    #[inline(always)]
-    fn as_bet(&self, length: usize) -> usize {
-        match &self.usual_length {
-            Some(usual) if usize::from(*usual) == length => usize::from(*black_box(usual)),
-            _ => length,
-        }
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn long_scalar(json: &[u8], start: usize, scalar: Scalar) -> Option<usize> {
-    Some(json.len() - start - scalar.skip(json.get(start..)?)?.len())
 }

@@ -1,5 +1,6 @@
 //! JSON payloads.
 
+mod check;
 mod finder;
 mod gap;
 mod layout;
