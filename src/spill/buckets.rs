@@ -2,8 +2,9 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::{Budget, Sorter, Spool, pairs};
+use super::{Backlog, Budget, Sorter, Spool, pairs};
 
 /// A bucket's first block, so that small inputs stay small. Each further one is twice as large, up to the largest.
 const FIRST_BLOCK: usize = 128;
@@ -20,7 +21,8 @@ pub struct Buckets {
     /// The blocks of all buckets. One large allocation is far cheaper to touch than many small ones.
     arena: Vec<u8>,
     memory: usize,
-    spool: Spool,
+    backlog: Arc<Backlog>,
+    has_spilled: bool,
 }
 
 #[derive(Default)]
@@ -46,8 +48,14 @@ impl Buckets {
             buckets: buckets.collect(),
             arena: Vec::new(),
             memory: budget.bytes,
-            spool: Spool::new(budget.share(128)),
+            backlog: Arc::new(Backlog::new(Spool::new(budget.share(128)))),
+            has_spilled: false,
         }
+    }
+
+    /// For as long as someone holds this, spilled blocks wait for their [`Backlog::help`].
+    pub fn backlog(&self) -> Arc<Backlog> {
+        Arc::clone(&self.backlog)
     }
 
     pub fn count(&self) -> usize {
@@ -89,10 +97,11 @@ impl Buckets {
     }
 
     fn spill(&mut self) -> io::Result<()> {
+        let mut unwritten = self.backlog.cleared()?;
         for bucket in &mut self.buckets {
             let mut spilled = std::mem::take(&mut bucket.spilled);
             for block in bucket.blocks().filter(|block| !block.is_empty()) {
-                let range = self.spool.append(&self.arena[block])?;
+                let range = unwritten.add(block);
                 match spilled.last_mut() {
                     Some(last)
                         if last.end == range.start && last.end - last.start < LARGEST_READ =>
@@ -107,7 +116,19 @@ impl Buckets {
             bucket.start = 0;
             bucket.free = 0..0;
         }
+        std::mem::swap(&mut self.arena, &mut unwritten.arena);
+        let has_helpers = Arc::strong_count(&self.backlog) > 1;
+        let is_first = !std::mem::replace(&mut self.has_spilled, true);
+        if is_first || !has_helpers {
+            unwritten.write(usize::MAX)?;
+            self.arena = std::mem::take(&mut unwritten.arena);
+        }
         self.arena.clear();
+        if is_first && has_helpers {
+            // From now on one half of the memory is filled while the other is written.
+            self.memory /= 2;
+            self.arena.shrink_to(self.memory);
+        }
         Ok(())
     }
 
@@ -130,7 +151,7 @@ impl Buckets {
         let mut buffer = Vec::new();
         for range in &bucket.spilled {
             buffer.clear();
-            self.spool.read(range.clone(), &mut buffer)?;
+            self.backlog.read(range.clone(), &mut buffer)?;
             visit(&buffer)?;
         }
         bucket
@@ -174,5 +195,61 @@ impl Outbox {
         }
         self.bytes.clear();
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn budget(directory: std::path::PathBuf) -> Budget {
+        Budget {
+            directory,
+            bytes: 4096,
+        }
+    }
+
+    #[test]
+    fn each_bucket_keeps_its_order_however_much_is_helped() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for help_every in [None, Some(1), Some(700), Some(u32::MAX)] {
+            let mut buckets = Buckets::new(5, &budget(std::env::temp_dir()));
+            let backlog = help_every.map(|every| (buckets.backlog(), every));
+            let mut expected = vec![Vec::new(); 5];
+            for number in 1..9000u32 {
+                let bucket = random.usize(..5);
+                buckets.push(bucket, &number.to_le_bytes()).unwrap();
+                expected[bucket].extend(number.to_le_bytes());
+                if let Some((backlog, every)) = &backlog
+                    && number % every == 0
+                {
+                    backlog.help();
+                }
+            }
+            for (bucket, expected) in expected.iter().enumerate() {
+                let mut read = Vec::new();
+                let visit = |block: &[u8]| {
+                    read.extend_from_slice(block);
+                    Ok(())
+                };
+                buckets.for_each_block(bucket, visit).unwrap();
+                assert_eq!(&read, expected);
+            }
+        }
+    }
+
+    #[test]
+    fn a_failure_that_a_helper_meets_is_not_lost() {
+        let folder = tempfile::tempdir().unwrap();
+        let directory = folder.path().join("late");
+        let backlog = Backlog::new(Spool::new(budget(directory.clone())));
+        let mut unwritten = backlog.cleared().unwrap();
+        unwritten.arena = vec![1; 5000];
+        let range = unwritten.add(0..5000);
+        drop(unwritten);
+        backlog.help();
+        std::fs::create_dir(directory).unwrap();
+        let error = backlog.read(range, &mut Vec::new()).unwrap_err();
+        assert!(error.to_string().contains("cannot spill"));
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! The files have no name, so nothing is left behind however the process ends.
 
+mod backlog;
 mod buckets;
 mod items;
 mod pairs;
 mod sorter;
 mod spool;
 
+pub use backlog::Backlog;
 pub use buckets::{Buckets, Outbox};
 pub use items::{append, as_bytes, items};
 pub use sorter::{Sorted, Sorter};

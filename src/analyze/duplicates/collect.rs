@@ -1,6 +1,7 @@
 //! The part of the search that runs in the pass: fingerprints for each record, and counts for each topic.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -18,6 +19,7 @@ use crate::parallel::Spares;
 use crate::payload::Unreadable;
 use crate::scan::{Analyzer, Running, Settings};
 use crate::source::Scope;
+use crate::spill::Backlog;
 
 #[derive(Default)]
 pub struct CollectedTopic {
@@ -49,6 +51,8 @@ pub struct DuplicateAnalyzer<'a> {
     scope: &'a Scope,
     places: Places,
     spare: Spares<Reused<'a>>,
+    /// Of the fingerprints.
+    backlog: Arc<Backlog>,
 }
 
 /// What the digest of one chunk leaves for that of another.
@@ -87,6 +91,7 @@ impl<'a> DuplicateAnalyzer<'a> {
             scope: &catalog.scope,
             places: Places::new(catalog),
             spare: Spares::default(),
+            backlog: collected.fingerprints.backlog(),
         };
         Running::new(analyzer, collected)
     }
@@ -202,6 +207,7 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
 
     fn digest<'a>(&'a self, replica: ReplicaRef<'a>) -> Option<Digest<'a, 'q>> {
         let topic = self.plan.topic_of(replica.idx())?;
+        self.backlog.help();
         // Topics are read one after another, so the readers of another topic are of no more use.
         let spare = self.spare.take().filter(|it| it.readers.topic == topic);
         Some(Digest {

@@ -1,12 +1,12 @@
 //! Key hashes, split by their first bits into shares that each fit in a cache.
 
 use std::io;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::{Place, PlaceRanges, Tag};
 use crate::parallel;
 use crate::scan::Settings;
-use crate::spill::{Buckets, Budget, Sorter};
+use crate::spill::{Backlog, Buckets, Budget, Sorter};
 
 const BUCKETS: usize = 256;
 /// A bucket with more hashes than this is looked at in several rounds.
@@ -53,6 +53,11 @@ impl Fingerprints {
             count: 0,
             milestones: Vec::new(),
         }
+    }
+
+    /// See [`Buckets::backlog`].
+    pub fn backlog(&self) -> Arc<Backlog> {
+        self.buckets.backlog()
     }
 
     pub fn extend(&mut self, fingerprints: &[Fingerprint]) -> io::Result<()> {
