@@ -55,10 +55,13 @@ pub fn walk<'s, L: Default, D: Send>(
         }
     };
     let read_task = |local: &mut L, task: Result<Vec<Part<'s>>>| -> Result<Vec<_>> {
-        Ok(task?
-            .into_iter()
-            .map(|part| (read(local, &part), part))
-            .collect())
+        let read_part = |mut part: Part<'s>| {
+            let result = read(local, &part);
+            // Otherwise it would fall to the fold to undo the map.
+            part.map = None;
+            (result, part)
+        };
+        Ok(task?.into_iter().map(read_part).collect())
     };
     let mut done = 0;
     let mut next_position = 0;

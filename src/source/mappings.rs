@@ -44,9 +44,13 @@ pub fn claim_fault(address: usize) -> bool {
         |slot: &Slot| address.wrapping_sub(slot.start.load(SeqCst)) < slot.length.load(SeqCst);
     let is_ours = MAPPED.iter().any(holds);
     if is_ours {
-        FAULTS.fetch_add(1, SeqCst);
+        count_fault();
     }
     is_ours
+}
+
+pub(super) fn count_fault() {
+    FAULTS.fetch_add(1, SeqCst);
 }
 
 pub(super) fn faults() -> usize {

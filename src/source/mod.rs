@@ -32,6 +32,7 @@ use scattered::Prefetched;
 pub use scattered::{Portion, Scattered, portions};
 pub use scope::Scope;
 pub use segment::Segment;
+use window::SharedMap;
 pub use window::Window;
 
 use crate::format::index::AbortedTxn;

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Result;
 use bytes::Bytes;
 
-use super::{Flaw, Reader, Segment};
+use super::{Flaw, Reader, Segment, SharedMap};
 
 /// Parts in log order. One thread takes each `Vec`, so a source bundles small parts.
 pub struct Stream<'a> {
@@ -30,6 +31,8 @@ pub struct Part<'a> {
     pub weight: u64,
     /// Why the batches that follow this part could not be read.
     pub failure: Option<Flaw>,
+    /// The map of this part and its neighbours. It stays in memory for as long as one of them has it.
+    pub map: Option<Arc<SharedMap>>,
 }
 
 impl Part<'_> {
@@ -43,6 +46,7 @@ impl Part<'_> {
             starts_at_batch: true,
             weight,
             failure: None,
+            map: None,
         }
     }
 
@@ -57,6 +61,9 @@ impl Part<'_> {
     /// Reads the part from its first batch, which is a guess unless it starts at one.
     pub fn reader(&self) -> Reader<'_> {
         let mut reader = Reader::new(&self.segment, self.bytes.clone());
+        if let Some(map) = &self.map {
+            reader.begin_with(map);
+        }
         if !self.starts_at_batch {
             reader.synchronize();
         }

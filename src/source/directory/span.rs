@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
-use crate::source::{Part, Segment, Stream};
+use crate::source::{Part, Segment, SharedMap, Stream};
 
 /// Opening a file takes about as long as reading this many bytes.
 const COST_OF_OPENING: u64 = 16 << 10;
+/// More would save little time, and all that a map has touched counts as the process's memory.
+const PARTS_IN_A_MAP: u64 = 8;
 
 /// The batches of a segment that start in `bytes`. One starts at `bytes.start`.
 pub struct Span<'s> {
@@ -16,30 +19,46 @@ pub struct Span<'s> {
     pub bytes: Range<u64>,
 }
 
+impl<'s> Span<'s> {
+    fn parts(&self, part_bytes: u64) -> impl Iterator<Item = Part<'s>> {
+        cut(self.bytes.clone(), PARTS_IN_A_MAP * part_bytes).flat_map(move |neighbours| {
+            // The last batch may reach into the next part.
+            let mapped_end = self.segment.size.min(neighbours.end + part_bytes);
+            let map = (neighbours.end - neighbours.start > part_bytes)
+                .then(|| Arc::new(SharedMap::new(neighbours.start..mapped_end)));
+            cut(neighbours, part_bytes).map(move |bytes| Part {
+                wanted: self.wanted,
+                segment_number: self.segment_number,
+                segment: Cow::Borrowed(self.segment),
+                starts_at_batch: bytes.start == self.bytes.start,
+                weight: bytes.end - bytes.start,
+                bytes,
+                failure: None,
+                map: map.clone(),
+            })
+        })
+    }
+}
+
+fn cut(bytes: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
+    let end = bytes.end;
+    let starts = bytes.step_by(size as usize);
+    starts.map(move |start| start..end.min(start + size))
+}
+
 /// Cuts large spans up and bundles small ones, so that threads meet about once per `part_bytes`.
 pub fn stream_spans<'s>(spans: &[Span<'s>], part_bytes: u64) -> Stream<'s> {
     let mut tasks = Vec::new();
     let mut task = Vec::new();
     let mut filled = 0;
     let mut weight = 0;
-    for span in spans {
-        for start in span.bytes.clone().step_by(part_bytes as usize) {
-            let end = span.bytes.end.min(start + part_bytes);
-            task.push(Part {
-                wanted: span.wanted,
-                segment_number: span.segment_number,
-                segment: Cow::Borrowed(span.segment),
-                bytes: start..end,
-                starts_at_batch: start == span.bytes.start,
-                weight: end - start,
-                failure: None,
-            });
-            weight += end - start;
-            filled += end - start + COST_OF_OPENING;
-            if filled >= part_bytes / 4 {
-                tasks.push(std::mem::take(&mut task));
-                filled = 0;
-            }
+    for part in spans.iter().flat_map(|span| span.parts(part_bytes)) {
+        weight += part.weight;
+        filled += part.weight + COST_OF_OPENING;
+        task.push(part);
+        if filled >= part_bytes / 4 {
+            tasks.push(std::mem::take(&mut task));
+            filled = 0;
         }
     }
     if !task.is_empty() {

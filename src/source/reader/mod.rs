@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::directory::Opened;
 use super::mappings;
 use super::segment::Content;
-use super::{Damage, Flaw, Segment, Window};
+use super::{Damage, Flaw, Segment, SharedMap, Window};
 use crate::format::{Batch, BatchError, Header, LOG_OVERHEAD, prefetch};
 
 /// A length field above this is taken for damage. Brokers refuse requests above 100 MiB by default.
@@ -80,6 +80,18 @@ impl<'s> Reader<'s> {
         Self::new(segment, segment.start..segment.size)
     }
 
+    /// Uses a map that holds the range, unless the file has shrunk since it was listed.
+    pub(super) fn begin_with(&mut self, map: &SharedMap) {
+        if let Ok(file) = &self.file
+            && map.bytes.end <= self.size
+            && let Some(window) = map.window(file)
+        {
+            self.window = window;
+            self.window_start = map.bytes.start;
+            self.mapped_end = map.bytes.end;
+        }
+    }
+
     /// Where the next item starts.
     pub fn position(&self) -> u64 {
         self.position
@@ -102,10 +114,12 @@ impl<'s> Reader<'s> {
         self.limit = range.end.min(self.segment.size);
     }
 
-    /// Whether the file shrank or failed under a map, so that what was read may have been zeros.
+    /// Whether the file shrank or failed under a map, so that what was read may have been zeros. If so, later readers copy.
     pub fn is_stale(&self) -> bool {
-        self.mapped_end > 0
-            && (mappings::faults() != self.faults || self.has_shrunk_below(self.mapped_end))
+        if self.mapped_end > 0 && self.has_shrunk_below(self.mapped_end) {
+            mappings::count_fault();
+        }
+        self.mapped_end > 0 && mappings::faults() != self.faults
     }
 
     #[inline(always)]

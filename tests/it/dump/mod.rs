@@ -5,6 +5,8 @@ mod drop_in;
 mod rows;
 mod secrets;
 mod seeking;
+#[cfg(unix)]
+mod shrinking;
 
 use std::path::{Path, PathBuf};
 
