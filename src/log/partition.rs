@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use crate::format::snapshot::ProducerEntry;
 use crate::format::{CLUSTER_METADATA, is_internal};
@@ -30,7 +31,7 @@ pub struct Partition {
     /// Kafka's partition number.
     pub index: i32,
     /// The chosen copy comes first.
-    pub replicas: Vec<Replica>,
+    pub replicas: Vec<Arc<Replica>>,
     /// No consumer gets a record below this.
     pub log_start: i64,
     pub is_compacted: bool,
@@ -91,6 +92,11 @@ impl ReplicaRef<'_> {
             replica: &self.partition.replicas[rank],
             ..self
         }
+    }
+
+    /// For a result that outlives the catalog.
+    pub fn shared(self) -> Arc<Replica> {
+        Arc::clone(&self.partition.replicas[self.rank])
     }
 
     pub fn idx(self) -> PartitionIdx {

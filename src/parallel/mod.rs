@@ -127,6 +127,11 @@ pub fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + 
     })
 }
 
+/// Drops something on a thread of its own. The system takes long to free a large file.
+pub fn discard(garbage: impl Send + 'static) {
+    _ = thread::Builder::new().spawn(move || drop(garbage));
+}
+
 struct Queue<I, D, F, E> {
     tasks: I,
     started: usize,

@@ -53,6 +53,10 @@ pub fn portions<'a, T: Clone + Send>(
 }
 
 impl Portion<'_> {
+    pub fn is_prefetched(&self) -> bool {
+        self.prefetched.is_some()
+    }
+
     /// As [`Source::reread`].
     pub fn read(&self, source: &dyn Source, visit: &mut dyn FnMut(BatchAddress, Batch<'_>)) {
         let Scattered { replica, addresses } = &self.wanted;

@@ -16,6 +16,8 @@ pub struct Backlog(RwLock<Unwritten>);
 pub(super) struct Unwritten {
     spool: Spool,
     pub arena: Vec<u8>,
+    /// So much of the arena is kept for reuse, once its blocks are written.
+    pub kept_bytes: usize,
     blocks: VecDeque<Range<usize>>,
     /// Where the last of the blocks will end in the spool.
     end: u64,
@@ -28,6 +30,7 @@ impl Backlog {
         Self(RwLock::new(Unwritten {
             spool,
             arena: Vec::new(),
+            kept_bytes: usize::MAX,
             blocks: VecDeque::new(),
             end: 0,
             failure: None,
@@ -36,7 +39,7 @@ impl Backlog {
 
     /// Writes a little, unless another thread does. A failure is reported by whoever uses the buckets next.
     pub fn help(&self) {
-        const SOME_BYTES: usize = 1 << 20;
+        const SOME_BYTES: usize = 2 << 20;
         if let Ok(mut unwritten) = self.0.try_write() {
             _ = unwritten.write(SOME_BYTES);
         }
@@ -81,6 +84,10 @@ impl Unwritten {
             appended.inspect_err(|error| self.failure = Some(error.to_string()))?;
             written += block.len();
             self.blocks.pop_front();
+        }
+        if self.blocks.is_empty() {
+            self.arena.truncate(self.kept_bytes);
+            self.arena.shrink_to(self.kept_bytes);
         }
         Ok(())
     }

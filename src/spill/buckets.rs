@@ -18,8 +18,12 @@ const LARGEST_READ: u64 = 256 << 10;
 
 pub struct Buckets {
     buckets: Vec<Bucket>,
+    /// The free part of each bucket's newest block. These lie apart from the rest, since cores take turns to push.
+    free: Vec<Range<usize>>,
     /// The blocks of all buckets. One large allocation is far cheaper to touch than many small ones.
     arena: Vec<u8>,
+    /// Where the last block ends.
+    used: usize,
     memory: usize,
     backlog: Arc<Backlog>,
     has_spilled: bool,
@@ -27,16 +31,15 @@ pub struct Buckets {
 
 #[derive(Default)]
 struct Bucket {
-    /// Where the newest block starts, and the part of it that is still free.
+    /// Where the newest block starts.
     start: usize,
-    free: Range<usize>,
     full: Vec<Range<usize>>,
     spilled: Vec<Range<u64>>,
 }
 
 impl Bucket {
-    fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
-        let newest = self.start..self.free.start;
+    fn blocks(&self, free: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let newest = self.start..free.start;
         self.full.iter().cloned().chain([newest])
     }
 }
@@ -46,7 +49,9 @@ impl Buckets {
         let buckets = std::iter::repeat_with(Bucket::default).take(count);
         Self {
             buckets: buckets.collect(),
+            free: vec![0..0; count],
             arena: Vec::new(),
+            used: 0,
             memory: budget.bytes,
             backlog: Arc::new(Backlog::new(Spool::new(budget.share(128)))),
             has_spilled: false,
@@ -62,45 +67,59 @@ impl Buckets {
         self.buckets.len()
     }
 
+    pub fn has_spilled(&self) -> bool {
+        self.has_spilled
+    }
+
     #[inline(always)]
     pub fn push(&mut self, bucket: usize, piece: &[u8]) -> io::Result<()> {
-        if self.buckets[bucket].free.len() < piece.len() {
+        if self.free[bucket].len() < piece.len() {
             self.add_block(bucket, piece.len())?;
         }
-        let free = &mut self.buckets[bucket].free;
+        let free = &mut self.free[bucket];
         self.arena[free.start..][..piece.len()].copy_from_slice(piece);
         free.start += piece.len();
         Ok(())
     }
 
     #[cold]
-    fn add_block(&mut self, bucket: usize, needed: usize) -> io::Result<()> {
-        let last = &self.buckets[bucket];
+    fn add_block(&mut self, index: usize, needed: usize) -> io::Result<()> {
+        let last_size = self.free[index].end - self.buckets[index].start;
         let fair_share = self.memory / (4 * self.count());
-        let size = (2 * (last.free.end - last.start)).clamp(FIRST_BLOCK, LARGEST_BLOCK);
+        let size = (2 * last_size).clamp(FIRST_BLOCK, LARGEST_BLOCK);
         let size = size.min(fair_share).max(needed);
-        if self.arena.len() + size > self.memory {
+        if self.used + size > self.memory {
             self.spill()?;
         }
-        let start = self.arena.len();
-        if start + size > SMALL_ARENA {
-            self.arena.reserve_exact(self.memory.saturating_sub(start));
+        let block = self.allot(size);
+        let (bucket, free) = (&mut self.buckets[index], &mut self.free[index]);
+        if free.start > bucket.start {
+            bucket.full.push(bucket.start..free.start);
         }
-        self.arena.resize(start + size, 0);
-        let bucket = &mut self.buckets[bucket];
-        if bucket.free.start > bucket.start {
-            bucket.full.push(bucket.start..bucket.free.start);
-        }
-        bucket.start = start;
-        bucket.free = start..start + size;
+        bucket.start = block.start;
+        *free = block;
         Ok(())
+    }
+
+    fn allot(&mut self, size: usize) -> Range<usize> {
+        let block = self.used..self.used + size;
+        if block.end > self.arena.len().max(SMALL_ARENA) {
+            // The system gives such memory untouched.
+            let mut large = vec![0; self.memory.max(block.end)];
+            large[..self.used].copy_from_slice(&self.arena[..self.used]);
+            self.arena = large;
+        } else if block.end > self.arena.len() {
+            self.arena.resize(block.end, 0);
+        }
+        self.used = block.end;
+        block
     }
 
     fn spill(&mut self) -> io::Result<()> {
         let mut unwritten = self.backlog.cleared()?;
-        for bucket in &mut self.buckets {
+        for (bucket, free) in self.buckets.iter_mut().zip(&mut self.free) {
             let mut spilled = std::mem::take(&mut bucket.spilled);
-            for block in bucket.blocks().filter(|block| !block.is_empty()) {
+            for block in bucket.blocks(free).filter(|block| !block.is_empty()) {
                 let range = unwritten.add(block);
                 match spilled.last_mut() {
                     Some(last)
@@ -114,28 +133,44 @@ impl Buckets {
             bucket.spilled = spilled;
             bucket.full.clear();
             bucket.start = 0;
-            bucket.free = 0..0;
+            *free = 0..0;
         }
+        self.used = 0;
         std::mem::swap(&mut self.arena, &mut unwritten.arena);
         let has_helpers = Arc::strong_count(&self.backlog) > 1;
-        let is_first = !std::mem::replace(&mut self.has_spilled, true);
-        if is_first || !has_helpers {
+        if !has_helpers {
             unwritten.write(usize::MAX)?;
             self.arena = std::mem::take(&mut unwritten.arena);
-        }
-        self.arena.clear();
-        if is_first && has_helpers {
+        } else if !self.has_spilled {
             // From now on one half of the memory is filled while the other is written.
             self.memory /= 2;
-            self.arena.shrink_to(self.memory);
+            unwritten.kept_bytes = self.memory;
         }
+        self.has_spilled = true;
         Ok(())
     }
 
-    /// Sorts a bucket that was filled from outboxes.
-    pub fn sort(&self, bucket: usize, budget: &Budget) -> io::Result<Sorter> {
+    /// Neighbouring buckets that together are worth a thread's while.
+    pub fn groups(&self) -> Vec<Range<usize>> {
+        const ENOUGH_BYTES: usize = 32 << 10;
+        let mut groups = Vec::new();
+        let (mut start, mut bytes) = (0, 0);
+        for (index, (bucket, free)) in self.buckets.iter().zip(&self.free).enumerate() {
+            bytes += bucket.blocks(free).map(|block| block.len()).sum::<usize>();
+            if bytes >= ENOUGH_BYTES || !bucket.spilled.is_empty() || index + 1 == self.count() {
+                groups.push(start..index + 1);
+                (start, bytes) = (index + 1, 0);
+            }
+        }
+        groups
+    }
+
+    /// Sorts buckets that were filled from outboxes.
+    pub fn sort(&self, buckets: Range<usize>, budget: &Budget) -> io::Result<Sorter> {
         let mut sorter = Sorter::new(budget.clone());
-        self.for_each_block(bucket, |block| sorter.push_pairs(block))?;
+        for bucket in buckets {
+            self.for_each_block(bucket, |block| sorter.push_pairs(block))?;
+        }
         sorter.sort()?;
         Ok(sorter)
     }
@@ -147,7 +182,7 @@ impl Buckets {
         bucket: usize,
         mut visit: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
-        let bucket = &self.buckets[bucket];
+        let (bucket, free) = (&self.buckets[bucket], &self.free[bucket]);
         let mut buffer = Vec::new();
         for range in &bucket.spilled {
             buffer.clear();
@@ -155,7 +190,7 @@ impl Buckets {
             visit(&buffer)?;
         }
         bucket
-            .blocks()
+            .blocks(free)
             .try_for_each(|block| visit(&self.arena[block]))
     }
 }

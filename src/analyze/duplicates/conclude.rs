@@ -237,8 +237,8 @@ impl Conclusion<'_> {
 
         let replicas = || self.coverage.catalog.partitions_of(&topic.name);
         if faults.is_some() || tally.views.contains_key(&View::Key) {
-            let clones = replicas().map(|replica| (replica.idx(), replica.replica.clone()));
-            store.replicas.extend(clones);
+            let shared = replicas().map(|replica| (replica.idx(), replica.shared()));
+            store.replicas.extend(shared);
         }
         let mut listing = Listing::default();
         let mut repeats = Vec::new();

@@ -133,8 +133,9 @@ pub fn tally(
 ) -> io::Result<()> {
     let mut builders = Vec::<RunBuilder>::new();
     let budget = settings.spill.share(settings.threads);
-    let sort = |(): &mut (), range| surplus.sort(range, &budget);
-    parallel::ordered(0..surplus.count(), settings.threads, sort, |(), sorter| {
+    let sort = |(): &mut (), ranges| surplus.sort(ranges, &budget);
+    let groups = surplus.groups().into_iter();
+    parallel::ordered(groups, settings.threads, sort, |(), sorter| {
         let sorter = sorter?;
         let mut sorted = sorter.merged()?;
         while let Some((_, surplus)) = sorted.next_item::<Surplus<'_>>()? {

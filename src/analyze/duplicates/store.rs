@@ -69,7 +69,7 @@ pub struct Store {
     pub(super) places: Places,
     pub(super) source: Arc<dyn Source>,
     /// The chosen copies in the topics that have repeats. Payloads are not kept, but read again to be compared.
-    pub(super) replicas: BTreeMap<PartitionIdx, Replica>,
+    pub(super) replicas: BTreeMap<PartitionIdx, Arc<Replica>>,
 }
 
 /// An event that came more than once.
@@ -185,7 +185,7 @@ impl Store {
     pub fn differs_in(&self, lists: &[Vec<RecordCopy>]) -> Vec<BTreeSet<String>> {
         let compared = lists.iter().filter(|copies| copies.len() > 1).flatten();
         let wanted = compared.map(|copy| copy.place()).collect();
-        let replica_of = |partition| &self.replicas[&partition];
+        let replica_of = |partition| &*self.replicas[&partition];
         let records = records_at(&*self.source, replica_of, &self.places, wanted);
         let compare = |copies: &Vec<RecordCopy>| {
             let mut found = copies

@@ -105,7 +105,11 @@ impl Fingerprints {
         let work = |local: &mut L, share| work(local, &share);
         parallel::ordered(shares, threads.min(MOST_THREADS), work, |_, done| {
             fold(done?)
-        })
+        })?;
+        if threads > 1 && self.buckets.has_spilled() {
+            parallel::discard(self);
+        }
+        Ok(())
     }
 
     /// Offers each share to `pick`, and collects the places that it names, for [`Places::read`](super::Places::read).

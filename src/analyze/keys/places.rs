@@ -189,21 +189,25 @@ impl Places {
             wanted += task.len() as u64;
             Some(self.scattered(task, |partition| catalog.chosen(partition).replica))
         });
-        let work = |(decompressor, local): &mut (Decompressor, L),
-                    (portion, task): (Portion<'_>, InSegment)| {
-            let mut digest = digest();
-            let mut found = 0;
-            task.read((catalog, histories), &portion, decompressor, |record| {
-                found += 1;
-                extract(local, &mut digest, record);
-            });
-            (digest, found)
+        let work = |(decompressor, local): &mut (Decompressor, L), group: Vec<Task<'_>>| {
+            let read = |(portion, task): Task<'_>| {
+                let mut digest = digest();
+                let mut found = 0;
+                task.read((catalog, histories), &portion, decompressor, |record| {
+                    found += 1;
+                    extract(local, &mut digest, record);
+                });
+                (digest, found)
+            };
+            group.into_iter().map(read).collect::<Vec<_>>()
         };
         let mut found = 0;
-        let portions = source::portions(&*catalog.source, tasks);
-        parallel::ordered(portions, settings.threads, work, |_, (digest, count)| {
-            found += count;
-            fold(digest)
+        let groups = in_groups(source::portions(&*catalog.source, tasks));
+        parallel::ordered(groups, settings.threads, work, |_, digests| {
+            digests.into_iter().try_for_each(|(digest, count)| {
+                found += count;
+                fold(digest)
+            })
         })?;
         outcome?;
         Ok(wanted - found)
@@ -311,6 +315,26 @@ impl Places {
             .map_or(self.end, |next| next.address);
         self.segments[following - 1].address..end
     }
+}
+
+type Task<'a> = (Portion<'a>, InSegment);
+
+/// Among many small files, a task has a record or two. The threads should not meet for each.
+fn in_groups<'a>(mut tasks: impl Iterator<Item = Task<'a>>) -> impl Iterator<Item = Vec<Task<'a>>> {
+    const ENOUGH_PLACES: usize = 32;
+    std::iter::from_fn(move || {
+        let (mut group, mut places) = (Vec::new(), 0);
+        for (portion, task) in tasks.by_ref() {
+            places += task.places.len();
+            // What a source has brought ahead holds its memory.
+            let is_full = places >= ENOUGH_PLACES || portion.is_prefetched();
+            group.push((portion, task));
+            if is_full {
+                break;
+            }
+        }
+        (!group.is_empty()).then_some(group)
+    })
 }
 
 /// Ascending places of one segment.

@@ -1,6 +1,7 @@
 //! Makes a partition of its copies, and ranks them.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use crate::format::{CONSUMER_OFFSETS, Header, SCHEMAS, TRANSACTION_STATE};
 use crate::log::Partition;
@@ -30,7 +31,7 @@ pub(super) fn partition(
         is_selected: scope.has(&topic, index),
         topic,
         index,
-        replicas,
+        replicas: replicas.into_iter().map(Arc::new).collect(),
         is_compacted,
     }
 }

@@ -1,6 +1,7 @@
 //! Fills what the chosen copy of a partition lacks from its other copies.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::format::checkpoint::EpochStart;
 use crate::log::{History, Partition};
@@ -63,7 +64,7 @@ pub(super) fn composite(partition: &Partition, history: &History) -> Option<Repl
         let mut composite = Replica {
             is_composite: true,
             first_offset,
-            ..chosen.clone()
+            ..Replica::clone(chosen)
         };
         composite.files.segments = segments;
         composite
@@ -101,7 +102,7 @@ impl Resume {
 struct Donors<'a> {
     chosen: &'a Replica,
     history: &'a History,
-    others: &'a [Replica],
+    others: &'a [Arc<Replica>],
 }
 
 impl Donors<'_> {

@@ -239,10 +239,9 @@ impl Catalog {
     }
 
     pub fn absent_partitions(&self, topic: &str) -> Vec<i32> {
-        let numbers = 0..self.partition_count(topic);
-        numbers
-            .filter(|&number| self.find(topic, number).is_none())
-            .collect()
+        let present = &self.partitions[self.topic(topic)];
+        let is_absent = |number: &i32| present.binary_search_by_key(number, |it| it.index).is_err();
+        (0..self.partition_count(topic)).filter(is_absent).collect()
     }
 
     /// The partition of a coordinator's topic that holds a group or a transactional id.
@@ -272,7 +271,7 @@ impl Catalog {
             };
             let partition = &mut self.partitions[id];
             if let Some(composite) = complete::composite(partition, history) {
-                partition.replicas.insert(0, composite);
+                partition.replicas.insert(0, composite.into());
                 has_changed = true;
             }
         }

@@ -60,8 +60,9 @@ pub fn open(tree: &Arc<Tree>, paths: &[PathBuf], scope: &Scope, threads: usize) 
     renamed::tell_copies_apart(&mut replicas);
     shortfalls.extend(replicas.iter().flat_map(strays::in_partition));
     let log_dirs: BTreeMap<_, _> = replicas
-        .iter()
-        .map(|it| (&it.files.log_dir.path, &*it.files.log_dir))
+        .chunk_by(|a, b| Arc::ptr_eq(&a.files.log_dir, &b.files.log_dir))
+        .map(|in_log_dir| &*in_log_dir[0].files.log_dir)
+        .map(|log_dir| (&log_dir.path, log_dir))
         .collect();
     let is_known =
         |topic: &str| found.topics.contains(topic) || metadata.topics.contains_key(topic);
