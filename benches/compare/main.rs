@@ -208,6 +208,11 @@ impl Bench<'_> {
             _ if matches!(self.shape.payload, Payload::Avro | Payload::Protobuf) => {
                 vec![(DUPES, "peer walk")]
             }
+            // `tuned` looks only one folder deep, and would find no log.
+            _ if self.shape.replicas > 1 => RACES
+                .into_iter()
+                .filter(|(_, rival)| *rival != "tuned")
+                .collect(),
             _ => RACES.into(),
         };
         races

@@ -14,6 +14,8 @@ pub enum Payload {
     Padded(usize),
     /// JSON with the id of one of 200,000 buyers, which looks unique in a sample.
     WithBuyer,
+    /// JSON whose `order_id` is random, as a UUID is. A sender may make such an id anew for each send.
+    RandomId,
     Avro,
     Protobuf,
 }
@@ -110,7 +112,7 @@ impl Payload {
                         .for_each(|word| put_uvarint(&mut out, word))
                 });
             }
-            Self::Json | Self::WithBuyer | Self::Shuffled | Self::Padded(_) => {
+            Self::Json | Self::WithBuyer | Self::RandomId | Self::Shuffled | Self::Padded(_) => {
                 let padding = if let Self::Padded(bytes) = self {
                     "문 앞에 두세요. ".repeat(bytes / 22)
                 } else {
@@ -128,6 +130,9 @@ impl Payload {
                     format!(r#""note":"{note}""#),
                     format!(r#""paid_at":{paid_at}"#),
                 ];
+                if self == Self::RandomId {
+                    fields[2] = format!(r#""order_id":"{:032x}""#, random.u128(..));
+                }
                 if self == Self::WithBuyer {
                     let buyer = fastrand::Rng::with_seed(random.u64(..200_000)).u32(..);
                     fields[2] += &format!(r#","buyer":"CUS-{buyer:08x}""#);

@@ -150,6 +150,11 @@ pub const STRESS: &[Shape] = &[
         ..NONE
     },
     Shape {
+        name: "random-ids",
+        payload: Payload::RandomId,
+        ..NONE
+    },
+    Shape {
         name: "korean",
         payload: Payload::Padded(1000),
         records: 500_000,

@@ -32,6 +32,15 @@ pub fn hex(bytes: &[u8]) -> impl Iterator<Item = u8> {
         .map(|digit| b"0123456789abcdef"[digit as usize])
 }
 
+/// Tells most of the JSON numbers that [`number`] would leave as they are.
+#[inline]
+pub fn is_spelled_so(number: &[u8]) -> bool {
+    const SHORT: usize = 40;
+    let lacks_exponent = || number.iter().all(|byte| *byte <= b'9');
+    number.len() <= SHORT && !number.ends_with(b"0") && lacks_exponent()
+        || number.iter().all(u8::is_ascii_digit)
+}
+
 /// Appends a JSON number with every digit, no exponent and no needless zero: `1.50e2` is `150`.
 pub fn number(text: &[u8], out: &mut Vec<u8>) {
     /// Beyond so many zeros the exponent stays.
@@ -91,4 +100,22 @@ pub fn join(key: &mut Vec<u8>, position: usize, part: &[u8]) {
         start = special;
     }
     key.extend(&part[start..]);
+}
+
+#[cfg(test)]
+#[test]
+fn only_a_canonical_number_passes_for_one() {
+    let mut passed = 0;
+    for sign in ["", "-"] {
+        for whole in ["0", "7", "10", "105"] {
+            for rest in ["", ".0", ".5", ".05", ".50", "e1", ".5E-3"] {
+                let text = format!("{sign}{whole}{rest}").into_bytes();
+                let mut canonical = Vec::new();
+                number(&text, &mut canonical);
+                assert!(!is_spelled_so(&text) || canonical == text, "{text:?}");
+                passed += usize::from(is_spelled_so(&text));
+            }
+        }
+    }
+    assert_eq!(passed, 22);
 }

@@ -37,6 +37,17 @@ impl PlaceRanges {
     pub fn index_of(&self, address: u64) -> usize {
         self.addresses.partition_point(|start| *start <= address)
     }
+
+    /// The same, and quicker where the address lies in the range `last` or in the next.
+    #[inline]
+    fn index_near(&self, last: usize, address: u64) -> usize {
+        let is_past = |index: usize| self.addresses.get(index).is_some_and(|end| *end <= address);
+        match last == 0 || is_past(last - 1) {
+            true if !is_past(last) => last,
+            true if !is_past(last + 1) => last + 1,
+            _ => self.index_of(address),
+        }
+    }
 }
 
 /// Records that follow one another in one batch.
@@ -180,8 +191,9 @@ impl Picks<'_> {
             count: 1,
             tag,
         };
-        self.held
-            .push((self.picked.ranges.index_of(address), stretch));
+        let last = self.held.last().map_or(0, |(range, _)| *range);
+        let range = self.picked.ranges.index_near(last, address);
+        self.held.push((range, stretch));
     }
 
     pub fn finish(mut self) -> io::Result<()> {

@@ -51,11 +51,15 @@ impl Anchor {
         let probes = shapes
             .into_iter()
             .filter_map(|shape| Probe::new(shape, sample));
-        Self {
+        let mut anchor = Self {
             basis,
             probes: probes.collect(),
             has_record_time: false,
+        };
+        if anchor.is_id_of_each_item() {
+            anchor.probes[0].forgo_shortcut();
         }
+        anchor
     }
 
     pub(super) fn with_record_time(self) -> Self {

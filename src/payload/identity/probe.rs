@@ -1,5 +1,7 @@
 //! Reads one field of each record, as cheaply as the topic allows.
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::sample::Sample;
 use crate::format::Record;
 use crate::payload::{KeyReader, Schemas, Selector, json};
@@ -12,7 +14,7 @@ pub struct Probe {
     shortcut: Option<Shortcut>,
 }
 
-/// Finds a JSON field by the first occurrence of its name, without parsing.
+/// Finds a JSON field by the first occurrence of its name, without parsing. For the items of a list it takes each occurrence.
 ///
 /// Where that is not the field, it is still the same bytes in each copy of an event. So it can only add candidates,
 /// and those are compared in full.
@@ -20,54 +22,67 @@ pub struct Probe {
 struct Shortcut {
     name: json::WrittenName,
     is_in_key: bool,
+    is_list: bool,
 }
 
 impl Shortcut {
+    /// Returns whether it has found anything.
     #[inline]
-    fn read<'r>(&self, record: &Record<'r>, buffer: &'r mut Vec<u8>) -> Option<&'r [u8]> {
-        let document = if self.is_in_key {
-            record.key?
+    fn read(&self, record: &Record<'_>, buffer: &mut Vec<u8>, visit: impl FnMut(&[u8])) -> bool {
+        match if self.is_in_key {
+            record.key
         } else {
-            record.value?
-        };
-        self.name.scalar_in(document, buffer)
+            record.value
+        } {
+            Some(json) if self.is_list => self.name.each_scalar_in(json, buffer, visit),
+            Some(json) => self.name.scalar_in(json, buffer).map(visit).is_some(),
+            None => false,
+        }
     }
 }
 
 impl Probe {
     pub fn new(shape: &str, sample: &Sample<'_>) -> Option<Self> {
-        let mut probe = Self {
-            shape: shape.into(),
-            selector: shape.parse().ok()?,
-            shortcut: None,
-        };
+        let selector: Selector = shape.parse().ok()?;
         let name = shape.rsplit('.').next().unwrap_or(shape);
         let shortcut = Shortcut {
             name: json::WrittenName::new(name),
             is_in_key: shape.starts_with("@key"),
+            is_list: selector.has_list(),
         };
-        let mut cells = sample
-            .field(shape)
-            .map_or(&[][..], |field| &field.cells)
-            .iter()
-            .peekable();
-        let mut buffer = Vec::new();
-        let agrees = sample.records.iter().enumerate().all(|(row, record)| {
-            let expected = cells
-                .next_if(|cell| cell.row == row)
-                .map(|cell| &*cell.text);
-            shortcut.read(&record.record(), &mut buffer) == expected
-        });
-        if agrees && !probe.is_list() {
+        let mut probe = Self {
+            shape: shape.into(),
+            selector,
+            shortcut: None,
+        };
+        if probe.agrees_with(&shortcut, sample) {
             probe.shortcut = Some(shortcut);
         }
         Some(probe)
     }
 
+    fn agrees_with(&self, shortcut: &Shortcut, sample: &Sample<'_>) -> bool {
+        let mut parser = self.reader(sample.schemas);
+        let (mut buffer, mut parsed, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        sample.records.iter().all(|record| {
+            parsed.clear();
+            found.clear();
+            let record = record.record();
+            parser.read(&record, |text| parsed.push(xxh3_64(text)));
+            shortcut.read(&record, &mut buffer, |text| found.push(xxh3_64(text)));
+            parsed == found
+        })
+    }
+
+    /// For a field whose every item counts by itself, so that a namesake outside the list must not pass for one.
+    pub fn forgo_shortcut(&mut self) {
+        self.shortcut = None;
+    }
+
     /// The name by which the field is found in a value, if it can be.
     pub fn name_in_value(&self) -> Option<&json::WrittenName> {
         let shortcut = self.shortcut.as_ref()?;
-        (!shortcut.is_in_key).then_some(&shortcut.name)
+        (!shortcut.is_in_key && !shortcut.is_list).then_some(&shortcut.name)
     }
 
     pub fn is_list(&self) -> bool {
@@ -97,9 +112,9 @@ impl ProbeReader<'_> {
     #[inline]
     pub fn read(&mut self, record: &Record<'_>, mut visit: impl FnMut(&[u8])) {
         if let Some(shortcut) = &self.probe.shortcut
-            && let Some(text) = shortcut.read(record, &mut self.buffer)
+            && shortcut.read(record, &mut self.buffer, &mut visit)
         {
-            return visit(text);
+            return;
         }
         let new_parser = || KeyReader::new(&self.probe.selector, self.schemas);
         let parser = self.parser.get_or_insert_with(new_parser);

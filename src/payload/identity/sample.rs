@@ -91,13 +91,14 @@ impl Cells {
 }
 
 pub struct Sample<'a> {
+    pub schemas: &'a Schemas,
     /// Without the tombstones.
     pub records: Vec<&'a OwnedRecord>,
     pub fields: Vec<Cells>,
 }
 
 impl<'a> Sample<'a> {
-    pub fn new(records: &'a [OwnedRecord], schemas: &Schemas) -> Self {
+    pub fn new(records: &'a [OwnedRecord], schemas: &'a Schemas) -> Self {
         let records = records.iter().filter(|record| record.value.is_some());
         let records: Vec<_> = records.collect();
         let mut fields = Vec::<Cells>::new();
@@ -131,7 +132,11 @@ impl<'a> Sample<'a> {
                 }
             }
         }
-        Self { records, fields }
+        Self {
+            records,
+            fields,
+            schemas,
+        }
     }
 
     pub fn field(&self, shape: &str) -> Option<&Cells> {

@@ -44,7 +44,7 @@ fn other_text<'a>(json: &'a [u8], out: &'a mut Vec<u8>) -> Result<&'a [u8], Unre
     out.clear();
     match token::bare(json).map(|rest| &json[..json.len() - rest.len()]) {
         Some(b"null") => Err(Unreadable::Null),
-        Some(plain) if plain[0].is_ascii_alphabetic() || plain.iter().all(u8::is_ascii_digit) => {
+        Some(plain) if plain[0].is_ascii_alphabetic() || canonical::is_spelled_so(plain) => {
             Ok(plain)
         }
         Some(number) => {

@@ -344,3 +344,17 @@ pub fn sales_with_either_id(s: &mut Stream) {
         |s, event| keyless(json!({"sent": s.now, "event": event})),
     );
 }
+
+/// The id is fresh, and only the lines of a basket tell it from another.
+pub fn baskets(s: &mut Stream) {
+    s.with_replay(
+        600,
+        3,
+        |s, _| {
+            let line =
+                |_| json!({"article": s.below(9000), "price": f64::from(s.below(5000)) / 100.0});
+            json!({"lines": (0..3).map(line).collect::<Vec<_>>()})
+        },
+        |s, basket| keyless(json!({"id": s.uuid(), "basket": basket})),
+    );
+}

@@ -287,3 +287,17 @@ pub fn refunds_with_own_schema(s: &mut Stream) {
         }
     }
 }
+
+/// Now and then a basket begins like the one before it.
+pub fn similar_baskets(s: &mut Stream) {
+    let line = |s: &mut Stream| json!({"article": s.below(9000), "price": s.below(5000)});
+    let mut lines = Vec::new();
+    for _ in 0..600 {
+        s.wait(20..600);
+        let kept = if s.one_in(30) { 2 } else { 0 };
+        lines.truncate(kept);
+        lines.resize_with(3, || line(s));
+        let basket = json!({"id": s.uuid(), "basket": {"lines": lines}});
+        s.send(keyless(basket));
+    }
+}

@@ -48,11 +48,12 @@ streams! {
     faulty, true: insurance_claims parcel_steps meter_readings mysql_binlog mongodb_oplog
     outbox_router tab_separated_calls xml_transfers bridged_prescriptions payroll_run stuck_booking
     split_brain_trades webhook_retries opaque_frames warehouse_moves sql_server_log oracle_log
-    unwrapped_with_position game_moves sales_with_either_id
+    unwrapped_with_position game_moves sales_with_either_id baskets
 }
 
 streams! {
     healthy, false: tickets rare_cancellations instalments monthly_billing sign_ins canary
     polled_pumps rack_outage postgres_copy turnstiles amended_orders typed_by_header startup_logs
     bus_route rebooting_scanner two_exports hourly_reminders refunds_with_own_schema
+    similar_baskets
 }
