@@ -15,20 +15,25 @@ pub struct Cost {
 
 /// The best of `runs`, output discarded. `before` runs ahead of each, untimed.
 pub fn measure(command: &Command, runs: u32, before: impl Fn() -> Result<()>) -> Result<Cost> {
-    let (memory, mut best) = (tempfile::NamedTempFile::new()?, f64::MAX);
-    for _ in 0..runs {
-        before()?;
-        let mut timed = Command::new("/usr/bin/time");
-        timed
-            .args(["--quiet", "--format=%M", "--output"])
-            .arg(memory.path())
-            .arg(command.get_program())
-            .args(command.get_args());
-        timed
+    // GNU time adds a millisecond or two, so it watches only the first run.
+    let memory = tempfile::NamedTempFile::new()?;
+    let mut best = f64::MAX;
+    for run in 0..runs {
+        let mut program = Command::new(command.get_program());
+        if run == 0 {
+            program = Command::new("/usr/bin/time");
+            program
+                .args(["--quiet", "--format=%M", "--output"])
+                .arg(memory.path())
+                .arg(command.get_program());
+        }
+        program
+            .args(command.get_args())
             .current_dir(command.get_current_dir().unwrap_or(Path::new(".")))
             .stdout(Stdio::null());
+        before()?;
         let start = Instant::now();
-        let output = timed.output().context("the benchmark needs GNU time")?;
+        let output = program.output().context("the benchmark needs GNU time")?;
         best = best.min(start.elapsed().as_secs_f64() * 1e3);
         ensure!(
             matches!(output.status.code(), Some(0 | 1)),
@@ -36,12 +41,10 @@ pub fn measure(command: &Command, runs: u32, before: impl Fn() -> Result<()>) ->
             String::from_utf8_lossy(&output.stderr)
         );
     }
+    let kilobytes: u64 = std::fs::read_to_string(memory.path())?.trim().parse()?;
     Ok(Cost {
         ms: best,
-        megabytes: std::fs::read_to_string(memory.path())?
-            .trim()
-            .parse::<u64>()?
-            / 1000,
+        megabytes: kilobytes / 1000,
     })
 }
 
