@@ -75,6 +75,7 @@ fn vouch_for_learned(report: &mut Report, coverage: &Coverage<'_>, topics: &[Top
         "record",
     );
     let names = words::list(sound.iter().map(|topic| &topic.result.name), EXAMPLES);
+    report.not_covered.extend(with_new_ids(&sound));
     let mut claim = format!("no event is repeated among {records} of {names}");
     match &sound[..] {
         [] => return,
@@ -87,6 +88,22 @@ fn vouch_for_learned(report: &mut Report, coverage: &Coverage<'_>, topics: &[Top
         _ => {}
     }
     vouch_for(report, coverage, sound.into_iter(), &claim);
+}
+
+/// Where only a random id or a counter tells events apart, a sender may have made a new one for its second send.
+fn with_new_ids(sound: &[&Topic<'_>]) -> Option<NotCovered> {
+    let results = sound.iter().map(|topic| topic.result);
+    let unsure = results.filter(|result| !result.identity.outlasts_resend());
+    let names: Vec<_> = unsure.map(|result| &result.name).collect();
+    let line = NotCovered::new(format!(
+        "re-sends in {} that got a new id, since too little else tells the events apart",
+        words::list(&names, EXAMPLES)
+    ));
+    match names[..] {
+        [] => None,
+        [name] => Some(line.at(name, None)),
+        _ => Some(line),
+    }
 }
 
 fn vouch_for<'t>(

@@ -9,7 +9,7 @@ use crate::source::{Part, Segment, SharedMap, Stream};
 /// Opening a file takes about as long as reading this many bytes.
 const COST_OF_OPENING: u64 = 16 << 10;
 /// More would save little time, and all that a map has touched counts as the process's memory.
-const PARTS_IN_A_MAP: u64 = 8;
+const PARTS_IN_A_MAP: u64 = 4;
 
 /// The batches of a segment that start in `bytes`. One starts at `bytes.start`.
 pub struct Span<'s> {

@@ -10,7 +10,7 @@ use crate::support::{self, Run};
 
 const SEGMENT: &str = "00000000000000000000.log";
 
-/// 13 MB, which is several parts under one map.
+/// 13 MB. The first map holds 10 of them.
 fn log() -> Vec<u8> {
     let mut builder = BatchBuilder::default();
     (0..64).for_each(|_| builder.push(0, None, Some(&[b'x'; 1000]), &[]));

@@ -349,12 +349,12 @@ pub fn sales_with_either_id(s: &mut Stream) {
 pub fn baskets(s: &mut Stream) {
     s.with_replay(
         600,
-        3,
+        30,
         |s, _| {
             let line =
-                |_| json!({"article": s.below(9000), "price": f64::from(s.below(5000)) / 100.0});
+                |_| json!({"article": format!("A{}", s.below(9000)), "price": f64::from(s.below(5000)) / 100.0});
             json!({"lines": (0..3).map(line).collect::<Vec<_>>()})
         },
-        |s, basket| keyless(json!({"id": s.uuid(), "basket": basket})),
+        |s, basket| keyed("till-1", json!({"id": s.uuid(), "basket": basket})),
     );
 }

@@ -290,7 +290,8 @@ pub fn refunds_with_own_schema(s: &mut Stream) {
 
 /// Now and then a basket begins like the one before it.
 pub fn similar_baskets(s: &mut Stream) {
-    let line = |s: &mut Stream| json!({"article": s.below(9000), "price": s.below(5000)});
+    let line =
+        |s: &mut Stream| json!({"article": format!("A{}", s.below(9000)), "price": s.below(5000)});
     let mut lines = Vec::new();
     for _ in 0..600 {
         s.wait(20..600);
@@ -298,6 +299,6 @@ pub fn similar_baskets(s: &mut Stream) {
         lines.truncate(kept);
         lines.resize_with(3, || line(s));
         let basket = json!({"id": s.uuid(), "basket": {"lines": lines}});
-        s.send(keyless(basket));
+        s.send(keyed("till-1", basket));
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::stream::Stream;
+use serde_json::json;
+
+use super::stream::{Stream, keyless};
 use super::{faulty, healthy};
 use crate::support::Run;
 
@@ -56,4 +58,24 @@ streams! {
     polled_pumps rack_outage postgres_copy turnstiles amended_orders typed_by_header startup_logs
     bus_route rebooting_scanner two_exports hourly_reminders refunds_with_own_schema
     similar_baskets
+}
+
+/// Equal numbers may be chance, so three such re-sends cannot be told from new events.
+#[test]
+fn a_resend_that_could_hide_behind_a_new_id_is_not_covered() {
+    let caveats = |has_lasting_id: bool| {
+        let mut stream = Stream::new(1);
+        stream.with_replay(
+            600,
+            if has_lasting_id { 0 } else { 3 },
+            |s, number| {
+                let order = has_lasting_id.then(|| format!("ORD-{}", 70_000 + number));
+                json!({"order": order, "article": s.below(9000), "price": s.below(5000)})
+            },
+            |s, sale| keyless(json!({"id": s.uuid(), "sale": sale})),
+        );
+        let not_covered = stream.disk.eos("dupes").json()["not_covered"].to_string();
+        not_covered.matches("in events that got a new id").count()
+    };
+    assert_eq!((caveats(false), caveats(true)), (1, 0));
 }
