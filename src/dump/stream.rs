@@ -161,7 +161,8 @@ pub fn stream<R: Render>(
             filled = fill(render, part, reader, decompressor, page, room);
         }
     };
-    walk(parts, settings, extract, fold)
+    // A page has its own limit.
+    walk(parts, settings, |_| 0, extract, fold)
 }
 
 #[inline]

@@ -19,6 +19,32 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
     work: impl Fn(&mut L, T) -> D + Sync,
     fold: impl FnMut(&mut L, D) -> Result<(), E> + Send,
 ) -> Result<(), E> {
+    run(tasks, threads, usize::MAX, |_| usize::MAX, work, fold)
+}
+
+/// As [`ordered`], where results may be large. `bytes_in` tells how large, and fewer tasks are then under way at once.
+pub fn ordered_by_size<T: Send, L: Default, D: Send, E: Send>(
+    tasks: impl Iterator<Item = T> + Send,
+    threads: usize,
+    bytes_in: impl Fn(&D) -> usize + Sync,
+    work: impl Fn(&mut L, T) -> D + Sync,
+    fold: impl FnMut(&mut L, D) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    const HELD_BYTES: usize = 32 << 20;
+    const FEWEST: usize = 4;
+    let room_after = |result: &D| (HELD_BYTES / bytes_in(result).max(1)).max(FEWEST);
+    run(tasks, threads, FEWEST, room_after, work, fold)
+}
+
+/// `room` is how many tasks may be started and not yet folded, until the latest result says otherwise.
+fn run<T: Send, L: Default, D: Send, E: Send>(
+    tasks: impl Iterator<Item = T> + Send,
+    threads: usize,
+    room: usize,
+    room_after: impl Fn(&D) -> usize + Sync,
+    work: impl Fn(&mut L, T) -> D + Sync,
+    fold: impl FnMut(&mut L, D) -> Result<(), E> + Send,
+) -> Result<(), E> {
     let helpers = threads
         .min(tasks.size_hint().1.unwrap_or(usize::MAX))
         .saturating_sub(1);
@@ -26,6 +52,7 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
         tasks,
         started: 0,
         folded: 0,
+        room,
         waiting: 0,
         done: BTreeMap::new(),
         fold: Some(fold),
@@ -45,7 +72,8 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
         let mut queue = lock();
         let mut has_tasks = true;
         while queue.outcome.is_none() {
-            let may_start = has_tasks && queue.started <= queue.folded + 3 * threads;
+            let under_way = queue.started - queue.folded;
+            let may_start = has_tasks && under_way < queue.room && under_way <= 3 * threads;
             if let Some((mut fold, result)) = queue.next_to_fold(|maker| maker == me || !may_start)
             {
                 drop(queue);
@@ -70,7 +98,9 @@ pub fn ordered<T: Send, L: Default, D: Send, E: Send>(
                 queue.started += 1;
                 drop(queue);
                 let result = work(&mut local, task);
+                let room = room_after(&result);
                 queue = lock();
+                queue.room = room;
                 queue.done.insert(index, (me, result));
             } else {
                 has_tasks = false;
@@ -136,6 +166,7 @@ struct Queue<I, D, F, E> {
     tasks: I,
     started: usize,
     folded: usize,
+    room: usize,
     /// To wake threads costs a system call, even if there are none.
     waiting: usize,
     /// Each with the thread that made it.
@@ -177,5 +208,19 @@ mod tests {
             if task == 999 { Err(task) } else { Ok(()) }
         });
         assert_eq!((result, seen), (Err(999), (0..1000).collect()));
+    }
+
+    #[test]
+    fn few_large_results_are_held_however_many_threads_there_are() {
+        use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+        let (held, most) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let work = |(): &mut (), _| _ = most.fetch_max(held.fetch_add(1, SeqCst) + 1, SeqCst);
+        let fold = |(): &mut (), ()| {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+            held.fetch_sub(1, SeqCst);
+            Ok::<_, ()>(())
+        };
+        super::ordered_by_size(0..100, 16, |()| 4 << 20, work, fold).unwrap();
+        assert!(most.into_inner() <= 8);
     }
 }

@@ -34,6 +34,11 @@ pub trait Analyzer: Sync {
         }
     }
 
+    /// Roughly how large a digest is, if it grows with its chunk's records. The pass then holds fewer at once.
+    fn bytes_in(_digest: &Self::Digest<'_>) -> usize {
+        0
+    }
+
     /// Called for chunks in log order.
     fn fold(
         &self,
@@ -81,6 +86,7 @@ pub trait Participant: Sync {
 pub trait Extraction: Send {
     fn reads_records(&self) -> bool;
     fn extract(&mut self, bundle: &Bundle<'_>);
+    fn bytes_held(&self) -> usize;
     fn fold(self: Box<Self>, replica: ReplicaRef<'_>, chunk: &Chunk) -> Result<()>;
 }
 
@@ -107,6 +113,10 @@ impl<'a, A: Analyzer> Extraction for (&'a Running<A>, Option<A::Digest<'a>>) {
         if let (running, Some(digest)) = self {
             running.analyzer.extract_bundle(digest, bundle);
         }
+    }
+
+    fn bytes_held(&self) -> usize {
+        self.1.as_ref().map_or(0, A::bytes_in)
     }
 
     fn fold(self: Box<Self>, replica: ReplicaRef<'_>, chunk: &Chunk) -> Result<()> {

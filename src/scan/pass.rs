@@ -52,6 +52,10 @@ pub fn pass(
     walk(
         catalog.source.stream(&wanted, settings.chunk_bytes),
         settings,
+        |(chunk, extractions): &(Chunk, Extractions<'_>)| {
+            let digests = extractions.iter().map(|it| it.bytes_held());
+            size_of_val(&chunk.batches[..]) + digests.sum::<usize>()
+        },
         |buffers, part, reader| {
             let mut chunk = spare_chunks.take().unwrap_or_default();
             let extractions = plan[part.wanted].read(part, reader, &[], buffers, &mut chunk);
@@ -98,6 +102,7 @@ pub fn history_of(
     unless_enough(walk(
         catalog.source.stream(&wanted, settings.chunk_bytes),
         settings,
+        |chunk: &Chunk| size_of_val(&chunk.batches[..]),
         |buffers, part, reader| {
             let mut chunk = Chunk::default();
             step.read(part, reader, &[], buffers, &mut chunk);

@@ -33,7 +33,7 @@ impl Default for Settings {
 }
 
 /// Calls `extract` on parts in any order, and `fold` on its results in order. By then the part's
-/// `bytes` are exactly those that were read.
+/// `bytes` are exactly those that were read. The larger `bytes_in` says that results are, the fewer are held.
 ///
 /// A part in mid-segment starts at a guess, so that no thread waits for another to find the
 /// boundary. If the part before it ends elsewhere, it is extracted again. So `extract` must read to
@@ -41,6 +41,7 @@ impl Default for Settings {
 pub fn walk<'s, L: Default, D: Send>(
     stream: Stream<'s>,
     settings: &Settings,
+    bytes_in: impl Fn(&D) -> usize + Sync,
     extract: impl Fn(&mut L, &Part<'s>, &mut Reader<'_>) -> D + Sync,
     mut fold: impl FnMut(&mut L, &Part<'s>, D) -> Result<()> + Send,
 ) -> Result<()> {
@@ -66,7 +67,11 @@ pub fn walk<'s, L: Default, D: Send>(
     let mut done = 0;
     let mut next_position = 0;
     let total = stream.weight;
-    parallel::ordered(stream.tasks, settings.threads, read_task, |local, task| {
+    let bytes_in_task = |task: &Result<Vec<Done<'s, D>>>| {
+        let parts = task.iter().flatten();
+        parts.map(|((_, digest), _)| bytes_in(digest)).sum()
+    };
+    let fold_task = |local: &mut L, task: Result<Vec<Done<'s, D>>>| {
         for ((mut covered, mut digest), mut part) in task? {
             done += part.weight;
             let is_misguessed = !part.starts_at_batch && covered.start != next_position;
@@ -84,8 +89,13 @@ pub fn walk<'s, L: Default, D: Send>(
         }
         (settings.progress)(done, total);
         Ok(())
-    })
+    };
+    let threads = settings.threads;
+    parallel::ordered_by_size(stream.tasks, threads, bytes_in_task, read_task, fold_task)
 }
+
+/// The bytes that were read of a part and what came of them, and the part.
+type Done<'s, D> = ((Range<u64>, D), Part<'s>);
 
 /// The error with which a fold ends a walk early.
 #[derive(Debug)]

@@ -310,6 +310,10 @@ impl Analyzer for Collector<'_> {
         }
     }
 
+    fn bytes_in(digest: &Digest<'_>) -> usize {
+        size_of_val(&digest.hashes[..])
+    }
+
     fn fold(
         &self,
         state: &mut Collected,

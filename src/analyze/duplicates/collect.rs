@@ -231,6 +231,11 @@ impl<'q> Analyzer for DuplicateAnalyzer<'q> {
         }
     }
 
+    fn bytes_in(digest: &Digest<'_, 'q>) -> usize {
+        let readers = &digest.reused.readers;
+        size_of_val(&readers.fingerprints[..]) + size_of_val(&readers.steps[..])
+    }
+
     fn fold(
         &self,
         state: &mut Collected,

@@ -93,9 +93,10 @@ impl GroupCoordinator {
         coordinator
     }
 
-    pub fn replay(&mut self, partition: PartitionIdx, chunk: &Chunk, digest: Digest) {
+    /// Leaves the digest empty.
+    pub fn replay(&mut self, partition: PartitionIdx, chunk: &Chunk, digest: &mut Digest) {
         let replayed_to = self.groups.replayed_to.get(&partition).copied();
-        let mut changes = digest.changes.into_iter().peekable();
+        let mut changes = digest.changes.drain(..).peekable();
         for batch in &chunk.batches {
             if batch.marker.is_some() {
                 let mut pending = std::mem::take(&mut self.pending);
@@ -110,6 +111,7 @@ impl GroupCoordinator {
                 }
             }
         }
+        digest.names.clear();
         self.sweep();
     }
 

@@ -30,10 +30,13 @@ pub use records::{CommittedOffset, committed_offset};
 use super::undecoded::Undecoded;
 use crate::format::CONSUMER_OFFSETS;
 use crate::log::{Catalog, Chunk, Coverage, DecodedBatch, History, PartitionIdx, ReplicaRef};
+use crate::parallel::Spares;
 use crate::scan::{Analyzer, Running};
 
 pub struct GroupAnalyzer {
     counts_backlogs: bool,
+    /// Otherwise each thread's heap would keep the room of one.
+    spare: Spares<Digest>,
 }
 
 pub struct GroupState {
@@ -94,7 +97,11 @@ impl GroupAnalyzer {
             coordinator,
             counter: None,
         };
-        Running::new(Self { counts_backlogs }, state)
+        let analyzer = Self {
+            counts_backlogs,
+            spare: Spares::default(),
+        };
+        Running::new(analyzer, state)
     }
 }
 
@@ -109,11 +116,16 @@ impl Analyzer for GroupAnalyzer {
     }
 
     fn digest(&self, replica: ReplicaRef<'_>) -> Option<Digest> {
-        replica.is(CONSUMER_OFFSETS).then(Digest::default)
+        let empty = || self.spare.take().unwrap_or_default();
+        replica.is(CONSUMER_OFFSETS).then(empty)
     }
 
     fn extract(&self, digest: &mut Digest, batch: &DecodedBatch<'_>) {
         digest.add(batch);
+    }
+
+    fn bytes_in(digest: &Digest) -> usize {
+        digest.names.capacity() + digest.changes.capacity() * size_of::<records::Change>()
     }
 
     fn fold(
@@ -123,8 +135,9 @@ impl Analyzer for GroupAnalyzer {
         chunk: &Chunk,
         digest: Option<Digest>,
     ) -> Result<()> {
-        if let Some(digest) = digest {
-            state.coordinator.replay(replica.idx(), chunk, digest);
+        if let Some(mut digest) = digest {
+            state.coordinator.replay(replica.idx(), chunk, &mut digest);
+            self.spare.put(digest);
         } else {
             let new = || BacklogCounter::new(state.coordinator.finished(), replica);
             state.counter.get_or_insert_with(new).fold(replica, chunk);

@@ -92,6 +92,10 @@ impl Analyzer for PartitioningAnalyzer<'_> {
         digest.ends.push(digest.fingerprints.len());
     }
 
+    fn bytes_in(digest: &Digest<'_>) -> usize {
+        size_of_val(&digest.fingerprints[..])
+    }
+
     fn fold(
         &self,
         state: &mut KeyPlaces,

@@ -119,6 +119,10 @@ impl Analyzer for TxnAnalyzer {
         }
     }
 
+    fn bytes_in(digest: &Digest) -> usize {
+        digest.size_in_bytes()
+    }
+
     fn fold(
         &self,
         state: &mut TxnState,

@@ -49,6 +49,10 @@ struct Entry {
 }
 
 impl Digest {
+    pub fn size_in_bytes(&self) -> usize {
+        self.names.capacity() + self.entries.capacity() * size_of::<Entry>()
+    }
+
     pub fn add(&mut self, record: &Record<'_>, address: BatchAddress) {
         if let Err(error) = self.decode(record, address) {
             let offset = record.offset;
