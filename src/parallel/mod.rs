@@ -145,6 +145,25 @@ pub fn map<T: Send, D: Send>(
     results
 }
 
+/// Gathers items in order until they weigh `enough`, so that threads do not meet for each small one.
+pub fn in_groups<T>(
+    mut items: impl Iterator<Item = T>,
+    enough: u64,
+    weight_of: impl Fn(&T) -> u64,
+) -> impl Iterator<Item = Vec<T>> {
+    std::iter::from_fn(move || {
+        let (mut group, mut weight) = (Vec::new(), 0);
+        for item in items.by_ref() {
+            weight += weight_of(&item);
+            group.push(item);
+            if weight >= enough {
+                break;
+            }
+        }
+        (!group.is_empty()).then_some(group)
+    })
+}
+
 /// Runs two different things at once, the first on this thread.
 pub fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
     thread::scope(|scope| {

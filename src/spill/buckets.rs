@@ -150,25 +150,20 @@ impl Buckets {
         Ok(())
     }
 
-    /// Neighbouring buckets that together are worth a thread's while.
-    pub fn groups(&self) -> Vec<Range<usize>> {
-        const ENOUGH_BYTES: usize = 32 << 10;
-        let mut groups = Vec::new();
-        let (mut start, mut bytes) = (0, 0);
-        for (index, (bucket, free)) in self.buckets.iter().zip(&self.free).enumerate() {
-            bytes += bucket.blocks(free).map(|block| block.len()).sum::<usize>();
-            if bytes >= ENOUGH_BYTES || !bucket.spilled.is_empty() || index + 1 == self.count() {
-                groups.push(start..index + 1);
-                (start, bytes) = (index + 1, 0);
-            }
-        }
-        groups
+    /// In memory and spilled.
+    pub fn bytes_in(&self, index: usize) -> u64 {
+        let bucket = &self.buckets[index];
+        let held = bucket
+            .blocks(&self.free[index])
+            .map(|block| block.len() as u64);
+        let spilled = bucket.spilled.iter().map(|range| range.end - range.start);
+        held.chain(spilled).sum()
     }
 
     /// Sorts buckets that were filled from outboxes.
-    pub fn sort(&self, buckets: Range<usize>, budget: &Budget) -> io::Result<Sorter> {
+    pub fn sort(&self, buckets: &[usize], budget: &Budget) -> io::Result<Sorter> {
         let mut sorter = Sorter::new(budget.clone());
-        for bucket in buckets {
+        for &bucket in buckets {
             self.for_each_block(bucket, |block| sorter.push_pairs(block))?;
         }
         sorter.sort()?;

@@ -20,6 +20,8 @@ const ORDER_SLACK_MS: i64 = 1000;
 const LONG_RUN: u64 = 8;
 /// For each topic and view. Later runs count as single records.
 const MOST_PATTERNS: usize = 1 << 18;
+/// Ranges with fewer bytes of surplus copies are sorted together.
+const WORTH_A_TASK: u64 = 32 << 10;
 
 /// A copy of an event, and the copy before it.
 #[derive(Serialize, Deserialize)]
@@ -133,9 +135,10 @@ pub fn tally(
 ) -> io::Result<()> {
     let mut builders = Vec::<RunBuilder>::new();
     let budget = settings.spill.share(settings.threads);
-    let sort = |(): &mut (), ranges| surplus.sort(ranges, &budget);
-    let groups = surplus.groups().into_iter();
-    parallel::ordered(groups, settings.threads, sort, |(), sorter| {
+    let sort = |(): &mut (), ranges: Vec<_>| surplus.sort(&ranges, &budget);
+    let bytes_in = |range: &usize| surplus.bytes_in(*range);
+    let groups: Vec<_> = parallel::in_groups(0..surplus.count(), WORTH_A_TASK, bytes_in).collect();
+    parallel::ordered(groups.into_iter(), settings.threads, sort, |(), sorter| {
         let sorter = sorter?;
         let mut sorted = sorter.merged()?;
         while let Some((_, surplus)) = sorted.next_item::<Surplus<'_>>()? {

@@ -202,7 +202,8 @@ impl Places {
             group.into_iter().map(read).collect::<Vec<_>>()
         };
         let mut found = 0;
-        let groups = in_groups(source::portions(&*catalog.source, tasks));
+        let portions = source::portions(&*catalog.source, tasks);
+        let groups = parallel::in_groups(portions, ENOUGH_PLACES, weight_of);
         parallel::ordered(groups, settings.threads, work, |_, digests| {
             digests.into_iter().try_for_each(|(digest, count)| {
                 found += count;
@@ -319,22 +320,15 @@ impl Places {
 
 type Task<'a> = (Portion<'a>, InSegment);
 
-/// Among many small files, a task has a record or two. The threads should not meet for each.
-fn in_groups<'a>(mut tasks: impl Iterator<Item = Task<'a>>) -> impl Iterator<Item = Vec<Task<'a>>> {
-    const ENOUGH_PLACES: usize = 32;
-    std::iter::from_fn(move || {
-        let (mut group, mut places) = (Vec::new(), 0);
-        for (portion, task) in tasks.by_ref() {
-            places += task.places.len();
-            // What a source has brought ahead holds its memory.
-            let is_full = places >= ENOUGH_PLACES || portion.is_prefetched();
-            group.push((portion, task));
-            if is_full {
-                break;
-            }
-        }
-        (!group.is_empty()).then_some(group)
-    })
+/// Among many small files a task has a record or two, so a thread takes several.
+const ENOUGH_PLACES: u64 = 32;
+
+fn weight_of((portion, task): &Task<'_>) -> u64 {
+    match portion.is_prefetched() {
+        // What a source has brought ahead holds its memory.
+        true => ENOUGH_PLACES,
+        false => task.places.len() as u64,
+    }
 }
 
 /// Ascending places of one segment.

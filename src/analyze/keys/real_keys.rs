@@ -70,8 +70,7 @@ impl RealKeys {
         mut fold: impl FnMut(D) -> io::Result<()> + Send,
     ) -> io::Result<()> {
         let budget = settings.spill.share(settings.threads);
-        let work =
-            |(): &mut (), bucket| work(self.buckets.sort(bucket..bucket + 1, &budget)?.merged()?);
+        let work = |(): &mut (), bucket| work(self.buckets.sort(&[bucket], &budget)?.merged()?);
         let buckets = 0..self.buckets.count();
         parallel::ordered(buckets, settings.threads, work, |(), done| fold(done?))
     }

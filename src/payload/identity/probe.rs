@@ -29,11 +29,11 @@ impl Shortcut {
     /// Returns whether it has found anything.
     #[inline]
     fn read(&self, record: &Record<'_>, buffer: &mut Vec<u8>, visit: impl FnMut(&[u8])) -> bool {
-        match if self.is_in_key {
-            record.key
-        } else {
-            record.value
-        } {
+        let document = match self.is_in_key {
+            true => record.key,
+            false => record.value,
+        };
+        match document {
             Some(json) if self.is_list => self.name.each_scalar_in(json, buffer, visit),
             Some(json) => self.name.scalar_in(json, buffer).map(visit).is_some(),
             None => false,

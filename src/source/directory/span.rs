@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::parallel;
 use crate::source::{Part, Segment, SharedMap, Stream};
 
 /// Opening a file takes about as long as reading this many bytes.
@@ -48,22 +49,10 @@ fn cut(bytes: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
 
 /// Cuts large spans up and bundles small ones, so that threads meet about once per `part_bytes`.
 pub fn stream_spans<'s>(spans: &[Span<'s>], part_bytes: u64) -> Stream<'s> {
-    let mut tasks = Vec::new();
-    let mut task = Vec::new();
-    let mut filled = 0;
-    let mut weight = 0;
-    for part in spans.iter().flat_map(|span| span.parts(part_bytes)) {
-        weight += part.weight;
-        filled += part.weight + COST_OF_OPENING;
-        task.push(part);
-        if filled >= part_bytes / 4 {
-            tasks.push(std::mem::take(&mut task));
-            filled = 0;
-        }
-    }
-    if !task.is_empty() {
-        tasks.push(task);
-    }
+    let parts = spans.iter().flat_map(|span| span.parts(part_bytes));
+    let cost = |part: &Part<'_>| part.weight + COST_OF_OPENING;
+    let tasks: Vec<_> = parallel::in_groups(parts, part_bytes / 4, cost).collect();
+    let weight = tasks.iter().flatten().map(|part| part.weight).sum();
     Stream {
         tasks: Box::new(tasks.into_iter().map(Ok)),
         weight,
